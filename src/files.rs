@@ -1,0 +1,91 @@
+//! Reading, replacing and locking files in a tree that others are changing too.
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// `None` where the path, or a folder on the way to it, is not there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match result {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// A regular file of at most `limit` bytes. A FIFO or a device is an error, never a wait.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    if metadata.len() > limit {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("larger than {limit} bytes"),
+        ));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Replaces a user's file in one step. Makes missing folders, and keeps its mode and any symlink.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace_from(path, content)
+}
+
+/// [`replace`], with content of any size.
+pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
+    let path = crate::path::follow(&std::path::absolute(path)?);
+    let old = if_present(fs::metadata(&path))?;
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mode = old
+        .as_ref()
+        .map_or(Permissions::from_mode(0o666), fs::Metadata::permissions);
+    let mut temp = tempfile::Builder::new()
+        .prefix(TEMP_PREFIX)
+        .permissions(mode)
+        .tempfile_in(folder)?;
+    io::copy(&mut content, &mut temp)?;
+    temp.flush()?;
+    if let Some(old) = old {
+        // The umask may have taken bits away.
+        temp.as_file().set_permissions(old.permissions())?;
+    }
+    temp.persist(path)?;
+    Ok(())
+}
+
+/// Starts the name of a file that [`replace`] is still writing, which is nobody's work.
+pub const TEMP_PREFIX: &str = ".onetree-tmp-";
+
+/// Makes a folder, and its missing parents, for this user alone.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Takes the kernel's exclusive lock on `file`, which goes when the file is closed or we die.
+pub fn lock(file: &File, patience: Duration) -> io::Result<()> {
+    let start = Instant::now();
+    let mut pause = Duration::from_micros(50);
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
+                std::thread::sleep(pause)
+            }
+            other => return Ok(other?),
+        }
+        pause = (pause * 2).min(Duration::from_millis(5));
+    }
+}

@@ -1,0 +1,16 @@
+//! onetree lets several coding agents and a person work in one git checkout.
+//!
+//! A harness reports each shell command and edit through [`call::before`] and [`call::after`].
+//! `docs/architecture.md` shows how the modules stack.
+
+pub mod call;
+pub mod config;
+pub mod error;
+pub mod files;
+pub mod git;
+pub mod ledger;
+pub mod limits;
+pub mod path;
+pub mod session;
+pub mod text;
+pub mod time;

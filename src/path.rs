@@ -1,0 +1,180 @@
+//! Paths inside a checkout. They are bytes, as git has them, and can never lead out of it.
+
+use std::borrow::Borrow;
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::{BStr, BString, ByteSlice};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::text;
+
+/// Relative to the root, with `/` between names. The empty path is the root itself.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct RepoPath(BString);
+
+impl RepoPath {
+    /// `None` for a path that is absolute, not in normal form, or inside `.git`.
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Option<Self> {
+        let bytes = bytes.into();
+        let good = |name: &[u8]| {
+            !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git")
+        };
+        let valid = bytes.is_empty() || (!bytes.contains(&0) && bytes.split_str("/").all(good));
+        valid.then(|| Self(bytes.into()))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn as_bstr(&self) -> &BStr {
+        self.0.as_ref()
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.0))
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn file_name(&self) -> &[u8] {
+        self.0
+            .rsplit_once_str("/")
+            .map_or(&self.0, |(_, name)| name)
+    }
+
+    /// Whether `other` is this path or lies below it.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.is_root() || matches!(other.0.strip_prefix(self.as_bytes()), Some([] | [b'/', ..]))
+    }
+
+    /// The way to this path from `folder`, with `..` where it takes that.
+    pub fn seen_from(&self, folder: &Self) -> BString {
+        let (mut down, mut up) = (self.names().peekable(), folder.names().peekable());
+        while down.peek().is_some() && down.peek() == up.peek() {
+            down.next();
+            up.next();
+        }
+        let way = bstr::join("/", up.map(|_| &b".."[..]).chain(down));
+        if way.is_empty() {
+            ".".into()
+        } else {
+            way.into()
+        }
+    }
+
+    /// The path as one operand of a command that is typed in `folder`.
+    pub fn operand(&self, folder: &Self) -> String {
+        let mut way = self.seen_from(folder);
+        if way.starts_with(b"-") || way.starts_with(b":") {
+            way.splice(..0, *b"./");
+        }
+        text::shell_word(way)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.split_str("/").filter(|name| !name.is_empty())
+    }
+}
+
+impl<'de> Deserialize<'de> for RepoPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(BString::deserialize(deserializer)?)
+            .ok_or_else(|| serde::de::Error::custom("not a path inside a checkout"))
+    }
+}
+
+impl Borrow<[u8]> for RepoPath {
+    fn borrow(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Safe to print.
+impl fmt::Display for RepoPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::plain(&self.0))
+    }
+}
+
+impl fmt::Debug for RepoPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An absolute path with the symlinks among its folders resolved. It need not exist, and its last
+/// name is not followed, since git tracks a symlink as itself.
+pub fn resolve(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => follow(folder).join(name),
+        _ => follow(path),
+    }
+}
+
+/// Like [`resolve`], but through a last symlink too: the file that writing to `path` changes.
+pub fn follow(path: &Path) -> PathBuf {
+    follow_within(path, 40)
+}
+
+fn follow_within(path: &Path, links_left: u8) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let Some(folder) = path.parent() else {
+        return path.to_owned();
+    };
+    let mut real = follow_within(folder, links_left);
+    match (path.components().next_back(), path.read_link()) {
+        (_, Ok(target)) if links_left > 0 => {
+            return follow_within(&real.join(target), links_left - 1);
+        }
+        (Some(Component::ParentDir), _) => drop(real.pop()),
+        (Some(Component::Normal(name)), _) => real.push(name),
+        _ => {}
+    }
+    real
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(text: &str) -> RepoPath {
+        RepoPath::new(text).unwrap()
+    }
+
+    #[test]
+    fn no_path_leads_out_of_the_checkout() {
+        for bad in [
+            "/a",
+            "a/../b",
+            "..",
+            "a//b",
+            "a/",
+            ".git/config",
+            "a/.GIT/x",
+            "a\0",
+        ] {
+            assert_eq!(RepoPath::new(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_folder_covers_whole_names_only() {
+        assert!(path("src").covers(&path("src/a")) && path("").covers(&path("a")));
+        assert!(!path("src").covers(&path("src2/a")));
+    }
+
+    #[test]
+    fn operands_are_relative_and_never_options() {
+        assert_eq!(path("a/b/c").operand(&path("a/d")), "../b/c");
+        assert_eq!(path("a/-x y").operand(&path("a")), "'./-x y'");
+        assert_eq!(path("a").operand(&path("a")), ".");
+    }
+}

@@ -1,0 +1,300 @@
+//! Sessions, what state they are in, and who counts as whose neighbour.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::error::{Error, Result};
+use crate::time::Timestamp;
+use crate::{limits, text};
+
+/// The name that stands for the user wherever a session is asked for.
+pub const USER: &str = "user";
+
+/// An id as its engine or its user gave it. Cheap to clone.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionId(Arc<str>);
+
+impl Serialize for SessionId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for SessionId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+impl SessionId {
+    pub fn new(id: &str) -> Result<Self> {
+        if id.is_empty() || id.len() > limits::SESSION_ID_BYTES {
+            let limit = limits::SESSION_ID_BYTES;
+            return Err(Error::usage(format!("a session id has 1 to {limit} bytes")));
+        }
+        Ok(Self(id.into()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Safe to print.
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::plain(self.as_str()))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Owner {
+    Session(SessionId),
+    User,
+}
+
+impl Owner {
+    pub fn session(&self) -> Option<&SessionId> {
+        match self {
+            Self::Session(id) => Some(id),
+            Self::User => None,
+        }
+    }
+
+    /// What `--session` takes for this owner.
+    pub fn as_str(&self) -> &str {
+        self.session().map_or(USER, SessionId::as_str)
+    }
+}
+
+impl From<SessionId> for Owner {
+    fn from(id: SessionId) -> Self {
+        if id.as_str() == USER {
+            Self::User
+        } else {
+            Self::Session(id)
+        }
+    }
+}
+
+/// A process, told from a later one with the same pid by when it started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub started: u64,
+}
+
+/// Who makes a call, as far as that call knows. What it leaves out stays as it was.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    pub id: SessionId,
+    pub title: Option<String>,
+    /// Used while the session has no title.
+    pub default_title: Option<String>,
+    pub parent: Option<SessionId>,
+    pub anchor: Option<Process>,
+}
+
+impl Caller {
+    pub fn new(id: SessionId) -> Self {
+        Self {
+            id,
+            title: None,
+            default_title: None,
+            parent: None,
+            anchor: None,
+        }
+    }
+
+    pub fn owner(&self) -> Owner {
+        self.id.clone().into()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    /// Already cut to one short line.
+    pub title: Option<String>,
+    pub parent: Option<SessionId>,
+    /// The terminal's leader, or the ancestor, with which the session ends.
+    pub anchor: Option<Process>,
+    pub began: Timestamp,
+    pub last_call: Timestamp,
+    pub ended: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Live,
+    Idle,
+    Ended,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Live => "live",
+            Self::Idle => "idle",
+            Self::Ended => "ended",
+        })
+    }
+}
+
+/// The sessions of one checkout at one moment.
+#[derive(Debug, Clone)]
+pub struct Sessions {
+    all: BTreeMap<SessionId, Session>,
+    now: Timestamp,
+    window: Duration,
+    is_running: fn(Process) -> bool,
+}
+
+impl Sessions {
+    pub fn new(
+        all: BTreeMap<SessionId, Session>,
+        now: Timestamp,
+        window: Duration,
+        is_running: fn(Process) -> bool,
+    ) -> Self {
+        Self {
+            all,
+            now,
+            window,
+            is_running,
+        }
+    }
+
+    pub fn get(&self, id: &SessionId) -> Option<&Session> {
+        self.all.get(id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Session> {
+        self.all.values()
+    }
+
+    /// When the session ended. Of a terminal that is gone, only its last call is known.
+    pub fn ended_at(&self, id: &SessionId) -> Option<Timestamp> {
+        let Some(session) = self.get(id) else {
+            return Some(Timestamp::default());
+        };
+        let gone = || {
+            session
+                .anchor
+                .is_some_and(|anchor| !(self.is_running)(anchor))
+        };
+        session
+            .ended
+            .or_else(|| gone().then_some(session.last_call))
+    }
+
+    pub fn state(&self, id: &SessionId) -> State {
+        match self.get(id).filter(|_| self.ended_at(id).is_none()) {
+            None => State::Ended,
+            Some(session) if self.now.since(session.last_call) <= self.window => State::Live,
+            Some(_) => State::Idle,
+        }
+    }
+
+    /// When the caller began: now, for one that has made no call yet.
+    pub fn began(&self, caller: &Owner) -> Timestamp {
+        caller
+            .session()
+            .and_then(|id| self.get(id))
+            .map_or(self.now, |session| session.began)
+    }
+
+    /// Another session that has not ended, and is live or has made a call since the caller began.
+    pub fn is_neighbour(&self, caller: &Owner, other: &Owner) -> bool {
+        let Some(session) = other
+            .session()
+            .filter(|_| other != caller)
+            .and_then(|id| self.get(id))
+        else {
+            return false;
+        };
+        let recent = self.now.since(session.last_call) <= self.window
+            || session.last_call >= self.began(caller);
+        recent && self.ended_at(&session.id).is_none()
+    }
+
+    pub fn neighbours<'a>(&'a self, caller: &'a Owner) -> impl Iterator<Item = &'a Session> {
+        self.iter()
+            .filter(move |session| self.is_neighbour(caller, &Owner::Session(session.id.clone())))
+    }
+
+    /// The session's parent, that one's parent and so on.
+    pub fn ancestors<'a>(
+        &'a self,
+        id: &SessionId,
+    ) -> impl Iterator<Item = &'a SessionId> + use<'a> {
+        let parent = |id: &SessionId| self.get(id)?.parent.as_ref();
+        // Parents are given from outside, so they may form a ring.
+        std::iter::successors(parent(id), move |id| parent(id)).take(self.all.len())
+    }
+
+    /// `«Title»`, `a sub-agent of «Title»`, `another session` or `the user`.
+    pub fn name(&self, owner: &Owner) -> String {
+        let Some(id) = owner.session() else {
+            return "the user".to_owned();
+        };
+        let title = |id| Some(format!("«{}»", self.get(id)?.title.as_ref()?));
+        self.ancestors(id)
+            .find_map(title)
+            .map(|title| format!("a sub-agent of {title}"))
+            .or_else(|| title(id))
+            .unwrap_or_else(|| "another session".to_owned())
+    }
+
+    /// The owner that a person means by an id, a title or a unique start of an id.
+    pub fn find(&self, name: &str) -> Result<Option<Owner>> {
+        if name == USER {
+            return Ok(Some(Owner::User));
+        }
+        let title = title(name).map(|title| title.to_lowercase());
+        let tests: [&dyn Fn(&Session) -> bool; 3] = [
+            &|session| session.id.as_str() == name,
+            &|session| title.is_some() && session.title.as_ref().map(|t| t.to_lowercase()) == title,
+            &|session| session.id.as_str().starts_with(name),
+        ];
+        for test in tests {
+            match self
+                .iter()
+                .filter(|session| test(session))
+                .collect::<Vec<_>>()[..]
+            {
+                [] => {}
+                [one] => return Ok(Some(Owner::Session(one.id.clone()))),
+                ref several => {
+                    let problem = format!("{} names several sessions", text::shell_word(name));
+                    return Err(self.choose(problem, several.iter().map(|session| &session.id)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// An error that gives the `--session` for each of several.
+    pub fn choose<'a>(&self, problem: String, ids: impl Iterator<Item = &'a SessionId>) -> Error {
+        ids.fold(Error::new(problem), |error, id| {
+            let name = self.name(&Owner::Session(id.clone()));
+            error.hint(format!(
+                "for {name} ({}): --session {}",
+                self.state(id),
+                text::shell_word(id.as_str())
+            ))
+        })
+    }
+}
+
+/// A title as it is stored and shown: one short line that cannot close its own quotes.
+pub fn title(text: &str) -> Option<String> {
+    let text = text.trim_start_matches('«').trim_end_matches('»');
+    Some(text::one_line(text, limits::TITLE_CHARS).replace(['«', '»'], "\""))
+        .filter(|title| !title.is_empty())
+}

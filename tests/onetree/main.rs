@@ -1,0 +1,4 @@
+//! Tests of the real binary, with real git and real processes.
+
+#[allow(dead_code, unused_imports)]
+mod common;
