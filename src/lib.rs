@@ -11,6 +11,7 @@ pub mod git;
 pub mod ledger;
 pub mod limits;
 pub mod path;
+pub mod process;
 pub mod session;
 pub mod text;
 pub mod time;

@@ -1,0 +1,166 @@
+//! Starts the command from a helper process, which then reports what becomes of it.
+//!
+//! A command on a terminal of its own needs such a parent: the kernel ignores Ctrl-Z for a process
+//! group with no parent in its session, and hangs up on the foreground group when the session's
+//! leader ends, which would kill what the command left in the background.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::process::{self, Pid, WaitOptions};
+use rustix::termios::tcsetpgrp;
+
+use super::Exit;
+use super::fork::{fork, keep_only};
+use super::signals::{self, Dispositions};
+
+#[derive(Clone, Copy)]
+pub(super) enum Report {
+    Started(i32),
+    /// The command could not be started, with this `errno`.
+    Failed(i32),
+    /// A wait status.
+    Changed(i32),
+    /// The parent stays after the command, so it must not be waited for.
+    Staying,
+}
+
+impl Report {
+    fn send(self, mut pipe: &PipeWriter) {
+        let words = match self {
+            Self::Started(pid) => [0, pid],
+            Self::Failed(errno) => [1, errno],
+            Self::Changed(status) => [2, status],
+            Self::Staying => [3, 0],
+        };
+        // Nobody is left to tell if this fails.
+        let _ = pipe.write_all(words.map(i32::to_ne_bytes).as_flattened());
+    }
+
+    /// `None` when the helper is gone.
+    pub fn receive(mut pipe: &PipeReader) -> Option<Self> {
+        let mut words = [[0; 4]; 2];
+        pipe.read_exact(words.as_flattened_mut()).ok()?;
+        Some(match words.map(i32::from_ne_bytes) {
+            [0, pid] => Self::Started(pid),
+            [1, errno] => Self::Failed(errno),
+            [2, status] => Self::Changed(status),
+            _ => Self::Staying,
+        })
+    }
+
+    fn failure(error: &io::Error) -> Self {
+        Self::Failed(error.raw_os_error().unwrap_or(libc::EINVAL))
+    }
+}
+
+/// A command that is ready to be started by a forked helper.
+pub struct Launch {
+    pub(super) command: Command,
+    /// What becomes the command's controlling terminal.
+    pub(super) terminal: Option<OwnedFd>,
+    pub(super) reports: PipeWriter,
+    pub(super) signals: Dispositions,
+}
+
+/// A command whose parent is this process.
+pub struct Ward {
+    pub pid: Pid,
+    reports: PipeWriter,
+}
+
+impl Ward {
+    /// Passes on that the command has stopped or ended.
+    pub fn report(&self, wait_status: i32) {
+        Report::Changed(wait_status).send(&self.reports);
+    }
+}
+
+impl AsFd for Ward {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.reports.as_fd()
+    }
+}
+
+impl Launch {
+    /// Starts the command; `prepare` runs in its process just before the program replaces it.
+    /// Returns the command if this process is its parent, and so must report on it.
+    pub fn start(self, prepare: impl FnOnce()) -> Option<Ward> {
+        if self.terminal.is_none() {
+            return self.spawn(prepare);
+        }
+        let reports = self.reports.try_clone();
+        if let (Err(error), Ok(reports)) = (fork(|| self.lead_session(prepare)), reports) {
+            Report::failure(&error).send(&reports);
+        }
+        None
+    }
+
+    fn spawn(self, prepare: impl FnOnce()) -> Option<Ward> {
+        let Self {
+            mut command,
+            terminal,
+            reports,
+            signals,
+        } = self;
+        let forked = fork(|| {
+            let own = process::getpid();
+            if let Some(terminal) = &terminal {
+                let _ = process::setpgid(None, None);
+                let _ = tcsetpgrp(terminal, own);
+            }
+            signals.restore();
+            Report::Started(own.as_raw_pid()).send(&reports);
+            prepare();
+            Report::failure(&command.exec()).send(&reports);
+        });
+        match forked {
+            Ok(pid) => Some(Ward { pid, reports }),
+            Err(error) => {
+                Report::failure(&error).send(&reports);
+                None
+            }
+        }
+    }
+
+    /// The body of the helper that leads the session of the command's terminal.
+    pub(super) fn lead_session(self, prepare: impl FnOnce()) {
+        let Some(Ok(terminal)) = self.terminal.as_ref().map(OwnedFd::try_clone) else {
+            return Report::Failed(libc::EMFILE).send(&self.reports);
+        };
+        if let Err(errno) = process::setsid().and_then(|_| process::ioctl_tiocsctty(&terminal)) {
+            return Report::failure(&errno.into()).send(&self.reports);
+        }
+        let Some(ward) = self.spawn(prepare) else {
+            return;
+        };
+        keep_only(&[terminal.as_fd(), ward.as_fd()]);
+        // Dying of a hang-up is how a session's leader passes it on.
+        signals::admit(libc::SIGHUP);
+        let status = loop {
+            let Ok(Some((_, status))) = process::waitpid(Some(ward.pid), WaitOptions::UNTRACED)
+            else {
+                return;
+            };
+            match Exit::from_wait_status(status.as_raw()) {
+                Some(_) => break status.as_raw(),
+                None => ward.report(status.as_raw()),
+            }
+        };
+        let _ = tcsetpgrp(&terminal, process::getpid());
+        drop(terminal);
+        // macOS revokes the terminal when the leader ends, whoever still writes to it.
+        let needed =
+            || cfg!(target_os = "macos") && process::test_kill_process_group(ward.pid).is_ok();
+        if needed() {
+            Report::Staying.send(&ward.reports);
+        }
+        ward.report(status);
+        while needed() {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    }
+}

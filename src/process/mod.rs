@@ -1,0 +1,57 @@
+//! Runs a command as if nothing stood in between, while its output is read on the way.
+//!
+//! Output goes through one pipe for each distinct destination, so `2>&1` keeps its order, or
+//! through a pseudo-terminal where the destination is a terminal. Two things show: output that is
+//! redirected to a file cannot be seeked, and a signal that a program sends to the whole process
+//! group may reach the command twice.
+//!
+//! Signal handlers are process-wide and helpers are forked, so a process runs one command at a
+//! time, with no other thread at work.
+
+mod exit;
+pub(crate) mod fork;
+mod front;
+mod info;
+mod launch;
+mod output;
+mod signals;
+mod terminal;
+
+use std::io;
+use std::process::Command;
+
+use rustix::process::Pid;
+
+pub use exit::{Exit, Failure};
+pub use info::{Info, info};
+pub use launch::{Launch, Ward};
+pub use output::Stream;
+
+use front::Front;
+use output::Wiring;
+
+/// Sees each piece of output before it is passed on.
+pub type Tap<'a> = &'a mut dyn FnMut(Stream, &[u8]);
+
+/// Forks a process that starts the command and stays its ancestor, and returns that process.
+pub type GoBetween<'a> = &'a mut dyn FnMut(Launch) -> io::Result<Pid>;
+
+/// Runs `command` until it ends, showing its output to `tap`.
+pub fn run(command: Command, tap: Tap) -> Result<Exit, Failure> {
+    run_under(command, tap, None)
+}
+
+/// Like [`run`], with the command started by `go_between` if there is one.
+pub fn run_under(
+    mut command: Command,
+    tap: Tap,
+    go_between: Option<GoBetween>,
+) -> Result<Exit, Failure> {
+    let wiring = Wiring::connect(&mut command).map_err(Failure::Setup)?;
+    Front::start(command, wiring, go_between)?.wait(tap)
+}
+
+/// Runs `command` on this process's own streams, as an editor needs.
+pub fn attached(command: Command) -> Result<Exit, Failure> {
+    Front::start(command, Wiring::default(), None)?.wait(&mut |_, _| {})
+}

@@ -1,0 +1,223 @@
+//! Carries the command's output to where this process's own goes.
+
+use std::io::{self, IsTerminal};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::process::Command;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use super::Tap;
+use super::fork::{fork, keep_only};
+use super::terminal::Terminal;
+
+/// One read. A pipe holds this much unless it is enlarged.
+const CHUNK: usize = 64 * 1024;
+
+/// What a pipe is enlarged to once it has been found full, to switch between processes less often.
+#[cfg(target_os = "linux")]
+const BUSY_PIPE: usize = 1024 * 1024;
+
+/// More than a pipe or terminal can hold: what comes after this much was written after the end.
+pub(super) const LEFT_AT_EXIT: usize = 1024 * 1024 + CHUNK;
+
+/// When both go to one place, everything counts as `Stdout`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub(super) fn destination(self) -> BorrowedFd<'static> {
+        match self {
+            Self::Stdout => rustix::stdio::stdout(),
+            Self::Stderr => rustix::stdio::stderr(),
+        }
+    }
+}
+
+/// This process's ends of the command's streams.
+#[derive(Default)]
+pub(super) struct Wiring {
+    pub relays: Vec<Relay>,
+    pub terminal: Option<Terminal>,
+    /// The command's end of `terminal`, if that is to be its controlling terminal.
+    pub controlling: Option<OwnedFd>,
+}
+
+impl Wiring {
+    pub fn connect(command: &mut Command) -> io::Result<Self> {
+        let mut wiring = Self::default();
+        let stdout = wiring.add(Stream::Stdout)?;
+        if same_file(Stream::Stdout.destination(), Stream::Stderr.destination()) {
+            command.stderr(stdout.try_clone()?);
+        } else {
+            command.stderr(wiring.add(Stream::Stderr)?);
+        }
+        if wiring.terminal.as_ref().is_some_and(Terminal::is_whole) {
+            command.stdin(stdout.try_clone()?);
+            wiring.controlling = Some(stdout.try_clone()?);
+        }
+        command.stdout(stdout);
+        Ok(wiring)
+    }
+
+    /// Returns the end that the command writes to.
+    fn add(&mut self, stream: Stream) -> io::Result<OwnedFd> {
+        let (ours, theirs) = if stream.destination().is_terminal() {
+            let (terminal, theirs) = Terminal::open(stream)?;
+            let ours = terminal.screen()?;
+            self.terminal.get_or_insert(terminal);
+            (ours, theirs)
+        } else {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), writer.into())
+        };
+        rustix::io::ioctl_fionbio(&ours, true)?;
+        self.relays.push(Relay {
+            stream,
+            source: Some(ours),
+            buffer: Vec::with_capacity(CHUNK),
+            sent: 0,
+            enlarged: false,
+            failure: None,
+        });
+        Ok(theirs)
+    }
+}
+
+pub(super) fn same_file(a: BorrowedFd, b: BorrowedFd) -> bool {
+    let identity = |fd| rustix::fs::fstat(fd).map(|stat| (stat.st_dev, stat.st_ino));
+    matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+pub(super) struct Relay {
+    stream: Stream,
+    /// Closed at the end of the output, and when the destination is, so that the command notices.
+    source: Option<OwnedFd>,
+    buffer: Vec<u8>,
+    sent: usize,
+    enlarged: bool,
+    /// Why output was lost, unless its reader just went away.
+    pub failure: Option<Errno>,
+}
+
+impl Relay {
+    fn is_stalled(&self) -> bool {
+        self.sent < self.buffer.len()
+    }
+
+    /// The source and the destination, with what to wait for on each. Empty when closed.
+    pub fn interests(&self) -> Vec<PollFd<'_>> {
+        let Some(source) = &self.source else {
+            return Vec::new();
+        };
+        let destination = |flags| PollFd::from_borrowed_fd(self.stream.destination(), flags);
+        if self.is_stalled() {
+            vec![destination(PollFlags::OUT)]
+        } else {
+            vec![
+                PollFd::new(source, PollFlags::IN),
+                destination(PollFlags::empty()),
+            ]
+        }
+    }
+
+    /// Acts on the results of polling [`Self::interests`].
+    pub fn serve(&mut self, ready: &[PollFlags], tap: Tap) {
+        match ready {
+            [destination] if !destination.is_empty() => self.send(),
+            [source, _] if !source.is_empty() => {
+                self.receive(tap);
+                self.send();
+            }
+            [_, destination] if destination.intersects(PollFlags::ERR | PollFlags::HUP) => {
+                self.source = None;
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns how much there was.
+    fn receive(&mut self, tap: Tap) -> usize {
+        let Some(source) = &self.source else { return 0 };
+        self.buffer.clear();
+        self.sent = 0;
+        match rustix::io::read(source, rustix::buffer::spare_capacity(&mut self.buffer)) {
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // A terminal gives EIO where a pipe gives 0.
+            Ok(0) | Err(_) => self.source = None,
+            Ok(length) => {
+                if length >= CHUNK && !std::mem::replace(&mut self.enlarged, true) {
+                    #[cfg(target_os = "linux")]
+                    let _ = rustix::pipe::fcntl_setpipe_size(source, BUSY_PIPE);
+                }
+                tap(self.stream, &self.buffer);
+            }
+        }
+        self.buffer.len()
+    }
+
+    /// Writes once. A signal or a full destination leaves the rest for later.
+    fn send(&mut self) {
+        if !self.is_stalled() {
+            return;
+        }
+        match rustix::io::write(self.stream.destination(), &self.buffer[self.sent..]) {
+            Ok(length) => self.sent += length,
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            Err(errno) => {
+                self.failure = Some(errno).filter(|&errno| errno != Errno::PIPE);
+                self.buffer.clear();
+                self.source = None;
+            }
+        }
+    }
+
+    /// Passes on what the command has written so far, up to about `budget` bytes. `false` if the
+    /// destination has no room.
+    pub fn drain(&mut self, budget: &mut usize, tap: Tap) -> bool {
+        loop {
+            if self.is_stalled() && poll(&mut self.interests(), Some(&Default::default())) == Ok(1)
+            {
+                self.send();
+            }
+            if self.is_stalled() {
+                return false;
+            }
+            if *budget == 0 || self.receive(tap) == 0 {
+                return true;
+            }
+            *budget = budget.saturating_sub(self.buffer.len());
+        }
+    }
+
+    /// Leaves a process behind to carry what background children still write. It ends with them.
+    pub fn hand_over(mut self) {
+        if self.source.is_none() {
+            return;
+        }
+        let _ = fork(|| {
+            let _ = rustix::process::setsid();
+            let _ = rustix::process::chdir("/");
+            if let Some(source) = &self.source {
+                keep_only(&[source.as_fd(), self.stream.destination()]);
+            }
+            while self.source.is_some() {
+                let ready = wait_for(self.interests(), None);
+                self.serve(&ready, &mut |_, _| {});
+            }
+        });
+    }
+}
+
+/// What happened to each of `interests`: nothing, after a timeout or a signal.
+pub(crate) fn wait_for(
+    mut interests: Vec<PollFd>,
+    timeout: Option<std::time::Duration>,
+) -> Vec<PollFlags> {
+    let timeout = timeout.and_then(|timeout| timeout.try_into().ok());
+    let _ = poll(&mut interests, timeout.as_ref());
+    interests.iter().map(PollFd::revents).collect()
+}
