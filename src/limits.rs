@@ -19,3 +19,12 @@ pub const KEEP: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 /// How long a call waits for another to finish appending to the ledger.
 pub const LEDGER_WAIT: Duration = Duration::from_secs(5);
+
+/// How long a commit waits for those ahead of it in the queue.
+pub const COMMIT_QUEUE_WAIT: Duration = Duration::from_secs(120);
+
+/// How long a commit waits for a lock that plain git holds.
+pub const GIT_LOCK_WAIT: Duration = Duration::from_secs(10);
+
+/// The largest file that is read again to give its index entry stat data.
+pub const REHASHED_FILE_BYTES: u64 = 4 << 20;

@@ -1,10 +1,25 @@
 //! The repository, through gix.
 
 mod checkout;
+mod filter;
+pub mod index;
+pub mod lines;
+mod open;
+mod program;
+mod queue;
+mod repo;
+mod staged;
+mod tree;
+mod write;
 
 use serde::{Deserialize, Serialize};
 
 pub use checkout::{Checkout, Head, Oid};
+pub use program::{command, forget_repository, output};
+pub use queue::{Move, Queue};
+pub use repo::{Operation, Repo};
+pub use staged::{Displaced, IsDraft};
+pub use write::Edit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Mode {

@@ -1,0 +1,215 @@
+//! Moves the branch and the index together, one onetree at a time, and survives `kill -9`.
+//!
+//! Under git's own locks, the new index is written aside and the move is noted in a journal. Renaming
+//! the index into place is the point of no return: before it, recovery only unlocks; after it,
+//! recovery also moves the branch. The index goes first because a plain `git commit` that saw the
+//! new branch with the old index would commit a revert. Like git by default, nothing is synced, so
+//! this does not cover a power cut.
+
+mod journal;
+mod locks;
+mod refs;
+
+use std::fs;
+use std::path::PathBuf;
+
+use bstr::BString;
+use gix::actor::Signature;
+
+use self::journal::{Holding, Journal, Landing};
+use self::refs::RefUpdate;
+use super::index::Index;
+use super::staged::{self, Displaced, IsDraft};
+use super::{Checkout, Edit, Head, Oid, Repo};
+use crate::error::{Context, Error, Result};
+
+/// One move of the current branch, or of a detached HEAD.
+pub struct Move<'a> {
+    pub from: &'a Head,
+    pub to: Oid,
+    /// How the new commit's files differ from the old one's.
+    pub edits: &'a [Edit],
+    /// Who and why, for the reflogs.
+    pub by: &'a Signature,
+    pub reason: BString,
+    pub is_draft: IsDraft<'a>,
+}
+
+/// The front of the queue. Dropping it lets go of every lock.
+pub struct Queue<'a> {
+    repo: &'a Repo,
+    journal: Journal,
+    holding: Option<Holding>,
+}
+
+impl<'a> Queue<'a> {
+    /// Waits for earlier commits, and finishes one that was killed.
+    pub fn enter(repo: &'a Repo) -> Result<Self> {
+        let mut queue = Self {
+            repo,
+            journal: Journal::wait(repo)?,
+            holding: None,
+        };
+        queue.finish_interrupted()?;
+        Ok(queue)
+    }
+
+    /// Cleans up after a killed commit. Costs one `stat` when there is none, and never waits for a
+    /// living one.
+    pub fn recover(checkout: &Checkout) -> Result<()> {
+        let Some(journal) = Journal::abandoned(checkout) else {
+            return Ok(());
+        };
+        let repo = Repo::open(checkout)?;
+        Queue {
+            repo: &repo,
+            journal,
+            holding: None,
+        }
+        .finish_interrupted()
+    }
+
+    /// Takes git's locks, waiting for a plain git that has them, and says whether HEAD is still
+    /// `head`. If it is not, the locks stay, so that the next attempt cannot be overtaken.
+    pub fn hold(&mut self, head: &Head) -> Result<bool> {
+        if self
+            .holding
+            .as_ref()
+            .is_none_or(|holding| holding.branch != head.branch)
+        {
+            self.release()?;
+            let holding = Holding::new(head, refs::left_to_git(self.repo, head)?);
+            self.journal.begin(&holding)?;
+            for lock in self.holding.insert(holding).locks(self.repo.checkout()) {
+                locks::take(self.repo, &self.journal, &lock)?;
+            }
+        }
+        Ok(self.repo.checkout().head()? == *head)
+    }
+
+    /// Makes the move, after [`hold`](Self::hold) said yes. A failure changes nothing.
+    pub fn land(&mut self, step: &Move<'_>) -> Result<Vec<Displaced>> {
+        let holding = self
+            .holding
+            .clone()
+            .ok_or_else(|| Error::new("git's locks are not held"))?;
+        let (repo, checkout) = (self.repo, self.repo.checkout());
+        let (new_index, index_path) = (holding.new_index(checkout), checkout.git_dir.join("index"));
+        let index = Index::read(repo)?;
+        let (edits, displaced) =
+            staged::carry(repo, &index, step.from.commit, step.edits, step.is_draft)?;
+        index.write_edited(repo, &edits, &new_index)?;
+        let landing = Landing::new(step)?;
+        let update = RefUpdate::prepare(repo, &holding, &landing)?;
+        self.journal.add(&landing)?;
+        fs::rename(&new_index, &index_path).context("cannot replace git's index")?;
+        if let Err(error) = update.commit() {
+            self.journal.begin(&holding)?;
+            index.copy_to(&new_index)?;
+            let restored = match new_index.exists() {
+                true => fs::rename(&new_index, &index_path),
+                false => fs::remove_file(&index_path),
+            };
+            restored.context("cannot put git's index back")?;
+            return Err(error);
+        }
+        self.release()?;
+        Ok(displaced)
+    }
+
+    fn finish_interrupted(&mut self) -> Result<()> {
+        let Some((holding, landing)) = self.journal.read()? else {
+            return Ok(());
+        };
+        let checkout = self.repo.checkout();
+        // If someone has removed a lock by hand, git may have done anything since. The branch then
+        // stays, and the work is still on disk.
+        let past_return = !holding.new_index(checkout).exists()
+            && holding
+                .locks(checkout)
+                .iter()
+                .all(|lock| locks::is_ours(&self.journal, lock));
+        let finished = match landing.filter(|_| past_return) {
+            Some(landing) => refs::finish(self.repo, &holding, &landing),
+            None => Ok(()),
+        };
+        self.holding = Some(holding);
+        self.release()?;
+        finished.context("cannot finish an interrupted commit; its files are staged")
+    }
+
+    /// Locks go first and the journal last, so that a kill between any two steps is recovered too.
+    fn release(&mut self) -> Result<()> {
+        let Some(holding) = self.holding.take() else {
+            return Ok(());
+        };
+        let checkout = self.repo.checkout();
+        for lock in holding.locks(checkout).iter().rev() {
+            locks::release(&self.journal, lock)?;
+        }
+        let new_index = holding.new_index(checkout);
+        for leftover in [
+            new_index.with_extension("lock"),
+            new_index,
+            holding.new_ref(checkout),
+        ] {
+            // Usually they have been renamed into place.
+            let _ = fs::remove_file(leftover);
+        }
+        self.journal.clear()
+    }
+}
+
+impl Drop for Queue<'_> {
+    fn drop(&mut self) {
+        // What cannot be released now stays in the journal, for the next call.
+        let _ = self.release();
+    }
+}
+
+impl Checkout {
+    /// onetree's folder inside the git folder.
+    pub fn private_dir(&self) -> PathBuf {
+        self.git_dir.join("onetree")
+    }
+}
+
+impl Repo {
+    /// Fails, saying how to go on, when a sandbox or permissions keep the branch from being moved.
+    pub fn check_writable(&self, rerun: &str) -> Result<()> {
+        use rustix::fs::{Access, access};
+        let checkout = self.checkout();
+        for folder in [&checkout.git_dir, &checkout.common_dir.join("objects")] {
+            if let Err(cause) = access(folder, Access::WRITE_OK) {
+                let folder = crate::text::plain_path(folder);
+                return Err(Error::new(format!("{folder} is read-only here ({cause}), so nothing was changed"))
+                    .hint(format!(
+                        "in an agent's sandbox, ask to run this outside it (Codex: sandbox_permissions \"require_escalated\"), \
+                         as a command of its own with no `cd`, `&&`, variable or `$(…)`:\n  {rerun}"
+                    )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies `core.sharedRepository` to a new file or folder.
+    pub(super) fn share(&self, path: &std::path::Path) -> std::io::Result<()> {
+        gix_fs::set_shared_repository_permissions(
+            path,
+            self.gix().refs.shared_repository_permissions,
+        )
+    }
+
+    /// Makes a folder inside the git folder, and those above it.
+    pub fn make_folder(&self, folder: &std::path::Path) -> std::io::Result<()> {
+        match (fs::create_dir(folder), folder.parent()) {
+            (Ok(()), _) => self.share(folder),
+            (Err(error), _) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(()),
+            (Err(error), Some(parent)) if error.kind() == std::io::ErrorKind::NotFound => {
+                self.make_folder(parent)?;
+                self.make_folder(folder)
+            }
+            (failed, _) => failed,
+        }
+    }
+}
