@@ -15,3 +15,4 @@ pub mod process;
 pub mod session;
 pub mod text;
 pub mod time;
+pub mod work;

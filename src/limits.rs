@@ -5,6 +5,9 @@ use std::time::Duration;
 /// The largest file that is copied. A larger one is still owned, whole.
 pub const FILE_BYTES: u64 = 32 << 20;
 
+/// The largest ignore or attributes file that a scan reads; git has the same limit.
+pub const RULE_FILE_BYTES: u64 = 100 << 20;
+
 /// The largest config file.
 pub const CONFIG_BYTES: u64 = 1 << 20;
 

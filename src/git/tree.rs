@@ -61,7 +61,7 @@ impl Repo {
         Ok(root)
     }
 
-    pub(super) fn tree(&self, id: ObjectId) -> Result<Rc<Tree>> {
+    pub fn tree(&self, id: ObjectId) -> Result<Rc<Tree>> {
         if let Some(tree) = self.trees.borrow().trees.get(&id) {
             return Ok(Rc::clone(tree));
         }
@@ -152,12 +152,18 @@ fn find<'a>(tree: &'a Tree, name: &BStr, is_folder: bool) -> Option<&'a Entry> {
 }
 
 fn leaf(entry: &Entry) -> Option<(Mode, ObjectId)> {
-    let mode = match entry.mode.kind() {
-        EntryKind::Tree => return None,
-        EntryKind::Blob => Mode::File,
-        EntryKind::BlobExecutable => Mode::Executable,
-        EntryKind::Link => Mode::Symlink,
-        EntryKind::Commit => Mode::Gitlink,
-    };
-    Some((mode, entry.oid))
+    Some((Mode::of_tree(entry.mode)?, entry.oid))
+}
+
+impl Mode {
+    /// `None` for a folder.
+    pub fn of_tree(mode: gix::objs::tree::EntryMode) -> Option<Self> {
+        match mode.kind() {
+            EntryKind::Tree => None,
+            EntryKind::Blob => Some(Self::File),
+            EntryKind::BlobExecutable => Some(Self::Executable),
+            EntryKind::Link => Some(Self::Symlink),
+            EntryKind::Commit => Some(Self::Gitlink),
+        }
+    }
 }

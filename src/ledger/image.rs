@@ -62,7 +62,7 @@ impl Image {
 }
 
 /// Stat data, by which an unchanged file is known without reading it. The default is no file.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub modified: Timestamp,
     pub changed: Timestamp,

@@ -2,3 +2,4 @@
 
 #[allow(dead_code, unused_imports)]
 mod common;
+mod snapshot;

@@ -1,0 +1,3 @@
+//! A checkout's uncommitted work, with its owners.
+
+pub mod snapshot;

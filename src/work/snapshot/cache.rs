@@ -1,0 +1,153 @@
+//! The scan's side file: answers that were dear to get, each under a digest of all it depends on.
+//!
+//! So nothing is ever invalidated, and it does not matter which of two scans writes last. A scan
+//! keeps the answers that it used and drops the rest.
+
+use std::hash::{Hash, Hasher};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::departures::Departure;
+use super::judge::{Known, Likeness};
+use super::listing::Listing;
+use crate::files;
+
+/// Seeds the checksum, so that a file of another layout reads as damaged.
+const FORMAT: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cache {
+    pub departures: Memo<Vec<Departure>>,
+    pub listings: Memo<Listing>,
+    pub likenesses: Memo<Likeness>,
+    pub images: Memo<Known>,
+}
+
+impl Cache {
+    pub fn load(file: &Path) -> Self {
+        let read = || {
+            let bytes = files::read(file, u64::MAX).ok()?;
+            let (body, checksum) = bytes.split_last_chunk()?;
+            (*checksum == self::checksum(body)).then(|| postcard::from_bytes(body).ok())?
+        };
+        read().unwrap_or_default()
+    }
+
+    pub fn store(&self, file: &Path) {
+        let changed = self.departures.changed()
+            || self.listings.changed()
+            || self.likenesses.changed()
+            || self.images.changed();
+        if changed {
+            // A sandbox may not write here. The next scan then does the same work again.
+            let _ = self.write(file);
+        }
+    }
+
+    fn write(&self, file: &Path) -> io::Result<()> {
+        let mut bytes = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        bytes.extend(checksum(&bytes));
+        let folder = file.parent().unwrap_or(file);
+        files::private_folder(folder)?;
+        let mut temp = tempfile::NamedTempFile::new_in(folder)?;
+        temp.write_all(&bytes)?;
+        Ok(temp.persist(file).map(drop)?)
+    }
+}
+
+fn checksum(body: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(body, FORMAT).to_le_bytes()
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(#[serde(with = "postcard::fixint::le")] u64);
+
+pub fn key(parts: impl Hash) -> Key {
+    let mut bytes = Collected(Vec::with_capacity(256));
+    parts.hash(&mut bytes);
+    Key(bytes.finish())
+}
+
+/// For short input, hashing once at the end is several times faster than a streaming xxh3.
+struct Collected(Vec<u8>);
+
+impl Hasher for Collected {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
+}
+
+/// Answers of one kind. Threads may look them up at once.
+pub struct Memo<T> {
+    /// Sorted by key; the flag says that this scan used it.
+    old: Vec<(Key, T, AtomicBool)>,
+    new: Vec<(Key, T)>,
+}
+
+impl<T> Memo<T> {
+    /// The answer under `key`, if `stands` accepts it. It is then kept.
+    pub fn get_if(&self, key: Key, stands: impl FnOnce(&T) -> bool) -> Option<&T> {
+        let at = self.old.binary_search_by_key(&key, |(key, ..)| *key).ok()?;
+        let (_, answer, used) = &self.old[at];
+        stands(answer).then(|| {
+            used.store(true, Relaxed);
+            answer
+        })
+    }
+
+    pub fn get(&self, key: Key) -> Option<&T> {
+        self.get_if(key, |_| true)
+    }
+
+    pub fn learn(&mut self, key: Key, answer: T) {
+        self.new.push((key, answer));
+    }
+
+    pub fn known(&self) -> impl Iterator<Item = &T> {
+        self.old.iter().map(|(_, answer, _)| answer)
+    }
+
+    pub fn len(&self) -> usize {
+        self.old.len()
+    }
+
+    fn changed(&self) -> bool {
+        !self.new.is_empty() || self.old.iter().any(|(.., used)| !used.load(Relaxed))
+    }
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self {
+            old: Vec::new(),
+            new: Vec::new(),
+        }
+    }
+}
+
+impl<T: Serialize> Serialize for Memo<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let used = self.old.iter().filter(|(.., used)| used.load(Relaxed));
+        let mut kept: Vec<_> = used.map(|(key, answer, _)| (key, answer, false)).collect();
+        kept.extend(self.new.iter().map(|(key, answer)| (key, answer, false)));
+        kept.sort_by_key(|(key, ..)| *key);
+        kept.serialize(serializer)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Memo<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self {
+            old: Vec::deserialize(deserializer)?,
+            new: Vec::new(),
+        })
+    }
+}
