@@ -165,16 +165,19 @@ impl Write for Hashing {
 /// An image is written before the record that names it, so a fresh one is never collected.
 const GRACE: Duration = Duration::from_secs(60 * 60);
 
-/// The store. New images go to `folder`; `other` is only read.
+/// The store. New images go to `folder`; `others` are only read.
 #[derive(Debug, Clone)]
 pub struct Images {
     folder: PathBuf,
-    other: Option<PathBuf>,
+    others: Vec<PathBuf>,
 }
 
 impl Images {
-    pub fn new(folder: PathBuf, other: Option<PathBuf>) -> Self {
-        Self { folder, other }
+    pub fn new(folder: PathBuf, others: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self {
+            folder,
+            others: others.into_iter().collect(),
+        }
     }
 
     /// Reads a path and saves what it holds.
@@ -201,11 +204,34 @@ impl Images {
         let read = |folder: &PathBuf| files::read(&folder.join(format!("{id:?}")), u64::MAX).ok();
         let mut copies = [&self.folder]
             .into_iter()
-            .chain(&self.other)
+            .chain(&self.others)
             .filter_map(read);
         copies
             .find(|bytes| ImageId::of(bytes) == id)
             .ok_or_else(|| Error::new(format!("the saved copy {id:?} is missing or damaged")))
+    }
+
+    pub fn put_value(&self, value: &impl Serialize) -> Result<ImageId> {
+        self.put(&postcard::to_stdvec(value)?)
+    }
+
+    pub fn get_value<T: serde::de::DeserializeOwned>(&self, id: ImageId) -> Result<T> {
+        Ok(postcard::from_bytes(&self.get(id)?)?)
+    }
+
+    /// Saves each sound image of `other` that is not here yet.
+    pub(super) fn copy_from(&self, other: &Self) -> Result<()> {
+        for entry in files::if_present(fs::read_dir(&other.folder))?
+            .into_iter()
+            .flatten()
+        {
+            let name = entry?.file_name();
+            let wanted = id_named(&name).filter(|_| !self.folder.join(&name).exists());
+            if let Some(bytes) = wanted.and_then(|id| other.get(id).ok()) {
+                self.put(&bytes)?;
+            }
+        }
+        Ok(())
     }
 
     fn store(&self, id: ImageId, bytes: &[u8]) -> Result<()> {
@@ -255,12 +281,9 @@ impl Images {
             .flatten()
         {
             let entry = entry?;
-            let id = entry
-                .file_name()
-                .to_str()
-                .and_then(|name| u128::from_str_radix(name, 16).ok());
+            let id = id_named(&entry.file_name());
             let path = entry.path();
-            if id.is_some_and(|id| needed.contains(&ImageId(id))) || !stale(&path) {
+            if id.is_some_and(|id| needed.contains(&id)) || !stale(&path) {
                 continue;
             }
             // Once it is aside, a writer either touched it already or will write it anew.
@@ -274,4 +297,8 @@ impl Images {
         }
         Ok(())
     }
+}
+
+fn id_named(name: &std::ffi::OsStr) -> Option<ImageId> {
+    u128::from_str_radix(name.to_str()?, 16).ok().map(ImageId)
 }

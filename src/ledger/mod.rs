@@ -1,5 +1,256 @@
 //! The per-user append log of one checkout, with the images that it names.
+//!
+//! A record that `append` acknowledged survives any killed process. A power cut may cost the
+//! records and images that the system had not yet written out, whose lines are then the user's.
 
+mod frame;
 mod image;
+mod log;
+mod place;
+mod record;
+mod rewrite;
+mod spool;
+mod state;
+pub mod visits;
+
+use std::path::{Path, PathBuf};
+
+use once_cell::unsync::OnceCell;
 
 pub use image::{Image, ImageId, Images, OnDisk, Stamp};
+use log::Log;
+use place::{IMAGES, SPOOL, Writable};
+pub use record::*;
+pub use rewrite::{Compaction, Mark};
+use state::Located;
+pub use state::{State, Told};
+
+use crate::error::{Context, Error, Result};
+use crate::git::Checkout;
+use crate::path::RepoPath;
+use crate::{files, limits, text};
+
+pub struct Ledger {
+    checkout: Checkout,
+    home: PathBuf,
+    spools: [PathBuf; 2],
+    /// An error where nothing can be written, not even a spool. Reading still works.
+    writable: Result<Writable>,
+    /// The ledger's own, then any spools that could not be absorbed.
+    logs: Vec<Log>,
+    images: Images,
+    state: State,
+    /// `state.files` by path, each path's in the order appended.
+    by_path: OnceCell<Vec<Located>>,
+}
+
+impl Ledger {
+    pub fn open(checkout: &Checkout) -> Result<Self> {
+        let (home, spools) = (place::home(checkout)?, place::spools(checkout));
+        let writable = place::writable(checkout, &home);
+        let target = writable
+            .as_ref()
+            .map_or(&home, |writable| &writable.folder)
+            .clone();
+        let mut folders = vec![home.clone()];
+        if target != home || writable.is_err() {
+            folders.extend(
+                spools
+                    .iter()
+                    .filter(|spool| place::is_private(spool))
+                    .cloned(),
+            );
+        }
+        let logs = folders
+            .iter()
+            .map(|folder| Log::new(folder.join(if *folder == home { "log" } else { SPOOL })));
+        let others = folders
+            .iter()
+            .filter(|folder| **folder != target)
+            .map(|folder| folder.join(IMAGES));
+        let mut ledger = Self {
+            checkout: checkout.clone(),
+            logs: logs.collect(),
+            images: Images::new(target.join(IMAGES), others),
+            home,
+            spools,
+            writable,
+            state: State::default(),
+            by_path: OnceCell::new(),
+        };
+        ledger.read_on()?;
+        ledger.absorb_spools()?;
+        Ok(ledger)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn images(&self) -> &Images {
+        &self.images
+    }
+
+    /// The ledger's own folder.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Where this process may keep a cache: the ledger's folder, or the spool.
+    pub fn folder(&self) -> &Path {
+        self.writable
+            .as_ref()
+            .map_or(&self.home, |writable| &writable.folder)
+    }
+
+    pub fn is_spooling(&self) -> bool {
+        self.writable.is_err() || self.folder() != self.home
+    }
+
+    /// Why nothing can be recorded, if so.
+    pub fn check_writable(&self) -> Result<()> {
+        self.writable.as_ref().map(drop).map_err(Error::clone)
+    }
+
+    /// What the user should hear about, though the ledger works.
+    pub fn warnings(&self) -> Vec<Error> {
+        let damage = self.logs.iter().filter(|log| log.damaged > 0).map(|log| {
+            let records = text::count(log.damaged, "damaged record");
+            Error::new(format!(
+                "skipped {records} in {}",
+                text::plain_path(log.path())
+            ))
+            .hint(
+                "any lines recorded there are now the user's; `onetree claim PATH` takes them back",
+            )
+        });
+        damage
+            .chain(
+                self.writable
+                    .iter()
+                    .filter_map(|writable| writable.warning.clone()),
+            )
+            .collect()
+    }
+
+    /// Catches up with what others have appended.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.catch_up()?;
+        self.absorb_spools()
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        if self.logs.iter_mut().any(Log::restart_if_replaced) {
+            self.logs.iter_mut().for_each(Log::restart);
+            self.state = State::default();
+            self.by_path.take();
+        }
+        self.read_on()
+    }
+
+    fn read_on(&mut self) -> Result<()> {
+        let known = self.state.files.len();
+        for (number, log) in (0..).zip(&mut self.logs) {
+            log.read_on(|payload, place| self.state.take(number, payload, place))?;
+        }
+        if self.state.files.len() != known {
+            self.by_path.take();
+        }
+        Ok(())
+    }
+
+    fn absorb_spools(&mut self) -> Result<()> {
+        for spool in self.spools.clone() {
+            if !self.is_spooling() && spool.join(SPOOL).exists() && place::is_private(&spool) {
+                self.absorb(&spool)
+                    .with_context(|| format!("cannot take in {}", text::plain_path(&spool)))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn append(&mut self, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        self.decide(|_| Ok(records.to_vec()))
+    }
+
+    /// Catches up, decides and appends under one lock.
+    pub fn decide(&mut self, decide: impl FnOnce(&Self) -> Result<Vec<Record>>) -> Result<()> {
+        self.locked(|ledger| {
+            let mut frames = Vec::new();
+            log::encode(&mut frames, decide(ledger)?)?;
+            let own = ledger
+                .logs
+                .iter()
+                .find(|log| log.path().parent() == Some(ledger.folder()));
+            own.context("the spool went away")?.append(&frames)
+        })?;
+        self.read_on()
+    }
+
+    fn locked<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let writable = self.writable.as_ref().map_err(Error::clone)?;
+        files::lock(&writable.lock, limits::LEDGER_WAIT).map_err(|_| {
+            Error::new(format!(
+                "another process keeps {} locked",
+                text::plain_path(&writable.folder)
+            ))
+            .hint("resume or end the onetree process that is stopped")
+        })?;
+        let result = self.catch_up().and_then(|()| work(self));
+        self.writable
+            .iter()
+            .try_for_each(|writable| writable.lock.unlock())?;
+        result
+    }
+
+    fn path_of(&self, record: &Located) -> &[u8] {
+        &self.logs[usize::from(record.log)].bytes
+            [record.path.start as usize..record.path.end as usize]
+    }
+
+    fn by_path(&self) -> &[Located] {
+        self.by_path.get_or_init(|| {
+            let mut sorted = self.state.files.clone();
+            sorted.sort_by_key(|record| self.path_of(record));
+            sorted
+        })
+    }
+
+    /// The path of every record about a file, so some of them several times. Allocates nothing.
+    pub fn raw_paths(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        self.state.files.iter().map(|record| self.path_of(record))
+    }
+
+    /// Every file that has records, in order.
+    pub fn paths(&self) -> Vec<RepoPath> {
+        let files = self
+            .by_path()
+            .chunk_by(|a, b| self.path_of(a) == self.path_of(b));
+        files
+            .filter_map(|records| RepoPath::new(self.path_of(&records[0])))
+            .filter(|path| !path.is_root())
+            .collect()
+    }
+
+    /// One file's records, in the order appended. For many files, call [`Self::paths`] first,
+    /// which makes this a binary search.
+    pub fn file(&self, path: &RepoPath) -> Vec<FileRecord> {
+        let candidates = self.by_path.get().map_or(&self.state.files[..], |sorted| {
+            let rest =
+                &sorted[sorted.partition_point(|record| self.path_of(record) < path.as_bytes())..];
+            &rest[..rest.partition_point(|record| self.path_of(record) == path.as_bytes())]
+        });
+        let decode = |record: &Located| {
+            let bytes = &self.logs[usize::from(record.log)].bytes;
+            postcard::from_bytes(&bytes[record.path.end as usize..record.end as usize]).ok()
+        };
+        candidates
+            .iter()
+            .filter(|record| self.path_of(record) == path.as_bytes())
+            .filter_map(decode)
+            .collect()
+    }
+}

@@ -1,0 +1,187 @@
+//! Replaces the log with a shorter one while others go on appending. What leaves it but is still
+//! of use, history and removals, moves to the archive, which no hook call reads.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Write;
+
+use super::log::{self, Log};
+use super::record::{FileRecord, Record};
+use super::{ImageId, Ledger, place};
+use crate::error::{Context, Result};
+use crate::path::RepoPath;
+use crate::time::Timestamp;
+use crate::{files, limits, text};
+
+const ARCHIVE: &str = "archive";
+
+/// The least growth that is worth a compaction. Every call decodes this much, at worst.
+const SLACK_BYTES: usize = 32 << 10;
+
+/// The right to compact, which one process has at a time.
+pub struct Compaction {
+    _lock: File,
+}
+
+/// Where the log ended when a compaction read it.
+#[derive(Clone, Copy)]
+pub struct Mark(usize);
+
+impl Ledger {
+    pub fn wants_compaction(&self, now: Timestamp) -> bool {
+        let (log, compacted) = (&self.logs[0], self.state.compacted_bytes);
+        let began = self
+            .state
+            .sessions
+            .values()
+            .map(|session| session.began)
+            .min()
+            .unwrap_or(now);
+        let stale =
+            now.since(self.state.compacted.at.max(began)) > std::time::Duration::from_hours(24);
+        !self.is_spooling()
+            && (log.damaged > 0
+                || stale
+                || log.bytes.len() > compacted + compacted / 4 + SLACK_BYTES)
+    }
+
+    /// `None` while another process compacts, and in a sandbox.
+    pub fn start_compaction(&mut self) -> Result<Option<Compaction>> {
+        if self.is_spooling() {
+            return Ok(None);
+        }
+        let lock = log::open(
+            &self.home.join("compacting"),
+            File::options().write(true).create(true),
+        )?;
+        if lock.try_lock().is_err() {
+            return Ok(None);
+        }
+        self.refresh()?;
+        Ok(Some(Compaction { _lock: lock }))
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.logs[0].bytes.len())
+    }
+
+    /// Replaces the records up to `mark` with `kept`.
+    pub fn rewrite(
+        &mut self,
+        _: &Compaction,
+        mark: Mark,
+        kept: &[Record],
+        archived: &[Record],
+    ) -> Result<()> {
+        let mut bytes = log::header();
+        log::encode(&mut bytes, kept)?;
+        let path = self.logs[0].path().to_owned();
+        let mut replace = || -> Result<()> {
+            self.archive(archived)?;
+            let (mut file, draft) = log::draft(&path, &bytes)?;
+            self.locked(|ledger| {
+                file.write_all(
+                    ledger.logs[0]
+                        .bytes
+                        .get(mark.0..)
+                        .context("it was replaced meanwhile")?,
+                )?;
+                Ok(fs::rename(&draft, &path)?)
+            })
+        };
+        replace().with_context(|| format!("cannot compact {}", text::plain_path(&path)))?;
+        self.refresh()
+    }
+
+    fn archive(&self, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let mut file = log::open(
+            &self.home.join(ARCHIVE),
+            File::options().append(true).create(true),
+        )?;
+        let mut bytes = if file.metadata()?.len() == 0 {
+            log::header()
+        } else {
+            Vec::new()
+        };
+        log::encode(&mut bytes, records)?;
+        file.write_all(&bytes)?;
+        Ok(file.sync_data()?)
+    }
+
+    /// The archive's records about files and then the log's: all that is still known of the past.
+    pub fn history(&self) -> Result<Vec<(RepoPath, FileRecord)>> {
+        let archived = Log::records(self.home.join(ARCHIVE))?
+            .into_iter()
+            .filter_map(|record| match record {
+                Record::File(path, record) => Some((path, record)),
+                _ => None,
+            });
+        let current = self.paths().into_iter().flat_map(|path| {
+            self.file(&path)
+                .into_iter()
+                .map(move |record| (path.clone(), record))
+        });
+        // A compaction that was killed, or is under way, has put some in both.
+        let mut seen = HashSet::new();
+        let once = |(path, record): &(RepoPath, FileRecord)| match record {
+            FileRecord::Event(at, _) => seen.insert((path.clone(), *at, None)),
+            FileRecord::Removal(removal) => {
+                seen.insert((path.clone(), removal.at, Some(removal.before.image)))
+            }
+            FileRecord::Checkpoint(_) | FileRecord::Settled(_) => false,
+        };
+        Ok(archived.chain(current).filter(once).collect())
+    }
+
+    /// Drops what has been kept long enough, and the images that neither a record nor `needed` names.
+    pub fn collect(
+        &self,
+        _: &Compaction,
+        mut needed: HashSet<ImageId>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let path = self.home.join(ARCHIVE);
+        let mut records = Log::records(path.clone())?;
+        let before = records.len();
+        records.retain(|record| match record {
+            Record::File(_, FileRecord::Event(at, _)) => now.since(*at) <= limits::KEEP,
+            Record::File(_, FileRecord::Removal(removal)) => now.since(removal.at) <= limits::KEEP,
+            _ => false,
+        });
+        if records.len() < before {
+            let mut bytes = log::header();
+            log::encode(&mut bytes, &records)?;
+            fs::rename(log::draft(&path, &bytes)?.1, &path)?;
+        }
+        for record in &records {
+            if let Record::File(_, removal @ FileRecord::Removal(_)) = record {
+                needed.extend(removal.images());
+            }
+        }
+        needed.extend(
+            self.paths()
+                .iter()
+                .flat_map(|path| self.file(path))
+                .flat_map(|record| record.images()),
+        );
+        self.sweep_spools(now);
+        super::visits::sweep(now);
+        self.images.collect(&needed, now)
+    }
+
+    /// The folder for this checkout's views. In a sandbox it is in the temporary folder.
+    pub fn views_dir(&self) -> Result<std::path::PathBuf> {
+        let mut folder = self.home.clone();
+        if self.is_spooling() {
+            folder = place::in_temp(&std::env::temp_dir(), &self.checkout);
+            place::make_private(&folder)
+                .with_context(|| format!("cannot use {}", text::plain_path(&folder)))?;
+        }
+        folder.push("views");
+        files::private_folder(&folder)?;
+        Ok(folder)
+    }
+}

@@ -1,0 +1,47 @@
+//! Takes what sandboxed commands recorded into the ledger. A spool's records can speak only of
+//! their own checkout, since a [`crate::path::RepoPath`] cannot name anything else.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::log::{self, Log};
+use super::place::{self, IMAGES, LOCK, SPOOL};
+use super::{Images, Ledger, Record, Stamp};
+use crate::error::Result;
+use crate::time::Timestamp;
+use crate::{files, limits};
+
+impl Ledger {
+    pub(super) fn absorb(&mut self, spool: &Path) -> Result<()> {
+        let lock = log::open(&spool.join(LOCK), File::options().read(true))?;
+        files::lock(&lock, limits::LEDGER_WAIT)?;
+        let mut records = Log::records(spool.join(SPOOL))?;
+        records.retain(|record| !matches!(record, Record::Compacted(_)));
+        self.images
+            .copy_from(&Images::new(spool.join(IMAGES), Vec::new()))?;
+        // Killed between these two, we absorb them again. Events are known by their time, so
+        // the second copies change nothing.
+        self.append(&records)?;
+        files::if_present(fs::remove_file(spool.join(SPOOL)))?;
+        Ok(())
+    }
+
+    /// Removes spools that were absorbed long ago. At once would be too soon: a sandboxed command
+    /// may have saved an image that it has yet to name.
+    pub(super) fn sweep_spools(&self, now: Timestamp) {
+        for spool in self
+            .spools
+            .iter()
+            .filter(|spool| place::is_private(spool) && !spool.join(SPOOL).exists())
+        {
+            let used = |path: &Path| {
+                path.symlink_metadata()
+                    .map(|found| Stamp::from(&found).modified)
+                    .unwrap_or_default()
+            };
+            if now.since(used(spool).max(used(&spool.join(IMAGES)))) > limits::KEEP {
+                let _ = fs::remove_dir_all(spool);
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! What the records add up to. Those about files stay encoded until one is asked for, since a hook
+//! call needs one of a thousand.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bstr::BString;
+
+use super::Image;
+use super::record::{CallKey, CallRecord, Compacted, News, Record, Seen};
+use crate::git::Oid;
+use crate::path::RepoPath;
+use crate::session::{Owner, Session, SessionId};
+use crate::time::Timestamp;
+
+/// Where one record about a file lies: in which log, its path and the rest.
+#[derive(Clone)]
+pub(super) struct Located {
+    pub log: u8,
+    pub path: Range<u32>,
+    pub end: u32,
+}
+
+/// What a session has been told, and has still to be.
+#[derive(Debug, Clone, Default)]
+pub struct Told {
+    pub named: BTreeMap<RepoPath, Timestamp>,
+    pub refused: BTreeMap<RepoPath, Image>,
+    /// `None` until its first call.
+    pub branch: Option<Option<BString>>,
+    pub news: Vec<(Timestamp, News)>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub sessions: BTreeMap<SessionId, Session>,
+    /// In the order begun. Finished ones stay while an open one may have overlapped them.
+    pub calls: Vec<CallRecord>,
+    pub told: BTreeMap<SessionId, Told>,
+    /// Who made which commit, oldest first.
+    pub commits: Vec<(Oid, Owner, Timestamp)>,
+    pub compacted: Compacted,
+    /// How long the log was after its last compaction.
+    pub(super) compacted_bytes: usize,
+    pub(super) files: Vec<Located>,
+}
+
+impl State {
+    /// Takes in one record; false if it makes no sense.
+    pub(super) fn take(&mut self, log: u8, payload: &[u8], place: Range<usize>) -> bool {
+        if let [0, rest @ ..] = payload {
+            let (Ok((path, body)), Ok(end)) = (
+                postcard::take_from_bytes::<&[u8]>(rest),
+                u32::try_from(place.end),
+            ) else {
+                return false;
+            };
+            let path_end = end - body.len() as u32;
+            self.files.push(Located {
+                log,
+                path: path_end - path.len() as u32..path_end,
+                end,
+            });
+            return true;
+        }
+        postcard::from_bytes(payload)
+            .map(|record| self.apply(record, place.end))
+            .is_ok()
+    }
+
+    fn apply(&mut self, record: Record, end: usize) {
+        match record {
+            Record::File(..) => {}
+            Record::Compacted(compacted) => {
+                (self.compacted, self.compacted_bytes) = (compacted, end)
+            }
+            Record::Session(session) => drop(self.sessions.insert(session.id.clone(), session)),
+            Record::Seen(seen) => self.see(seen),
+            Record::Ended(id, at) => {
+                self.finish(&id, None, at);
+                self.sessions
+                    .entry(id)
+                    .and_modify(|session| session.ended = Some(at));
+            }
+            Record::Began(call) => self.calls.push(call),
+            Record::Finished(id, key, at) => self.finish(&id, key, at),
+            Record::Named(id, at, paths) => self
+                .told_mut(id)
+                .named
+                .extend(paths.into_iter().map(|path| (path, at))),
+            Record::Refused(id, path, image) => drop(self.told_mut(id).refused.insert(path, image)),
+            Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
+            Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
+            Record::News(id, at, news) => self.told_mut(id).news.push((at, news)),
+            Record::Heard(id, until) => self.told_mut(id).news.retain(|(at, _)| *at > until),
+        }
+    }
+
+    fn told_mut(&mut self, id: SessionId) -> &mut Told {
+        self.told.entry(id).or_default()
+    }
+
+    fn see(
+        &mut self,
+        Seen {
+            id,
+            at,
+            title,
+            parent,
+            anchor,
+        }: Seen,
+    ) {
+        let new = Session {
+            id: id.clone(),
+            title: None,
+            parent: None,
+            anchor,
+            began: at,
+            last_call: at,
+            ended: None,
+        };
+        let session = self.sessions.entry(id).or_insert(new);
+        session.title = title.or(session.title.take());
+        session.parent = parent.or(session.parent.take());
+        session.anchor = anchor.or(session.anchor);
+        session.last_call = at;
+        session.ended = None;
+    }
+
+    fn finish(&mut self, id: &SessionId, key: Option<CallKey>, at: Timestamp) {
+        let meant = |call: &CallRecord| key.map_or(call.process.is_none(), |key| call.key == key);
+        for call in self
+            .calls
+            .iter_mut()
+            .filter(|call| call.finished.is_none() && call.session == *id && meant(call))
+        {
+            call.finished = Some(at);
+        }
+    }
+
+    /// The call that an `after` belongs to.
+    pub fn unfinished(&self, id: &SessionId, key: CallKey) -> Option<&CallRecord> {
+        self.calls
+            .iter()
+            .rfind(|call| call.key == key && call.finished.is_none() && call.session == *id)
+    }
+
+    pub fn commit_owner(&self, commit: Oid) -> Option<&Owner> {
+        self.commits
+            .iter()
+            .rfind(|(id, ..)| *id == commit)
+            .map(|(_, owner, _)| owner)
+    }
+}
