@@ -10,6 +10,7 @@ pub mod files;
 pub mod git;
 pub mod ledger;
 pub mod limits;
+pub mod notice;
 pub mod path;
 pub mod process;
 pub mod session;

@@ -31,3 +31,12 @@ pub const GIT_LOCK_WAIT: Duration = Duration::from_secs(10);
 
 /// The largest file that is read again to give its index entry stat data.
 pub const REHASHED_FILE_BYTES: u64 = 4 << 20;
+
+/// How much of the start, and of the end, of a command's output `run` keeps whole for the notice.
+pub const NOTICE_END_BYTES: usize = 4 << 20;
+
+/// How much is kept of the lines between that may name another session's file.
+pub const NOTICE_MIDDLE_BYTES: usize = 2 << 20;
+
+/// How many different spellings of other sessions' files are weighed in one output.
+pub const NOTICE_MENTIONS: usize = 30_000;

@@ -1,0 +1,211 @@
+//! Hears any amount of output in bounded memory, and keeps what a notice can be made from.
+//!
+//! Which paths matter is known only when the command ends, so the start and the end of the output
+//! are kept whole. What lies between is sieved on a second thread, as late as possible, for the paths
+//! known by then. So a file is missed only if it is named nowhere but in the middle, and its write
+//! was recorded more than [`limits::NOTICE_END_BYTES`] of output later.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::{self, JoinHandle};
+
+use super::sieve::{CUT, SEAM, Sieve};
+use crate::limits;
+use crate::path::RepoPath;
+
+const BLOCK: usize = 512 << 10;
+
+/// How many blocks are kept at each end.
+const KEPT_BLOCKS: usize = limits::NOTICE_END_BYTES / BLOCK;
+
+/// The longest unfinished line that waits for its end while the other stream goes on.
+const LONGEST_WAIT: usize = 64 << 10;
+
+pub struct Listener<'a> {
+    root: &'a Path,
+    foreign: Box<dyn FnMut() -> Vec<RepoPath> + 'a>,
+    /// The unfinished line of stdout and of stderr.
+    waiting: [Vec<u8>; 2],
+    /// The stream whose overlong line the blocks end in.
+    open: Option<bool>,
+    head: Vec<Vec<u8>>,
+    tail: VecDeque<Vec<u8>>,
+    current: Vec<u8>,
+    /// How many blocks have left the tail.
+    passed: usize,
+    /// Whether the last of those ended in the middle of a line.
+    tail_is_cut: bool,
+    /// Started once there is a path to sieve for.
+    worker: Option<Worker>,
+    /// Until then, the block to use again.
+    unused: Option<Vec<u8>>,
+}
+
+struct Worker {
+    jobs: SyncSender<(Vec<RepoPath>, Vec<u8>)>,
+    spare: Receiver<Vec<u8>>,
+    thread: JoinHandle<Vec<u8>>,
+}
+
+impl<'a> Listener<'a> {
+    /// `foreign` gives other sessions' paths as of now, and may leave out those that it gave before.
+    /// It is called only for a long output, about once a megabyte.
+    pub fn new(root: &'a Path, foreign: impl FnMut() -> Vec<RepoPath> + 'a) -> Self {
+        Self {
+            root,
+            foreign: Box::new(foreign),
+            waiting: Default::default(),
+            open: None,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            current: Vec::new(),
+            passed: 0,
+            tail_is_cut: false,
+            worker: None,
+            unused: None,
+        }
+    }
+
+    /// The two streams are merged by whole lines, in the order in which they came.
+    pub fn feed(&mut self, is_stderr: bool, bytes: &[u8]) {
+        let mut waiting = std::mem::take(&mut self.waiting[usize::from(is_stderr)]);
+        let (mut lines, mut rest) =
+            bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
+        if waiting.len() + rest.len() > LONGEST_WAIT {
+            (lines, rest) = (bytes, &[]);
+        }
+        if !lines.is_empty() {
+            self.append(is_stderr, &waiting, lines);
+            waiting.clear();
+        }
+        waiting.extend_from_slice(rest);
+        self.waiting[usize::from(is_stderr)] = waiting;
+    }
+
+    /// The output, or as much of a long one as can name a file, for [`super::named`].
+    pub fn finish(mut self) -> Vec<u8> {
+        let waiting = std::mem::take(&mut self.waiting);
+        let first = self.open.unwrap_or(false);
+        for is_stderr in [first, !first] {
+            self.append(is_stderr, &waiting[usize::from(is_stderr)], b"");
+        }
+        if self.head.is_empty() {
+            return self.current;
+        }
+        let ends_line = |block: Option<&Vec<u8>>| block.is_some_and(|block| block.ends_with(b"\n"));
+        let mut middle = Vec::new();
+        if self.passed > 0 {
+            if !ends_line(self.head.last()) {
+                middle.extend([CUT, b"\n"].concat());
+            }
+            if let (Some(worker), Some(next)) = (self.worker.take(), self.tail.front()) {
+                let _ = worker
+                    .jobs
+                    .send(((self.foreign)(), next[..next.len().min(2 * SEAM)].to_vec()));
+                drop(worker.jobs);
+                middle.extend(worker.thread.join().unwrap_or_default());
+            }
+            if self.tail_is_cut {
+                middle.extend(CUT);
+            }
+        }
+        let parts: Vec<Vec<u8>> = self
+            .head
+            .into_iter()
+            .chain([middle])
+            .chain(self.tail)
+            .chain([self.current])
+            .collect();
+        let mut all = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+        // Each part is freed as it is copied.
+        parts.into_iter().for_each(|part| all.extend(part));
+        all
+    }
+
+    fn append(&mut self, is_stderr: bool, start: &[u8], rest: &[u8]) {
+        let Some(last) = rest.last().or(start.last()) else {
+            return;
+        };
+        if self.open == Some(!is_stderr) {
+            self.current.push(b'\n');
+        }
+        self.open = (*last != b'\n').then_some(is_stderr);
+        self.current.extend_from_slice(start);
+        for piece in rest.chunks(LONGEST_WAIT) {
+            if self.current.len() >= BLOCK {
+                self.next_block();
+            }
+            self.current.extend_from_slice(piece);
+        }
+    }
+
+    /// Closes the current block at the end of a line, if one is near.
+    fn next_block(&mut self) {
+        let spare = self
+            .worker
+            .as_ref()
+            .and_then(|worker| worker.spare.try_recv().ok())
+            .or(self.unused.take());
+        let mut next = spare.unwrap_or_else(|| Vec::with_capacity(BLOCK + 2 * LONGEST_WAIT));
+        next.clear();
+        let near = self.current.len() - LONGEST_WAIT;
+        if let Some(end) = memchr::memrchr(b'\n', &self.current[near..]) {
+            next.extend(self.current.drain(near + end + 1..));
+        }
+        let block = std::mem::replace(&mut self.current, next);
+        if self.head.len() < KEPT_BLOCKS {
+            return self.head.push(block);
+        }
+        self.tail.push_back(block);
+        if self.tail.len() > KEPT_BLOCKS
+            && let Some(oldest) = self.tail.pop_front()
+        {
+            self.sieve(oldest);
+        }
+    }
+
+    fn sieve(&mut self, block: Vec<u8>) {
+        let mut paths = if self.passed.is_multiple_of(2) {
+            (self.foreign)()
+        } else {
+            Vec::new()
+        };
+        if self.worker.is_none() && !paths.is_empty() {
+            self.worker = Worker::start(self.root);
+            // A path may span the end of the head.
+            if let (Some(worker), Some(last), 0) = (&self.worker, self.head.last(), self.passed) {
+                let _ = worker.jobs.send((std::mem::take(&mut paths), last.clone()));
+            }
+        }
+        self.passed += 1;
+        self.tail_is_cut = !block.ends_with(b"\n");
+        match &self.worker {
+            Some(worker) => drop(worker.jobs.send((paths, block))),
+            None => self.unused = Some(block),
+        }
+    }
+}
+
+impl Worker {
+    fn start(root: &Path) -> Option<Self> {
+        let (jobs, queue) = mpsc::sync_channel::<(Vec<RepoPath>, Vec<u8>)>(2);
+        let (done, spare) = mpsc::channel();
+        let root = root.to_owned();
+        let work = move || {
+            let mut sieve = Sieve::new(root);
+            for (paths, block) in queue {
+                sieve.watch(paths);
+                sieve.pass(&block);
+                let _ = done.send(block);
+            }
+            sieve.into_lines()
+        };
+        let thread = thread::Builder::new().spawn(work).ok()?;
+        Some(Self {
+            jobs,
+            spare,
+            thread,
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! The `[one tree]` line: which of other sessions' files an output names, and how to say so.
+//!
+//! Output is read in stages that cost more as they get rarer. `decode` removes colours and escapes,
+//! `hits` makes one aho-corasick pass for the endings of the `watched` paths, `mention` reads the
+//! path at each hit, and `meaning` settles which file that is from the `folders` it could be relative
+//! to. Only that last stage looks at the [`Scene`]; nothing else here does any I/O.
+
+mod decode;
+mod folders;
+mod hits;
+mod line;
+mod listener;
+mod meaning;
+mod mention;
+mod scene;
+mod sieve;
+mod spelling;
+mod watched;
+
+pub use line::{Change, Notice, Reader};
+pub use listener::Listener;
+pub use scene::{Command, Disk, Kind, RealDisk, Scene};
+
+use crate::path::RepoPath;
+
+/// Those of `paths` that `output` names, in order.
+pub fn named<'a>(
+    output: &[u8],
+    paths: impl IntoIterator<Item = &'a [u8]>,
+    scene: &Scene,
+) -> Vec<RepoPath> {
+    if output.is_empty() {
+        return Vec::new();
+    }
+    let Some(watched) = watched::Watched::new(scene.root, paths) else {
+        return Vec::new();
+    };
+    let text = decode::decode(output);
+    let mut meanings = None;
+    hits::scan(&text, &watched, &mut |hit| {
+        meanings
+            .get_or_insert_with(|| meaning::Meanings::new(&text, &watched, scene))
+            .read(hit);
+    });
+    meanings.map_or_else(Vec::new, meaning::Meanings::into_named)
+}

@@ -1,0 +1,231 @@
+//! The paths to listen for, indexed only as far as the output makes it necessary.
+//!
+//! A thousand paths have a dozen endings, so the automaton is for those: it builds in microseconds
+//! and runs on SIMD. The table of names waits for the first ending that is found, and the order of
+//! paths for the first name.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use aho_corasick::{AhoCorasick, Input, MatchKind, Span, packed};
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+use once_cell::unsync::OnceCell;
+
+use super::decode::decode;
+use super::spelling::{self, is_name_byte};
+use crate::path::RepoPath;
+
+/// What the automaton found. Each but `Ending` is a fixed pattern.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// The arrow of git's `{old => new}`.
+    Arrow,
+    /// A slash that ends a line or a quoted path.
+    Slash,
+    Ending,
+}
+
+const FIXED: [&[u8]; 5] = [b"=> ", b"/\n", b"/\r", b"/\0", b"/\""];
+
+/// How much of a name's end tells it from most others.
+const KEY_BYTES: usize = 32;
+
+/// The most spaces, brackets and the like that a path may have and still be found.
+const MOST_BREAKS: usize = 32;
+
+enum Automaton {
+    Packed(packed::Searcher),
+    /// For more endings than the packed one takes.
+    General(AhoCorasick),
+}
+
+pub struct Watched<'a> {
+    /// As decoded output would spell it.
+    pub root: Vec<u8>,
+    /// The paths, then the decoded form of each that decoding changes.
+    spellings: Vec<Cow<'a, [u8]>>,
+    /// The path that each of those decoded forms is of.
+    decoded_from: Vec<usize>,
+    automaton: Automaton,
+    keys: OnceCell<HashSet<u64>>,
+    breaks: OnceCell<HashMap<u64, usize>>,
+    /// Indexes of `spellings`, sorted by their bytes backwards.
+    by_tail: OnceCell<Vec<usize>>,
+    folder_names: OnceCell<HashSet<u64>>,
+}
+
+impl<'a> Watched<'a> {
+    /// `None` when there are no paths.
+    pub fn new<P: Into<Cow<'a, [u8]>>>(
+        root: &Path,
+        paths: impl IntoIterator<Item = P>,
+    ) -> Option<Self> {
+        let mut spellings: Vec<Cow<[u8]>> = paths.into_iter().map(Into::into).collect();
+        spellings.retain(|path| !path.is_empty());
+        if spellings.is_empty() {
+            return None;
+        }
+        let mut decoded_from = Vec::new();
+        for index in 0..spellings.len() {
+            if let Cow::Owned(decoded) = decode(&spellings[index]) {
+                spellings.push(decoded.into());
+                decoded_from.push(index);
+            }
+        }
+        let mut endings = HashSet::default();
+        for path in &spellings {
+            endings.insert(ending(path));
+        }
+        let patterns = || {
+            FIXED
+                .into_iter()
+                .chain(endings.iter().copied().filter(|ending| !ending.is_empty()))
+        };
+        let packed = packed::Config::new()
+            .heuristic_pattern_limits(false)
+            .builder()
+            .extend(patterns())
+            .build();
+        let automaton = match packed {
+            Some(packed) => Automaton::Packed(packed),
+            None => Automaton::General(
+                AhoCorasick::builder()
+                    .match_kind(MatchKind::LeftmostFirst)
+                    .prefilter(false)
+                    .build(patterns())
+                    .ok()?,
+            ),
+        };
+        Some(Self {
+            root: decode(root.as_os_str().as_bytes()).into_owned(),
+            spellings,
+            decoded_from,
+            automaton,
+            keys: OnceCell::new(),
+            breaks: OnceCell::new(),
+            by_tail: OnceCell::new(),
+            folder_names: OnceCell::new(),
+        })
+    }
+
+    #[inline]
+    pub fn find(&self, text: &[u8], from: usize) -> Option<(Trigger, Span)> {
+        let span = Span::from(from..text.len());
+        let found = match &self.automaton {
+            Automaton::Packed(searcher) => searcher.find_in(text, span),
+            Automaton::General(searcher) => searcher.find(Input::new(text).span(span)),
+        }?;
+        let trigger = match found.pattern().as_usize() {
+            0 => Trigger::Arrow,
+            index if index < FIXED.len() => Trigger::Slash,
+            _ => Trigger::Ending,
+        };
+        Some((trigger, found.span()))
+    }
+
+    pub fn has_key(&self, key: &[u8]) -> bool {
+        let keys = self.keys.get_or_init(|| {
+            self.spellings
+                .iter()
+                .map(|path| hash(self::key(path)))
+                .collect()
+        });
+        keys.contains(&hash(key))
+    }
+
+    /// How many breaks between words the absolute path of a file with this key can have.
+    pub fn breaks(&self, key: &[u8]) -> usize {
+        let breaks = self.breaks.get_or_init(|| {
+            let count = |path: &[u8]| spelling::starts(path, path.len()).skip(1).count();
+            let (mut breaks, in_root) = (HashMap::default(), count(&self.root));
+            for path in &self.spellings {
+                let most = breaks.entry(hash(self::key(path))).or_default();
+                *most = MOST_BREAKS.min(in_root + count(path)).max(*most);
+            }
+            breaks
+        });
+        breaks.get(&hash(key)).copied().unwrap_or(0)
+    }
+
+    /// Whether some path has a folder of this name.
+    pub fn has_folder(&self, name: &[u8]) -> bool {
+        let names = self.folder_names.get_or_init(|| {
+            let folders = self
+                .spellings
+                .iter()
+                .filter_map(|path| spelling::parent(path));
+            folders
+                .flat_map(|folder| folder.split(|byte| *byte == b'/'))
+                .map(hash)
+                .collect()
+        });
+        names.contains(&hash(name))
+    }
+
+    /// The paths that end in these bytes, an equal one first.
+    pub fn ending_in<'s>(&'s self, tail: &'s [u8]) -> impl Iterator<Item = &'s [u8]> {
+        self.indexes_ending_in(tail)
+            .map(|index| &*self.spellings[index])
+    }
+
+    pub fn contains(&self, path: &[u8]) -> bool {
+        self.ending_in(path).next() == Some(path)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.spellings.iter().map(AsRef::as_ref)
+    }
+
+    /// The watched path that is spelt so.
+    pub fn path(&self, spelling: &[u8]) -> Option<RepoPath> {
+        let index = self
+            .indexes_ending_in(spelling)
+            .next()
+            .filter(|index| *self.spellings[*index] == *spelling)?;
+        let decoded = index.checked_sub(self.spellings.len() - self.decoded_from.len());
+        RepoPath::new(&*self.spellings[decoded.map_or(index, |nth| self.decoded_from[nth])])
+    }
+
+    fn indexes_ending_in<'s>(&'s self, tail: &'s [u8]) -> impl Iterator<Item = usize> {
+        let backwards = |index: &usize| self.spellings[*index].iter().rev();
+        let order = self.by_tail.get_or_init(|| {
+            let mut order: Vec<usize> = (0..self.spellings.len()).collect();
+            order.sort_by(|a, b| backwards(a).cmp(backwards(b)));
+            order
+        });
+        let first = order.partition_point(|index| backwards(index).lt(tail.iter().rev()));
+        order[first..]
+            .iter()
+            .copied()
+            .take_while(move |index| self.spellings[*index].ends_with(tail))
+    }
+}
+
+pub fn hash(value: impl std::hash::Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+/// The plain end of the name with which `text` ends. Any spelling of a path has the path's key.
+#[inline]
+pub fn key(text: &[u8]) -> &[u8] {
+    let near = &text[text.len().saturating_sub(KEY_BYTES)..];
+    near.iter()
+        .rposition(|byte| !is_name_byte(*byte))
+        .map_or(near, |other| &near[other + 1..])
+}
+
+/// The start of the extension, or else the last few bytes of the name.
+fn ending(path: &[u8]) -> &[u8] {
+    let letters = path
+        .iter()
+        .rev()
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count();
+    match path[..path.len() - letters] {
+        [.., b'.'] if letters > 0 => &path[path.len() - letters - 1..][..=letters.min(2)],
+        _ => spelling::last_name(&path[path.len().saturating_sub(4)..]),
+    }
+}
