@@ -14,6 +14,7 @@ pub mod notice;
 pub mod path;
 pub mod process;
 pub mod session;
+pub mod shell;
 pub mod text;
 pub mod time;
 pub mod work;

@@ -11,6 +11,27 @@ pub const RULE_FILE_BYTES: u64 = 100 << 20;
 /// The largest config file.
 pub const CONFIG_BYTES: u64 = 1 << 20;
 
+/// The longest command text, or patch file, that is read.
+pub const COMMAND_BYTES: usize = 4 << 20;
+
+/// The longest command text that is read, not counting what is quoted or in a heredoc.
+pub const COMMAND_SYNTAX_BYTES: usize = 64 << 10;
+
+/// How deep blocks, substitutions, wrappers and function calls may nest in a command.
+pub const COMMAND_NESTING: usize = 24;
+
+/// How many blocks (`if`, `for`, parentheses…) a command may have.
+pub const COMMAND_BLOCKS: usize = 128;
+
+/// The work spent on reading one command, in steps of about a character. Loops are unrolled.
+pub const COMMAND_STEPS: usize = 500_000;
+
+/// The longest operand that is taken for a path.
+pub const COMMAND_PATH_BYTES: usize = 4096;
+
+/// How many written files are taken from one inline script.
+pub const COMMAND_INLINE_TARGETS: usize = 1000;
+
 /// The longest title, in characters.
 pub const TITLE_CHARS: usize = 40;
 

@@ -1,0 +1,97 @@
+//! What a script may do to files: the evidence that a scan lacks.
+//!
+//! Both answers err on one side. A script only reads if all of it is known to, because nothing is
+//! saved before such a script. A file is a target only if the text says that it is written.
+
+mod inline;
+mod patch;
+mod readers;
+mod target;
+mod tools;
+mod writers;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use super::{Git, Script};
+use target::Target;
+
+/// How a script writes a file that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Naming {
+    /// A targeted edit: `sed -i`, `>>`, a patch, a formatter, an inline script.
+    Edit,
+    /// Whatever was there goes: `>`, `cp`, `mv`, `rm`, `git checkout`.
+    Replace,
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Known to change no file, no index and no branch.
+    pub reads_only: bool,
+    targets: Vec<Target>,
+    folders: Vec<PathBuf>,
+    /// The targets as they are on disk once the script has run.
+    resolved: OnceCell<Vec<Target>>,
+}
+
+impl Effects {
+    pub(super) fn of(script: &Script) -> Effects {
+        let redirections = script.redirections.iter();
+        let mut targets: Vec<Target> = redirections
+            .map(|(place, naming)| Target::File(place.clone(), *naming))
+            .collect();
+        let mut folders = Vec::new();
+        let mut reads_only = !script.opaque && targets.is_empty();
+        let mut runs_others = script.opaque;
+        for invocation in &script.invocations {
+            let git = Git::of(invocation);
+            let command = git.as_ref().map_or(invocation, |git| &git.command);
+            folders.extend(command.folder().map(Path::to_owned));
+            if readers::only_reads(invocation, git.as_ref()) {
+                continue;
+            }
+            reads_only = false;
+            let named = writers::targets(invocation, git.as_ref());
+            runs_others |= named.is_empty();
+            targets.extend(named);
+        }
+        if runs_others {
+            // In `git restore . && npm test`, `.` must not claim what the user saves meanwhile.
+            targets.retain(|target| !folders.iter().any(|folder| target.is_all_of(folder)));
+        }
+        folders.extend(targets.iter().flat_map(Target::folders).map(Path::to_owned));
+        folders.sort_unstable();
+        folders.dedup();
+        Effects {
+            reads_only,
+            targets,
+            folders,
+            resolved: OnceCell::new(),
+        }
+    }
+
+    /// How the script writes `path`, if it names it. Ask once it has run, with a real path.
+    pub fn names(&self, path: &Path) -> Option<Naming> {
+        self.resolved()
+            .iter()
+            .filter_map(|target| target.names(path))
+            .max()
+    }
+
+    /// Where the script moved `path` from. Ask once it has run, with a real path.
+    pub fn renamed_from(&self, path: &Path) -> Option<PathBuf> {
+        let earlier = |path: PathBuf, target: &Target| target.moved_from(&path).unwrap_or(path);
+        Some(self.resolved().iter().rev().fold(path.to_owned(), earlier)).filter(|it| it != path)
+    }
+
+    /// Every folder that the script stands or writes in. They may not exist, or be symlinks.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.folders
+    }
+
+    fn resolved(&self) -> &[Target] {
+        self.resolved
+            .get_or_init(|| self.targets.iter().flat_map(Target::resolved).collect())
+    }
+}

@@ -1,0 +1,149 @@
+//! The ways in which a command names what it writes.
+
+use std::path::{Path, PathBuf};
+
+use super::{Naming, patch};
+use crate::shell::Place;
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// Written in place, through symlinks. Never a folder's content.
+    File(Place, Naming),
+    /// A file, or a folder with everything in it, that is removed or put back.
+    Tree(Place),
+    /// A file, or those in a folder that have one of these extensions.
+    Sources(Place, &'static str),
+    /// A manifest or lock file in this folder or above it, where the project's root may be.
+    Manifest(PathBuf, &'static str),
+    Copy {
+        from: Place,
+        to: Place,
+        moves: bool,
+    },
+    /// The files that the patch in this file changes.
+    Patch {
+        file: Place,
+        applied: patch::Applied,
+    },
+}
+
+impl Target {
+    pub fn names(&self, path: &Path) -> Option<Naming> {
+        let (named, naming) = match self {
+            Target::File(place, naming) => (place.is(path), *naming),
+            Target::Tree(place) => (place.covers(path), Naming::Replace),
+            Target::Sources(place, extensions) => {
+                let is_source = || {
+                    extensions
+                        .split(' ')
+                        .any(|it| path.extension() == Some(it.as_ref()))
+                };
+                (
+                    place.is(path) || place.covers(path) && is_source(),
+                    Naming::Edit,
+                )
+            }
+            Target::Manifest(folder, names) => {
+                let listed = names
+                    .split(' ')
+                    .any(|name| path.file_name() == Some(name.as_ref()));
+                (
+                    listed && path.parent().is_some_and(|it| folder.starts_with(it)),
+                    Naming::Edit,
+                )
+            }
+            Target::Copy { from, moves, .. } => (
+                *moves && from.covers(path) || self.source(path).is_some(),
+                Naming::Replace,
+            ),
+            Target::Patch { .. } => return None,
+        };
+        named.then_some(naming)
+    }
+
+    pub fn moved_from(&self, path: &Path) -> Option<PathBuf> {
+        matches!(self, Target::Copy { moves: true, .. })
+            .then(|| self.source(path))
+            .flatten()
+    }
+
+    /// The file that `path` is a copy of.
+    fn source(&self, path: &Path) -> Option<PathBuf> {
+        let Target::Copy { from, to, moves } = self else {
+            return None;
+        };
+        let below = path
+            .strip_prefix(to.base())
+            .ok()
+            .filter(|_| !to.is_glob())?;
+        let inside = |folder: &Path| {
+            folder
+                .components()
+                .chain(below.components())
+                .collect::<PathBuf>()
+        };
+        if from.is_glob() {
+            // Which folder a match of `*/a.txt` came from cannot be told any more.
+            return Some(inside(from.base())).filter(|source| from.covers(source));
+        }
+        let name = from.base().file_name()?;
+        if below.starts_with(name) {
+            return Some(inside(from.base().parent()?));
+        }
+        let went_into_folder = to.base().join(name).symlink_metadata().is_ok();
+        let source = inside(from.base());
+        let fits = below.as_os_str().is_empty()
+            || !went_into_folder
+                && if *moves {
+                    !from.base().exists()
+                } else {
+                    source.exists()
+                };
+        fits.then_some(source)
+    }
+
+    /// Whether it takes in the whole of `folder`.
+    pub fn is_all_of(&self, folder: &Path) -> bool {
+        matches!(self, Target::Tree(it) | Target::Sources(it, _) if !it.is_glob() && it.covers(folder))
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let folders = match self {
+            Target::File(place, _) if !place.is_glob() => [place.base().parent(), None],
+            Target::File(it, _) | Target::Tree(it) | Target::Sources(it, _) => {
+                [Some(it.base()), None]
+            }
+            Target::Copy { from, to, moves } => [Some(to.base()), moves.then_some(from.base())],
+            Target::Manifest(..) | Target::Patch { .. } => [None, None],
+        };
+        folders.into_iter().flatten()
+    }
+
+    /// The same without symlinks, and with a patch file read.
+    pub fn resolved(&self) -> Vec<Target> {
+        match self {
+            // `sed -i` replaces a symlink; `>` writes through it.
+            Target::File(place, naming) => [false, true]
+                .map(|follow| Target::File(place.resolved(follow), *naming))
+                .into(),
+            Target::Tree(place) => vec![Target::Tree(place.resolved(false))],
+            Target::Sources(place, kinds) => vec![Target::Sources(place.resolved(true), kinds)],
+            Target::Manifest(folder, names) => {
+                vec![Target::Manifest(crate::path::follow(folder), names)]
+            }
+            Target::Copy { from, to, moves } => {
+                let to = to.resolved(!*moves || to.base().is_dir());
+                vec![Target::Copy {
+                    from: from.resolved(false),
+                    to,
+                    moves: *moves,
+                }]
+            }
+            Target::Patch { file, applied } => applied
+                .targets_of_file(file.base())
+                .iter()
+                .flat_map(Target::resolved)
+                .collect(),
+        }
+    }
+}

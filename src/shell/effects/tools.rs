@@ -1,0 +1,167 @@
+//! Formatters, which write their operands, and package managers, which write their manifests.
+
+use super::Target;
+use crate::shell::{Invocation, Word};
+
+struct Formatter {
+    /// The program, and its verb if it has verbs.
+    command: &'static str,
+    /// It writes only with one of these options; always, if there are none.
+    writes_with: &'static str,
+    /// What it formats when it is given a folder.
+    extensions: &'static str,
+}
+
+const fn formatter(
+    command: &'static str,
+    writes_with: &'static str,
+    extensions: &'static str,
+) -> Formatter {
+    Formatter {
+        command,
+        writes_with,
+        extensions,
+    }
+}
+
+const WEB: &str =
+    "js jsx mjs cjs ts tsx mts cts json jsonc css scss less html vue svelte md mdx yaml yml";
+const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
+const PYTHON: &str = "py pyi ipynb";
+
+const FORMATTERS: &[Formatter] = &[
+    formatter("prettier", "-w --write", WEB),
+    formatter("biome format", "--write", WEB),
+    formatter("biome check", "--write --fix --apply", WEB),
+    formatter("biome lint", "--write --fix --apply", WEB),
+    formatter("deno fmt", "", WEB),
+    formatter("eslint", "--fix", SCRIPTS),
+    formatter("stylelint", "--fix", "css scss less"),
+    formatter("black", "", PYTHON),
+    formatter("isort", "", PYTHON),
+    formatter("ruff format", "", PYTHON),
+    formatter("ruff check", "--fix", PYTHON),
+    formatter("autopep8", "-i --in-place", PYTHON),
+    formatter("yapf", "-i --in-place", PYTHON),
+    formatter("rustfmt", "", "rs"),
+    formatter("cargo fmt", "", "rs"),
+    formatter("gofmt", "-w", "go"),
+    formatter("goimports", "-w", "go"),
+    formatter("gofumpt", "-w", "go"),
+    formatter("clang-format", "-i", ""),
+    formatter("shfmt", "-w --write", "sh bash"),
+    formatter("stylua", "", "lua"),
+    formatter("rubocop", "-a -A --autocorrect", "rb"),
+    formatter("terraform fmt", "", "tf tfvars"),
+    formatter("zig fmt", "", "zig"),
+    formatter("dart format", "", "dart"),
+    formatter("mix format", "", "ex exs"),
+];
+
+/// Options whose value is a file that is only read, or no file at all.
+const WITH_VALUE: &str = "-c|--config= --config-path= --ignore-path= --settings-path= --exclude= \
+    --extend-exclude= --ignore-pattern= --manifest-path= --plugin= --stdin-filename= --stdin-filepath=";
+
+const NPM: &str =
+    "install i ci add remove rm uninstall un update up upgrade dedupe init pkg version audit";
+
+/// A package manager, the verbs with which it writes its files (`*`: any), and those files.
+const PACKAGE_MANAGERS: &[(&str, &str, &str)] = &[
+    (
+        "npm",
+        NPM,
+        "package.json package-lock.json npm-shrinkwrap.json",
+    ),
+    (
+        "pnpm",
+        NPM,
+        "package.json pnpm-lock.yaml pnpm-workspace.yaml",
+    ),
+    ("yarn", NPM, "package.json yarn.lock"),
+    ("bun", NPM, "package.json bun.lock bun.lockb"),
+    ("cargo", "add remove rm init upgrade", "Cargo.toml"),
+    ("cargo", "*", "Cargo.lock"),
+    ("uv", "add remove init version", "pyproject.toml"),
+    ("uv", "add remove lock sync version", "uv.lock"),
+    (
+        "poetry",
+        "add remove init lock install update version",
+        "pyproject.toml poetry.lock",
+    ),
+    (
+        "pipenv",
+        "install uninstall lock update",
+        "Pipfile Pipfile.lock",
+    ),
+    ("go", "get mod work", "go.mod go.sum go.work go.work.sum"),
+    (
+        "bundle",
+        "add remove install update lock",
+        "Gemfile Gemfile.lock",
+    ),
+    (
+        "composer",
+        "require remove install update",
+        "composer.json composer.lock",
+    ),
+];
+
+pub fn targets(it: &Invocation) -> Vec<Target> {
+    // `npx prettier@3` is prettier.
+    let program = it.program().split('@').next().unwrap_or_default();
+    let mut targets = manifests(it, program);
+    let given = |names: &str| {
+        it.arguments()
+            .iter()
+            .any(|word| names.split(' ').any(|name| word.as_str() == name))
+    };
+    for formatter in FORMATTERS {
+        let (name, verb) = formatter
+            .command
+            .split_once(' ')
+            .unwrap_or((formatter.command, ""));
+        if name != program || given("--check --check-only --diff --dry-run") {
+            continue;
+        }
+        let options = it.options(WITH_VALUE);
+        let mut operands = options.operands().iter();
+        if (verb.is_empty() || operands.next().is_some_and(|word| word.as_str() == verb))
+            && (formatter.writes_with.is_empty() || given(formatter.writes_with))
+        {
+            // These tools expand a quoted glob themselves.
+            let glob = |word: &Word| {
+                if word.is_glob() {
+                    word.clone()
+                } else {
+                    Word::bare(&word.text)
+                }
+            };
+            let places = operands
+                .flat_map(|word| [it.place(word), it.place(&glob(word))])
+                .flatten();
+            targets.extend(places.map(|place| Target::Sources(place, formatter.extensions)));
+        }
+    }
+    targets
+}
+
+fn manifests(it: &Invocation, program: &str) -> Vec<Target> {
+    let managers = PACKAGE_MANAGERS
+        .iter()
+        .filter(|(name, ..)| *name == program);
+    let manifest = |&(_, verbs, files): &(&str, &str, &'static str)| {
+        let options = it.options("-C|--prefix|--dir|--cwd|--directory= -F|--filter=");
+        // On its own, `yarn` installs.
+        let verb = options.operands().first().map_or("install", Word::as_str);
+        let mut there = it.clone();
+        options.values("-C").for_each(|folder| there.enter(folder));
+        let writes = verbs
+            .split(' ')
+            .any(|listed| listed == verb || listed == "*");
+        there
+            .folder
+            .filter(|_| writes)
+            .map(|folder| Target::Manifest(folder, files))
+    };
+    managers.filter_map(manifest).collect()
+}

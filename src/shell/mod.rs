@@ -1,0 +1,83 @@
+//! Reads command text without running it: which programs it starts, where, and on what.
+//!
+//! Every branch counts as taken and every `cd` as successful. What depends on the environment or
+//! on another program's output is an unknown [`Word`]. Text that is not shell syntax, or is past
+//! the limits, is *opaque*: it may write anywhere and names nothing.
+
+mod effects;
+mod expand;
+mod git;
+mod invocation;
+mod lift;
+mod options;
+mod place;
+mod simple;
+mod state;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod word;
+mod wrappers;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+
+pub use effects::{Effects, Naming};
+pub use git::Git;
+pub use invocation::Invocation;
+pub use options::Options;
+pub use place::Place;
+pub use word::Word;
+
+/// The text is not shell syntax, or reading it would cost too much.
+#[derive(Debug)]
+struct Unreadable;
+
+/// One command line, as the programs that it may start.
+#[derive(Debug, Default)]
+pub struct Script {
+    invocations: Vec<Invocation>,
+    redirections: Vec<(Place, Naming)>,
+    /// Part of the text could not be read, or writes to a file whose name is unknown.
+    opaque: bool,
+}
+
+impl Script {
+    /// Reads shell text that will run in `cwd`.
+    pub fn parse(text: impl AsRef<[u8]>, cwd: &Path) -> Script {
+        walk::text(text.as_ref(), cwd)
+    }
+
+    /// Reads a command that no shell will see, unless it starts one.
+    pub fn from_argv(argv: &[impl AsRef<OsStr>], cwd: &Path) -> Script {
+        let words = argv
+            .iter()
+            .map(|arg| Word::literal(arg.as_ref().as_bytes()));
+        walk::words(words.collect(), cwd)
+    }
+
+    /// In the order they run, without wrappers such as `env`, `sudo` or `bash -c`.
+    pub fn invocations(&self) -> &[Invocation] {
+        &self.invocations
+    }
+
+    /// What the script may do to files.
+    pub fn effects(&self) -> Effects {
+        Effects::of(self)
+    }
+
+    /// Whether a process with these arguments can have been started by this text.
+    pub fn holds(&self, argv: &[impl AsRef<OsStr>]) -> bool {
+        let argv: Vec<&[u8]> = argv.iter().map(|arg| arg.as_ref().as_bytes()).collect();
+        self.invocations.iter().any(|it| it.may_be(&argv))
+    }
+
+    /// The files that are replaced by text which the script spells out, as in `cat > f <<EOF`.
+    pub fn overwrites(&self) -> impl Iterator<Item = (PathBuf, BString)> {
+        self.invocations.iter().filter_map(Invocation::overwrite)
+    }
+}
