@@ -17,4 +17,5 @@ pub mod session;
 pub mod shell;
 pub mod text;
 pub mod time;
+pub mod view;
 pub mod work;

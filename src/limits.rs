@@ -61,3 +61,15 @@ pub const NOTICE_MIDDLE_BYTES: usize = 2 << 20;
 
 /// How many different spellings of other sessions' files are weighed in one output.
 pub const NOTICE_MENTIONS: usize = 30_000;
+
+/// How many views a checkout has at most, and so how many commands can run in one at once.
+pub const VIEWS: usize = 4;
+
+/// How long a command waits for a free view.
+pub const VIEW_WAIT: Duration = Duration::from_mins(10);
+
+/// How long an unused view is kept.
+pub const VIEW_KEEP: Duration = Duration::from_hours(7 * 24);
+
+/// The largest mirrored script or setting in which the checkout's path becomes the view's.
+pub const RELOCATED_BYTES: u64 = 4 << 20;

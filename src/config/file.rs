@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Feature, Tier};
 use crate::error::{Context, Error, Result};
+use crate::path::RepoPath;
 use crate::{files, limits, text};
 
 #[derive(Default, Deserialize)]
@@ -19,6 +20,7 @@ pub struct ConfigFile {
     pub tier: Option<Tier>,
     pub features: Features,
     pub notice: Notice,
+    pub view: View,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +39,13 @@ pub struct Notice {
     #[serde(deserialize_with = "duration")]
     pub quiet: Option<Duration>,
     pub max_files: Option<NonZeroUsize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct View {
+    #[serde(deserialize_with = "patterns")]
+    pub mirror: Vec<String>,
 }
 
 impl Features {
@@ -106,4 +115,30 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     parsed
         .map(Some)
         .map_err(|_| D::Error::custom(format!("`{text}` is not a duration such as \"30m\"")))
+}
+
+fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let check = |pattern: String| {
+        let (not, path) = pattern.split_at(usize::from(pattern.starts_with('!')));
+        let path = path
+            .trim_start_matches("./")
+            .trim_start_matches("**/")
+            .trim_end_matches('/');
+        let problem = if RepoPath::new(path).is_none_or(|path| path.is_root()) {
+            "is not a relative path inside the checkout"
+        } else if path
+            .split('/')
+            .skip(1)
+            .any(|name| name.contains(['*', '?', '[']))
+        {
+            "has a wildcard after its first name"
+        } else {
+            return Ok(format!("{not}{path}"));
+        };
+        Err(D::Error::custom(format!("`{pattern}` {problem}")))
+    };
+    Vec::deserialize(deserializer)?
+        .into_iter()
+        .map(check)
+        .collect()
 }

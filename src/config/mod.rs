@@ -61,11 +61,18 @@ pub struct Notice {
     pub max_files: usize,
 }
 
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct View {
+    /// Patterns on top of the usual ones: the user's, then the project's.
+    pub mirror: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
     pub tier: Switch<Tier>,
     features: [Switch<Level>; 3],
     pub notice: Notice,
+    pub view: View,
 }
 
 impl Tier {
@@ -95,6 +102,7 @@ impl Default for Config {
                 quiet: Duration::from_mins(10),
                 max_files: 6,
             },
+            view: View::default(),
         }
     }
 }
@@ -139,6 +147,7 @@ impl Config {
             self.features[feature as usize]
                 .offer(chosen.or(file.tier.map(|tier| tier.level(feature))), origin);
         }
+        self.view.mirror.extend(file.view.mirror);
         self.notice = Notice {
             window: file.notice.window.unwrap_or(self.notice.window),
             quiet: file.notice.quiet.unwrap_or(self.notice.quiet),

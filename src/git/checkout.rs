@@ -60,7 +60,11 @@ impl Checkout {
     }
 
     fn nearest(real: &Path) -> Option<Self> {
-        real.ancestors().find_map(Self::at)
+        // A view is scratch space: a onetree that runs in one has nothing to record, guard or commit.
+        let is_view = |found: &Self| found.git_dir.iter().any(|name| name == VIEW_STATE);
+        real.ancestors()
+            .find_map(Self::at)
+            .filter(|found| !is_view(found))
     }
 
     /// The checkout whose root is exactly `root`.
@@ -168,6 +172,9 @@ impl Checkout {
         })
     }
 }
+
+/// The folder that holds the git folders of a view and of its submodules.
+pub const VIEW_STATE: &str = "onetree-view";
 
 const REF_BYTES: u64 = 8192;
 const SYMBOLIC_DEPTH: usize = 6;

@@ -14,7 +14,7 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
-pub use checkout::{Checkout, Head, Oid};
+pub use checkout::{Checkout, Head, Oid, VIEW_STATE};
 pub use program::{command, forget_repository, output};
 pub use queue::{Move, Queue};
 pub use repo::{Operation, Repo};

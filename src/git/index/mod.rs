@@ -69,7 +69,7 @@ impl Index {
     }
 
     /// Writes this index with `edits` applied to the new file `to`.
-    pub(super) fn write_edited(&self, repo: &Repo, edits: &[Edit], to: &Path) -> Result<()> {
+    pub fn write_edited(&self, repo: &Repo, edits: &[Edit], to: &Path) -> Result<()> {
         if self.needs_git() {
             fallback::write(repo, self, edits, to)
         } else {

@@ -91,6 +91,16 @@ impl Snapshot {
     }
 }
 
+/// The paths at which `index` differs from `head`, in order.
+pub fn departed(
+    repo: &Repo,
+    index: &gix::index::State,
+    head: Option<crate::git::Oid>,
+) -> Result<Vec<RepoPath>> {
+    let found = departures::find(repo, index, head)?;
+    Ok(found.into_iter().map(|departure| departure.path).collect())
+}
+
 /// The saved images that the next scan will name without saving them again.
 pub fn cached_images(cache_file: &Path) -> Vec<ImageId> {
     let cache = Cache::load(cache_file);

@@ -1,0 +1,176 @@
+//! The layouts in which a command in a view would still use the checkout's sources. A pass there
+//! proves nothing, so each is said on every run.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{env, fmt, fs};
+
+use bstr::ByteSlice;
+use serde::Deserialize;
+
+use super::View;
+use crate::path::RepoPath;
+use crate::{files, limits, text};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Caveat {
+    /// A Python environment outside the view has an editable install of the checkout.
+    OutsideEnvironment(PathBuf),
+    /// A package of the checkout was installed by copying it.
+    InstalledCopy(PathBuf),
+    /// A committed symlink has the checkout's absolute path in it.
+    LinkIntoCheckout(RepoPath),
+    SubmoduleAsCommitted(RepoPath),
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutsideEnvironment(file) => write!(
+                f,
+                "{} points Python at the shared checkout, so imports may see everyone's changes; use a virtual environment inside the checkout",
+                text::plain_path(file)
+            ),
+            Self::InstalledCopy(package) => write!(
+                f,
+                "{} was copied from the shared checkout when it was installed, so it does not follow the view's sources; install it as editable or as a link",
+                text::plain_path(package)
+            ),
+            Self::LinkIntoCheckout(path) => write!(
+                f,
+                "the symlink {path} leads into the shared checkout, so reads and writes through it are not private; make it relative"
+            ),
+            Self::SubmoduleAsCommitted(path) => {
+                write!(
+                    f,
+                    "the view has the submodule {path} as committed, without its uncommitted changes"
+                )
+            }
+        }
+    }
+}
+
+/// The caveats that come of installed packages, for a run of `program`.
+pub fn of_packages(view: &View, program: &OsStr) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    let mut copy = |package: PathBuf| {
+        caveats.push(Caveat::InstalledCopy(
+            package
+                .strip_prefix(view.root())
+                .unwrap_or(&package)
+                .to_owned(),
+        ));
+    };
+    let mut has_environment = false;
+    for mirror in &view.tree.mirrors {
+        let mirror = view.checkout().absolute(mirror);
+        has_environment |= mirror.join("pyvenv.cfg").exists();
+        let injected = |name: &[u8]| {
+            name.contains_str("file+")
+                && !name.contains_str(".tgz")
+                && !name.contains_str("file+..")
+        };
+        entries(&mirror.join(".pnpm"))
+            .filter(|package| injected(name(package)))
+            .for_each(&mut copy);
+        let packages = site_folders(&mirror).flat_map(|folder| entries(&folder));
+        packages
+            .filter(|package| is_copy_of(package, view.root()))
+            .for_each(&mut copy);
+    }
+    for file in outside_site_folders(view, program, has_environment)
+        .iter()
+        .flat_map(|folder| entries(folder))
+    {
+        let redirects = [".pth", ".egg-link"]
+            .iter()
+            .any(|end| name(&file).ends_with_str(end))
+            || name(&file).starts_with(b"__editable__");
+        let names_checkout = |bytes: Vec<u8>| view.relocation.file(&bytes) != bytes;
+        if redirects && files::read(&file, limits::RELOCATED_BYTES).is_ok_and(names_checkout) {
+            caveats.push(Caveat::OutsideEnvironment(file));
+        } else if is_copy_of(&file, &view.relocation.checkout) {
+            caveats.push(Caveat::InstalledCopy(file));
+        }
+    }
+    caveats
+}
+
+/// Where the Python that the command may start keeps its packages, if that is not in the view.
+fn outside_site_folders(view: &View, program: &OsStr, has_environment: bool) -> BTreeSet<PathBuf> {
+    let named = ["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"]
+        .into_iter()
+        .filter_map(env::var_os);
+    let prefixes = named
+        .map(PathBuf::from)
+        .chain(Path::new(program).ancestors().nth(2).map(Path::to_owned));
+    let mut folders: BTreeSet<_> = prefixes
+        .flat_map(|prefix| site_folders(&prefix).collect::<Vec<_>>())
+        .collect();
+    // `uv run` takes the project's environment; anything else may take the one on the PATH.
+    let is_python_project = ["pyproject.toml", "setup.py"]
+        .iter()
+        .any(|file| view.root().join(file).exists());
+    if is_python_project && !(has_environment && program == "uv") {
+        let ask =
+            "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')";
+        let mut python = std::process::Command::new("python3");
+        view.prepare(&mut python)
+            .args(["-c", ask])
+            .current_dir("/")
+            .stderr(Stdio::null());
+        let answer = python
+            .output()
+            .map(|output| output.stdout)
+            .unwrap_or_default();
+        folders.extend(answer.lines().map(|line| OsStr::from_bytes(line).into()));
+    }
+    folders.retain(|folder| {
+        folder.is_absolute()
+            && !folder.starts_with(view.root())
+            && view.relocation.path(folder).is_none()
+    });
+    folders
+}
+
+fn site_folders(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+    entries(&prefix.join("lib")).map(|python| python.join("site-packages"))
+}
+
+/// Whether this is the `.dist-info` of a package that was built from a folder below `root`.
+fn is_copy_of(package: &Path, root: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Origin {
+        url: String,
+        dir_info: Folder,
+    }
+    #[derive(Deserialize)]
+    struct Folder {
+        #[serde(default)]
+        editable: bool,
+    }
+    let origin = || serde_json::from_slice(&fs::read(package.join("direct_url.json")).ok()?).ok();
+    let origin: Option<Origin> = name(package)
+        .ends_with(b".dist-info")
+        .then(origin)
+        .flatten();
+    origin.is_some_and(|Origin { url, dir_info }| {
+        !dir_info.editable
+            && Path::new(&url.trim_start_matches("file://").replace("%20", " ")).starts_with(root)
+    })
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+fn name(path: &Path) -> &[u8] {
+    path.file_name().unwrap_or_default().as_bytes()
+}

@@ -1,0 +1,200 @@
+//! Finds what to mirror: the checkout's ignored dependencies and local settings.
+//!
+//! Only folders that the view has are searched, so never another's new package nor build output,
+//! and a folder is read again only when its times have changed.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use bstr::{BString, ByteSlice};
+use foldhash::HashMap;
+use gix::glob::wildmatch::Mode;
+use serde::{Deserialize, Serialize};
+
+use super::disk;
+use crate::error::Result;
+use crate::files;
+use crate::git::Repo;
+use crate::ledger::Stamp;
+use crate::path::RepoPath;
+
+/// Besides every Python virtual environment, whatever its name.
+const USUAL: [&str; 22] = [
+    "node_modules",
+    "vendor",
+    ".bundle",
+    ".pnp.*",
+    ".yarn/cache",
+    ".yarn/unplugged",
+    ".yarn/install-state.gz",
+    "*.egg-info",
+    ".husky/_",
+    ".env",
+    ".env.*",
+    ".envrc",
+    ".npmrc",
+    ".python-version",
+    ".tool-versions",
+    ".cargo/config.toml",
+    ".pre-commit-config.yaml",
+    "lefthook-local.yml",
+    "Cargo.lock",
+    "package-lock.json",
+    "uv.lock",
+    "mise.local.toml",
+];
+
+/// For each folder, the names in it that may lead to a mirror: matches, and all subfolders.
+#[derive(Default, Serialize, Deserialize)]
+struct Listings {
+    patterns: Vec<String>,
+    folders: Vec<(BString, Stamp, Vec<BString>)>,
+}
+
+/// The paths to mirror, sorted, none inside another. `folders` are the view's, in order; the root
+/// is the empty path. `patterns` add to the usual ones, or take from them after a `!`.
+pub fn find(
+    source: &Repo,
+    folders: &BTreeSet<&[u8]>,
+    is_tracked: &dyn Fn(&RepoPath) -> bool,
+    patterns: &[String],
+    cache_file: &Path,
+) -> Result<Vec<RepoPath>> {
+    let root = &source.checkout().root;
+    let hooks = source.path_setting("core.hooksPath")?;
+    let hooks = hooks.and_then(|hooks| {
+        source
+            .checkout()
+            .locate(&crate::path::resolve(&root.join(hooks)))
+    });
+    let usual = USUAL.iter().map(|pattern| (*pattern).to_owned());
+    let patterns: Vec<_> = usual.chain(patterns.iter().cloned()).collect();
+    let rules: Vec<_> = patterns.iter().map(|pattern| Rule::new(pattern)).collect();
+    let cached = disk::load::<Listings>(cache_file).filter(|cached| cached.patterns == patterns);
+    let cached = cached.unwrap_or_default().folders.into_iter();
+    let mut cached: HashMap<_, _> = cached
+        .map(|(folder, stamp, names)| (folder, (stamp, names)))
+        .collect();
+
+    let (mut listings, mut candidates) = (Vec::new(), Vec::from_iter(hooks));
+    let now = SystemTime::now();
+    for folder in folders {
+        let real = root.join(folder.to_path()?);
+        let Some(found) = real.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
+            continue;
+        };
+        let names = match cached.remove(folder.as_bstr()) {
+            Some((stamp, names)) if stamp == Stamp::from(&found) => names,
+            _ => list(&real, &rules)?,
+        };
+        for name in &names {
+            let path = join(folder, name);
+            let is_venv = || {
+                !folders.contains(path.as_slice())
+                    && real.join(name.to_path_lossy()).join("pyvenv.cfg").exists()
+            };
+            let matching = || rules.iter().filter(|rule| rule.matches(name));
+            for rest in matching()
+                .map(|rule| rule.rest)
+                .chain(is_venv().then_some(""))
+            {
+                let last = matching().rfind(|rule| rule.rest == rest);
+                if last.is_none_or(|rule| rule.wanted) {
+                    candidates.extend(RepoPath::new(join(&path, rest.as_bytes())));
+                }
+            }
+        }
+        listings.push((BString::from(*folder), disk::settled(&found, now), names));
+    }
+    disk::store(
+        cache_file,
+        &Listings {
+            patterns: patterns.clone(),
+            folders: listings,
+        },
+    )?;
+
+    candidates.sort();
+    let mut mirrors: Vec<RepoPath> = Vec::new();
+    while let Some(path) = (!candidates.is_empty()).then(|| candidates.remove(0)) {
+        let real = source.checkout().absolute(&path);
+        if is_tracked(&path)
+            || mirrors.iter().any(|outer| outer.covers(&path))
+            || !disk::is_reachable(root, path.as_path())
+        {
+            continue;
+        }
+        if !folders.contains(path.as_bytes()) {
+            mirrors.extend(is_ignored(source, &path)?.then_some(path));
+        } else if source.is_ignored(&path, true)? {
+            // Some of it is tracked all the same, so the rest is taken piece by piece.
+            for entry in files::if_present(fs::read_dir(real))?.into_iter().flatten() {
+                candidates.extend(RepoPath::new(join(
+                    path.as_bytes(),
+                    entry?.file_name().as_bytes(),
+                )));
+            }
+        }
+    }
+    mirrors.sort();
+    Ok(mirrors)
+}
+
+/// Also a folder that ignores all of itself from within, as those of uv and husky do.
+fn is_ignored(source: &Repo, path: &RepoPath) -> Result<bool> {
+    let Some(found) = disk::stat(&source.checkout().absolute(path))? else {
+        return Ok(false);
+    };
+    let inner = RepoPath::new(join(path.as_bytes(), b"anything")).filter(|_| found.is_dir());
+    Ok(source.is_ignored(path, found.is_dir())?
+        || inner.map_or(Ok(false), |inner| source.is_ignored(&inner, false))?)
+}
+
+fn list(folder: &Path, rules: &[Rule]) -> io::Result<Vec<BString>> {
+    let mut names = Vec::new();
+    for entry in files::if_present(fs::read_dir(folder))?
+        .into_iter()
+        .flatten()
+    {
+        let entry = entry?;
+        let name = BString::from(entry.file_name().as_bytes());
+        if !entry.file_type().is_ok_and(|kind| kind.is_file())
+            || rules.iter().any(|rule| rule.matches(&name))
+        {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
+    bstr::join(
+        "/",
+        [folder, name].into_iter().filter(|part| !part.is_empty()),
+    )
+}
+
+/// A glob for a name in any folder, then perhaps a plain path below that name.
+struct Rule<'a> {
+    glob: &'a str,
+    rest: &'a str,
+    wanted: bool,
+}
+
+impl<'a> Rule<'a> {
+    fn new(pattern: &'a str) -> Self {
+        let (path, wanted) = pattern
+            .strip_prefix('!')
+            .map_or((pattern, true), |path| (path, false));
+        let (glob, rest) = path.split_once('/').unwrap_or((path, ""));
+        Self { glob, rest, wanted }
+    }
+
+    fn matches(&self, name: &[u8]) -> bool {
+        gix::glob::wildmatch(self.glob.into(), name.into(), Mode::empty())
+    }
+}

@@ -1,0 +1,101 @@
+//! File operations inside a view, where the last command may have left anything.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::files;
+use crate::ledger::Stamp;
+use crate::time::Timestamp;
+
+/// Two changes to a file this close together can leave the same times on it.
+pub const TICK: Duration = Duration::from_millis(10);
+
+pub fn stat(path: &Path) -> io::Result<Option<Metadata>> {
+    files::if_present(path.symlink_metadata())
+}
+
+/// Stat data to remember: none for a file that could change again without its showing.
+pub fn settled(metadata: &Metadata, looked: SystemTime) -> Stamp {
+    let stamp = Stamp::from(metadata);
+    let whole_seconds = stamp.changed.0.is_multiple_of(1_000_000_000);
+    let tick = if whole_seconds {
+        Duration::from_secs(2)
+    } else {
+        TICK
+    };
+    if Timestamp::from(looked).since(stamp.changed) > tick {
+        stamp
+    } else {
+        Stamp::default()
+    }
+}
+
+/// Removes whatever is there, read-only folders included. Never follows a symlink.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match stat(path)? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => fs::remove_file(path),
+        Some(_) => fs::remove_dir_all(path).or_else(|_| {
+            fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
+            fs::remove_dir(path)
+        }),
+    }
+}
+
+/// Whether the way from `root` to `below` leads through real folders only.
+pub fn is_reachable(root: &Path, below: &Path) -> bool {
+    let mut folders = below.ancestors().skip(1);
+    folders.all(|folder| {
+        root.join(folder)
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir())
+    })
+}
+
+/// Makes the folders that hold `below`, in place of any file or symlink, which could lead outside.
+pub fn make_way(root: &Path, below: &Path) -> io::Result<()> {
+    let mut folder = root.to_owned();
+    for name in below.parent().unwrap_or(below) {
+        folder.push(name);
+        if !stat(&folder)?.is_some_and(|found| found.is_dir()) {
+            remove(&folder)?;
+            fs::create_dir(&folder)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes a file unless it holds these bytes already, so that its times mean something.
+pub fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if files::read(path, u64::MAX).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    remove(path)?;
+    fs::write(path, bytes)
+}
+
+/// What [`store`] wrote, unless it is missing or damaged.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    postcard::from_bytes(&fs::read(path).ok()?).ok()
+}
+
+pub fn store(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    update(path, &postcard::to_stdvec(value).map_err(io::Error::other)?)
+}
+
+/// Returns once a file that is written gets a time in a later second than `modified`.
+pub fn wait_for_another_second(modified: Timestamp) {
+    const SECOND: u64 = 1_000_000_000;
+    let next = Timestamp((modified.0 / SECOND + 1).saturating_mul(SECOND)) + TICK;
+    let wait = next.since(SystemTime::now().into());
+    if wait <= Duration::from_secs(1) + TICK {
+        std::thread::sleep(wait);
+    }
+}

@@ -1,0 +1,255 @@
+//! Copies of ignored dependencies. They are real copies, since a link of any kind lets a command
+//! damage the original or resolve workspace packages to the checkout; `fs::copy` clones where the
+//! file system can.
+//!
+//! Both sides' stat data is kept, so an unchanged file costs two `lstat` calls, and a change to
+//! either side, even in place, is put right at the next entry.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use super::disk;
+use super::relocate::Relocation;
+use super::{Progress, Report};
+use crate::error::{Context, Error, Result};
+use crate::ledger::Stamp;
+use crate::{files, limits, path, text};
+
+/// Caches that tools keep among the dependencies. They are build output, so each side has its own.
+const CACHES: [&str; 6] = [
+    ".cache",
+    ".tmp",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+    ".vue-global-types",
+];
+
+/// A folder with this many entries is shared out between threads.
+const WIDE: usize = 64;
+const REPORT_EVERY: usize = 2000;
+
+/// A file or folder as it was when it was copied.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Copied {
+    source: Stamp,
+    copy: Stamp,
+    entries: Entries,
+}
+
+type Entries = BTreeMap<BString, Copied>;
+
+pub struct Mirror<'a> {
+    relocation: &'a Relocation,
+    report: Report<'a>,
+    started: SystemTime,
+    copied: AtomicUsize,
+}
+
+/// One mirrored path, at its real place and in the view.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    source: &'a Path,
+    copy: &'a Path,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(relocation: &'a Relocation, report: Report<'a>) -> Self {
+        Self {
+            relocation,
+            report,
+            started: SystemTime::now(),
+            copied: AtomicUsize::new(0),
+        }
+    }
+
+    /// Makes `copy` equal to `source`. If that is a symlink out of the checkout, as to a virtual
+    /// environment kept elsewhere, its target is copied.
+    pub fn refresh(&self, source: &Path, copy: &Path, known: Copied) -> Result<Copied> {
+        let real = path::follow(source);
+        let inside = real.starts_with(&self.relocation.checkout);
+        let above = self.relocation.view.starts_with(&real);
+        let source = if inside || above { source } else { &real };
+        let top = Pair { source, copy };
+        self.entry(top, top, known, true)
+    }
+
+    /// Lets the clock tick, so that a change to a fresh copy shows in its stat data.
+    pub fn finish(self) {
+        if self.copied.into_inner() > 0 {
+            std::thread::sleep(disk::TICK);
+        }
+    }
+
+    fn entry(&self, top: Pair, at: Pair, known: Copied, parallel: bool) -> Result<Copied> {
+        let failed = || format!("cannot mirror {}", text::plain_path(at.source));
+        let copy = disk::stat(at.copy).with_context(failed)?;
+        let Some(source) = disk::stat(at.source).with_context(failed)? else {
+            disk::remove(at.copy).with_context(failed)?;
+            return Ok(Copied::default());
+        };
+        let same = Stamp::from(&source) == known.source
+            && copy.as_ref().map(Stamp::from).unwrap_or_default() == known.copy;
+        let entries = if source.is_dir() {
+            let mut entries = known.entries;
+            if !same {
+                entries = list(at, copy.as_ref(), entries).with_context(failed)?;
+            }
+            self.entries(top, at, entries, parallel)?
+        } else if same {
+            return Ok(known);
+        } else {
+            // The source may be going, under an install in the checkout.
+            files::if_present(self.copy(top, at, &source)).with_context(failed)?;
+            Entries::new()
+        };
+        let copy = disk::stat(at.copy).with_context(failed)?;
+        Ok(Copied {
+            source: disk::settled(&source, self.started),
+            copy: copy.as_ref().map(Stamp::from).unwrap_or_default(),
+            entries,
+        })
+    }
+
+    fn entries(
+        &self,
+        top: Pair,
+        at: Pair,
+        mut entries: Entries,
+        parallel: bool,
+    ) -> Result<Entries> {
+        let split = parallel && entries.len() >= WIDE;
+        let threads = if split {
+            std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(8)
+        } else {
+            1
+        };
+        let queue = std::sync::Mutex::new(entries.iter_mut());
+        let work = || {
+            while let Some((name, known)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+                let name = OsStr::from_bytes(name);
+                let below = Pair {
+                    source: &at.source.join(name),
+                    copy: &at.copy.join(name),
+                };
+                *known = self.entry(top, below, std::mem::take(known), parallel && !split)?;
+            }
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+            let joined = helpers.into_iter().map(|helper| {
+                helper
+                    .join()
+                    .unwrap_or_else(|_| Err(Error::new("a copying thread failed")))
+            });
+            std::iter::once(work())
+                .chain(joined)
+                .collect::<Result<()>>()
+        })?;
+        Ok(entries)
+    }
+
+    fn copy(&self, top: Pair, at: Pair, source: &Metadata) -> io::Result<()> {
+        let done = self.copied.fetch_add(1, Ordering::Relaxed) + 1;
+        if done.is_multiple_of(REPORT_EVERY) {
+            (self.report)(Progress::Mirroring { files: done });
+        }
+        disk::remove(at.copy)?;
+        if source.is_symlink() {
+            let target = at.source.read_link()?;
+            return symlink(
+                self.relocation
+                    .link(at.source, &target, top.source, top.copy),
+                at.copy,
+            );
+        }
+        if !source.is_file() {
+            return Ok(());
+        }
+        if source.len() <= limits::RELOCATED_BYTES
+            && (at.copy == top.copy || holds_paths(at.source))
+        {
+            let bytes = fs::read(at.source)?;
+            if !bytes.contains(&0) {
+                let mut bytes = self.relocation.file(&bytes);
+                if !top.source.starts_with(&self.relocation.checkout) {
+                    bytes = Relocation::new(top.source, top.copy, None).file(&bytes);
+                }
+                fs::write(at.copy, bytes)?;
+                return fs::set_permissions(at.copy, source.permissions());
+            }
+        }
+        fs::copy(at.source, at.copy)?;
+        if cfg!(target_os = "macos") {
+            // A clone keeps the source's time, which can be older than the view's last build.
+            File::open(at.copy)?.set_modified(SystemTime::now())?;
+        }
+        Ok(())
+    }
+}
+
+/// The entries of the source folder, with what is known of each. Those of the copy that the source
+/// lacks are removed.
+fn list(at: Pair, copy: Option<&Metadata>, mut known: Entries) -> io::Result<Entries> {
+    let among_packages = at.copy.ends_with("node_modules");
+    let names = |folder: &Path| -> io::Result<Vec<BString>> {
+        let is_cache = |name: &BString| {
+            name == "__pycache__" || among_packages && CACHES.iter().any(|cache| name == cache)
+        };
+        let entries = files::if_present(fs::read_dir(folder))?
+            .into_iter()
+            .flatten();
+        let names = entries.map(|entry| Ok(entry?.file_name().into_vec().into()));
+        names
+            .filter(|name| !name.as_ref().is_ok_and(is_cache))
+            .collect()
+    };
+    if !copy.is_some_and(Metadata::is_dir) {
+        disk::remove(at.copy)?;
+        fs::create_dir(at.copy)?;
+    }
+    let mut entries = Entries::new();
+    for name in names(at.source)? {
+        let known = known.remove(&name).unwrap_or_default();
+        entries.insert(name, known);
+    }
+    for name in names(at.copy)? {
+        if !entries.contains_key(&name) {
+            disk::remove(&at.copy.join(OsStr::from_bytes(&name)))?;
+        }
+    }
+    Ok(entries)
+}
+
+/// Whether installers write absolute paths into this file.
+fn holds_paths(file: &Path) -> bool {
+    const STARTS: [&str; 2] = ["__editable__", ".pnpm-workspace-state"];
+    const ENDS: [&str; 6] = [
+        ".pth",
+        ".egg-link",
+        "direct_url.json",
+        "pyvenv.cfg",
+        ".modules.yaml",
+        ".package-lock.json",
+    ];
+    let name = file.file_name().unwrap_or_default().as_bytes();
+    let in_folder = |folder| file.parent().is_some_and(|parent| parent.ends_with(folder));
+    in_folder("bin")
+        || in_folder(".bin")
+        || in_folder("site-packages") && name.starts_with(b"_") && name.ends_with(b".py")
+        || STARTS.iter().any(|start| name.starts_with_str(start))
+        || ENDS.iter().any(|end| name.ends_with_str(end))
+}

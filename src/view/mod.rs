@@ -1,0 +1,229 @@
+//! Views: private checkouts of HEAD plus one session's work, for checks, git hooks and rebases.
+//!
+//! A view is kept outside the work tree, updated in place and shared in turn by all sessions. It
+//! keeps a command from the checkout's files by pointing it elsewhere, and is no sandbox.
+
+mod caveat;
+mod dependencies;
+mod disk;
+mod git_dir;
+mod index;
+mod mirror;
+mod relocate;
+mod slot;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fmt, fs};
+
+use bstr::ByteSlice;
+
+pub use caveat::Caveat;
+use relocate::Relocation;
+use slot::Slot;
+pub use slot::expire;
+use tree::{Setup, Tree};
+
+use crate::config::Config;
+use crate::error::{Context, Error, Result};
+use crate::git::{self, Checkout, Content, Head, Repo};
+use crate::path::RepoPath;
+use crate::text;
+
+/// What to put on top of HEAD, in git's clean form. `None` deletes the path.
+pub type Changes = BTreeMap<RepoPath, Option<Content>>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The changes are on disk only.
+    Run,
+    /// The changes are staged too, as a commit's hooks expect.
+    Commit,
+    /// Only git will run, so dependencies are not refreshed.
+    Rebase,
+}
+
+pub struct Request<'a> {
+    pub head: &'a Head,
+    pub changes: &'a Changes,
+    pub purpose: Purpose,
+}
+
+/// Why entering takes long. A warm view reports nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Waiting,
+    Starting,
+    CheckingOut { done: usize, total: usize },
+    Mirroring { files: usize },
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Waiting => f.write_str("waiting for a free view"),
+            Self::Starting => f.write_str("preparing a view, which later runs reuse"),
+            Self::CheckingOut { done, total } => write!(f, "checked out {done} of {total} files"),
+            Self::Mirroring { files } => write!(f, "mirrored {files} files of dependencies"),
+        }
+    }
+}
+
+/// May be called often, and from several threads.
+pub type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+
+/// Locked until it is dropped.
+pub struct View {
+    tree: Tree,
+    relocation: Relocation,
+    slot: Slot,
+}
+
+impl View {
+    /// Takes a free view among those kept in the folder `views`, and brings it up to date.
+    pub fn enter(
+        repo: &Repo,
+        views: &Path,
+        config: &Config,
+        request: Request,
+        report: Report,
+    ) -> Result<Self> {
+        let slot = Slot::take(views, report)?;
+        expire(views)?;
+        let source = &repo.checkout().root;
+        // Some tools name a project after its folder.
+        let root = slot
+            .folder
+            .join("tree")
+            .join(source.file_name().unwrap_or("root".as_ref()));
+        let relocation =
+            Relocation::new(source, &root, env::var_os("PWD").as_deref().map(Path::new));
+        let setup = Setup {
+            purpose: request.purpose,
+            patterns: &config.view.mirror,
+            relocation: &relocation,
+            report,
+        };
+        let tree = Tree::enter(
+            repo,
+            root,
+            slot.folder.join(git::VIEW_STATE),
+            request.head.clone(),
+            request.changes,
+            setup,
+        );
+        let tree = tree.with_context(|| {
+            format!(
+                "cannot prepare the view in {}",
+                text::plain_path(&slot.folder)
+            )
+        })?;
+        Ok(Self {
+            tree,
+            relocation,
+            slot,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.tree.checkout.root
+    }
+
+    /// The view as a checkout: its `git_dir` holds its own index, refs, hooks and new objects.
+    pub fn checkout(&self) -> &Checkout {
+        &self.tree.checkout
+    }
+
+    /// `program`, in the view's counterpart of `folder`. The checkout's path in it, in its arguments
+    /// or in the environment becomes the view's.
+    pub fn command(
+        &self,
+        program: &OsStr,
+        args: &[OsString],
+        folder: &RepoPath,
+    ) -> Result<Command> {
+        let place: PathBuf = self.checkout().absolute(folder).components().collect();
+        if !place.is_dir() {
+            let problem = format!(
+                "{folder} is not in the view: it holds no committed file and none of yours"
+            );
+            return Err(Error::new(problem).hint("run this from a folder above it"));
+        }
+        let mut command = Command::new(self.relocation.word(program));
+        command.args(args.iter().map(|arg| self.relocation.word(arg)));
+        self.prepare(&mut command)
+            .env("PWD", &place)
+            .current_dir(place);
+        Ok(command)
+    }
+
+    /// git at the view's root, with the repository's hooks off.
+    pub fn git(&self) -> Command {
+        index::quiet_git(self.checkout())
+    }
+
+    /// Gives `command` the view's environment, and its root to run in.
+    pub fn prepare<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        // In a checkout of the home folder, nearly every tool and setting lies below the root.
+        let holds_home =
+            env::home_dir().is_some_and(|home| home.starts_with(&self.relocation.checkout));
+        for (name, value) in env::vars_os().filter(|_| !holds_home) {
+            if !name.as_bytes().starts_with(b"ONETREE_")
+                && self.relocation.is_named_in(value.as_bytes())
+            {
+                command.env(name, self.relocation.word(&value));
+            }
+        }
+        for (name, key) in [
+            ("CARGO_TARGET_DIR", "target-dir"),
+            ("CARGO_BUILD_BUILD_DIR", "build-dir"),
+        ] {
+            if cargo_shares(name, key) {
+                command.env(name, self.slot.folder.join("cargo"));
+            }
+        }
+        // These would reinstall on finding the project in a new place.
+        command
+            .env("UV_NO_SYNC", "1")
+            .env("pnpm_config_verify_deps_before_run", "false");
+        git::forget_repository(command)
+            .env("PWD", self.root())
+            .current_dir(self.root())
+    }
+
+    /// The ways in which a run of `program` may still see the checkout's sources.
+    pub fn caveats(&self, program: &OsStr) -> Vec<Caveat> {
+        [
+            self.tree.caveats.clone(),
+            caveat::of_packages(self, program),
+        ]
+        .concat()
+    }
+
+    /// The files of HEAD and of the changes that a command has changed or deleted on disk.
+    pub fn changed_files(&self) -> Result<Vec<RepoPath>> {
+        self.tree.changed_files()
+    }
+
+    /// All that the view's index now holds on top of HEAD: what `git commit` would commit there.
+    pub fn staged(&self) -> Result<Changes> {
+        index::changes(&Repo::open(self.checkout())?, self.tree.head.commit)
+    }
+}
+
+/// Whether cargo is told to build every project in one folder. There it would take the checkout's
+/// newer build of a workspace crate for the view's.
+fn cargo_shares(variable: &str, key: &str) -> bool {
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let settings = home.and_then(|home| fs::read(home.join("config.toml")).ok());
+    let sets = |line: &[u8]| line.contains_str(key) && !line.trim_start().starts_with(b"#");
+    let in_full = format!("CARGO_BUILD_{}", key.to_uppercase().replace('-', "_"));
+    env::var_os(variable).or(env::var_os(in_full)).is_some()
+        || settings.is_some_and(|text| text.lines().any(sets))
+}

@@ -1,0 +1,78 @@
+//! Which view to use. They are numbered folders, each with a lock file beside it that is never
+//! removed; its time says when the view was last entered.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{Progress, Report, disk};
+use crate::error::{Context, Error, Result};
+use crate::time::Timestamp;
+use crate::{files, limits, text};
+
+/// A view's folder, ours until this is dropped.
+pub struct Slot {
+    pub folder: PathBuf,
+    lock: File,
+}
+
+impl Slot {
+    /// The free view with the lowest number, which is the most used and so the warmest.
+    pub fn take(views: &Path, report: Report) -> Result<Self> {
+        let unusable = || format!("cannot use {}", text::plain_path(views));
+        files::private_folder(views).with_context(unusable)?;
+        let views = views.canonicalize().with_context(unusable)?;
+        let (start, mut told) = (Instant::now(), false);
+        while start.elapsed() < limits::VIEW_WAIT {
+            for number in 1..=limits::VIEWS {
+                if let Some(slot) = Self::try_take(&views, number).with_context(unusable)? {
+                    slot.lock.set_modified(Timestamp::now().into())?;
+                    fs::create_dir_all(&slot.folder)?;
+                    return Ok(slot);
+                }
+            }
+            if !std::mem::replace(&mut told, true) {
+                report(Progress::Waiting);
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        Err(Error::new(format!(
+            "all {} views of this checkout are still in use",
+            limits::VIEWS
+        ))
+        .hint("end a command that runs under `onetree run --alone`, then try again"))
+    }
+
+    fn try_take(views: &Path, number: usize) -> Result<Option<Self>> {
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .open(lock_file(views, number))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            other => other?,
+        }
+        Ok(Some(Self {
+            folder: views.join(number.to_string()),
+            lock,
+        }))
+    }
+}
+
+fn lock_file(views: &Path, number: usize) -> PathBuf {
+    views.join(format!("{number}.lock"))
+}
+
+/// Removes the views that nobody has entered for a long time.
+pub fn expire(views: &Path) -> Result<()> {
+    for number in 1..=limits::VIEWS {
+        let entered = lock_file(views, number)
+            .metadata()
+            .and_then(|lock| lock.modified());
+        let unused = entered.is_ok_and(|at| Timestamp::now().since(at.into()) > limits::VIEW_KEEP);
+        if unused && let Some(slot) = Slot::try_take(views, number)? {
+            disk::remove(&slot.folder)?;
+        }
+    }
+    Ok(())
+}
