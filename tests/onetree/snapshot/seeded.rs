@@ -106,7 +106,9 @@ fn change(world: &World, rng: &mut Rng) -> String {
         12 => {
             write(world, &path, "");
             remove(&file);
-            symlink(["a", "b", "../a"][rng.usize(..3)], &file).unwrap();
+            // git overlooks what was below a link that leads to itself.
+            let beside = if path.ends_with("a") { "nowhere" } else { "a" };
+            symlink(if rng.bool() { beside } else { ".." }, &file).unwrap();
             format!("link {path:?}")
         }
         13 => {
