@@ -174,7 +174,11 @@ impl Repo {
             self.checkout.git_dir.join("index"),
             self.gix.object_hash(),
             skip_checksum,
-            gix::index::decode::Options::default(),
+            // Asking how many cores there are takes longer than decoding a small index.
+            gix::index::decode::Options {
+                thread_limit: Some(1),
+                ..Default::default()
+            },
         )
         .context("cannot read git's index")
     }
