@@ -8,6 +8,7 @@
 //! Signal handlers are process-wide and helpers are forked, so a process runs one command at a
 //! time, with no other thread at work.
 
+mod defer;
 mod exit;
 pub(crate) mod fork;
 mod front;
@@ -22,6 +23,7 @@ use std::process::Command;
 
 use rustix::process::Pid;
 
+pub use defer::Deferred;
 pub use exit::{Exit, Failure};
 pub use info::{Info, info};
 pub use launch::{Launch, Ward};

@@ -179,7 +179,7 @@ pub(super) fn admit(signal: c_int) {
     set_mask(libc::SIG_UNBLOCK, &only(signal));
 }
 
-fn action(handler: libc::sighandler_t, flags: c_int) -> libc::sigaction {
+pub(super) fn action(handler: libc::sighandler_t, flags: c_int) -> libc::sigaction {
     // SAFETY: all zeroes is the default action with an empty mask.
     let mut action: libc::sigaction = unsafe { zeroed() };
     action.sa_sigaction = handler;
@@ -187,7 +187,7 @@ fn action(handler: libc::sighandler_t, flags: c_int) -> libc::sigaction {
     action
 }
 
-fn set_action(signal: c_int, new: &libc::sigaction) -> libc::sigaction {
+pub(super) fn set_action(signal: c_int, new: &libc::sigaction) -> libc::sigaction {
     let mut previous = action(libc::SIG_DFL, 0);
     // SAFETY: `new` is the default action, `note`, or what an earlier call returned.
     unsafe { libc::sigaction(signal, new, &mut previous) };

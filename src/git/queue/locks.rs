@@ -13,9 +13,10 @@ use std::time::{Duration, Instant};
 use super::journal::{BANNER, Journal};
 use crate::error::{Context, Error, Result};
 use crate::git::Repo;
+use crate::process::Deferred;
 use crate::{limits, text};
 
-pub(super) fn take(repo: &Repo, journal: &Journal, lock: &Path) -> Result<()> {
+pub(super) fn take(repo: &Repo, journal: &Journal, lock: &Path, signals: &Deferred) -> Result<()> {
     let name = lock.as_os_str().as_bytes();
     let started = Instant::now();
     loop {
@@ -30,7 +31,7 @@ pub(super) fn take(repo: &Repo, journal: &Journal, lock: &Path) -> Result<()> {
         };
         taken.with_context(|| format!("cannot create {}", text::plain(name)))?;
         let waited = started.elapsed();
-        if waited > limits::GIT_LOCK_WAIT {
+        if waited > limits::GIT_LOCK_WAIT || signals.is_due() {
             return Err(Error::new(format!("another git process holds {}; nothing was changed", text::plain(name)))
                 .hint(format!(
                     "try again when it is done (a `git commit` may be waiting in an editor); if no git is running: rm {}",

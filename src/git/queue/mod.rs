@@ -22,6 +22,7 @@ use super::index::Index;
 use super::staged::{self, Displaced, IsDraft};
 use super::{Checkout, Edit, Head, Oid, Repo};
 use crate::error::{Context, Error, Result};
+use crate::process::Deferred;
 
 /// One move of the current branch, or of a detached HEAD.
 pub struct Move<'a> {
@@ -40,6 +41,8 @@ pub struct Queue<'a> {
     repo: &'a Repo,
     journal: Journal,
     holding: Option<Holding>,
+    /// Present while locks are held, so that Ctrl-C leaves none behind.
+    signals: Option<Deferred>,
 }
 
 impl<'a> Queue<'a> {
@@ -49,6 +52,7 @@ impl<'a> Queue<'a> {
             repo,
             journal: Journal::wait(repo)?,
             holding: None,
+            signals: None,
         };
         queue.finish_interrupted()?;
         Ok(queue)
@@ -65,6 +69,7 @@ impl<'a> Queue<'a> {
             repo: &repo,
             journal,
             holding: None,
+            signals: None,
         }
         .finish_interrupted()
     }
@@ -79,9 +84,10 @@ impl<'a> Queue<'a> {
         {
             self.release()?;
             let holding = Holding::new(head, refs::left_to_git(self.repo, head)?);
+            let signals = self.signals.insert(Deferred::begin());
             self.journal.begin(&holding)?;
             for lock in self.holding.insert(holding).locks(self.repo.checkout()) {
-                locks::take(self.repo, &self.journal, &lock)?;
+                locks::take(self.repo, &self.journal, &lock, signals)?;
             }
         }
         Ok(self.repo.checkout().head()? == *head)
@@ -156,7 +162,9 @@ impl<'a> Queue<'a> {
             // Usually they have been renamed into place.
             let _ = fs::remove_file(leftover);
         }
-        self.journal.clear()
+        self.journal.clear()?;
+        self.signals = None;
+        Ok(())
     }
 }
 
