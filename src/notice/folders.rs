@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::scene::Scene;
 use super::spelling::{self, join, last_name, line_after, line_before};
+use crate::shell::Script;
 
 /// Options whose value is the folder that the program works in, and prints paths from.
 const FOLDER_OPTIONS: &[&str] = &[
@@ -128,26 +129,22 @@ impl Folders {
         find: &mut impl FnMut(Vec<u8>) -> Option<Vec<u8>>,
     ) {
         let among = |list: &[&str], word: &[u8]| list.iter().any(|one| one.as_bytes() == word);
-        for command in (scene.commands)() {
-            let Some((program, arguments)) = command.argv.split_first() else {
-                continue;
-            };
-            let program = last_name(program);
+        for command in scene.script.into_iter().flat_map(Script::invocations) {
+            let program = command.program().as_bytes();
             if among(&["cd", "pushd", "popd"], program) {
                 continue;
             }
             let lists = among(LISTERS, program);
             self.ran_lister |= lists;
             self.ran_git |= program == b"git";
-            self.ran_workspace_tool |= command
-                .argv
-                .iter()
-                .take(2)
-                .any(|word| among(WORKSPACE_TOOLS, last_name(word)));
-            let mut stand = find(join(session, command.folder.as_os_str().as_bytes()))
+            self.ran_workspace_tool |= among(WORKSPACE_TOOLS, program);
+            let mut stand = command
+                .folder()
+                .and_then(|folder| find(join(session, folder.as_os_str().as_bytes())))
                 .unwrap_or_else(|| session.to_vec());
             let (mut option, mut moved) = (&b""[..], false);
-            for argument in arguments.iter().take(MOST_LOOKUPS / 2) {
+            for argument in command.arguments().iter().take(MOST_LOOKUPS / 2) {
+                let argument = argument.known().map_or(&b""[..], |known| known);
                 let (named_by, value) = argument.split_once_str("=").unwrap_or((option, argument));
                 option = argument;
                 if value.starts_with(b"-") || value.is_empty() {

@@ -13,6 +13,7 @@ use std::thread::{self, JoinHandle};
 use super::sieve::{CUT, SEAM, Sieve};
 use crate::limits;
 use crate::path::RepoPath;
+use crate::process::Stream;
 
 const BLOCK: usize = 512 << 10;
 
@@ -28,7 +29,7 @@ pub struct Listener<'a> {
     /// The unfinished line of stdout and of stderr.
     waiting: [Vec<u8>; 2],
     /// The stream whose overlong line the blocks end in.
-    open: Option<bool>,
+    open: Option<Stream>,
     head: Vec<Vec<u8>>,
     tail: VecDeque<Vec<u8>>,
     current: Vec<u8>,
@@ -68,27 +69,28 @@ impl<'a> Listener<'a> {
     }
 
     /// The two streams are merged by whole lines, in the order in which they came.
-    pub fn feed(&mut self, is_stderr: bool, bytes: &[u8]) {
-        let mut waiting = std::mem::take(&mut self.waiting[usize::from(is_stderr)]);
+    pub fn feed(&mut self, stream: Stream, bytes: &[u8]) {
+        let mut waiting = std::mem::take(&mut self.waiting[stream as usize]);
         let (mut lines, mut rest) =
             bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
         if waiting.len() + rest.len() > LONGEST_WAIT {
             (lines, rest) = (bytes, &[]);
         }
         if !lines.is_empty() {
-            self.append(is_stderr, &waiting, lines);
+            self.append(stream, &waiting, lines);
             waiting.clear();
         }
         waiting.extend_from_slice(rest);
-        self.waiting[usize::from(is_stderr)] = waiting;
+        self.waiting[stream as usize] = waiting;
     }
 
     /// The output, or as much of a long one as can name a file, for [`super::named`].
     pub fn finish(mut self) -> Vec<u8> {
         let waiting = std::mem::take(&mut self.waiting);
-        let first = self.open.unwrap_or(false);
-        for is_stderr in [first, !first] {
-            self.append(is_stderr, &waiting[usize::from(is_stderr)], b"");
+        let mut streams = [Stream::Stdout, Stream::Stderr];
+        streams.sort_by_key(|stream| self.open != Some(*stream));
+        for stream in streams {
+            self.append(stream, &waiting[stream as usize], b"");
         }
         if self.head.is_empty() {
             return self.current;
@@ -123,14 +125,14 @@ impl<'a> Listener<'a> {
         all
     }
 
-    fn append(&mut self, is_stderr: bool, start: &[u8], rest: &[u8]) {
+    fn append(&mut self, stream: Stream, start: &[u8], rest: &[u8]) {
         let Some(last) = rest.last().or(start.last()) else {
             return;
         };
-        if self.open == Some(!is_stderr) {
+        if self.open.is_some_and(|open| open != stream) {
             self.current.push(b'\n');
         }
-        self.open = (*last != b'\n').then_some(is_stderr);
+        self.open = (*last != b'\n').then_some(stream);
         self.current.extend_from_slice(start);
         for piece in rest.chunks(LONGEST_WAIT) {
             if self.current.len() >= BLOCK {
@@ -166,17 +168,20 @@ impl<'a> Listener<'a> {
     }
 
     fn sieve(&mut self, block: Vec<u8>) {
-        let mut paths = if self.passed.is_multiple_of(2) {
+        let paths = if self.passed.is_multiple_of(2) {
             (self.foreign)()
         } else {
             Vec::new()
         };
         if self.worker.is_none() && !paths.is_empty() {
-            self.worker = Worker::start(self.root);
-            // A path may span the end of the head.
-            if let (Some(worker), Some(last), 0) = (&self.worker, self.head.last(), self.passed) {
-                let _ = worker.jobs.send((std::mem::take(&mut paths), last.clone()));
+            let mut sieve = Sieve::new(self.root.to_owned());
+            match self.head.last() {
+                // A path may span the end of the head.
+                Some(last) if self.passed == 0 => sieve.pass(last),
+                _ if self.tail_is_cut => sieve.pass(CUT),
+                _ => {}
             }
+            self.worker = Worker::start(sieve);
         }
         self.passed += 1;
         self.tail_is_cut = !block.ends_with(b"\n");
@@ -188,12 +193,11 @@ impl<'a> Listener<'a> {
 }
 
 impl Worker {
-    fn start(root: &Path) -> Option<Self> {
+    fn start(mut sieve: Sieve) -> Option<Self> {
         let (jobs, queue) = mpsc::sync_channel::<(Vec<RepoPath>, Vec<u8>)>(2);
         let (done, spare) = mpsc::channel();
-        let root = root.to_owned();
+
         let work = move || {
-            let mut sieve = Sieve::new(root);
             for (paths, block) in queue {
                 sieve.watch(paths);
                 sieve.pass(&block);

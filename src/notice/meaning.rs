@@ -310,7 +310,7 @@ impl<'a> Meanings<'a> {
         let near = &self.text
             [spot.at.saturating_sub(NEARBY / 8)..self.text.len().min(spot.at + NEARBY / 8)];
         let witnesses: Vec<&[u8]> = spelling::words(near)
-            .filter(|word| word.find_byteset("./").is_some_and(|sign| sign > 0))
+            .filter(|word| *word != path && word.find_byteset("./").is_some_and(|sign| sign > 0))
             .take(WITNESSES)
             .collect();
         let votes = |base: &[u8]| {
@@ -395,7 +395,7 @@ impl<'a> Meanings<'a> {
         .map(|wider| (start, wider));
         earlier
             .chain(later)
-            .filter(|(start, _)| line[*start] != b' ')
+            .filter(|&(start, end)| line[start] != b' ' && !line[start..end].contains_str("/../"))
             .filter_map(|(start, end)| Mention::read(line, start, end))
             .any(|wider| {
                 let paths = [Some(&wider.path[..]), wider.without_diff_prefix()];

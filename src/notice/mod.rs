@@ -19,7 +19,7 @@ mod watched;
 
 pub use line::{Change, Notice, Reader};
 pub use listener::Listener;
-pub use scene::{Command, Disk, Kind, RealDisk, Scene};
+pub use scene::{Disk, Kind, RealDisk, Scene};
 
 use crate::path::RepoPath;
 

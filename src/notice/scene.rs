@@ -2,7 +2,9 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use crate::shell::Script;
 
 /// Calls its argument with each of git's tracked paths.
 type EachPath<'a> = dyn Fn(&mut dyn FnMut(&[u8])) + 'a;
@@ -12,17 +14,10 @@ pub struct Scene<'a> {
     pub root: &'a Path,
     /// The session's folder, absolute.
     pub folder: &'a Path,
-    /// The programs that made the output, as far as they are known.
-    pub commands: &'a dyn Fn() -> Vec<Command>,
+    /// The command that made the output, if one did.
+    pub script: Option<&'a Script>,
     pub tracked: &'a EachPath<'a>,
     pub disk: &'a dyn Disk,
-}
-
-#[derive(Debug, Clone)]
-pub struct Command {
-    /// Where it ran, after any `cd`.
-    pub folder: PathBuf,
-    pub argv: Vec<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

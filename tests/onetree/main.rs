@@ -2,4 +2,5 @@
 
 #[allow(dead_code, unused_imports)]
 mod common;
+mod notice;
 mod snapshot;
