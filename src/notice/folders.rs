@@ -15,6 +15,8 @@ use crate::shell::Script;
 /// Options whose value is the folder that the program works in, and prints paths from.
 const FOLDER_OPTIONS: &[&str] = &[
     "-C",
+    "-d",
+    "--base-directory",
     "--chdir",
     "--cwd",
     "--dir",
@@ -211,7 +213,9 @@ impl Folders {
                 from = spelling::word_end(text, at + root.len());
                 let path = text[at..from].trim_end_with(|c| c == '.');
                 // Most are files, and are not worth a look at the disk.
-                if path == root || !last_name(path).contains(&b'.') {
+                let goes_on = path.ends_with(b"/")
+                    && text.get(from).is_some_and(|byte| b"[({".contains(byte));
+                if path == root || !(goes_on || last_name(path).contains(&b'.')) {
                     announced.extend(find(join(b"", path)).map(|folder| (at, folder)));
                 }
             }

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::drawing;
 use super::hits::{ELLIPSIS, Hit, Sort};
 use super::spelling::{self, above, below, is_line_break, line_after, line_before};
 use super::watched::Watched;
@@ -23,6 +24,8 @@ pub enum Form {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Setting {
     Prose,
+    /// It stands by itself, as in a listing.
+    Listed,
     /// A line number follows.
     Located,
     /// A line of git's status or diffstat.
@@ -100,10 +103,7 @@ impl Mention {
                 Form::Absolute,
             ),
             (_, [b'/', ..]) => (spelling::join(b"", written), Form::Absolute),
-            _ if is_plain_word(written)
-                && setting == Setting::Prose
-                && !is_listed(before, after) =>
-            {
+            _ if is_plain_word(written) && setting == Setting::Prose => {
                 return None;
             }
             _ => (spelling::join(b"", written), Form::Relative),
@@ -204,12 +204,19 @@ fn setting(before: &[u8], after: &[u8]) -> Setting {
         [] | [b'"'] if is_status => Setting::Status,
         [b' ', ..] if before == b" " && after.trim_start().starts_with(b"| ") => Setting::Status,
         [b':' | b'(', b'0'..=b'9', ..] => Setting::Located,
-        _ if after.starts_with(b"\", line ") || after.starts_with(b": line ") => Setting::Located,
+        _ if [&b"\", line "[..], b": line ", b" line "]
+            .iter()
+            .filter_map(|words| after.strip_prefix(*words)?.first())
+            .any(u8::is_ascii_digit) =>
+        {
+            Setting::Located
+        }
+        _ if is_listed(before, after) => Setting::Listed,
         _ => Setting::Prose,
     }
 }
 
-/// Whether a word stands where a list has a file's name: alone, in a column, or after `ls -l`'s facts.
+/// Whether a word stands where a list has a file's name: alone, in a column, or after its facts.
 fn is_listed(before: &[u8], after: &[u8]) -> bool {
     let after = after.strip_prefix(b"*").unwrap_or(after);
     let has_prose = |text: &[u8]| {
@@ -224,7 +231,10 @@ fn is_listed(before: &[u8], after: &[u8]) -> bool {
         || after.starts_with(b"\t")
         || after.starts_with(b"  ")
         || after.starts_with(b" \t");
-    let long_listing = before.starts_with(b"-r") && before.ends_with(b" ") && after.is_empty();
-    long_listing
+    let is_counts = before.contains_str(" ")
+        && before.iter().all(|byte| b" 0123456789".contains(byte))
+        && !before.trim().is_empty();
+    let after_facts = before.starts_with(b"-r") || is_counts || drawing::depth(before).is_some();
+    (after_facts && before.ends_with(b" ") && after.is_empty())
         || (left && right && !before.starts_with(b" ") && !has_prose(before) && !has_prose(after))
 }

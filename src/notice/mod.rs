@@ -6,12 +6,15 @@
 //! to. Only that last stage looks at the [`Scene`]; nothing else here does any I/O.
 
 mod decode;
+mod drawing;
 mod folders;
 mod hits;
+mod known;
 mod line;
 mod listener;
 mod meaning;
 mod mention;
+mod relative;
 mod scene;
 mod sieve;
 mod spelling;

@@ -33,6 +33,8 @@ fn score(cases: &str, wanted: impl Fn(&Case) -> bool) -> Score {
     untracked
         .iter()
         .for_each(|(path, _)| tree.world.save(path, ""));
+    // The one folder that a case makes for itself.
+    tree.world.save("native/out/build.ninja", "");
     let mut score = Score::default();
     for case in cases
         .lines()
@@ -97,4 +99,12 @@ fn every_basic_case_is_right() {
 #[test]
 fn the_common_tools_are_read_as_a_person_would() {
     assert_good(&score(CASES, |_| true));
+}
+
+#[test]
+fn so_are_other_tools() {
+    assert_good(&score(
+        include_str!("../../fixtures/output/other-tools.jsonl"),
+        |_| true,
+    ));
 }
