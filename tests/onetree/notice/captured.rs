@@ -103,8 +103,10 @@ fn the_common_tools_are_read_as_a_person_would() {
 
 #[test]
 fn so_are_other_tools() {
-    assert_good(&score(
+    for cases in [
         include_str!("../../fixtures/output/other-tools.jsonl"),
-        |_| true,
-    ));
+        include_str!("../../fixtures/output/more-tools.jsonl"),
+    ] {
+        assert_good(&score(cases, |_| true));
+    }
 }
