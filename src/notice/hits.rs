@@ -126,10 +126,11 @@ fn file_ending_at<'t>(
     if !ends_here() {
         return None;
     }
-    let start = spelling::starts(text, end)
-        .take(breaks + 1)
-        .take_while(|start| end - start <= LONGEST_PATH)
-        .last()?;
+    let start = match breaks {
+        0 => spelling::word_start(text, end),
+        _ => spelling::starts(text, end).take(breaks + 1).last()?,
+    };
+    let start = start.max(end.saturating_sub(LONGEST_PATH));
     Some(Hit {
         text,
         start,

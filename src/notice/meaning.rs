@@ -19,7 +19,7 @@ use super::watched::{self, Watched};
 use crate::path::RepoPath;
 
 /// In how many different contexts one spelling is weighed.
-const MOST_CONTEXTS: usize = 64;
+const MOST_CONTEXTS: usize = 128;
 
 pub struct Meanings<'a> {
     text: &'a [u8],

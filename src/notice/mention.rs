@@ -57,6 +57,7 @@ impl Hit<'_> {
         }
         let mut mentions: Vec<_> = spelling::starts(self.text, self.end)
             .take_while(|start| *start >= self.start)
+            .filter(|start| may_fit(&self.text[*start..self.end], watched))
             .filter_map(|start| Some((start, Mention::read(self.text, start, self.end)?)))
             .filter(|(_, mention)| mention.fits(watched))
             .collect();
@@ -169,6 +170,16 @@ impl Mention {
             }
         }
     }
+}
+
+/// Turns most look-alikes away by their first name, before anything is allocated.
+fn may_fit(written: &[u8], watched: &Watched) -> bool {
+    written.split_once_str("/").is_none_or(|(first, rest)| {
+        first.len() <= 2
+            || first.starts_with(ELLIPSIS)
+            || watched.has_folder(first)
+            || rest.windows(3).any(|next| next == b"../")
+    })
 }
 
 fn without_climb(mut path: &[u8]) -> &[u8] {

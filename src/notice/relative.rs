@@ -38,9 +38,10 @@ impl<'a> Relative<'a> {
     pub fn context(&self) -> u64 {
         let mut lead = self.spot.lead.to_vec();
         lead.retain(|byte| !byte.is_ascii_digit());
+        let in_drawing = drawing::depth(self.spot.lead).map(|_| self.spot.at);
         watched::hash((
             lead,
-            self.line_folder(),
+            in_drawing,
             self.last_script(),
             self.folders.passage(self.spot.at),
         ))

@@ -11,12 +11,23 @@ pub const LONGEST_PATH: usize = 4096;
 /// How much of its line is taken as a path's context, on either side.
 const CONTEXT: usize = 256;
 
-const NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Name,
+    Slash,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let mut table = [Class::Other; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric()
-            || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'@' | b'$' | b'~');
+        table[byte as usize] = match byte {
+            b'/' => Class::Slash,
+            b'_' | b'-' | b'.' | b'+' | b'@' | b'$' | b'~' => Class::Name,
+            _ if byte.is_ascii_alphanumeric() => Class::Name,
+            _ => Class::Other,
+        };
         byte += 1;
     }
     table
@@ -24,7 +35,7 @@ const NAME_BYTES: [bool; 256] = {
 
 /// The ASCII that a word has, besides `/`.
 pub fn is_name_byte(byte: u8) -> bool {
-    NAME_BYTES[usize::from(byte)]
+    CLASSES[usize::from(byte)] == Class::Name
 }
 
 pub fn is_line_break(byte: u8) -> bool {
@@ -42,19 +53,19 @@ fn is_word_char(c: Option<char>) -> bool {
 /// Where the word that ends at `end` starts.
 pub fn word_start(text: &[u8], end: usize) -> usize {
     let mut start = end;
-    while let Some(&byte) = text[..start].last() {
-        start -= if is_name_byte(byte) || byte == b'/' {
-            1
-        } else if byte.is_ascii() {
-            break;
-        } else {
-            match bstr::decode_last_utf8(&text[..start]) {
-                (c, length) if is_word_char(c) => length,
-                _ => break,
-            }
-        };
+    loop {
+        let other = text[..start]
+            .iter()
+            .rposition(|byte| CLASSES[usize::from(*byte)] == Class::Other);
+        start = other.map_or(0, |other| other + 1);
+        if other.is_none_or(|other| text[other].is_ascii()) {
+            return start;
+        }
+        match bstr::decode_last_utf8(&text[..start]) {
+            (c, length) if is_word_char(c) => start -= length,
+            _ => return start,
+        }
     }
-    start
 }
 
 /// Where the word that goes on at `start` ends.

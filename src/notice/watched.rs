@@ -150,7 +150,7 @@ impl<'a> Watched<'a> {
         breaks.get(&hash(key)).copied().unwrap_or(0)
     }
 
-    /// Whether some path has a folder of this name.
+    /// Whether the absolute form of some path has a folder of this name.
     pub fn has_folder(&self, name: &[u8]) -> bool {
         let names = self.folder_names.get_or_init(|| {
             let folders = self
@@ -158,6 +158,7 @@ impl<'a> Watched<'a> {
                 .iter()
                 .filter_map(|path| spelling::parent(path));
             folders
+                .chain([&self.root[..]])
                 .flat_map(|folder| folder.split(|byte| *byte == b'/'))
                 .map(hash)
                 .collect()
