@@ -11,6 +11,7 @@ pub mod git;
 pub mod ledger;
 pub mod limits;
 pub mod notice;
+pub mod ownership;
 pub mod path;
 pub mod process;
 pub mod session;

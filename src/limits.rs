@@ -73,3 +73,9 @@ pub const VIEW_KEEP: Duration = Duration::from_hours(7 * 24);
 
 /// The largest mirrored script or setting in which the checkout's path becomes the view's.
 pub const RELOCATED_BYTES: u64 = 4 << 20;
+
+/// The largest text file that is owned by line. A larger one is owned whole.
+pub const LINE_OWNED_BYTES: usize = 16 << 20;
+
+/// For how many removals from one file the owners are remembered, in case the lines are put back.
+pub const GHOST_STEPS: usize = 8;

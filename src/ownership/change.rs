@@ -1,0 +1,191 @@
+//! Changes: the units that are committed or left whole, each with one author.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Weave;
+use crate::session::{Owner, SessionId};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Author {
+    Owner(Owner),
+    /// It changed while this session's command ran, which proves nothing.
+    Unsure {
+        session: SessionId,
+        command: String,
+    },
+}
+
+impl Author {
+    pub fn owner(&self) -> Option<&Owner> {
+        match self {
+            Self::Owner(owner) => Some(owner),
+            Self::Unsure { .. } => None,
+        }
+    }
+}
+
+impl From<Owner> for Author {
+    fn from(owner: Owner) -> Self {
+        Self::Owner(owner)
+    }
+}
+
+/// What a claim takes over.
+#[derive(Debug, Clone, Copy)]
+pub enum Claimed<'a> {
+    Owners(&'a [Owner]),
+    /// Unsure and shared lines.
+    Doubt,
+    Everything,
+}
+
+/// Older changes have lower ids.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) struct ChangeId(i64);
+
+pub(super) type Ids = BTreeSet<ChangeId>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Change {
+    author: usize,
+    /// Changes from whose lines this one's could not be told for certain.
+    pub blurred_with: Vec<ChangeId>,
+    /// Which of the steps that took work away was the last to take some of this.
+    pub taken_in: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Changes {
+    all: BTreeMap<ChangeId, Change>,
+    authors: Vec<Author>,
+}
+
+impl Changes {
+    pub fn add(&mut self, author: &Author) -> ChangeId {
+        let last = self.all.keys().next_back().map_or(0, |id| id.0);
+        self.insert(ChangeId(last + 1), author)
+    }
+
+    /// For lines that were committed once, and so were there before all others.
+    pub fn add_oldest(&mut self, author: &Author) -> ChangeId {
+        let first = self.all.keys().next().map_or(0, |id| id.0);
+        self.insert(ChangeId(first - 1), author)
+    }
+
+    fn insert(&mut self, id: ChangeId, author: &Author) -> ChangeId {
+        let known = self.authors.iter().rposition(|it| it == author);
+        let author = known.unwrap_or_else(|| {
+            self.authors.push(author.clone());
+            self.authors.len() - 1
+        });
+        let change = Change {
+            author,
+            blurred_with: Vec::new(),
+            taken_in: 0,
+        };
+        self.all.insert(id, change);
+        id
+    }
+
+    /// Copies another file's changes, and gives their ids here.
+    pub fn import(&mut self, other: &Self) -> BTreeMap<ChangeId, ChangeId> {
+        let ids = other.all.keys();
+        ids.map(|&id| (id, self.add(other.author(id)))).collect()
+    }
+
+    pub fn get(&self, id: ChangeId) -> &Change {
+        &self.all[&id]
+    }
+
+    pub fn get_mut(&mut self, id: ChangeId) -> &mut Change {
+        self.all.get_mut(&id).expect("marks name known changes")
+    }
+
+    pub fn author(&self, id: ChangeId) -> &Author {
+        &self.authors[self.get(id).author]
+    }
+
+    /// `None` for an unsure change.
+    pub fn owner(&self, id: ChangeId) -> Option<&Owner> {
+        self.author(id).owner()
+    }
+
+    pub fn is_by(&self, id: ChangeId, author: &Author) -> bool {
+        self.author(id) == author
+    }
+
+    /// All unsure changes count as one hand's.
+    pub fn same_hand(&self, a: ChangeId, b: ChangeId) -> bool {
+        self.owner(a) == self.owner(b)
+    }
+
+    pub fn ids_where(&self, test: impl Fn(&Author) -> bool) -> Ids {
+        let chosen = self
+            .all
+            .iter()
+            .filter(|(_, it)| test(&self.authors[it.author]));
+        chosen.map(|(&id, _)| id).collect()
+    }
+
+    /// Sorted and without repeats. Unsure changes may be the user's, and count as that.
+    pub fn owners(&self, ids: impl IntoIterator<Item = ChangeId>) -> Vec<Owner> {
+        let owners = ids
+            .into_iter()
+            .map(|id| self.owner(id).unwrap_or(&Owner::User));
+        BTreeSet::from_iter(owners).into_iter().cloned().collect()
+    }
+
+    pub fn last_taking(&self) -> u64 {
+        self.all.values().map(|it| it.taken_in).max().unwrap_or(0)
+    }
+
+    /// `used` is sorted.
+    pub fn retain(&mut self, used: &[ChangeId]) {
+        let is_used = |id: &ChangeId| used.binary_search(id).is_ok();
+        if used.len() == self.all.len() {
+            return;
+        }
+        self.all.retain(|id, _| is_used(id));
+        let old = std::mem::take(&mut self.authors);
+        let mut places = vec![None; old.len()];
+        for change in self.all.values_mut() {
+            change.blurred_with.retain(is_used);
+            change.author = *places[change.author].get_or_insert_with(|| {
+                self.authors.push(old[change.author].clone());
+                self.authors.len() - 1
+            });
+        }
+    }
+}
+
+impl Weave {
+    /// Hands work to `to`. What the two shared is then simply `to`'s.
+    pub fn claim(&mut self, from: Claimed<'_>, to: Owner) {
+        let ids: Ids = match from {
+            Claimed::Owners(owners) => {
+                // A sub-agent's commands become its parent's, and stay unsure.
+                for author in &mut self.changes.authors {
+                    if let (Author::Unsure { session, .. }, Some(heir)) = (author, to.session())
+                        && owners.iter().any(|it| it.session() == Some(session))
+                    {
+                        *session = heir.clone();
+                    }
+                }
+                self.changes
+                    .ids_where(|author| author.owner().is_some_and(|it| owners.contains(it)))
+            }
+            Claimed::Doubt => self.doubtful_changes(),
+            Claimed::Everything => self.live_changes().collect(),
+        };
+        let to = Author::Owner(to);
+        for id in ids {
+            let old = self.changes.get(id).clone();
+            self.changes.insert(id, &to);
+            let new = self.changes.get_mut(id);
+            (new.blurred_with, new.taken_in) = (old.blurred_with, old.taken_in);
+        }
+        self.pack();
+    }
+}

@@ -1,0 +1,285 @@
+//! Splits a hunk into the smallest groups of old and new lines that belong together, so that
+//! neighbouring lines of different owners stay apart and formatting is told from rewriting.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::align::{Hunk, matches};
+use super::kind::Kind;
+use super::token::{self, Tokens};
+
+/// Past this many tokens that differ, the lines between two known pairs are one group.
+const MOST_TOKENS: usize = 100_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Likeness {
+    Same,
+    /// The same tokens.
+    Format,
+    /// No tokens on either side: blank lines, lone braces.
+    Filler,
+    Similar,
+    /// Also when one side is empty.
+    Unlike,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Group {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+    pub likeness: Likeness,
+}
+
+/// Joins hunks that only lines such as `}` keep apart. After a change of indentation or wrapping a
+/// line diff pairs those by chance.
+pub(super) fn join_hunks(hunks: Vec<Hunk>, old: &[&[u8]]) -> Vec<Hunk> {
+    let only_braces = |a: &Hunk, b: &Hunk| {
+        let between = &old[a.old.end..b.old.start];
+        between.len() <= 4
+            && between
+                .iter()
+                .all(|it| !token::has_words(it) && !token::is_blank(it))
+    };
+    let joined = hunks.chunk_by(only_braces).flat_map(|near| {
+        let (first, last) = (&near[0], &near[near.len() - 1]);
+        match near
+            .iter()
+            .any(|it| !it.old.is_empty() && !it.new.is_empty())
+        {
+            true => vec![Hunk {
+                old: first.old.start..last.old.end,
+                new: first.new.start..last.new.end,
+            }],
+            false => near.to_vec(),
+        }
+    });
+    joined.collect()
+}
+
+/// Groups that cover the hunk, in order.
+pub(super) fn groups(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]], kind: Kind) -> Vec<Group> {
+    let (old, new) = (&old[hunk.old.clone()], &new[hunk.new.clone()]);
+    let mut groups = if old.is_empty() || new.is_empty() {
+        let bare =
+            |line: &&[u8]| !token::has_words(line) && Tokens::of(&[line], kind).hashes.is_empty();
+        let likeness = match old.iter().chain(new).all(bare) {
+            true => Likeness::Filler,
+            false => Likeness::Unlike,
+        };
+        vec![group(0..old.len(), 0..new.len(), likeness)]
+    } else {
+        let (old_tokens, new_tokens) = (Tokens::of(old, kind), Tokens::of(new, kind));
+        let sides = Sides {
+            old,
+            new,
+            old_tokens,
+            new_tokens,
+        };
+        sides.fill(sides.related())
+    };
+    for group in &mut groups {
+        group.old = group.old.start + hunk.old.start..group.old.end + hunk.old.start;
+        group.new = group.new.start + hunk.new.start..group.new.end + hunk.new.start;
+    }
+    groups
+}
+
+fn group(old: Range<usize>, new: Range<usize>, likeness: Likeness) -> Group {
+    Group { old, new, likeness }
+}
+
+struct Sides<'a> {
+    old: &'a [&'a [u8]],
+    new: &'a [&'a [u8]],
+    old_tokens: Tokens,
+    new_tokens: Tokens,
+}
+
+/// An old and a new line, and the weight of the tokens that they share.
+struct Link {
+    old: usize,
+    new: usize,
+    weight: usize,
+}
+
+impl Sides<'_> {
+    /// The groups whose sides have tokens in common.
+    fn related(&self) -> Vec<Group> {
+        let (mut groups, mut old, mut new) = (Vec::new(), 0, 0);
+        if self.old_tokens.hashes != self.new_tokens.hashes {
+            // Whole lines go first, or a similar new line would draw tokens from its neighbour.
+            fn whole(tokens: &Tokens, lines: usize) -> (Vec<usize>, Vec<&[u64]>) {
+                let lines = (0..lines).map(|line| (line, tokens.in_line(line)));
+                lines.filter(|(_, tokens)| tokens.len() > 1).unzip()
+            }
+            let (old_lines, old_keys) = whole(&self.old_tokens, self.old.len());
+            let (new_lines, new_keys) = whole(&self.new_tokens, self.new.len());
+            for (a, b) in matches(&old_keys, &new_keys) {
+                let (a, b) = (old_lines[a], new_lines[b]);
+                self.link(old..a, new..b, &mut groups);
+                groups.push(group(a..a + 1, b..b + 1, Likeness::Format));
+                (old, new) = (a + 1, b + 1);
+            }
+        }
+        self.link(old..self.old.len(), new..self.new.len(), &mut groups);
+        groups
+    }
+
+    fn link(&self, old: Range<usize>, new: Range<usize>, groups: &mut Vec<Group>) {
+        let (a, b) = (
+            self.old_tokens.in_lines(&old),
+            self.new_tokens.in_lines(&new),
+        );
+        if a.is_empty() || b.is_empty() || a.len() + b.len() > MOST_TOKENS && a != b {
+            return;
+        }
+        let starts = (
+            self.old_tokens.span(&old).start,
+            self.new_tokens.span(&new).start,
+        );
+        let (mut old_left, mut new_left): (Vec<_>, Vec<_>) = (
+            old.clone()
+                .map(|line| self.old_tokens.in_line(line).len())
+                .collect(),
+            new.clone()
+                .map(|line| self.new_tokens.in_line(line).len())
+                .collect(),
+        );
+        let mut links = Vec::<Link>::new();
+        for (a, b) in matches(a, b) {
+            let link = Link {
+                old: self.old_tokens.lines[starts.0 + a],
+                new: self.new_tokens.lines[starts.1 + b],
+                weight: self.old_tokens.weights[starts.0 + a],
+            };
+            old_left[link.old - old.start] -= 1;
+            new_left[link.new - new.start] -= 1;
+            match links.last_mut() {
+                Some(last) if (last.old, last.new) == (link.old, link.new) => {
+                    last.weight += link.weight
+                }
+                _ => links.push(link),
+            }
+        }
+        // Any two lines share an `=`. A link counts between lines that were only wrapped anew, or
+        // when it is half of one of them.
+        links.retain(|link| {
+            let wrapped = old_left[link.old - old.start] + new_left[link.new - new.start] == 0;
+            let lighter = || {
+                let old = self.old_tokens.weight(&(link.old..link.old + 1));
+                old.min(self.new_tokens.weight(&(link.new..link.new + 1)))
+            };
+            wrapped || 2 * link.weight >= lighter()
+        });
+        for links in links.chunk_by(|a, b| a.old == b.old || a.new == b.new) {
+            let (first, last) = (&links[0], &links[links.len() - 1]);
+            let (old, new) = (first.old..last.old + 1, first.new..last.new + 1);
+            let shared: usize = links.iter().map(|link| link.weight).sum();
+            if self.is_format(&old, &new) {
+                groups.push(group(old, new, Likeness::Format));
+            } else if 4 * shared >= self.old_tokens.weight(&old) + self.new_tokens.weight(&new) {
+                groups.push(group(old, new, Likeness::Similar));
+            }
+        }
+    }
+
+    /// The same tokens; in an import, whose names formatters sort, in any order.
+    fn is_format(&self, old: &Range<usize>, new: &Range<usize>) -> bool {
+        let (a, b) = (self.old_tokens.in_lines(old), self.new_tokens.in_lines(new));
+        let sorted = |tokens: &[u64]| {
+            let mut tokens = tokens.to_vec();
+            tokens.sort_unstable();
+            tokens
+        };
+        let line = self.old[old.start].trim_ascii_start();
+        let imports = ["use ", "pub use ", "import ", "from "];
+        a == b || imports.iter().any(|it| line.starts_with_str(it)) && sorted(a) == sorted(b)
+    }
+
+    /// Adds groups for the lines between the related ones.
+    fn fill(&self, related: Vec<Group>) -> Vec<Group> {
+        let mut groups = Vec::<Group>::new();
+        let end = group(
+            self.old.len()..self.old.len(),
+            self.new.len()..self.new.len(),
+            Likeness::Same,
+        );
+        for next in related.into_iter().chain([end]) {
+            let (mut old, mut new) = (0..next.old.start, 0..next.new.start);
+            if let Some(last) = groups.last_mut() {
+                self.close(last, old.end, new.end);
+                (old.start, new.start) = (last.old.end, last.new.end);
+            }
+            self.fill_gap(old, new, &mut groups);
+            groups.push(next);
+        }
+        groups.pop();
+        for group in &mut groups {
+            if self.old[group.old.clone()] == self.new[group.new.clone()] {
+                group.likeness = Likeness::Same;
+            }
+        }
+        groups
+    }
+
+    /// Gives a group the lone `)` or `}` that wrapping moved to, or from, a line of its own.
+    fn close(&self, group: &mut Group, old_end: usize, new_end: usize) {
+        let mut open =
+            token::depth(&self.new[group.new.clone()]) - token::depth(&self.old[group.old.clone()]);
+        let closes = |lines: &[&[u8]], tokens: &Tokens, at: usize, end: usize| {
+            let bare = at < end && tokens.in_line(at).is_empty();
+            if bare {
+                -token::depth(&lines[at..=at]).min(0)
+            } else {
+                0
+            }
+        };
+        loop {
+            let old = closes(self.old, &self.old_tokens, group.old.end, old_end);
+            let new = closes(self.new, &self.new_tokens, group.new.end, new_end);
+            if open > 0 && new > 0 {
+                (open, group.new.end) = (open - new, group.new.end + 1);
+            } else if open < 0 && old > 0 {
+                (open, group.old.end) = (open + old, group.old.end + 1);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn fill_gap(&self, mut old: Range<usize>, mut new: Range<usize>, groups: &mut Vec<Group>) {
+        let braces =
+            |line| <[u8]>::iter(line).filter(|byte| matches!(byte, b'{' | b'}' | b'(' | b')' | 0));
+        let pairs = |a: usize, b: usize| {
+            self.old_tokens.in_line(a) == self.new_tokens.in_line(b)
+                && token::is_blank(self.old[a]) == token::is_blank(self.new[b])
+                && braces(self.old[a]).eq(braces(self.new[b]))
+        };
+        let pair = |(a, b)| group(a..a + 1, b..b + 1, Likeness::Format);
+        let leading = old
+            .clone()
+            .zip(new.clone())
+            .take_while(|&(a, b)| pairs(a, b))
+            .count();
+        groups.extend(old.by_ref().zip(new.by_ref()).take(leading).map(pair));
+        let backward = old.clone().rev().zip(new.clone().rev());
+        let trailing = backward.take_while(|&(a, b)| pairs(a, b)).count();
+        (old.end, new.end) = (old.end - trailing, new.end - trailing);
+        let after = (old.end..).zip(new.end..).take(trailing).map(pair);
+        if !old.is_empty() || !new.is_empty() {
+            let bare =
+                self.old_tokens.span(&old).is_empty() && self.new_tokens.span(&new).is_empty();
+            groups.push(group(
+                old,
+                new,
+                if bare {
+                    Likeness::Filler
+                } else {
+                    Likeness::Unlike
+                },
+            ));
+        }
+        groups.extend(after);
+    }
+}

@@ -1,0 +1,183 @@
+//! HEAD moved. A commit of one owner's work is recognised exactly; any other move is aligned.
+
+use super::align::align;
+use super::change::{Author, ChangeId, Ids};
+use super::run::{self, Line, Marks};
+use super::select::{Choice, OnDoubt, Selection};
+use super::step::Events;
+use super::version::{Body, Side};
+use super::{Version, Weave};
+use crate::session::Owner;
+
+impl Weave {
+    /// Follows HEAD if it is now the disk as it was, or what one owner's commit would be.
+    pub(super) fn commit_exactly(
+        &mut self,
+        version: &Version,
+        by: &Owner,
+        events: &mut Events,
+    ) -> bool {
+        let head = Side::of(version);
+        let is_disk = head.body == self.body.disk
+            && (head.body == Body::Absent || head.executable == self.executable.disk)
+            && (head.body != Body::Text || run::spell(&self.runs, Marks::on_disk, &head.text));
+        let all: Ids = self.live_changes().collect();
+        let mut owners = self.changes.owners(all.iter().copied());
+        owners.sort_by_key(|owner| owner != by);
+        let mut tries = owners
+            .iter()
+            .flat_map(|it| [(it, OnDoubt::Leave), (it, OnDoubt::Take)]);
+        let part = |(owner, doubt)| {
+            let owners = std::slice::from_ref(owner);
+            let plan = self.plan_commit(&Selection {
+                owners,
+                doubt,
+                neighbour: &|_| false,
+            });
+            let (ids, choice) = plan.ok()?;
+            matches!(choice, Choice::Part(part) if part == *version).then_some(ids)
+        };
+        let Some(ids) = is_disk.then_some(all).or_else(|| tries.find_map(part)) else {
+            return false;
+        };
+
+        self.runs.retain_mut(|run| {
+            let is_committed = |id: ChangeId| ids.contains(&id);
+            if run.marks.added_by().is_some_and(is_committed) {
+                run.marks.born = None;
+            }
+            !run.marks.removed_by().is_some_and(is_committed)
+        });
+        if head.body != Body::Text {
+            self.runs.retain(|run| run.marks.is_lost());
+        }
+        // All that can differ now is a comma or a final newline, which the remaining lines need.
+        let heir = self.runs.iter().flat_map(|run| run.marks.changes()).max();
+        let heir = heir.map_or(by.clone().into(), |id| self.changes.author(id).clone());
+        self.move_head(&head, &heir, &heir, &mut Events::default());
+        events.committed.extend(ids);
+        true
+    }
+
+    /// `by` owns what the move leaves uncommitted, unless `writer` just made that difference.
+    pub(super) fn move_head(
+        &mut self,
+        head: &Side<'_>,
+        by: &Author,
+        writer: &Author,
+        events: &mut Events,
+    ) {
+        if !run::spell(&self.runs, Marks::in_head, &head.text) {
+            self.move_lines(&head.text, by, writer, events);
+        }
+        let mut uncommitted = || self.changes.add_oldest(by);
+        self.body
+            .move_head(head.body, &mut events.committed, &mut uncommitted);
+        self.executable
+            .move_head(head.executable, &mut events.committed, uncommitted);
+        if self.body.disk == Body::Absent {
+            self.executable.follow_head();
+        }
+    }
+
+    fn move_lines(&mut self, text: &[u8], by: &Author, writer: &Author, events: &mut Events) {
+        let (window, target) = run::window(&mut self.runs, Marks::in_head, text);
+        let lines = run::lines(&self.runs[window.clone()]);
+        let is_movers = |id| self.changes.is_by(id, by);
+        // Best is what leaves no difference unexplained, and then what commits the mover's work.
+        let found = align(&lines, Marks::in_head, &target, |marks| {
+            match (marks.born, marks.died) {
+                _ if marks.is_lost() => 40,
+                (None, None) => 200,
+                (None, Some(id)) => {
+                    if is_movers(id) {
+                        98
+                    } else {
+                        104
+                    }
+                }
+                (Some(id), None) => {
+                    if is_movers(id) {
+                        102
+                    } else {
+                        100
+                    }
+                }
+                (Some(_), Some(_)) => 96,
+            }
+        });
+
+        let (mut after, mut next) = (Vec::with_capacity(lines.len()), 0);
+        let (mut landed, mut uncommitted) = (Ids::new(), None);
+        for at in 0..=lines.len() {
+            let leaves_head =
+                lines.get(at).is_some_and(|it| it.marks.is_kept()) && found[at].is_none();
+            let here = found.get(at).copied().unwrap_or(Some(target.len()));
+            // Lines that only the new HEAD has go before those that it lacks.
+            let upcoming = || {
+                found[at..]
+                    .iter()
+                    .flatten()
+                    .next()
+                    .copied()
+                    .unwrap_or(target.len())
+            };
+            let until = here.or_else(|| (leaves_head && uncommitted.is_none()).then(upcoming));
+            for &text in &target[next..until.unwrap_or(next)] {
+                let died = Some(*uncommitted.get_or_insert_with(|| self.changes.add_oldest(by)));
+                after.push(Line {
+                    text,
+                    marks: Marks {
+                        died,
+                        ..Marks::KEPT
+                    },
+                });
+            }
+            next = until.unwrap_or(next);
+            let Some(&Line { text, mut marks }) = lines.get(at) else {
+                break;
+            };
+            let just_taken = marks.ghost().is_some_and(|id| events.taken.contains(&id));
+            let author = if just_taken { writer } else { by };
+            if here.is_some() {
+                (next, uncommitted) = (next + 1, None);
+                landed.extend(marks.born.take());
+                if marks.is_lost() {
+                    (marks.died, marks.lost) = (Some(self.changes.add(author)), None);
+                }
+            } else if leaves_head {
+                let id = *uncommitted.get_or_insert_with(|| self.changes.add_oldest(author));
+                marks = Marks::born(id);
+            } else if marks.in_head() {
+                events.committed.extend(marks.died);
+                continue;
+            }
+            after.push(Line { text, marks });
+        }
+        let runs = run::runs(&after);
+        self.runs.splice(window, runs);
+        self.drop_superseded(landed.clone());
+        events.committed.extend(landed);
+    }
+
+    /// Once all of a rewrite is committed, the lines under it are nobody's work.
+    fn drop_superseded(&mut self, mut landed: Ids) {
+        while !landed.is_empty() {
+            for id in self.runs.iter().filter_map(|run| run.marks.added_by()) {
+                landed.remove(&id);
+            }
+            let mut under = Ids::new();
+            for run in &mut self.runs {
+                if run.marks.is_buried() && run.marks.died.is_some_and(|id| landed.contains(&id)) {
+                    under.extend(run.marks.born);
+                    run.marks = Marks {
+                        died: None,
+                        lost: Some(run::Lost::Line),
+                        ..run.marks
+                    };
+                }
+            }
+            landed = under;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The few things that a file's name says about how its lines may be split.
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::path::RepoPath;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Kind {
+    Plain,
+    /// Only the states that its tool wrote are sound.
+    Lock,
+    /// Takes no trailing comma.
+    Json,
+    /// Indentation carries meaning.
+    Indented,
+    /// Formatters swap its bullets and emphasis marks.
+    Markdown,
+}
+
+impl Kind {
+    pub fn of(path: &RepoPath) -> Self {
+        let name = path.file_name().to_ascii_lowercase();
+        let (stem, extension) = name.rsplit_once_str(".").unwrap_or((&name, b""));
+        let is_lock = matches!(extension, b"lock" | b"lockfile")
+            || matches!(extension, b"json" | b"yaml" | b"hcl" | b"toml")
+                && (stem.ends_with(b"-lock") || stem.ends_with(b".lock"))
+            || matches!(
+                &name[..],
+                b"npm-shrinkwrap.json"
+                    | b"go.sum"
+                    | b"go.work.sum"
+                    | b"package.resolved"
+                    | b"pylock.toml"
+            );
+        match extension {
+            _ if is_lock => Self::Lock,
+            b"json" | b"jsonc" | b"ipynb" | b"webmanifest" => Self::Json,
+            b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
+            b"md" | b"mdx" | b"markdown" => Self::Markdown,
+            _ => Self::Plain,
+        }
+    }
+}

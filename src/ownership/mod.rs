@@ -1,0 +1,108 @@
+//! Lines to owners. Pure: no files, no clock.
+//!
+//! A [`Weave`] holds every line of one file that is in HEAD, on disk, or was either a moment ago,
+//! each marked with the change that added it and the change that removed it. HEAD, the disk and
+//! "HEAD plus one owner's work" are all filters over that one sequence, so no merge can conflict.
+//! It reads text, not syntax: `docs/ownership.md` lists what that gets wrong.
+
+mod align;
+mod change;
+mod edit;
+mod group;
+mod head;
+mod kind;
+mod moves;
+mod needs;
+mod put_back;
+mod render;
+mod run;
+mod select;
+mod settle;
+mod slide;
+mod slot;
+mod step;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod token;
+mod version;
+mod write;
+
+use serde::{Deserialize, Serialize};
+
+pub use change::{Author, Claimed};
+pub use select::{Choice, DoubtfulLine, OnDoubt, Selection, Stop};
+pub use step::{Outcome, Step};
+pub use summary::{Doubt, Share, Summary, UnsureShare};
+pub use version::Version;
+
+use crate::path::RepoPath;
+use change::Changes;
+use kind::Kind;
+use run::{Marks, Run};
+use slot::Slot;
+use version::{Body, Side};
+
+/// One file's uncommitted work, with its owners. Contents are in git's clean form.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Weave {
+    kind: Kind,
+    /// While the disk holds no text, these show HEAD's, and `body` alone tells what happened.
+    runs: Vec<Run>,
+    body: Slot<Body>,
+    executable: Slot<bool>,
+    changes: Changes,
+}
+
+impl Weave {
+    /// A file that is on disk as it is in HEAD.
+    pub fn new(path: &RepoPath, head: &Version) -> Self {
+        let head = Side::of(head);
+        let run = Run {
+            text: head.text.into_owned().into(),
+            marks: Marks::KEPT,
+        };
+        Self {
+            kind: Kind::of(path),
+            runs: Vec::from_iter((!run.text.is_empty()).then_some(run)),
+            body: Slot::new(head.body),
+            executable: Slot::new(head.executable),
+            changes: Changes::default(),
+        }
+    }
+
+    /// Whether the disk is as HEAD has it.
+    pub fn is_clean(&self) -> bool {
+        self.live_changes().next().is_none()
+    }
+
+    /// Whether work that was taken away is remembered, in case it is put back.
+    pub fn has_ghosts(&self) -> bool {
+        self.ghost_changes().next().is_some()
+    }
+
+    /// Stops remembering this owner's removed work, so that whoever writes the same again owns it.
+    /// For after a discard, which the weave cannot tell from a stash.
+    pub fn forget(&mut self, owner: &crate::session::Owner) {
+        let ids = self
+            .changes
+            .ids_where(|author| author.owner() == Some(owner));
+        self.drop_ghosts(|id| ids.contains(&id));
+        self.pack();
+    }
+
+    /// The changes that make the disk differ from HEAD, with repeats.
+    fn live_changes(&self) -> impl Iterator<Item = change::ChangeId> {
+        let lines = self.runs.iter().flat_map(|run| run.marks.changes());
+        lines.chain(self.body.by.iter().chain(&self.executable.by).copied())
+    }
+
+    fn ghost_changes(&self) -> impl Iterator<Item = change::ChangeId> {
+        let lines = self.runs.iter().filter_map(|run| run.marks.ghost());
+        lines.chain(
+            self.body
+                .ghost_changes()
+                .chain(self.executable.ghost_changes()),
+        )
+    }
+}

@@ -1,0 +1,187 @@
+//! Which changes cannot be committed without which. Read from the weave each time, so a commit or
+//! a claim settles it with no bookkeeping. A need between two owners is what makes lines shared.
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+
+use super::change::{ChangeId, Ids};
+use super::kind::Kind;
+use super::run::Run;
+use super::version::Body;
+use super::{Weave, token};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Need {
+    pub of: ChangeId,
+    pub on: ChangeId,
+    /// The two could not be told apart for certain, but each can stand alone.
+    pub is_blur: bool,
+}
+
+/// `seeds` and all that can be reached from them along `edges`.
+pub(super) fn reach(seeds: Ids, edges: impl Iterator<Item = (ChangeId, ChangeId)>) -> Ids {
+    let mut next = BTreeMap::<_, Vec<_>>::new();
+    for (from, to) in edges {
+        next.entry(from).or_default().push(to);
+    }
+    let (mut pending, mut reached) = (Vec::from_iter(seeds.iter().copied()), seeds);
+    while let Some(id) = pending.pop() {
+        pending.extend(
+            next.remove(&id)
+                .into_iter()
+                .flatten()
+                .filter(|&id| reached.insert(id)),
+        );
+    }
+    reached
+}
+
+impl Weave {
+    /// Empty when all the work is one owner's, since then nothing can be split.
+    pub(super) fn needs(&self) -> Vec<Need> {
+        if !self.has_several_hands() {
+            return Vec::new();
+        }
+        let live: Ids = self.live_changes().collect();
+        let mut needs = Vec::new();
+        for &of in &live {
+            let blurred = self
+                .changes
+                .get(of)
+                .blurred_with
+                .iter()
+                .filter(|id| live.contains(id));
+            needs.extend(blurred.map(|&on| Need {
+                of,
+                on,
+                is_blur: true,
+            }));
+        }
+        let mut need = |of, on| {
+            if of != on {
+                needs.push(Need {
+                    of,
+                    on,
+                    is_blur: false,
+                });
+            }
+        };
+        // All in a new file needs the file. Of a file that is not text there is only one version.
+        for &of in &live {
+            for &on in &self.body.by {
+                need(of, on);
+                if self.body.disk != Body::Text {
+                    need(on, of);
+                }
+            }
+        }
+        for run in self.runs.iter().filter(|run| run.marks.is_buried()) {
+            if let (Some(on), Some(of)) = (run.marks.born, run.marks.died) {
+                need(of, on);
+            }
+        }
+        if self.kind == Kind::Lock {
+            live.iter()
+                .skip(1)
+                .zip(&live)
+                .for_each(|(&of, &on)| need(of, on));
+            return needs;
+        }
+        let replacing: Ids = self
+            .runs
+            .iter()
+            .filter_map(|run| run.marks.removed_by())
+            .collect();
+        for hunk in self
+            .runs
+            .split(|run| run.marks.is_kept() && !token::is_blank(&run.text))
+        {
+            let added = hunk
+                .iter()
+                .filter_map(|run| Some((run.marks.added_by()?, run)));
+            let added = Vec::from_iter(added);
+            between(&added, &mut need);
+            nested(&added, &replacing, &mut need);
+        }
+        needs
+    }
+
+    /// Changes that need another owner's, directly or not.
+    pub(super) fn shared_changes(&self, needs: &[Need]) -> Ids {
+        let across = needs
+            .iter()
+            .filter(|it| !self.changes.same_hand(it.of, it.on));
+        reach(
+            across.map(|it| it.of).collect(),
+            needs.iter().map(|it| (it.on, it.of)),
+        )
+    }
+
+    /// Unsure and shared changes, and those of which only rewritten lines are left.
+    pub(super) fn doubtful_changes(&self) -> Ids {
+        let mut doubtful = self.shared_changes(&self.needs());
+        doubtful.extend(
+            self.live_changes()
+                .filter(|&id| self.changes.owner(id).is_none()),
+        );
+        doubtful.extend(self.rewritten_away());
+        doubtful
+    }
+
+    /// Changes that added lines, none of which is on disk any more.
+    pub(super) fn rewritten_away(&self) -> Ids {
+        let adding = |on_disk: bool| {
+            let runs = self
+                .runs
+                .iter()
+                .filter(move |run| run.marks.on_disk() == on_disk);
+            runs.filter_map(|run| run.marks.added_by()).collect::<Ids>()
+        };
+        let (showing, mut gone) = (adding(true), adding(false));
+        gone.retain(|id| !showing.contains(id));
+        if !gone.is_empty() {
+            let has_lines = |id: ChangeId| showing.iter().any(|&it| self.changes.same_hand(it, id));
+            gone.extend(self.body.by.iter().filter(|&&id| !has_lines(id)));
+        }
+        gone
+    }
+}
+
+/// A line between two lines of one earlier change is inside that block.
+fn between(added: &[(ChangeId, &Run)], need: &mut impl FnMut(ChangeId, ChangeId)) {
+    let last: BTreeMap<_, _> = added
+        .iter()
+        .enumerate()
+        .map(|(at, it)| (it.0, at))
+        .collect();
+    let mut open = Ids::new();
+    for (at, &(id, _)) in added.iter().enumerate() {
+        open.range(..id).for_each(|&block| need(id, block));
+        match last[&id] > at {
+            true => open.insert(id),
+            false => open.remove(&id),
+        };
+    }
+}
+
+/// So is a line that is indented under an earlier new line that opens a block.
+fn nested(added: &[(ChangeId, &Run)], replacing: &Ids, need: &mut impl FnMut(ChangeId, ChangeId)) {
+    let mut above = Vec::<(usize, Option<ChangeId>)>::new();
+    for &(id, run) in added.iter().filter(|_| added.len() > 1) {
+        for line in run.text.lines().filter(|line| !token::is_blank(line)) {
+            let indent = token::indent(line).len();
+            while above.pop_if(|it| it.0 >= indent).is_some() {}
+            if let Some(&(_, Some(block))) = above.last()
+                && block < id
+            {
+                need(id, block);
+            }
+            let opens = line
+                .trim_ascii_end()
+                .last()
+                .is_some_and(|it| b":{[(>".contains(it));
+            above.push((indent, (opens && !replacing.contains(&id)).then_some(id)));
+        }
+    }
+}

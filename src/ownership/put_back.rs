@@ -1,0 +1,142 @@
+//! Recognises, in place, removed lines that are back and lost work that is done again.
+//!
+//! A line that merely recurs among new ones, such as a `}` or a `return`, is new.
+
+use std::collections::BTreeMap;
+
+use super::align::align;
+use super::change::{ChangeId, Ids};
+use super::kind::Kind;
+use super::run::{Line, Lost, Marks};
+use super::step::Events;
+use super::token::{DISTINCT, word_bytes};
+
+/// How well the new text agrees with undoing, or redoing, one change.
+#[derive(Default, Clone, Copy)]
+struct Evidence {
+    /// Lines that came or went as they would.
+    agreeing: usize,
+    disagreeing: usize,
+    /// Letters and digits in the lines that came.
+    words: usize,
+    /// Some of it lies beside lines that nothing explains.
+    among_new: bool,
+}
+
+impl Evidence {
+    fn count(&mut self, agrees: bool, words: usize, among_new: bool) {
+        if agrees {
+            self.agreeing += 1;
+            self.words += words;
+            self.among_new |= among_new;
+        } else {
+            self.disagreeing += 1;
+        }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.agreeing > 0 && self.disagreeing == 0
+    }
+}
+
+/// Changes marks only. What then still differs from `new` is the step's own edit.
+pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events: &mut Events) {
+    if lines
+        .iter()
+        .all(|line| line.marks.on_disk() && line.marks.lost.is_none())
+    {
+        return;
+    }
+    let found = align(lines, Marks::on_disk, new, |marks| match marks.lost {
+        None if marks.on_disk() => 300,
+        _ if marks.on_disk() => 299,
+        None => 101,
+        _ => 100,
+    });
+    let among_new = among_new(lines, &found, new.len());
+
+    let (mut undo, mut redo) = (
+        BTreeMap::<_, Evidence>::new(),
+        BTreeMap::<_, Evidence>::new(),
+    );
+    for (at, Line { text, marks }) in lines.iter().enumerate() {
+        let is_there = found[at].is_some();
+        if let Some(id) = marks.removed_by() {
+            undo.entry(id)
+                .or_default()
+                .count(is_there, word_bytes(text), among_new[at]);
+        }
+        let (agrees, words) = match marks.lost {
+            Some(Lost::Line) if is_there || marks.died.is_none() => (is_there, word_bytes(text)),
+            Some(Lost::Removal(_)) if is_there || marks.on_disk() => (!is_there, 0),
+            _ => continue,
+        };
+        redo.entry(marks.ghost())
+            .or_default()
+            .count(agrees, words, among_new[at]);
+    }
+    let redone = redo.iter().filter(|(_, it)| match it.is_whole() {
+        true => !it.among_new || it.words >= DISTINCT,
+        false => !it.among_new && it.words >= DISTINCT,
+    });
+    let mut redone: Ids = redone.filter_map(|(&id, _)| id).collect();
+    revive_buried(lines, &found, &mut redone);
+
+    for (at, Line { marks, .. }) in lines.iter_mut().enumerate() {
+        let is_there = found[at].is_some();
+        let is_redone = marks.ghost().is_some_and(|id| redone.contains(&id));
+        match (marks.lost, marks.removed_by()) {
+            (Some(Lost::Line), _) if is_redone && is_there => {
+                (marks.lost, marks.died) = (None, None)
+            }
+            (Some(Lost::Removal(id)), _) if is_redone && !is_there => {
+                (marks.lost, marks.died) = (None, Some(id))
+            }
+            (_, Some(id)) if is_there => {
+                let it = undo[&id];
+                let whole = it.is_whole() && (it.words > 0 || !it.among_new);
+                if whole || kind != Kind::Lock && !among_new[at] && it.words > 0 {
+                    (marks.died, marks.lost) = (None, Some(Lost::Removal(id)));
+                    events.taken.insert(id);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A rewrite that is back brings back the earlier lines under it, and so on down.
+fn revive_buried(lines: &mut [Line<'_>], found: &[Option<usize>], redone: &mut Ids) {
+    let buried = |at: usize, marks: &Marks| {
+        marks
+            .died
+            .filter(|_| marks.is_lost() && found[at].is_none())
+    };
+    let mut order: Vec<(ChangeId, usize)> = (lines.iter().enumerate())
+        .filter_map(|(at, line)| Some((buried(at, &line.marks)?, at)))
+        .collect();
+    order.sort_unstable();
+    for (rewrite, at) in order.into_iter().rev() {
+        if redone.contains(&rewrite) {
+            lines[at].marks.lost = None;
+            redone.extend(lines[at].marks.born);
+        }
+    }
+}
+
+/// For each line, whether unmatched new lines lie between the lines around it that stayed on disk.
+fn among_new(lines: &[Line<'_>], found: &[Option<usize>], new_len: usize) -> Vec<bool> {
+    let mut flags = vec![false; lines.len()];
+    let (mut start, mut expected) = (0, 0);
+    for at in 0..=lines.len() {
+        match found.get(at).copied().unwrap_or(Some(new_len)) {
+            None => {}
+            Some(_) if lines.get(at).is_some_and(|line| !line.marks.on_disk()) => expected += 1,
+            Some(new) => {
+                flags[start..at].fill(new != expected);
+                (start, expected) = (at + 1, new + 1);
+            }
+        }
+    }
+    flags
+}

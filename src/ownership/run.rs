@@ -1,0 +1,216 @@
+//! The weave's sequence: runs of lines with equal marks. Only the part that a step touches is ever
+//! taken apart into lines, so a small edit of a large file costs little more than comparing it.
+
+use std::ops::Range;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use super::change::ChangeId;
+
+/// Unchanged lines kept around a change, within which it may turn out to lie.
+const CONTEXT_LINES: usize = 48;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Marks {
+    /// The change that added the line. `None` for a line of HEAD.
+    pub born: Option<ChangeId>,
+    pub died: Option<ChangeId>,
+    pub lost: Option<Lost>,
+}
+
+/// A ghost: work that was taken away, kept in its place so that it can be recognised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Lost {
+    /// The added line itself.
+    Line,
+    /// This change's removal of the line.
+    Removal(ChangeId),
+}
+
+impl Marks {
+    pub const KEPT: Self = Self {
+        born: None,
+        died: None,
+        lost: None,
+    };
+
+    pub fn born(id: ChangeId) -> Self {
+        Self {
+            born: Some(id),
+            ..Self::KEPT
+        }
+    }
+
+    pub fn in_head(&self) -> bool {
+        self.born.is_none()
+    }
+
+    pub fn on_disk(&self) -> bool {
+        self.died.is_none() && !self.is_lost()
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.born.is_none() && self.died.is_none()
+    }
+
+    pub fn is_lost(&self) -> bool {
+        matches!(self.lost, Some(Lost::Line))
+    }
+
+    /// Added by one change and rewritten by a later one: the first writer can still commit it.
+    pub fn is_buried(&self) -> bool {
+        self.born.is_some() && self.died.is_some() && !self.is_lost()
+    }
+
+    /// The change that added the line, unless it is a ghost.
+    pub fn added_by(&self) -> Option<ChangeId> {
+        self.born.filter(|_| !self.is_lost())
+    }
+
+    pub fn removed_by(&self) -> Option<ChangeId> {
+        self.died.filter(|_| !self.is_lost())
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = ChangeId> + use<> {
+        self.added_by().into_iter().chain(self.removed_by())
+    }
+
+    /// The change whose lost work this is.
+    pub fn ghost(&self) -> Option<ChangeId> {
+        match self.lost? {
+            Lost::Line => self.born,
+            Lost::Removal(id) => Some(id),
+        }
+    }
+
+    /// Whether the line is in HEAD plus the applied changes.
+    pub fn is_in(&self, applied: impl Fn(ChangeId) -> bool) -> bool {
+        !self.is_lost() && self.born.is_none_or(&applied) && !self.died.is_some_and(&applied)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Run {
+    pub text: BString,
+    pub marks: Marks,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Line<'a> {
+    pub text: &'a [u8],
+    pub marks: Marks,
+}
+
+pub(super) fn lines(runs: &[Run]) -> Vec<Line<'_>> {
+    let lines = runs.iter().flat_map(|run| {
+        let marks = run.marks;
+        run.text
+            .lines_with_terminator()
+            .map(move |text| Line { text, marks })
+    });
+    lines.collect()
+}
+
+pub(super) fn runs(lines: &[Line<'_>]) -> Vec<Run> {
+    let runs = lines.chunk_by(|a, b| a.marks == b.marks).map(|lines| Run {
+        text: bstr::concat(lines.iter().map(|line| line.text)).into(),
+        marks: lines[0].marks,
+    });
+    runs.collect()
+}
+
+/// Whether the runs that `view` shows spell `text`.
+pub(super) fn spell(runs: &[Run], view: impl Fn(&Marks) -> bool, text: &[u8]) -> bool {
+    let mut shown = runs.iter().filter(|run| view(&run.marks));
+    shown.try_fold(text, |rest, run| rest.strip_prefix(run.text.as_bytes())) == Some(b"")
+}
+
+pub(super) fn length(runs: &[Run], view: impl Fn(&Marks) -> bool) -> usize {
+    let shown = runs.iter().filter(|run| view(&run.marks));
+    shown.map(|run| run.text.len()).sum()
+}
+
+/// The runs in which `view` differs from `target`, with context, and the lines of `target` that
+/// take their place. Cuts runs at both ends.
+pub(super) fn window<'t>(
+    runs: &mut Vec<Run>,
+    view: fn(&Marks) -> bool,
+    target: &'t [u8],
+) -> (Range<usize>, Vec<&'t [u8]>) {
+    let shown = || runs.iter().filter(|run| view(&run.marks));
+    let total = length(runs, view);
+    let mut prefix = 0;
+    for run in shown() {
+        let same = common(
+            run.text.chunks(256),
+            target[prefix..].chunks(256),
+            |a, b| a.iter().zip(b).take_while(|(a, b)| a == b).count(),
+        );
+        prefix += same;
+        if same < run.text.len() {
+            break;
+        }
+    }
+    let mut suffix = 0;
+    for run in shown().rev() {
+        let rest = &target[..target.len() - suffix];
+        let same = common(run.text.rchunks(256), rest.rchunks(256), |a, b| {
+            let pairs = a.iter().rev().zip(b.iter().rev());
+            pairs.take_while(|(a, b)| a == b).count()
+        });
+        suffix += same;
+        if same < run.text.len() {
+            break;
+        }
+    }
+    let tail = target.len() - suffix.min(total.min(target.len()) - prefix);
+    let start = memchr::memrchr_iter(b'\n', &target[..prefix]).nth(CONTEXT_LINES);
+    let start = start.map_or(0, |at| at + 1);
+    let end = memchr::memchr_iter(b'\n', &target[tail..]).nth(CONTEXT_LINES);
+    let end = end.map_or(target.len(), |at| tail + at + 1);
+
+    let first = cut(runs, view, start);
+    let last = match target.len() - end {
+        0 => runs.len(),
+        rest => cut(runs, view, total - rest),
+    };
+    (
+        first..last,
+        target[start..end].lines_with_terminator().collect(),
+    )
+}
+
+/// Compares by chunks, which is one `memcmp` each, and by bytes only in the chunk that differs.
+fn common<'a>(
+    a: impl Iterator<Item = &'a [u8]>,
+    b: impl Iterator<Item = &'a [u8]>,
+    bytewise: impl Fn(&[u8], &[u8]) -> usize,
+) -> usize {
+    let mut same = 0;
+    for (a, b) in a.zip(b) {
+        if a != b {
+            return same + bytewise(a, b);
+        }
+        same += a.len();
+    }
+    same
+}
+
+/// Makes a run start at this offset of the view, and gives its index.
+fn cut(runs: &mut Vec<Run>, view: fn(&Marks) -> bool, mut offset: usize) -> usize {
+    for index in 0..runs.len() {
+        let run = &mut runs[index];
+        if offset == 0 {
+            return index;
+        } else if !view(&run.marks) {
+            continue;
+        } else if offset < run.text.len() {
+            let (text, marks) = (run.text.split_off(offset).into(), run.marks);
+            runs.insert(index + 1, Run { text, marks });
+            return index + 1;
+        }
+        offset -= run.text.len();
+    }
+    runs.len()
+}

@@ -1,0 +1,264 @@
+//! One owner's part of a file, to commit or to discard, or the reason why it cannot be split off.
+
+use bstr::{BString, ByteSlice};
+
+use super::change::{ChangeId, Ids};
+use super::kind::Kind;
+use super::needs::{Need, reach};
+use super::version::{Body, is_open_end};
+use super::{Doubt, Version, Weave};
+use crate::session::Owner;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnDoubt {
+    Stop,
+    Take,
+    Leave,
+}
+
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub owners: &'a [Owner],
+    pub doubt: OnDoubt,
+    /// Whose clear lines are never taken.
+    pub neighbour: &'a dyn Fn(&Owner) -> bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Choice {
+    /// None of the work here is selected.
+    Nothing,
+    /// The whole file as it is on disk, or its absence. Only from [`Weave::select`].
+    Disk,
+    /// The whole file as HEAD has it, or its absence. Only from [`Weave::without`].
+    Head,
+    /// Always [`Version::Text`].
+    Part(Version),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stop {
+    pub doubt: Doubt,
+    /// Empty for a file that is owned whole.
+    pub lines: Vec<DoubtfulLine>,
+    /// With whom the lines are shared.
+    pub with: Vec<Owner>,
+    /// Whose commit would settle it.
+    pub first: Vec<Owner>,
+    /// Whether [`OnDoubt::Take`] would go through.
+    pub can_take: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DoubtfulLine {
+    /// On disk, from 1. A removed line has the number of the line after it.
+    pub number: usize,
+    pub removed: bool,
+    /// Without its line end.
+    pub text: BString,
+}
+
+/// A file's changes as one caller sees them.
+struct Split<'a> {
+    weave: &'a Weave,
+    selection: &'a Selection<'a>,
+    needs: Vec<Need>,
+    all: Ids,
+    own: Ids,
+    unsure: Ids,
+}
+
+impl Weave {
+    /// HEAD plus these owners' work.
+    pub fn select(&self, selection: &Selection<'_>) -> Result<Choice, Stop> {
+        Ok(self.plan_commit(selection)?.1)
+    }
+
+    /// The disk minus these owners' work.
+    pub fn without(&self, selection: &Selection<'_>) -> Result<Choice, Stop> {
+        Ok(self.plan_discard(selection)?.1)
+    }
+
+    pub(super) fn plan_commit(&self, selection: &Selection<'_>) -> Result<(Ids, Choice), Stop> {
+        let split = Split::new(self, selection);
+        let others = &split.all - &split.own;
+        let dependent = &split.needing(others.clone()) & &split.own;
+        let clear = split.neighbours_clear();
+        let blocked = reach(clear.clone(), split.hard().map(|it| (it.on, it.of)));
+        let can_take = blocked.is_disjoint(&split.own);
+        let stop = |shared: &Ids, can_take| {
+            let with = &split.needed(shared.clone()) & &others;
+            let mut stop = split.stop(shared, &with, can_take);
+            if self.body.disk == Body::Text {
+                stop.first.clone_from(&stop.with);
+            }
+            stop
+        };
+        let chosen = match selection.doubt {
+            OnDoubt::Leave => &split.own - &dependent,
+            OnDoubt::Take if can_take => split.take(&blocked),
+            OnDoubt::Stop if dependent.is_empty() && !split.meets_unsure() => split.own.clone(),
+            _ => return Err(stop(&dependent, can_take)),
+        };
+        if chosen.is_empty() {
+            return Ok((chosen, Choice::Nothing));
+        } else if chosen == split.all {
+            return Ok((chosen, Choice::Disk));
+        }
+        match (self.render(&chosen), selection.doubt) {
+            (Some(part), _) if self.is_head(&part) => Ok((Ids::new(), Choice::Nothing)),
+            (Some(part), _) => Ok((chosen, Choice::Part(part))),
+            (None, OnDoubt::Leave) => Ok((Ids::new(), Choice::Nothing)),
+            (None, OnDoubt::Take) if clear.is_empty() => Ok((split.all, Choice::Disk)),
+            (None, _) => {
+                let mut stop = split.stop(&split.own, &others, clear.is_empty());
+                stop.first.clone_from(&stop.with);
+                Err(stop)
+            }
+        }
+    }
+
+    pub(super) fn plan_discard(&self, selection: &Selection<'_>) -> Result<(Ids, Choice), Stop> {
+        let split = Split::new(self, selection);
+        let others = &split.all - &split.own;
+        let built_on = &split.needing(split.own.clone()) & &others;
+        let undone = match selection.doubt {
+            OnDoubt::Leave => &split.own - &split.needed(others.clone()),
+            OnDoubt::Take => reach(
+                &split.own | &split.unsure,
+                split.hard().map(|it| (it.on, it.of)),
+            ),
+            OnDoubt::Stop if built_on.is_empty() && !split.meets_unsure() => split.own.clone(),
+            OnDoubt::Stop => return Err(split.stop(&built_on, &built_on, true)),
+        };
+        if undone.is_empty() {
+            return Ok((undone, Choice::Nothing));
+        } else if undone == split.all {
+            return Ok((undone, Choice::Head));
+        }
+        let may_take = || split.neighbours_clear().is_empty();
+        match (self.render(&(&split.all - &undone)), selection.doubt) {
+            (Some(part), _) => Ok((undone, Choice::Part(part))),
+            (None, OnDoubt::Leave) => Ok((Ids::new(), Choice::Nothing)),
+            (None, OnDoubt::Take) if may_take() => Ok((split.all, Choice::Head)),
+            (None, _) => Err(split.stop(&others, &others, may_take())),
+        }
+    }
+
+    /// Whether a part comes to no change, as when it is only a comma that another's line needs.
+    fn is_head(&self, part: &Version) -> bool {
+        let part = super::version::Side::of(part);
+        (part.body, part.executable) == (self.body.head, self.executable.head)
+            && super::run::spell(&self.runs, super::run::Marks::in_head, &part.text)
+    }
+}
+
+impl<'a> Split<'a> {
+    fn new(weave: &'a Weave, selection: &'a Selection<'a>) -> Self {
+        let all: Ids = weave.live_changes().collect();
+        let those = |test: &dyn Fn(Option<&Owner>) -> bool| {
+            all.iter()
+                .copied()
+                .filter(|&id| test(weave.changes.owner(id)))
+                .collect()
+        };
+        Self {
+            weave,
+            selection,
+            needs: weave.needs(),
+            own: those(&|owner| owner.is_some_and(|it| selection.owners.contains(it))),
+            unsure: those(&|owner| owner.is_none()),
+            all,
+        }
+    }
+
+    fn meets_unsure(&self) -> bool {
+        !self.own.is_empty() && !self.unsure.is_empty()
+    }
+
+    fn hard(&self) -> impl Iterator<Item = &Need> {
+        self.needs.iter().filter(|it| !it.is_blur)
+    }
+
+    /// These changes and all that they need.
+    fn needed(&self, ids: Ids) -> Ids {
+        reach(ids, self.needs.iter().map(|it| (it.of, it.on)))
+    }
+
+    /// These changes and all that need them.
+    fn needing(&self, ids: Ids) -> Ids {
+        reach(ids, self.needs.iter().map(|it| (it.on, it.of)))
+    }
+
+    /// Neighbours' changes that are in no doubt. Each turn at a lock file is one.
+    fn neighbours_clear(&self) -> Ids {
+        let weave = self.weave;
+        let mut doubtful = Ids::new();
+        if weave.kind != Kind::Lock || weave.body.disk != Body::Text {
+            doubtful = &weave.shared_changes(&self.needs) | &weave.rewritten_away();
+        }
+        let is_neighbours = |id: &ChangeId| {
+            weave
+                .changes
+                .owner(*id)
+                .is_some_and(self.selection.neighbour)
+        };
+        let others = self.all.difference(&self.own).copied();
+        others
+            .filter(|id| !doubtful.contains(id) && is_neighbours(id))
+            .collect()
+    }
+
+    /// The caller's changes, the doubtful ones, and what these need, with the rest of each block
+    /// that is so taken in. Nothing that is `blocked`.
+    fn take(&self, blocked: &Ids) -> Ids {
+        let built_on = reach(self.own.clone(), self.hard().map(|it| (it.on, it.of)));
+        let wanted = &(&built_on | &self.unsure) - blocked;
+        let same_hand =
+            |it: &&Need| self.weave.changes.same_hand(it.of, it.on) && !blocked.contains(&it.of);
+        let rest_of_block = self.hard().filter(same_hand).map(|it| (it.on, it.of));
+        reach(
+            wanted,
+            self.hard().map(|it| (it.of, it.on)).chain(rest_of_block),
+        )
+    }
+
+    fn stop(&self, shared: &Ids, with: &Ids, can_take: bool) -> Stop {
+        let doubtful = shared | &self.unsure;
+        let (mut lines, mut number) = (Vec::new(), 1);
+        for run in &self.weave.runs {
+            let removed = !run.marks.on_disk();
+            let change = if removed {
+                run.marks.removed_by()
+            } else {
+                run.marks.born
+            };
+            let is_doubtful = change.is_some_and(|id| doubtful.contains(&id));
+            for text in run.text.lines().filter(|line| !is_open_end(line)) {
+                if is_doubtful {
+                    lines.push(DoubtfulLine {
+                        number,
+                        removed,
+                        text: text.into(),
+                    });
+                }
+                number += usize::from(!removed);
+            }
+        }
+        let with = self
+            .weave
+            .changes
+            .owners(with.difference(&self.unsure).copied());
+        Stop {
+            doubt: if with.is_empty() {
+                Doubt::Unsure
+            } else {
+                Doubt::Shared
+            },
+            lines,
+            with,
+            first: Vec::new(),
+            can_take,
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The end of a step: cancels what no longer differs, says what happened, and bounds what is kept.
+
+use std::collections::BTreeSet;
+
+use super::Weave;
+use super::change::{Author, ChangeId, Ids};
+use super::kind::Kind;
+use super::run::{self, Lost, Marks, Run};
+use super::step::{Events, Heir, Outcome};
+use super::version::Body;
+use crate::limits;
+use crate::session::Owner;
+
+impl Weave {
+    /// `as_head` says that the lines on disk are HEAD's.
+    pub(super) fn settle(&mut self, by: &Author, as_head: bool, mut events: Events) -> Outcome {
+        self.pass_removals(&events.heirs);
+        self.take_back(&events.returned);
+        self.cancel(as_head, &mut events);
+        self.pass_creation();
+        let outcome = self.outcome(by, &events);
+
+        if !events.taken.is_empty() {
+            let taking = self.changes.last_taking() + 1;
+            for &id in &events.taken {
+                self.changes.get_mut(id).taken_in = taking;
+            }
+        }
+        if self.has_ghosts() {
+            self.bound_ghosts(by, as_head, &events.taken);
+        }
+        self.pack();
+        outcome
+    }
+
+    /// A change that replaced a line must not be left deleting it when another takes its new one.
+    fn pass_removals(&mut self, heirs: &[Heir]) {
+        if heirs.is_empty() {
+            return;
+        }
+        let adding: Ids = self
+            .runs
+            .iter()
+            .filter_map(|run| run.marks.added_by())
+            .collect();
+        let heirs = heirs
+            .iter()
+            .filter(|it| it.from != it.to && !adding.contains(&it.from));
+        let heirs: foldhash::HashMap<_, _> = heirs.map(|it| (it.from, it.to)).collect();
+        let haunting: Ids = self.ghost_changes().collect();
+        for Run { marks, .. } in &mut self.runs {
+            if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id)) {
+                marks.died = Some(to);
+                marks.lost = haunting.contains(&from).then_some(Lost::Removal(from));
+            }
+        }
+    }
+
+    /// Changes whose lines came back elsewhere get their removals back too.
+    fn take_back(&mut self, returned: &Ids) {
+        for Run { marks, .. } in self
+            .runs
+            .iter_mut()
+            .filter(|run| run.marks.removed_by().is_some())
+        {
+            if let Some(id) = marks.ghost().filter(|id| returned.contains(id)) {
+                (marks.died, marks.lost) = (Some(id), None);
+            }
+        }
+        let is_back =
+            |marks: &Marks| marks.is_lost() && marks.born.is_some_and(|id| returned.contains(&id));
+        self.runs.retain(|run| !is_back(&run.marks));
+    }
+
+    /// Where removals and additions add up to HEAD's text, there is no work.
+    fn cancel(&mut self, as_head: bool, events: &mut Events) {
+        if self.kind == Kind::Lock && !as_head && self.has_several_hands() {
+            return;
+        }
+        let together = |a: &Run, b: &Run| as_head || !a.marks.is_kept() && !b.marks.is_kept();
+        for hunk in self
+            .runs
+            .chunk_by_mut(together)
+            .filter(|it| as_head || !it[0].marks.is_kept())
+        {
+            let head = || {
+                bstr::concat(
+                    hunk.iter()
+                        .filter(|it| it.marks.in_head())
+                        .map(|it| &it.text),
+                )
+            };
+            let cancels = as_head
+                || run::length(hunk, Marks::in_head) == run::length(hunk, Marks::on_disk)
+                    && run::spell(hunk, Marks::on_disk, &head());
+            if !cancels {
+                continue;
+            }
+            for Run { text, marks } in hunk {
+                if marks.is_buried() {
+                    events
+                        .taken
+                        .extend(marks.born.filter(|id| !events.rewritten.contains(id)));
+                    (marks.died, marks.lost) = (None, Some(Lost::Line));
+                } else if marks.removed_by().is_some() {
+                    text.clear();
+                } else if marks.added_by().is_some() {
+                    *marks = Marks::KEPT;
+                }
+            }
+        }
+        self.runs.retain(|run| !run.text.is_empty());
+    }
+
+    /// A new file in which its maker has no line is the first writer's.
+    fn pass_creation(&mut self) {
+        let (Body::Text, &[creation, ..]) = (self.body.disk, &self.body.by[..]) else {
+            return;
+        };
+        let adding = || self.runs.iter().filter_map(|run| run.marks.added_by());
+        if let Some(first) = adding().min()
+            && !adding().any(|id| self.changes.same_hand(id, creation))
+        {
+            self.body.by = vec![self.changes.add_oldest(&self.changes.author(first).clone())];
+        }
+    }
+
+    fn outcome(&self, by: &Author, events: &Events) -> Outcome {
+        let ghosts: Ids = self.ghost_changes().collect();
+        let buried = self.runs.iter().filter(|run| run.marks.is_buried());
+        let buried: Ids = buried.filter_map(|run| run.marks.born).collect();
+        let is_others = |id: &&ChangeId| self.changes.owner(**id) != by.owner();
+        let rewritten = || events.rewritten.iter().filter(is_others);
+        // A line that became a similar line of HEAD was touched up and committed, if the user did
+        // it. A session's command that does so is more likely a reset.
+        let reset =
+            rewritten().filter(|id| ghosts.contains(id) && by.owner() != Some(&Owner::User));
+        let taken = events
+            .taken
+            .iter()
+            .filter(|id| ghosts.contains(id) || buried.contains(id));
+        Outcome {
+            removed: self
+                .changes
+                .owners(taken.chain(reset).chain(&events.dropped).copied()),
+            rewritten: self
+                .changes
+                .owners(rewritten().filter(|id| buried.contains(id)).copied()),
+            committed: self.changes.owners(events.committed.iter().copied()),
+        }
+    }
+
+    fn bound_ghosts(&mut self, by: &Author, as_head: bool, taken: &Ids) {
+        // What an author takes from its own work is gone, unless that looks like a stash.
+        let stashed = as_head && (self.body.by.is_empty() || self.body.disk == Body::Absent);
+        let is_spent = |id: ChangeId| {
+            self.changes.get(id).taken_in == 0
+                || !stashed && taken.contains(&id) && self.changes.is_by(id, by)
+        };
+        let taking = |id: ChangeId| self.changes.get(id).taken_in;
+        let takings =
+            BTreeSet::from_iter(self.ghost_changes().filter(|&id| !is_spent(id)).map(taking));
+        let oldest = takings
+            .into_iter()
+            .rev()
+            .take(limits::GHOST_STEPS)
+            .next_back()
+            .unwrap_or(0);
+        let spent: Ids = self
+            .ghost_changes()
+            .filter(|&id| is_spent(id) || taking(id) < oldest)
+            .collect();
+        self.drop_ghosts(|id| spent.contains(&id));
+    }
+
+    pub(super) fn drop_ghosts(&mut self, of: impl Fn(ChangeId) -> bool) {
+        self.runs.retain_mut(|run| {
+            !run.marks.ghost().is_some_and(&of) || run.marks.lost.take() != Some(Lost::Line)
+        });
+        self.body.drop_ghosts(&of);
+        self.executable.drop_ghosts(&of);
+    }
+
+    pub(super) fn has_several_hands(&self) -> bool {
+        let mut changes = self.live_changes();
+        changes
+            .next()
+            .is_some_and(|first| changes.any(|id| !self.changes.same_hand(id, first)))
+    }
+
+    /// Joins equal neighbours, and forgets the changes that no mark names.
+    pub(super) fn pack(&mut self) {
+        if !self.has_several_hands() {
+            self.runs.retain(|run| !run.marks.is_buried());
+        }
+        self.runs.dedup_by(|run, before| {
+            let joins = run.marks == before.marks;
+            if joins {
+                before.text.extend_from_slice(&run.text);
+            }
+            joins
+        });
+        let under_ghosts = self
+            .runs
+            .iter()
+            .filter_map(|run| run.marks.died.filter(|_| run.marks.is_lost()));
+        let mut used = Vec::from_iter(
+            self.live_changes()
+                .chain(self.ghost_changes())
+                .chain(under_ghosts),
+        );
+        used.sort_unstable();
+        used.dedup();
+        self.changes.retain(&used);
+    }
+}

@@ -1,0 +1,83 @@
+//! A property of a file that is owned whole: what kind of thing it is, or its executable bit.
+
+use serde::{Deserialize, Serialize};
+
+use super::change::{ChangeId, Ids};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Slot<T> {
+    pub head: T,
+    pub disk: T,
+    /// Oldest first. Empty exactly when the disk has HEAD's value.
+    pub by: Vec<ChangeId>,
+    ghosts: Vec<(T, Vec<ChangeId>)>,
+}
+
+impl<T: Copy + PartialEq> Slot<T> {
+    pub fn new(value: T) -> Self {
+        Self {
+            head: value,
+            disk: value,
+            by: Vec::new(),
+            ghosts: Vec::new(),
+        }
+    }
+
+    /// A value that was there before goes back to whose it was; `by` gives a new one's changes.
+    pub fn write(&mut self, value: T, taken: &mut Ids, by: impl FnOnce() -> Vec<ChangeId>) {
+        if value == self.disk {
+            return;
+        }
+        let before = self.take_ghost(value);
+        if !self.by.is_empty() {
+            taken.extend(&self.by);
+            self.ghosts.push((self.disk, std::mem::take(&mut self.by)));
+        }
+        self.disk = value;
+        if value != self.head {
+            self.by = before.unwrap_or_else(by);
+        }
+    }
+
+    /// `by` owns the difference if the disk had HEAD's value until now.
+    pub fn move_head(&mut self, value: T, committed: &mut Ids, by: impl FnOnce() -> ChangeId) {
+        if value == self.head {
+            return;
+        }
+        self.head = value;
+        let landed = self.take_ghost(value).unwrap_or_default();
+        self.by.retain(|id| !landed.contains(id));
+        committed.extend(landed);
+        if value == self.disk {
+            committed.extend(self.by.drain(..));
+        } else if self.by.is_empty() {
+            self.by.push(by());
+        }
+    }
+
+    /// Gives the disk HEAD's value, as nobody's work.
+    pub fn follow_head(&mut self) {
+        self.disk = self.head;
+        self.by.clear();
+    }
+
+    pub fn value(&self, applied: impl Fn(ChangeId) -> bool) -> T {
+        match self.by.iter().all(|&id| applied(id)) {
+            true => self.disk,
+            false => self.head,
+        }
+    }
+
+    pub fn ghost_changes(&self) -> impl Iterator<Item = ChangeId> {
+        self.ghosts.iter().flat_map(|(_, by)| by).copied()
+    }
+
+    pub fn drop_ghosts(&mut self, of: impl Fn(ChangeId) -> bool) {
+        self.ghosts.retain(|(_, by)| !by.iter().all(|&id| of(id)));
+    }
+
+    fn take_ghost(&mut self, value: T) -> Option<Vec<ChangeId>> {
+        let at = self.ghosts.iter().position(|ghost| ghost.0 == value)?;
+        Some(self.ghosts.remove(at).1)
+    }
+}

@@ -1,0 +1,98 @@
+//! Who has how much uncommitted work in a file.
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::Weave;
+use super::change::{Author, ChangeId};
+use super::run::{Marks, Run};
+use super::version::Body;
+use crate::session::{Owner, SessionId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Doubt {
+    Unsure,
+    Shared,
+}
+
+/// Empty for a clean file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Summary {
+    /// By id, with the user last.
+    pub shares: Vec<Share>,
+    pub unsure: Vec<UnsureShare>,
+    /// Shared, if the file has both kinds.
+    pub doubt: Option<Doubt>,
+}
+
+/// Counts of lines. Both are 0 for a change of mode, or of a file that is owned whole.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub owner: Owner,
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// Lines that changed while a session's command ran.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnsureShare {
+    pub session: SessionId,
+    pub command: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl Weave {
+    pub fn summary(&self) -> Summary {
+        let mut counts = Vec::<(&Author, usize, usize)>::new();
+        let mut count = |id: ChangeId, added: usize, removed: usize| {
+            let author = self.changes.author(id);
+            match counts.iter_mut().find(|it| it.0 == author) {
+                Some(it) => *it = (author, it.1 + added, it.2 + removed),
+                None => counts.push((author, added, removed)),
+            }
+        };
+        let lines = |run: &Run| run.text.find_iter("\n").count() - run.text.find_iter("\0").count();
+        for run in self.runs.iter().filter(|run| !run.marks.is_kept()) {
+            let own = matches!(run.marks, Marks { born: Some(a), died: Some(b), .. } if self.changes.same_hand(a, b));
+            let lines = if own { 0 } else { lines(run) };
+            run.marks.added_by().inspect(|&id| count(id, lines, 0));
+            run.marks.removed_by().inspect(|&id| count(id, 0, lines));
+        }
+        for &id in &self.body.by {
+            let deleted = self
+                .runs
+                .iter()
+                .filter(|run| self.body.disk == Body::Absent && run.marks.in_head());
+            count(id, 0, deleted.map(lines).sum());
+        }
+        self.executable.by.iter().for_each(|&id| count(id, 0, 0));
+
+        let mut summary = Summary::default();
+        for (author, added, removed) in counts {
+            match author.clone() {
+                Author::Owner(owner) => summary.shares.push(Share {
+                    owner,
+                    added,
+                    removed,
+                }),
+                Author::Unsure { session, command } => {
+                    summary.unsure.push(UnsureShare {
+                        session,
+                        command,
+                        added,
+                        removed,
+                    });
+                }
+            }
+        }
+        summary.shares.sort_by(|a, b| a.owner.cmp(&b.owner));
+        let is_shared = self.needs().iter().any(|it| {
+            matches!((self.changes.owner(it.of), self.changes.owner(it.on)), (Some(a), Some(b)) if a != b)
+        });
+        let unsure = (!summary.unsure.is_empty()).then_some(Doubt::Unsure);
+        summary.doubt = is_shared.then_some(Doubt::Shared).or(unsure);
+        summary
+    }
+}

@@ -1,0 +1,209 @@
+//! What is left of a line when all that a formatter may change is taken out: white space, quotes,
+//! commas, semicolons, parentheses, braces and the spelling of literals.
+//!
+//! One reading serves every language. Strings are known only where they close on the same line.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::kind::Kind;
+
+/// Lines with this many letters and digits are unlikely to be written twice by chance.
+pub(super) const DISTINCT: usize = 24;
+
+/// The tokens of some lines, as hashes.
+pub(super) struct Tokens {
+    pub hashes: Vec<u64>,
+    pub weights: Vec<usize>,
+    /// The line of each token.
+    pub lines: Vec<usize>,
+    /// The first token of each line, and the end.
+    starts: Vec<usize>,
+}
+
+impl Tokens {
+    pub fn of(lines: &[&[u8]], kind: Kind) -> Self {
+        let mut tokens = Self {
+            hashes: Vec::new(),
+            weights: Vec::new(),
+            lines: Vec::new(),
+            starts: vec![0],
+        };
+        let mut scratch = Vec::new();
+        for (number, line) in lines.iter().enumerate() {
+            scan(line, kind, &mut scratch, |token| {
+                tokens.hashes.push(xxh3_64(token));
+                tokens.weights.push(token.len());
+                tokens.lines.push(number);
+            });
+            tokens.starts.push(tokens.hashes.len());
+        }
+        tokens
+    }
+
+    pub fn span(&self, lines: &Range<usize>) -> Range<usize> {
+        self.starts[lines.start]..self.starts[lines.end]
+    }
+
+    pub fn in_lines(&self, lines: &Range<usize>) -> &[u64] {
+        &self.hashes[self.span(lines)]
+    }
+
+    pub fn in_line(&self, line: usize) -> &[u64] {
+        self.in_lines(&(line..line + 1))
+    }
+
+    pub fn weight(&self, lines: &Range<usize>) -> usize {
+        self.weights[self.span(lines)].iter().sum()
+    }
+}
+
+/// Equal for lines that differ only in format. A line with no tokens stands for itself.
+pub(super) fn key(line: &[u8], kind: Kind) -> u64 {
+    let mut key = None;
+    scan(line, kind, &mut Vec::new(), |token| {
+        key = Some(xxhash_rust::xxh3::xxh3_64_with_seed(
+            token,
+            key.unwrap_or(0),
+        ));
+    });
+    key.unwrap_or_else(|| xxh3_64(line.trim_ascii()))
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+pub(super) fn word_bytes(line: &[u8]) -> usize {
+    line.iter().filter(|&&byte| is_word(byte)).count()
+}
+
+pub(super) fn has_words(line: &[u8]) -> bool {
+    line.iter().any(|&byte| is_word(byte))
+}
+
+/// The line for a missing final newline is blank too.
+pub(super) fn is_blank(text: &[u8]) -> bool {
+    text.iter()
+        .all(|&byte| byte.is_ascii_whitespace() || byte == 0)
+}
+
+pub(super) fn indent(line: &[u8]) -> &[u8] {
+    &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
+}
+
+/// How many more parentheses and braces these lines open than they close.
+pub(super) fn depth(lines: &[&[u8]]) -> isize {
+    let bytes = lines.iter().copied().flatten();
+    bytes.fold(0, |depth, byte| match byte {
+        b'(' | b'{' => depth + 1,
+        b')' | b'}' => depth - 1,
+        _ => depth,
+    })
+}
+
+fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u8])) {
+    let prose = kind == Kind::Markdown;
+    let (mut at, mut string_end) = (0, 0);
+    while let Some(&byte) = line.get(at) {
+        let (rest, quoted) = (&line[at..], at < string_end);
+        let before = at.checked_sub(1).map_or(b' ', |at| line[at]);
+        let fraction = byte == b'.' && !is_word(before) && before != b'.';
+        let mut length = 1;
+        match byte {
+            b'"' | b'\'' if !quoted && !prose => string_end = at + string_length(rest, before),
+            b'"' | b'\'' | b'`' | b'\\' | 0 => {}
+            _ if byte.is_ascii_whitespace() => {}
+            b'*' | b'_' | b'-' | b'+' if prose => {}
+            b'|' if rest.starts_with(b"||") => {
+                length = 2;
+                emit(b"||");
+            }
+            b',' | b';' | b'(' | b')' | b'{' | b'}' | b'|' if !quoted => {}
+            _ if !quoted
+                && !prose
+                && before != b'#'
+                && rest
+                    .get(usize::from(fraction))
+                    .is_some_and(u8::is_ascii_digit) =>
+            {
+                length = number(rest, scratch);
+                emit(scratch);
+            }
+            _ if is_word(byte) => {
+                let in_word = |&&byte: &&u8| is_word(byte) && !(prose && byte == b'_');
+                length = rest.iter().take_while(in_word).count();
+                let word = &rest[..length];
+                let is_prefix = length <= 2
+                    && matches!(rest.get(length), Some(b'"' | b'\''))
+                    && word.find_not_byteset("bfruBFRU").is_none();
+                let is_hex = word
+                    .iter()
+                    .skip(usize::from(before == b'\\'))
+                    .all(u8::is_ascii_hexdigit);
+                if is_prefix && !quoted || is_hex && matches!(before, b'#' | b'\\') {
+                    if !word.eq_ignore_ascii_case(b"u") {
+                        emit(&word.to_ascii_lowercase());
+                    }
+                } else {
+                    emit(word);
+                }
+            }
+            _ => emit(&rest[..1]),
+        }
+        at += length;
+    }
+}
+
+/// The length of the string that starts `text`; 0 for an apostrophe or a lifetime.
+fn string_length(text: &[u8], before: u8) -> usize {
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        if byte == text[0] {
+            let is_lifetime =
+                matches!(before, b'&' | b'<') || text.get(at + 1).is_some_and(|&it| is_word(it));
+            return if byte == b'\'' && is_lifetime {
+                0
+            } else {
+                at + 1
+            };
+        }
+        at += 1 + usize::from(byte == b'\\');
+    }
+    0
+}
+
+/// Puts one spelling of the number that starts `text` into `out`, and gives its length.
+fn number(text: &[u8], out: &mut Vec<u8>) -> usize {
+    out.clear();
+    let hex = text.len() > 1 && text[..2].eq_ignore_ascii_case(b"0x");
+    let mut length = 0;
+    while let Some(&byte) = text.get(length) {
+        let next = text.get(length + 1).copied().unwrap_or(b' ');
+        match byte {
+            b'.' if next.is_ascii_digit() || next != b'.' && !is_word(next) => out.push(byte),
+            b'-' if !hex && out.ends_with(b"e") => out.push(byte),
+            b'+' if !hex && out.ends_with(b"e") => {}
+            b'_' => {}
+            _ if byte.is_ascii_alphanumeric() => out.push(byte.to_ascii_lowercase()),
+            _ => break,
+        }
+        length += 1;
+    }
+    // Two dots make a version or an address, where every digit counts.
+    if let Some(dot) = out
+        .find_byte(b'.')
+        .filter(|&dot| out.rfind_byte(b'.') == Some(dot))
+    {
+        let digits = out[dot + 1..].iter().take_while(|it| it.is_ascii_digit());
+        let end = dot + 1 + digits.count();
+        let last = out[..end].rfind_not_byteset("0").unwrap_or(dot);
+        out.drain(last + usize::from(last > dot)..end);
+        if dot == 0 {
+            out.insert(0, b'0');
+        }
+    }
+    length
+}

@@ -1,0 +1,194 @@
+//! The disk changed. Whole undoing and redoing is recognised exactly; the rest is diffed.
+
+use super::change::{Author, ChangeId, Ids};
+use super::edit::Editor;
+use super::moves::Donors;
+use super::run::{self, Lost, Marks, Run};
+use super::select::{Choice, OnDoubt, Selection};
+use super::step::{Events, Step};
+use super::version::{Body, Side};
+use super::{Weave, put_back};
+
+impl Weave {
+    pub(super) fn write(&mut self, disk: &Side<'_>, step: &Step<'_>, events: &mut Events) {
+        let is_new = (self.body.head, self.body.disk) == (Body::Absent, Body::Absent);
+        let carried = match step.carried {
+            Some(source)
+                if is_new && disk.body != Body::Absent && source.body.disk != Body::Absent =>
+            {
+                self.take_over(source, &step.by);
+                None
+            }
+            carried => carried,
+        };
+        self.write_whole(disk, step, events);
+        if run::spell(&self.runs, Marks::on_disk, &disk.text) {
+            return;
+        }
+        if run::spell(&self.runs, Marks::in_head, &disk.text) {
+            return self.undo(|_| true, events);
+        }
+        if self.redo_exactly(&disk.text) {
+            return;
+        }
+        // What a discard leaves to do is a comma that the remaining lines need.
+        let heir = self.discard_exactly(disk, step, events);
+        if heir.is_none() || !run::spell(&self.runs, Marks::on_disk, &disk.text) {
+            let by = heir.as_ref().unwrap_or(&step.by);
+            self.write_lines(&disk.text, by, step, carried, events);
+        }
+    }
+
+    fn write_whole(&mut self, disk: &Side<'_>, step: &Step<'_>, events: &mut Events) {
+        // Nothing tells whether new binary content was made from the old, so it stays shared.
+        let mut earlier = Vec::new();
+        if matches!(
+            (self.body.disk, disk.body),
+            (Body::Binary(_), Body::Binary(_))
+        ) {
+            earlier.extend(
+                self.body
+                    .by
+                    .iter()
+                    .filter(|&&id| !step.inherits(self.changes.author(id))),
+            );
+        }
+        self.body.write(disk.body, &mut events.taken, || {
+            earlier.push(self.changes.add(&step.by));
+            earlier
+        });
+        let executable = match disk.body {
+            Body::Absent => self.executable.head,
+            _ => disk.executable,
+        };
+        let by = || vec![self.changes.add(&step.by)];
+        self.executable.write(executable, &mut events.taken, by);
+    }
+
+    fn write_lines(
+        &mut self,
+        text: &[u8],
+        by: &Author,
+        step: &Step<'_>,
+        carried: Option<&Weave>,
+        events: &mut Events,
+    ) {
+        let (window, new) = run::window(&mut self.runs, Marks::on_disk, text);
+        let newest = self.live_changes().max();
+        let mut donors = Donors::new(self.kind);
+        if let Some(source) = carried {
+            donors.add_carried(&source.runs, &self.changes.import(&source.changes));
+        }
+        let mut lines = run::lines(&self.runs[window.clone()]);
+        put_back::put_back(&mut lines, &new, self.kind, events);
+        let outside = self.runs[..window.start]
+            .iter()
+            .chain(&self.runs[window.end..]);
+        let outside = outside.map(|run| (run.text.as_slice(), run.marks));
+        donors.add_ghosts(outside.chain(lines.iter().map(|line| (line.text, line.marks))));
+        let editor = Editor::new(&mut self.changes, self.kind, by, step, events, &lines, &new);
+        let runs = run::runs(&editor.edit(donors, newest));
+        self.runs.splice(window, runs);
+    }
+
+    /// Starts a new path as a copy of `source`, whose committed content is `by`'s here.
+    fn take_over(&mut self, source: &Weave, by: &Author) {
+        let creation = self.changes.add(by);
+        let ids = self.changes.import(&source.changes);
+        let here = |by: &[ChangeId]| match by {
+            [] => vec![creation],
+            by => by.iter().map(|id| ids[id]).collect(),
+        };
+        let runs = source.runs.iter().filter(|run| !run.marks.is_lost());
+        let runs = runs
+            .filter(|_| source.body.disk == Body::Text)
+            .map(|run| Run {
+                text: run.text.clone(),
+                marks: Marks {
+                    born: Some(run.marks.born.map_or(creation, |id| ids[&id])),
+                    died: run.marks.died.map(|id| ids[&id]),
+                    lost: None,
+                },
+            });
+        self.runs = runs.collect();
+        (self.body.disk, self.body.by) = (source.body.disk, here(&source.body.by));
+        if source.executable.disk {
+            (self.executable.disk, self.executable.by) = (true, here(&source.executable.by));
+        }
+    }
+
+    /// Turns these changes' work on lines into ghosts.
+    fn undo(&mut self, undone: impl Fn(ChangeId) -> bool, events: &mut Events) {
+        for Run { marks, .. } in &mut self.runs {
+            if let Some(id) = marks.added_by().filter(|&id| undone(id)) {
+                marks.lost = Some(Lost::Line);
+                events.taken.insert(id);
+            } else if let Some(id) = marks.removed_by().filter(|&id| undone(id)) {
+                (marks.died, marks.lost) = (None, Some(Lost::Removal(id)));
+                events.taken.insert(id);
+            }
+        }
+    }
+
+    /// Brings back all that one earlier step took, if that gives `text`: a stash is popped.
+    fn redo_exactly(&mut self, text: &[u8]) -> bool {
+        let taking = |marks: &Marks| Some(self.changes.get(marks.ghost()?).taken_in);
+        let redone = |marks: &Marks, step| match marks.lost {
+            Some(lost) if taking(marks) == Some(step) => Marks {
+                died: if let Lost::Removal(id) = lost {
+                    Some(id)
+                } else {
+                    marks.died
+                },
+                lost: None,
+                ..*marks
+            },
+            _ => *marks,
+        };
+        let steps = self.runs.iter().filter_map(|run| taking(&run.marks));
+        let fits = |&step: &u64| run::spell(&self.runs, |it| redone(it, step).on_disk(), text);
+        let steps = std::collections::BTreeSet::from_iter(steps);
+        let Some(step) = steps.into_iter().rev().find(fits) else {
+            return false;
+        };
+        for run in &mut self.runs {
+            run.marks = redone(&run.marks, step);
+        }
+        true
+    }
+
+    /// If the step undoes just its author's work, does that and gives an author who has some left.
+    fn discard_exactly(
+        &mut self,
+        disk: &Side<'_>,
+        step: &Step<'_>,
+        events: &mut Events,
+    ) -> Option<Author> {
+        let owner = step.by.owner()?;
+        let others = |id| !self.changes.is_by(id, &step.by);
+        // Nearly every edit fails this, which costs far less than making the text.
+        let length = run::length(&self.runs, |marks| marks.is_in(others));
+        if length.abs_diff(disk.text.len()) > 8 {
+            return None;
+        }
+        let selection = Selection {
+            owners: std::slice::from_ref(owner),
+            doubt: OnDoubt::Leave,
+            neighbour: &|_| false,
+        };
+        let (undone, choice): (Ids, _) = self.plan_discard(&selection).ok()?;
+        if !matches!(choice, Choice::Part(version) if version == *step.disk) {
+            return None;
+        }
+        self.undo(|id| undone.contains(&id), events);
+        Some(self.changes.author(self.live_changes().max()?).clone())
+    }
+}
+
+impl Step<'_> {
+    /// Whether this author's lines simply become the step's when it rewrites them.
+    pub(super) fn inherits(&self, author: &Author) -> bool {
+        let session = author.owner().and_then(|owner| owner.session());
+        author.owner() == self.by.owner() || session.is_some_and(self.ended)
+    }
+}
