@@ -63,10 +63,15 @@ impl Tokens {
 /// Equal for lines that differ only in format. A line with no tokens stands for itself.
 pub(super) fn key(line: &[u8], kind: Kind) -> u64 {
     let mut key = None;
+    let seed = if kind == Kind::Indented {
+        indent(line).len() as u64
+    } else {
+        0
+    };
     scan(line, kind, &mut Vec::new(), |token| {
         key = Some(xxhash_rust::xxh3::xxh3_64_with_seed(
             token,
-            key.unwrap_or(0),
+            key.unwrap_or(seed),
         ));
     });
     key.unwrap_or_else(|| xxh3_64(line.trim_ascii()))

@@ -1,0 +1,155 @@
+use super::*;
+
+/// A adds `before` between two committed lines, and B turns it into `after`.
+fn respelled(name: &str, before: &str, after: &str) -> File {
+    let mut file = File::new(name, "top\nend\n");
+    file.write("A", &format!("top\n{before}end\n"));
+    file.write("B", &format!("top\n{after}end\n"));
+    file
+}
+
+#[test]
+fn formatting_leaves_uncommitted_lines_with_their_owner() {
+    for (name, before, after) in [
+        ("f.js", "x=f( 'a',b )\n", "x = f(\"a\", b);\n"),
+        ("f.js", "x = f(a, b)\n", "x = f(\n  a,\n  b,\n);\n"),
+        ("f.js", "x = {\n  a: 1,\n}\n", "x = { a: 1 };\n"),
+        (
+            "f.js",
+            "f(x => x, {'a': 'it\\'s'})\n",
+            "f((x) => x, { a: \"it's\" });\n",
+        ),
+        (
+            "f.js",
+            "n = [0XAB, 1.50, .5, 5., 1E+5]\n",
+            "n = [0xab, 1.5, 0.5, 5.0, 1e5];\n",
+        ),
+        (
+            "f.ts",
+            "type T = 'a' | 'b'\n",
+            "type T =\n  | \"a\"\n  | \"b\";\n",
+        ),
+        (
+            "f.jsx",
+            "return <a>\n<b/>\n</a>\n",
+            "return (\n  <a>\n    <b />\n  </a>\n);\n",
+        ),
+        ("f.css", "a{color:#FFF}\n", "a {\n  color: #fff;\n}\n"),
+        (
+            "f.py",
+            "x = U'a' + F'{b}' + \\\n  c\n",
+            "x = \"a\" + f\"{b}\" + c\n",
+        ),
+        (
+            "f.py",
+            "def a(): pass\ndef b(): pass\n",
+            "\n\ndef a():\n    pass\n\n\ndef b():\n    pass\n\n\n",
+        ),
+        ("f.rs", "use a::{c, b};\n", "use a::{b, c};\n"),
+        ("f.rs", "f(|x| g(x));\n", "f(|x| {\n    g(x)\n});\n"),
+        (
+            "f.rs",
+            "fn f<'a>(x: &'a A, y: &'a B) {}\n",
+            "fn f<'a>(\n    x: &'a A,\n    y: &'a B,\n) {\n}\n",
+        ),
+        (
+            "f.md",
+            "* one *two* three\nfour five\n",
+            "- one _two_\n  three four five\n",
+        ),
+        ("f", "a\n\n\n\nb\n", "a\n\nb\n"),
+        ("f", "a\nb\n", "a\r\nb\r\n"),
+    ] {
+        let file = respelled(name, before, after);
+        assert_eq!(
+            file.summary(),
+            format!("A+{}-0", after.lines().count()),
+            "{before:?}"
+        );
+    }
+}
+
+#[test]
+fn a_change_of_meaning_is_not_formatting() {
+    for (before, after) in [
+        ("x = 10\n", "x = 100\n"),
+        ("x = '1.10'\n", "x = '1.1'\n"),
+        ("x = 1.10.0\n", "x = 1.1.0\n"),
+        ("say('hello you')\n", "say('hello, you')\n"),
+        ("x = a || b\n", "x = a | b\n"),
+        ("f(a, b)\n", "f(b, a)\n"),
+        ("x = Name\n", "x = name\n"),
+    ] {
+        assert_eq!(
+            respelled("f.js", before, after).summary(),
+            "A+1-0 B+1-1 shared",
+            "{before:?}"
+        );
+    }
+}
+
+#[test]
+fn reformatting_committed_lines_is_the_writers_change() {
+    let mut file = File::new("f.js", "a=1\nc=3\n");
+    file.write("A", "a=1\nb=2\nc=3\n");
+    file.write("B", "a = 1;\nb = 2;\nnew_line();\nc = 3;\n");
+    assert_eq!(file.part("A"), "a=1\nb = 2;\nc=3\n");
+    assert_eq!(file.part("B"), "a = 1;\nnew_line();\nc = 3;\n");
+}
+
+#[test]
+fn a_format_hook_works_for_the_session_that_set_it_off() {
+    let mut file = File::new("f.js", "a=1\nz\n");
+    file.disk = text("a = 1;\nz\ntyped\n");
+    file.weave.advance(Step {
+        formatter: SessionId::new("A").ok(),
+        ..Step::new(&file.head, &file.disk, Owner::User)
+    });
+    assert_eq!(file.summary(), "A+1-1 user+1-0");
+}
+
+#[test]
+fn a_line_joined_with_committed_ones_takes_them_along() {
+    let mut file = File::new("f.js", "f(\n  a,\n);\nz\n");
+    file.edit("A", "a,\n", "a,\n  b,\n");
+    file.write("B", "f(a, b);\nz\n");
+    assert_eq!(file.summary(), "A+1-3");
+}
+
+#[test]
+fn two_owners_lines_joined_into_one_are_shared() {
+    let mut file = File::new("f.js", "f(\n  k,\n);\n");
+    file.edit("A", "k,\n", "k,\n  a,\n");
+    file.edit("B", "a,\n", "a,\n  b,\n");
+    assert_eq!(file.write("C", "f(k, a, b);\n"), Outcome::default());
+    assert_eq!(file.stop("B").first, owners("A"));
+    assert_eq!(file.commit("A"), "f(\n  k,\n  a,\n);\n");
+    assert_eq!(file.commit("B"), "f(k, a, b);\n");
+}
+
+#[test]
+fn wrapping_anothers_line_in_a_block_leaves_it_the_others() {
+    let mut file = File::new("f.js", "f() {\n  if (k) {\n    k();\n  }\n}\n");
+    file.edit("A", "  }\n", "  }\n  a();\n");
+    file.write(
+        "B",
+        "f() {\n  try {\n    if (k) {\n      k();\n    }\n    a();\n  }\n}\n",
+    );
+    assert_eq!(
+        file.part("A"),
+        "f() {\n  if (k) {\n    k();\n  }\n    a();\n}\n"
+    );
+    assert_eq!(
+        file.part("B"),
+        "f() {\n  try {\n    if (k) {\n      k();\n    }\n  }\n}\n"
+    );
+}
+
+#[test]
+fn python_is_never_committed_half_indented() {
+    let mut file = File::new("f.py", "def f():\n  k()\n");
+    file.edit("A", "k()\n", "k()\n  a()\n");
+    file.write("B", "def f():\n    k()\n    a()\n");
+    assert_eq!(file.commit("A"), "def f():\n  k()\n  a()\n");
+    assert_eq!(file.commit("B"), "def f():\n    k()\n    a()\n");
+}
