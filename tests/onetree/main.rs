@@ -1,6 +1,6 @@
 //! Tests of the real binary, with real git and real processes.
 
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code, unused_imports, unused_macros)]
 mod common;
 mod notice;
 mod snapshot;

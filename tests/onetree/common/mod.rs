@@ -1,6 +1,7 @@
 //! A hermetic world for one test: a cleared environment, a private home and one checkout.
 
 mod agent;
+mod observer;
 mod output;
 
 use std::ffi::OsStr;
@@ -11,6 +12,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 pub use agent::Agent;
+pub use observer::Observer;
+pub(crate) use observer::under_both_observers;
 pub use output::{Out, Run};
 
 pub const ONETREE: &str = env!("CARGO_BIN_EXE_onetree");
