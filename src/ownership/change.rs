@@ -52,8 +52,6 @@ pub(super) struct Change {
     author: usize,
     /// Changes from whose lines this one's could not be told for certain.
     pub blurred_with: Vec<ChangeId>,
-    /// Which of the steps that took work away was the last to take some of this.
-    pub taken_in: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,7 +81,6 @@ impl Changes {
         let change = Change {
             author,
             blurred_with: Vec::new(),
-            taken_in: 0,
         };
         self.all.insert(id, change);
         id
@@ -137,10 +134,6 @@ impl Changes {
         BTreeSet::from_iter(owners).into_iter().cloned().collect()
     }
 
-    pub fn last_taking(&self) -> u64 {
-        self.all.values().map(|it| it.taken_in).max().unwrap_or(0)
-    }
-
     /// `used` is sorted.
     pub fn retain(&mut self, used: &[ChangeId]) {
         let is_used = |id: &ChangeId| used.binary_search(id).is_ok();
@@ -181,10 +174,9 @@ impl Weave {
         };
         let to = Author::Owner(to);
         for id in ids {
-            let old = self.changes.get(id).clone();
+            let blurred_with = self.changes.get(id).blurred_with.clone();
             self.changes.insert(id, &to);
-            let new = self.changes.get_mut(id);
-            (new.blurred_with, new.taken_in) = (old.blurred_with, old.taken_in);
+            self.changes.get_mut(id).blurred_with = blurred_with;
         }
         self.pack();
     }

@@ -137,7 +137,7 @@ impl Weave {
             let Some(&Line { text, mut marks }) = lines.get(at) else {
                 break;
             };
-            let just_taken = marks.ghost().is_some_and(|id| events.taken.contains(&id));
+            let just_taken = marks.lost.is_some() && marks.lost_in == 0;
             let author = if just_taken { writer } else { by };
             if here.is_some() {
                 (next, uncommitted) = (next + 1, None);
@@ -170,11 +170,8 @@ impl Weave {
             for run in &mut self.runs {
                 if run.marks.is_buried() && run.marks.died.is_some_and(|id| landed.contains(&id)) {
                     under.extend(run.marks.born);
-                    run.marks = Marks {
-                        died: None,
-                        lost: Some(run::Lost::Line),
-                        ..run.marks
-                    };
+                    run.marks.died = None;
+                    run.marks.lose(run::Lost::Line);
                 }
             }
             landed = under;

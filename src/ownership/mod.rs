@@ -87,7 +87,7 @@ impl Weave {
         let ids = self
             .changes
             .ids_where(|author| author.owner() == Some(owner));
-        self.drop_ghosts(|id| ids.contains(&id));
+        self.drop_ghosts(|id, _| ids.contains(&id));
         self.pack();
     }
 

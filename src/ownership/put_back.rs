@@ -2,14 +2,21 @@
 //!
 //! A line that merely recurs among new ones, such as a `}` or a `return`, is new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::align::align;
-use super::change::{ChangeId, Ids};
+use super::change::ChangeId;
 use super::kind::Kind;
 use super::run::{Line, Lost, Marks};
 use super::step::Events;
 use super::token::{DISTINCT, word_bytes};
+
+/// What one step took from one change.
+type Loss = (ChangeId, u64);
+
+fn loss(marks: &Marks) -> Option<Loss> {
+    Some((marks.ghost()?, marks.lost_in))
+}
 
 /// How well the new text agrees with undoing, or redoing, one change.
 #[derive(Default, Clone, Copy)]
@@ -71,7 +78,7 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
             Some(Lost::Removal(_)) if is_there || marks.on_disk() => (!is_there, 0),
             _ => continue,
         };
-        redo.entry(marks.ghost())
+        redo.entry(loss(marks))
             .or_default()
             .count(agrees, words, among_new[at]);
     }
@@ -79,12 +86,12 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
         true => !it.among_new || it.words >= DISTINCT,
         false => !it.among_new && it.words >= DISTINCT,
     });
-    let mut redone: Ids = redone.filter_map(|(&id, _)| id).collect();
+    let mut redone: BTreeSet<Loss> = redone.filter_map(|(&id, _)| id).collect();
     revive_buried(lines, &found, &mut redone);
 
     for (at, Line { marks, .. }) in lines.iter_mut().enumerate() {
         let is_there = found[at].is_some();
-        let is_redone = marks.ghost().is_some_and(|id| redone.contains(&id));
+        let is_redone = loss(marks).is_some_and(|id| redone.contains(&id));
         match (marks.lost, marks.removed_by()) {
             (Some(Lost::Line), _) if is_redone && is_there => {
                 (marks.lost, marks.died) = (None, None)
@@ -96,7 +103,8 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
                 let it = undo[&id];
                 let whole = it.is_whole() && (it.words > 0 || !it.among_new);
                 if whole || kind != Kind::Lock && !among_new[at] && it.words > 0 {
-                    (marks.died, marks.lost) = (None, Some(Lost::Removal(id)));
+                    marks.died = None;
+                    marks.lose(Lost::Removal(id));
                     events.taken.insert(id);
                 }
             }
@@ -106,7 +114,7 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
 }
 
 /// A rewrite that is back brings back the earlier lines under it, and so on down.
-fn revive_buried(lines: &mut [Line<'_>], found: &[Option<usize>], redone: &mut Ids) {
+fn revive_buried(lines: &mut [Line<'_>], found: &[Option<usize>], redone: &mut BTreeSet<Loss>) {
     let buried = |at: usize, marks: &Marks| {
         marks
             .died
@@ -117,9 +125,10 @@ fn revive_buried(lines: &mut [Line<'_>], found: &[Option<usize>], redone: &mut I
         .collect();
     order.sort_unstable();
     for (rewrite, at) in order.into_iter().rev() {
-        if redone.contains(&rewrite) {
-            lines[at].marks.lost = None;
-            redone.extend(lines[at].marks.born);
+        let marks = &mut lines[at].marks;
+        if redone.contains(&(rewrite, marks.lost_in)) {
+            redone.extend(loss(marks));
+            marks.lost = None;
         }
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Marks {
     pub born: Option<ChangeId>,
     pub died: Option<ChangeId>,
     pub lost: Option<Lost>,
+    /// Counts the steps that took work away. 0 until the step that took this has ended.
+    pub lost_in: u64,
 }
 
 /// A ghost: work that was taken away, kept in its place so that it can be recognised.
@@ -33,6 +35,7 @@ impl Marks {
         born: None,
         died: None,
         lost: None,
+        lost_in: 0,
     };
 
     pub fn born(id: ChangeId) -> Self {
@@ -40,6 +43,10 @@ impl Marks {
             born: Some(id),
             ..Self::KEPT
         }
+    }
+
+    pub fn lose(&mut self, lost: Lost) {
+        (self.lost, self.lost_in) = (Some(lost), 0);
     }
 
     pub fn in_head(&self) -> bool {

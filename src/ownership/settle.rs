@@ -19,14 +19,8 @@ impl Weave {
         self.cancel(as_head, &mut events);
         self.pass_creation();
         let outcome = self.outcome(by, &events);
-
-        if !events.taken.is_empty() {
-            let taking = self.changes.last_taking() + 1;
-            for &id in &events.taken {
-                self.changes.get_mut(id).taken_in = taking;
-            }
-        }
         if self.has_ghosts() {
+            events.taken.extend(events.rewritten);
             self.bound_ghosts(by, as_head, &events.taken);
         }
         self.pack();
@@ -51,7 +45,9 @@ impl Weave {
         for Run { marks, .. } in &mut self.runs {
             if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id)) {
                 marks.died = Some(to);
-                marks.lost = haunting.contains(&from).then_some(Lost::Removal(from));
+                if haunting.contains(&from) {
+                    marks.lose(Lost::Removal(from));
+                }
             }
         }
     }
@@ -101,7 +97,8 @@ impl Weave {
                     events
                         .taken
                         .extend(marks.born.filter(|id| !events.rewritten.contains(id)));
-                    (marks.died, marks.lost) = (None, Some(Lost::Line));
+                    marks.died = None;
+                    marks.lose(Lost::Line);
                 } else if marks.removed_by().is_some() {
                     text.clear();
                 } else if marks.added_by().is_some() {
@@ -153,32 +150,42 @@ impl Weave {
     fn bound_ghosts(&mut self, by: &Author, as_head: bool, taken: &Ids) {
         // What an author takes from its own work is gone, unless that looks like a stash.
         let stashed = as_head && (self.body.by.is_empty() || self.body.disk == Body::Absent);
-        let is_spent = |id: ChangeId| {
-            self.changes.get(id).taken_in == 0
-                || !stashed && taken.contains(&id) && self.changes.is_by(id, by)
-        };
-        let taking = |id: ChangeId| self.changes.get(id).taken_in;
-        let takings =
-            BTreeSet::from_iter(self.ghost_changes().filter(|&id| !is_spent(id)).map(taking));
-        let oldest = takings
-            .into_iter()
-            .rev()
-            .take(limits::GHOST_STEPS)
-            .next_back()
-            .unwrap_or(0);
-        let spent: Ids = self
-            .ghost_changes()
-            .filter(|&id| is_spent(id) || taking(id) < oldest)
-            .collect();
-        self.drop_ghosts(|id| spent.contains(&id));
+        let is_kept = |&id: &ChangeId| stashed || !self.changes.is_by(id, by);
+        let kept: Ids = taken.iter().copied().filter(is_kept).collect();
+        self.drop_ghosts(|id, lost_in| lost_in == 0 && !kept.contains(&id));
+
+        let now = 1 + self.ghost_steps().max().unwrap_or(0);
+        for Run { marks, .. } in &mut self.runs {
+            if marks.lost.is_some() && marks.lost_in == 0 {
+                marks.lost_in = now;
+            }
+        }
+        self.body.date_ghosts(now);
+        self.executable.date_ghosts(now);
+        let steps = BTreeSet::from_iter(self.ghost_steps());
+        if let Some(too_old) = steps.into_iter().nth_back(limits::GHOST_STEPS) {
+            self.drop_ghosts(|_, lost_in| lost_in <= too_old);
+        }
     }
 
-    pub(super) fn drop_ghosts(&mut self, of: impl Fn(ChangeId) -> bool) {
-        self.runs.retain_mut(|run| {
-            !run.marks.ghost().is_some_and(&of) || run.marks.lost.take() != Some(Lost::Line)
+    fn ghost_steps(&self) -> impl Iterator<Item = u64> {
+        let lines = self
+            .runs
+            .iter()
+            .filter_map(|run| run.marks.lost.map(|_| run.marks.lost_in));
+        lines
+            .chain(self.body.ghost_steps())
+            .chain(self.executable.ghost_steps())
+    }
+
+    /// `spent` is asked with a ghost's change and the step that took it.
+    pub(super) fn drop_ghosts(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
+        self.runs.retain_mut(|Run { marks, .. }| {
+            !marks.ghost().is_some_and(|id| spent(id, marks.lost_in))
+                || marks.lost.take() != Some(Lost::Line)
         });
-        self.body.drop_ghosts(&of);
-        self.executable.drop_ghosts(&of);
+        self.body.drop_ghosts(&spent);
+        self.executable.drop_ghosts(&spent);
     }
 
     pub(super) fn has_several_hands(&self) -> bool {
@@ -192,6 +199,9 @@ impl Weave {
     pub(super) fn pack(&mut self) {
         if !self.has_several_hands() {
             self.runs.retain(|run| !run.marks.is_buried());
+        }
+        for run in self.runs.iter_mut().filter(|run| run.marks.lost.is_none()) {
+            run.marks.lost_in = 0;
         }
         self.runs.dedup_by(|run, before| {
             let joins = run.marks == before.marks;

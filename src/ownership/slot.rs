@@ -10,7 +10,15 @@ pub(super) struct Slot<T> {
     pub disk: T,
     /// Oldest first. Empty exactly when the disk has HEAD's value.
     pub by: Vec<ChangeId>,
-    ghosts: Vec<(T, Vec<ChangeId>)>,
+    ghosts: Vec<Ghost<T>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Ghost<T> {
+    value: T,
+    by: Vec<ChangeId>,
+    /// As for a line.
+    lost_in: u64,
 }
 
 impl<T: Copy + PartialEq> Slot<T> {
@@ -31,7 +39,11 @@ impl<T: Copy + PartialEq> Slot<T> {
         let before = self.take_ghost(value);
         if !self.by.is_empty() {
             taken.extend(&self.by);
-            self.ghosts.push((self.disk, std::mem::take(&mut self.by)));
+            self.ghosts.push(Ghost {
+                value: self.disk,
+                by: std::mem::take(&mut self.by),
+                lost_in: 0,
+            });
         }
         self.disk = value;
         if value != self.head {
@@ -69,15 +81,26 @@ impl<T: Copy + PartialEq> Slot<T> {
     }
 
     pub fn ghost_changes(&self) -> impl Iterator<Item = ChangeId> {
-        self.ghosts.iter().flat_map(|(_, by)| by).copied()
+        self.ghosts.iter().flat_map(|it| &it.by).copied()
     }
 
-    pub fn drop_ghosts(&mut self, of: impl Fn(ChangeId) -> bool) {
-        self.ghosts.retain(|(_, by)| !by.iter().all(|&id| of(id)));
+    pub fn ghost_steps(&self) -> impl Iterator<Item = u64> {
+        self.ghosts.iter().map(|it| it.lost_in)
+    }
+
+    pub fn date_ghosts(&mut self, now: u64) {
+        for ghost in self.ghosts.iter_mut().filter(|it| it.lost_in == 0) {
+            ghost.lost_in = now;
+        }
+    }
+
+    pub fn drop_ghosts(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
+        self.ghosts
+            .retain(|it| !it.by.iter().all(|&id| spent(id, it.lost_in)));
     }
 
     fn take_ghost(&mut self, value: T) -> Option<Vec<ChangeId>> {
-        let at = self.ghosts.iter().position(|ghost| ghost.0 == value)?;
-        Some(self.ghosts.remove(at).1)
+        let at = self.ghosts.iter().position(|ghost| ghost.value == value)?;
+        Some(self.ghosts.remove(at).by)
     }
 }

@@ -107,7 +107,7 @@ impl Weave {
                 marks: Marks {
                     born: Some(run.marks.born.map_or(creation, |id| ids[&id])),
                     died: run.marks.died.map(|id| ids[&id]),
-                    lost: None,
+                    ..Marks::KEPT
                 },
             });
         self.runs = runs.collect();
@@ -121,10 +121,11 @@ impl Weave {
     fn undo(&mut self, undone: impl Fn(ChangeId) -> bool, events: &mut Events) {
         for Run { marks, .. } in &mut self.runs {
             if let Some(id) = marks.added_by().filter(|&id| undone(id)) {
-                marks.lost = Some(Lost::Line);
+                marks.lose(Lost::Line);
                 events.taken.insert(id);
             } else if let Some(id) = marks.removed_by().filter(|&id| undone(id)) {
-                (marks.died, marks.lost) = (None, Some(Lost::Removal(id)));
+                marks.died = None;
+                marks.lose(Lost::Removal(id));
                 events.taken.insert(id);
             }
         }
@@ -132,9 +133,8 @@ impl Weave {
 
     /// Brings back all that one earlier step took, if that gives `text`: a stash is popped.
     fn redo_exactly(&mut self, text: &[u8]) -> bool {
-        let taking = |marks: &Marks| Some(self.changes.get(marks.ghost()?).taken_in);
         let redone = |marks: &Marks, step| match marks.lost {
-            Some(lost) if taking(marks) == Some(step) => Marks {
+            Some(lost) if marks.lost_in == step => Marks {
                 died: if let Lost::Removal(id) = lost {
                     Some(id)
                 } else {
@@ -145,7 +145,10 @@ impl Weave {
             },
             _ => *marks,
         };
-        let steps = self.runs.iter().filter_map(|run| taking(&run.marks));
+        let steps = self
+            .runs
+            .iter()
+            .filter_map(|run| run.marks.lost.map(|_| run.marks.lost_in));
         let fits = |&step: &u64| run::spell(&self.runs, |it| redone(it, step).on_disk(), text);
         let steps = std::collections::BTreeSet::from_iter(steps);
         let Some(step) = steps.into_iter().rev().find(fits) else {
@@ -181,6 +184,8 @@ impl Weave {
             return None;
         }
         self.undo(|id| undone.contains(&id), events);
+        self.drop_ghosts(|id, lost_in| lost_in == 0 && undone.contains(&id));
+        events.dropped.extend(undone);
         Some(self.changes.author(self.live_changes().max()?).clone())
     }
 }

@@ -2,5 +2,6 @@
 
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
+mod lines;
 mod notice;
 mod snapshot;

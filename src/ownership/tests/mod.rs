@@ -1,5 +1,6 @@
 //! The rules of ownership, one small file at a time. The seeded chains are in `tests/onetree/`.
 
+mod chaos;
 mod format;
 mod head;
 mod lines;

@@ -1,0 +1,169 @@
+//! The seeded chains of [`model`], against the weave and against the binary.
+
+use onetree::git::Mode;
+use onetree::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave};
+use onetree::path::RepoPath;
+use onetree::session::{Owner, SessionId};
+
+use super::model::{self, Shape, Subject};
+
+const UNIQUE: Shape = Shape {
+    lines: 30,
+    steps: 12,
+    repeated: 0.0,
+    trespass: false,
+};
+const REPEATED: Shape = Shape {
+    repeated: 0.3,
+    ..UNIQUE
+};
+
+struct Pure {
+    weave: Weave,
+    head: String,
+    disk: String,
+}
+
+fn version(text: &str) -> Version {
+    Version::of(Mode::File, text.into())
+}
+
+fn owner(name: &str) -> Owner {
+    SessionId::new(name).unwrap().into()
+}
+
+impl Pure {
+    fn advance(&mut self, by: &str) {
+        let (head, disk) = (version(&self.head), version(&self.disk));
+        let head_by = owner(by).session().cloned();
+        self.weave.advance(Step {
+            head_by,
+            ..Step::new(&head, &disk, owner(by))
+        });
+    }
+
+    fn text(&self, choice: Choice, nothing: &str) -> String {
+        match choice {
+            Choice::Nothing => nothing.to_owned(),
+            Choice::Disk => self.disk.clone(),
+            Choice::Head => self.head.clone(),
+            Choice::Part(Version::Text { bytes, .. }) => String::from_utf8(bytes).unwrap(),
+            Choice::Part(other) => panic!("{other:?} is no part of a text"),
+        }
+    }
+}
+
+impl Subject for Pure {
+    fn new(head: &str) -> Self {
+        let weave = Weave::new(&RepoPath::new("file").unwrap(), &version(head));
+        Self {
+            weave,
+            head: head.into(),
+            disk: head.into(),
+        }
+    }
+
+    fn write(&mut self, by: &str, text: &str) {
+        self.disk = text.into();
+        self.advance(by);
+    }
+
+    fn commit(&mut self, by: &str, leave_doubt: bool) -> Option<String> {
+        let doubt = if leave_doubt {
+            OnDoubt::Leave
+        } else {
+            OnDoubt::Stop
+        };
+        let selection = Selection {
+            owners: &[owner(by)],
+            doubt,
+            neighbour: &|_| true,
+        };
+        self.head = self.text(self.weave.select(&selection).ok()?, &self.head);
+        self.advance(by);
+        Some(self.head.clone())
+    }
+
+    fn discard(&mut self, by: &str) -> Option<String> {
+        let selection = Selection {
+            owners: &[owner(by)],
+            doubt: OnDoubt::Stop,
+            neighbour: &|_| true,
+        };
+        self.disk = self.text(self.weave.without(&selection).ok()?, &self.disk);
+        self.advance(by);
+        self.weave.forget(&owner(by));
+        Some(self.disk.clone())
+    }
+
+    fn move_head(&mut self, head: &str, disk: &str) {
+        (self.head, self.disk) = (head.into(), disk.into());
+        self.advance("user");
+    }
+
+    fn disk(&self) -> String {
+        self.disk.clone()
+    }
+}
+
+/// The percentage of chains that need no question.
+fn unasked<S: Subject>(chains: u32, shape: Shape) -> f64 {
+    let unasked = (0..chains)
+        .filter(|&seed| !model::run::<S>(seed.into(), shape))
+        .count();
+    let percent = 100.0 * unasked as f64 / f64::from(chains);
+    println!(
+        "{unasked} of {chains} chains ({percent:.2}%) of {} lines needed no question",
+        shape.lines
+    );
+    percent
+}
+
+#[test]
+fn unique_lines_need_no_question() {
+    assert!(unasked::<Pure>(400, UNIQUE) >= 99.5);
+}
+
+#[test]
+fn repeated_lines_seldom_need_one() {
+    assert!(unasked::<Pure>(600, REPEATED) >= 97.0);
+}
+
+#[test]
+fn edits_within_each_others_lines_still_add_up() {
+    for repeated in [0.0, 0.3] {
+        let shape = Shape {
+            lines: 6,
+            steps: 16,
+            repeated,
+            trespass: true,
+        };
+        assert!(unasked::<Pure>(300, shape) < 100.0);
+    }
+}
+
+#[test]
+#[ignore = "takes a minute; .ci/run runs it"]
+fn five_thousand_chains_of_each_shape() {
+    for (shape, least) in [(UNIQUE, 99.5), (REPEATED, 97.0)] {
+        assert!(unasked::<Pure>(5000, shape) >= least);
+        assert!(
+            unasked::<Pure>(
+                1000,
+                Shape {
+                    lines: 300,
+                    ..shape
+                }
+            ) >= least
+        );
+        unasked::<Pure>(
+            5000,
+            Shape {
+                lines: 6,
+                steps: 16,
+                trespass: true,
+                ..shape
+            },
+        );
+    }
+}

@@ -1,0 +1,4 @@
+//! Ownership by line, as users meet it.
+
+mod chains;
+mod model;
