@@ -4,13 +4,16 @@
 //! `docs/architecture.md` shows how the modules stack.
 
 pub mod call;
+pub mod cli;
 pub mod config;
 pub mod error;
 pub mod files;
 pub mod git;
+pub mod identity;
 pub mod ledger;
 pub mod limits;
 pub mod notice;
+pub mod observe;
 pub mod ownership;
 pub mod path;
 pub mod process;

@@ -251,6 +251,29 @@ impl Sessions {
             .unwrap_or_else(|| "another session".to_owned())
     }
 
+    /// [`Self::name`] for a list, where an untitled session has to be told from the next.
+    pub fn label(&self, owner: &Owner) -> String {
+        let titled = |id: &SessionId| self.get(id).is_some_and(|session| session.title.is_some());
+        match owner.session() {
+            Some(id) if !titled(id) && !self.ancestors(id).any(titled) => format!("session {id}"),
+            _ => self.name(owner),
+        }
+    }
+
+    /// What to do about a session that is not live. Some engines never say that one is over.
+    pub fn if_abandoned(&self, owner: &Owner) -> Option<String> {
+        let (id, name) = (text::shell_word(owner.as_str()), self.label(owner));
+        match self.state(owner.session()?) {
+            State::Live => None,
+            State::Idle => Some(format!(
+                "{name} is idle; if it is over, `onetree --session {id} session end` ends it, and `onetree claim --force --from {id}` takes its work"
+            )),
+            State::Ended => Some(format!(
+                "{name} has ended; `onetree claim --from {id}` takes its work"
+            )),
+        }
+    }
+
     /// The owner that a person means by an id, a title or a unique start of an id.
     pub fn find(&self, name: &str) -> Result<Option<Owner>> {
         if name == USER {

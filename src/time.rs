@@ -25,6 +25,11 @@ impl Timestamp {
         Self::from(SystemTime::now()) + *AHEAD
     }
 
+    /// This moment as git and the file system would have noted it.
+    pub fn on_system_clock(self) -> Self {
+        self - *AHEAD
+    }
+
     /// A time as `stat` gives it. One before the epoch counts as the epoch.
     pub fn of_stat(seconds: i64, nanos: i64) -> Self {
         let total = seconds.saturating_mul(1_000_000_000).saturating_add(nanos);

@@ -1,5 +1,33 @@
 //! The one pipeline that `run`, `edit`, `write` and every hook go through.
+//!
+//! A harness calls [`before`], lets the call run unless it is refused, and calls [`after`]. An
+//! error from either is onetree's own, and no reason to stop the call.
 
+mod begin;
+mod finish;
+mod lifecycle;
+mod news;
+mod site;
+mod tell;
 mod types;
 
+pub use begin::{Running, Setup};
+pub use lifecycle::{end, end_in, end_turn, greet, see, title_of};
+pub use site::{open, open_if_on};
 pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
+
+use crate::error::Result;
+
+/// Guards the call, and saves what it could destroy.
+pub fn before(call: &Call) -> Result<Answer> {
+    let mut running = Running::new(call, Setup::default(), None);
+    running.begin();
+    running.into_result()
+}
+
+/// Records what the call wrote, and says what its session should hear.
+pub fn after(call: &Call, done: Done) -> Result<Answer> {
+    let mut running = Running::resume(call);
+    running.finish(done);
+    running.into_result()
+}

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::Error;
+pub use crate::observe::{Described, Replacement};
 use crate::session::Caller;
 
 /// One shell command or one edit. Its `before` and its `after` are given equal values.
@@ -32,26 +33,6 @@ pub struct Edit {
     pub change: Described,
     /// The other end of a rename, which is an [`Edit`] of the same call too.
     pub moved_from: Option<PathBuf>,
-}
-
-/// The change that an edit's input describes, which is all that it can own.
-#[derive(Debug, Clone)]
-pub enum Described {
-    /// The file's whole change counts.
-    Unknown,
-    /// The whole new file.
-    Content(Vec<u8>),
-    /// Applied in order. Line ends follow the file's.
-    Replace(Vec<Replacement>),
-    Delete,
-}
-
-#[derive(Debug, Clone)]
-pub struct Replacement {
-    pub old: String,
-    pub new: String,
-    /// Every occurrence. Otherwise `old` has to occur once.
-    pub all: bool,
 }
 
 /// How a call went.

@@ -24,6 +24,19 @@ pub fn is_binary(bytes: &[u8]) -> bool {
     bytes[..bytes.len().min(8000)].contains(&0)
 }
 
+/// `text` with CRLF, if `file` has that and `text` does not.
+pub fn with_line_ends_of(file: &[u8], text: &[u8]) -> Vec<u8> {
+    let crlf = file
+        .lines_with_terminator()
+        .next()
+        .is_some_and(|line| line.ends_with(b"\r\n"));
+    if crlf && !text.contains_str("\r\n") {
+        text.replace("\n", "\r\n")
+    } else {
+        text.to_vec()
+    }
+}
+
 /// What changed, in order, as `git diff --histogram` would cut it.
 pub fn hunks(before: &[u8], after: &[u8]) -> Vec<Hunk> {
     hunks_of(

@@ -132,7 +132,7 @@ impl Repo {
         }
         for (name, (mode, id), edit) in files {
             check_name(name, edit)?;
-            if let Some((EntryKind::Tree, _)) = entries.insert(name, (kind_of(mode), id)) {
+            if let Some((EntryKind::Tree, _)) = entries.insert(name, (mode.tree_kind(), id)) {
                 return Err(in_the_way(edit, name, EntryKind::Tree));
             }
         }
@@ -148,12 +148,14 @@ impl Repo {
     }
 }
 
-pub(super) fn kind_of(mode: Mode) -> EntryKind {
-    match mode {
-        Mode::File => EntryKind::Blob,
-        Mode::Executable => EntryKind::BlobExecutable,
-        Mode::Symlink => EntryKind::Link,
-        Mode::Gitlink => EntryKind::Commit,
+impl Mode {
+    pub fn tree_kind(self) -> EntryKind {
+        match self {
+            Self::File => EntryKind::Blob,
+            Self::Executable => EntryKind::BlobExecutable,
+            Self::Symlink => EntryKind::Link,
+            Self::Gitlink => EntryKind::Commit,
+        }
     }
 }
 

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Content, Mode, Oid};
+use crate::path::RepoPath;
 use crate::time::Timestamp;
 use crate::{files, limits, text};
 
@@ -93,14 +94,30 @@ pub struct OnDisk {
 impl OnDisk {
     pub fn read(path: &Path) -> Result<Self> {
         let found = files::if_present(Self::read_present(path));
-        let absent = Self {
+        Ok(found
+            .with_context(|| format!("cannot read {}", text::plain_path(path)))?
+            .unwrap_or_else(Self::absent))
+    }
+
+    /// To git, what lies behind a symlinked folder is not in the checkout.
+    pub fn in_checkout(checkout: &Checkout, path: &RepoPath) -> Result<Self> {
+        let mut folders = path
+            .as_path()
+            .ancestors()
+            .skip(1)
+            .filter(|folder| !folder.as_os_str().is_empty());
+        if folders.any(|folder| checkout.root.join(folder).is_symlink()) {
+            return Ok(Self::absent());
+        }
+        Self::read(&checkout.absolute(path))
+    }
+
+    fn absent() -> Self {
+        Self {
             image: Image::Absent,
             stamp: Stamp::default(),
             content: None,
-        };
-        Ok(found
-            .with_context(|| format!("cannot read {}", text::plain_path(path)))?
-            .unwrap_or(absent))
+        }
     }
 
     fn read_present(path: &Path) -> io::Result<Self> {

@@ -13,7 +13,10 @@ mod spool;
 mod state;
 pub mod visits;
 
+use std::cell::Cell;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use once_cell::unsync::OnceCell;
 
@@ -21,7 +24,7 @@ pub use image::{Image, ImageId, Images, OnDisk, Stamp};
 use log::Log;
 use place::{IMAGES, SPOOL, Writable};
 pub use record::*;
-pub use rewrite::{Compaction, Mark};
+pub use rewrite::{Compaction, History, Mark};
 use state::Located;
 pub use state::{State, Told};
 
@@ -42,6 +45,16 @@ pub struct Ledger {
     state: State,
     /// `state.files` by path, each path's in the order appended.
     by_path: OnceCell<Vec<Located>>,
+    look_ups: Cell<usize>,
+}
+
+/// The ledger's lock. It is never held while a command runs.
+pub struct Held(Rc<File>);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Ledger {
@@ -77,6 +90,7 @@ impl Ledger {
             writable,
             state: State::default(),
             by_path: OnceCell::new(),
+            look_ups: Cell::new(0),
         };
         ledger.read_on()?;
         ledger.absorb_spools()?;
@@ -173,24 +187,12 @@ impl Ledger {
         if records.is_empty() {
             return Ok(());
         }
-        self.decide(|_| Ok(records.to_vec()))
+        let held = self.hold()?;
+        self.append_held(held, records)
     }
 
-    /// Catches up, decides and appends under one lock.
-    pub fn decide(&mut self, decide: impl FnOnce(&Self) -> Result<Vec<Record>>) -> Result<()> {
-        self.locked(|ledger| {
-            let mut frames = Vec::new();
-            log::encode(&mut frames, decide(ledger)?)?;
-            let own = ledger
-                .logs
-                .iter()
-                .find(|log| log.path().parent() == Some(ledger.folder()));
-            own.context("the spool went away")?.append(&frames)
-        })?;
-        self.read_on()
-    }
-
-    fn locked<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    /// Takes the lock and catches up, so that what is decided next rests on every record.
+    pub fn hold(&mut self) -> Result<Held> {
         let writable = self.writable.as_ref().map_err(Error::clone)?;
         files::lock(&writable.lock, limits::LEDGER_WAIT).map_err(|_| {
             Error::new(format!(
@@ -199,11 +201,25 @@ impl Ledger {
             ))
             .hint("resume or end the onetree process that is stopped")
         })?;
-        let result = self.catch_up().and_then(|()| work(self));
-        self.writable
+        let held = Held(Rc::clone(&writable.lock));
+        self.catch_up().map(|()| held)
+    }
+
+    pub fn append_held(&mut self, held: Held, records: &[Record]) -> Result<()> {
+        let mut frames = Vec::new();
+        log::encode(&mut frames, records)?;
+        let own = self
+            .logs
             .iter()
-            .try_for_each(|writable| writable.lock.unlock())?;
-        result
+            .find(|log| log.path().parent() == Some(self.folder()));
+        own.context("the spool went away")?.append(&frames)?;
+        drop(held);
+        self.read_on()
+    }
+
+    /// Differs once a file has a new record.
+    pub fn revision(&self) -> impl PartialEq + use<> {
+        (self.state.compacted.at, self.state.files.len())
     }
 
     fn path_of(&self, record: &Located) -> &[u8] {
@@ -235,10 +251,12 @@ impl Ledger {
             .collect()
     }
 
-    /// One file's records, in the order appended. For many files, call [`Self::paths`] first,
-    /// which makes this a binary search.
+    /// One file's records, in the order appended.
     pub fn file(&self, path: &RepoPath) -> Vec<FileRecord> {
-        let candidates = self.by_path.get().map_or(&self.state.files[..], |sorted| {
+        // Sorting pays only from a few look-ups on.
+        self.look_ups.set(self.look_ups.get() + 1);
+        let sorted = (self.look_ups.get() > 8).then(|| self.by_path());
+        let candidates = sorted.map_or(&self.state.files[..], |sorted| {
             let rest =
                 &sorted[sorted.partition_point(|record| self.path_of(record) < path.as_bytes())..];
             &rest[..rest.partition_point(|record| self.path_of(record) == path.as_bytes())]

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::log;
 use crate::error::{Context, Error, Result};
@@ -65,17 +66,18 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 }
 
 /// Opening the lock for writing is how we learn that we may write in `folder`.
-pub fn open_lock(folder: &Path) -> io::Result<File> {
+pub fn open_lock(folder: &Path) -> io::Result<Rc<File>> {
     let open = || log::open(&folder.join(LOCK), File::options().write(true).create(true));
     files::if_present(open())
         .transpose()
         .unwrap_or_else(|| files::private_folder(folder).and_then(|()| open()))
+        .map(Rc::new)
 }
 
 /// The folder that this process writes to.
 pub struct Writable {
     pub folder: PathBuf,
-    pub lock: File,
+    pub lock: Rc<File>,
     /// Set where it is a spool for another reason than a sandbox.
     pub warning: Option<Error>,
 }

@@ -20,12 +20,12 @@ pub enum Record {
     Seen(Seen),
     Ended(SessionId, Timestamp),
     Began(CallRecord),
-    /// One call of a session is over, or all of its hook calls.
+    /// One call of a session is over, or all the hook calls of its turn.
     Finished(SessionId, Option<CallKey>, Timestamp),
     /// A notice named these files to the session.
     Named(SessionId, Timestamp, Vec<RepoPath>),
-    /// A whole-file write over this image was refused, which happens once.
-    Refused(SessionId, RepoPath, Image),
+    /// A whole-file write over this image was refused to this call. A later one may go ahead.
+    Refused(SessionId, RepoPath, Image, Option<CallKey>),
     Commit(Oid, Owner, Timestamp),
     /// The branch that the session knows it is on.
     OnBranch(SessionId, Option<BString>),
@@ -64,6 +64,8 @@ pub struct CallRecord {
     pub finished: Option<Timestamp>,
     /// The `run` or `edit` that waits for it. A hook call has none.
     pub process: Option<Process>,
+    /// It outlasts its agent's turn.
+    pub background: bool,
     /// A saved [`CommandText`].
     pub command: Option<ImageId>,
     /// The files that it named beforehand.
@@ -90,6 +92,8 @@ pub enum Watch {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub path: RepoPath,
+    /// When the file was as in `before`.
+    pub since: Timestamp,
     pub before: Side,
     /// What the edit's input would make of `before`.
     pub expected: Option<Image>,
@@ -127,22 +131,18 @@ pub enum Event {
     Write(Box<Write>),
     /// The file was found like this, by nobody's known doing.
     Sighting(Side),
-    /// HEAD moved to this commit, and the file stayed as it was.
-    Head {
-        commit: Option<Oid>,
-        by: Option<Owner>,
-    },
+    /// Lines changed hands, in the file as it was found then or as it was last known.
     Claim {
+        found: Option<Side>,
         from: Claimed,
         to: Owner,
     },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Claimed {
-    pub owners: Vec<Owner>,
-    /// Unsure lines too.
-    pub unsure: bool,
+pub enum Claimed {
+    Everything,
+    Of(Owner),
 }
 
 /// A path at one moment: on disk, and under which HEAD.
@@ -165,8 +165,8 @@ pub struct Write {
     /// The command, cut to one short line.
     pub command: Option<String>,
     pub manner: Manner,
-    /// Who made the commits that came or went with it.
-    pub head_by: Option<SessionId>,
+    /// Made by an agent's edit tool, which a format-on-edit hook may follow.
+    pub tool: bool,
     /// The saved weave of a rename's source, or of a restored copy.
     pub carried: Option<ImageId>,
 }
@@ -181,22 +181,24 @@ pub enum Evidence {
     Unsure,
     /// As unsure, but two calls named it, so the other may not have it either.
     Contested,
+    /// An edit with no `before`: as unsure, but it raises notices.
+    Unannounced,
 }
 
 impl Evidence {
     pub fn is_sure(self) -> bool {
-        !matches!(self, Self::Unsure | Self::Contested)
+        matches!(self, Self::Declared | Self::Traced | Self::Scanned)
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Manner {
-    /// An agent's edit tool, which a formatter may follow.
-    Tool,
     /// A targeted edit.
     Edit,
     /// Whatever was there is overwritten or removed.
     Replace,
+    /// Its owner undid it, for good.
+    Discard,
     /// The content went on under another name.
     Move,
 }
@@ -207,12 +209,23 @@ pub struct Checkpoint {
     pub at: Timestamp,
     pub weave: ImageId,
     pub side: Side,
-    /// Each session with lines there, and when it last wrote.
-    pub writers: Vec<(SessionId, Timestamp)>,
-    /// Who made the last write, if an edit tool did.
-    pub tool: Option<SessionId>,
+    pub writers: Vec<Writer>,
+    /// The weave holds removed lines, which may be anybody's when they come back.
+    pub ghosts: bool,
+    /// Who last wrote and when, if an edit tool did.
+    pub tool: Option<(SessionId, Timestamp)>,
     /// While the file has this stamp and HEAD this blob for it, the fold is the same now.
     pub current: Option<(Stamp, Option<Oid>)>,
+}
+
+/// A session with lines in a file, or during whose command unsure ones came.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Writer {
+    pub id: SessionId,
+    /// Its last write that raises notices.
+    pub written: Option<Timestamp>,
+    /// That write had no `before`.
+    pub unannounced: bool,
 }
 
 /// Uncommitted work went from a file. Kept for [`crate::limits::KEEP`].
@@ -234,9 +247,10 @@ impl FileRecord {
         let (sides, weave) = match self {
             Self::Event(_, Event::Write(write)) => (vec![write.before, write.after], write.carried),
             Self::Event(_, Event::Sighting(side)) => (vec![*side], None),
+            Self::Event(_, Event::Claim { found, .. }) => (Vec::from_iter(*found), None),
             Self::Checkpoint(checkpoint) => (vec![checkpoint.side], Some(checkpoint.weave)),
             Self::Removal(removal) => (vec![removal.before, removal.after], removal.weave),
-            Self::Event(..) | Self::Settled(_) => (Vec::new(), None),
+            Self::Settled(_) => (Vec::new(), None),
         };
         sides
             .iter()

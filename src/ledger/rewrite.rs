@@ -1,15 +1,16 @@
 //! Replaces the log with a shorter one while others go on appending. What leaves it but is still
 //! of use, history and removals, moves to the archive, which no hook call reads.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 
 use super::log::{self, Log};
-use super::record::{FileRecord, Record};
+use super::record::{Event, FileRecord, Record, Removal};
 use super::{ImageId, Ledger, place};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
+use crate::session::{Session, SessionId};
 use crate::time::Timestamp;
 use crate::{files, limits, text};
 
@@ -26,6 +27,14 @@ pub struct Compaction {
 /// Where the log ended when a compaction read it.
 #[derive(Clone, Copy)]
 pub struct Mark(usize);
+
+/// Oldest first.
+#[derive(Default)]
+pub struct History {
+    pub sessions: BTreeMap<SessionId, Session>,
+    pub events: Vec<(Timestamp, RepoPath, Event)>,
+    pub removals: Vec<(RepoPath, Removal)>,
+}
 
 impl Ledger {
     pub fn wants_compaction(&self, now: Timestamp) -> bool {
@@ -79,15 +88,10 @@ impl Ledger {
         let mut replace = || -> Result<()> {
             self.archive(archived)?;
             let (mut file, draft) = log::draft(&path, &bytes)?;
-            self.locked(|ledger| {
-                file.write_all(
-                    ledger.logs[0]
-                        .bytes
-                        .get(mark.0..)
-                        .context("it was replaced meanwhile")?,
-                )?;
-                Ok(fs::rename(&draft, &path)?)
-            })
+            let _held = self.hold()?;
+            let appended = self.logs[0].bytes.get(mark.0..);
+            file.write_all(appended.context("it was replaced meanwhile")?)?;
+            Ok(fs::rename(&draft, &path)?)
         };
         replace().with_context(|| format!("cannot compact {}", text::plain_path(&path)))?;
         self.refresh()
@@ -111,29 +115,52 @@ impl Ledger {
         Ok(file.sync_data()?)
     }
 
-    /// The archive's records about files and then the log's: all that is still known of the past.
-    pub fn history(&self) -> Result<Vec<(RepoPath, FileRecord)>> {
-        let archived = Log::records(self.home.join(ARCHIVE))?
-            .into_iter()
-            .filter_map(|record| match record {
-                Record::File(path, record) => Some((path, record)),
-                _ => None,
-            });
+    /// All that is still known of the past, from the archive and the log.
+    pub fn history(&self) -> Result<History> {
+        let mut history = History::default();
         let current = self.paths().into_iter().flat_map(|path| {
             self.file(&path)
                 .into_iter()
-                .map(move |record| (path.clone(), record))
+                .map(move |record| Record::File(path.clone(), record))
         });
-        // A compaction that was killed, or is under way, has put some in both.
-        let mut seen = HashSet::new();
-        let once = |(path, record): &(RepoPath, FileRecord)| match record {
-            FileRecord::Event(at, _) => seen.insert((path.clone(), *at, None)),
-            FileRecord::Removal(removal) => {
-                seen.insert((path.clone(), removal.at, Some(removal.before.image)))
+        // A killed compaction leaves a record in both, and a removal is recorded again once its
+        // cause is known.
+        let (mut events, mut removals) = (BTreeMap::new(), HashMap::new());
+        for record in Log::records(self.home.join(ARCHIVE))?
+            .into_iter()
+            .chain(current)
+        {
+            match record {
+                Record::File(path, FileRecord::Event(at, event)) => {
+                    drop(events.insert((at, path), event))
+                }
+                Record::File(path, FileRecord::Removal(removal)) => {
+                    removals.insert(
+                        (path, removal.before.image, removal.weave.is_some()),
+                        removal,
+                    );
+                }
+                Record::Session(session) => {
+                    drop(history.sessions.insert(session.id.clone(), session))
+                }
+                _ => {}
             }
-            FileRecord::Checkpoint(_) | FileRecord::Settled(_) => false,
-        };
-        Ok(archived.chain(current).filter(once).collect())
+        }
+        history.sessions.extend(self.state.sessions.clone());
+        history.events.extend(
+            events
+                .into_iter()
+                .map(|((at, path), event)| (at, path, event)),
+        );
+        history.removals.extend(
+            removals
+                .into_iter()
+                .map(|((path, ..), removal)| (path, removal)),
+        );
+        history
+            .removals
+            .sort_by(|a, b| (a.1.at, &a.0).cmp(&(b.1.at, &b.0)));
+        Ok(history)
     }
 
     /// Drops what has been kept long enough, and the images that neither a record nor `needed` names.
@@ -149,6 +176,7 @@ impl Ledger {
         records.retain(|record| match record {
             Record::File(_, FileRecord::Event(at, _)) => now.since(*at) <= limits::KEEP,
             Record::File(_, FileRecord::Removal(removal)) => now.since(removal.at) <= limits::KEEP,
+            Record::Session(session) => now.since(session.last_call) <= limits::KEEP,
             _ => false,
         });
         if records.len() < before {

@@ -25,7 +25,7 @@ pub(super) struct Located {
 #[derive(Debug, Clone, Default)]
 pub struct Told {
     pub named: BTreeMap<RepoPath, Timestamp>,
-    pub refused: BTreeMap<RepoPath, Image>,
+    pub refused: BTreeMap<RepoPath, (Image, Option<CallKey>)>,
     /// `None` until its first call.
     pub branch: Option<Option<BString>>,
     pub news: Vec<(Timestamp, News)>,
@@ -77,18 +77,23 @@ impl State {
             Record::Session(session) => drop(self.sessions.insert(session.id.clone(), session)),
             Record::Seen(seen) => self.see(seen),
             Record::Ended(id, at) => {
-                self.finish(&id, None, at);
+                self.finish(&id, at, |call| call.process.is_none());
                 self.sessions
                     .entry(id)
                     .and_modify(|session| session.ended = Some(at));
             }
             Record::Began(call) => self.calls.push(call),
-            Record::Finished(id, key, at) => self.finish(&id, key, at),
+            Record::Finished(id, Some(key), at) => self.finish(&id, at, |call| call.key == key),
+            Record::Finished(id, None, at) => {
+                self.finish(&id, at, |call| call.process.is_none() && !call.background)
+            }
             Record::Named(id, at, paths) => self
                 .told_mut(id)
                 .named
                 .extend(paths.into_iter().map(|path| (path, at))),
-            Record::Refused(id, path, image) => drop(self.told_mut(id).refused.insert(path, image)),
+            Record::Refused(id, path, image, key) => {
+                self.told_mut(id).refused.insert(path, (image, key));
+            }
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
             Record::News(id, at, news) => self.told_mut(id).news.push((at, news)),
@@ -127,8 +132,7 @@ impl State {
         session.ended = None;
     }
 
-    fn finish(&mut self, id: &SessionId, key: Option<CallKey>, at: Timestamp) {
-        let meant = |call: &CallRecord| key.map_or(call.process.is_none(), |key| call.key == key);
+    fn finish(&mut self, id: &SessionId, at: Timestamp, meant: impl Fn(&CallRecord) -> bool) {
         for call in self
             .calls
             .iter_mut()

@@ -1,3 +1,205 @@
 //! A checkout's uncommitted work, with its owners.
 
+mod claim;
+mod commits;
+mod compact;
+mod diff;
+mod discard;
+mod file_log;
+mod fold;
+mod removal;
+mod renames;
+mod replace;
+mod select;
 pub mod snapshot;
+mod status;
+mod stop;
+mod version;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use bstr::ByteVec;
+use once_cell::unsync::OnceCell;
+
+pub use diff::DiffStyle;
+pub use discard::Discarded;
+pub use file_log::{FileLog, Gap, Moment, Written};
+pub use fold::{FORMATTER_DELAY, FileWork};
+pub use removal::Loss;
+pub use replace::Replacement;
+pub use select::{Change, Request, Selected};
+use snapshot::{Copies, Snapshot};
+pub use status::FileStatus;
+
+use crate::config::Config;
+use crate::error::Result;
+use crate::git::{Checkout, Head, Repo, index::Index};
+use crate::ledger::{CallRecord, CommandText, Images, Ledger, Record};
+use crate::path::RepoPath;
+use crate::process;
+use crate::session::{Process, Session, SessionId, Sessions};
+use crate::time::Timestamp;
+
+/// The ledger and the repository of one checkout, as of the last [`Work::refresh`]. The repository
+/// is opened only when something needs it.
+pub struct Work {
+    checkout: Checkout,
+    config: Config,
+    ledger: Ledger,
+    now: Timestamp,
+    sessions: OnceCell<Sessions>,
+    head: OnceCell<Head>,
+    repo: OnceCell<Repo>,
+    moves: commits::Moves,
+}
+
+impl Work {
+    pub fn open(checkout: Checkout, config: Config) -> Result<Self> {
+        Ok(Self {
+            ledger: Ledger::open(&checkout)?,
+            checkout,
+            config,
+            now: Timestamp::now(),
+            sessions: OnceCell::new(),
+            head: OnceCell::new(),
+            repo: OnceCell::new(),
+            moves: commits::Moves::default(),
+        })
+    }
+
+    /// Catches up with the clock, the ledger and HEAD.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.now = Timestamp::now();
+        self.head.take();
+        self.sessions.take();
+        self.ledger.refresh()
+    }
+
+    /// Forgets git's settings, ignore rules and attributes, which a command may have changed.
+    pub fn close_repo(&mut self) {
+        self.repo.take();
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        &self.checkout
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn images(&self) -> &Images {
+        self.ledger.images()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn head(&self) -> Result<&Head> {
+        self.head.get_or_try_init(|| self.checkout.head())
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.get_or_try_init(|| Repo::open(&self.checkout))
+    }
+
+    pub fn sessions(&self) -> &Sessions {
+        self.sessions
+            .get_or_init(|| self.sessions_of(self.ledger.state().sessions.clone()))
+    }
+
+    /// These sessions as they stand now. One whose `run` is still going is live.
+    pub fn sessions_of(&self, mut all: BTreeMap<SessionId, Session>) -> Sessions {
+        for call in self.open_calls().filter(|call| call.process.is_some()) {
+            all.entry(call.session.clone())
+                .and_modify(|session| session.last_call = self.now);
+        }
+        Sessions::new(all, self.now, self.config.notice.window, self.is_running())
+    }
+
+    fn is_running(&self) -> fn(Process) -> bool {
+        // A sandbox has a pid namespace of its own, so from there nothing is known to be gone.
+        match self.ledger.is_spooling() {
+            true => |_| true,
+            false => |wanted| {
+                process::info(wanted.pid).is_some_and(|found| found.started == wanted.started)
+            },
+        }
+    }
+
+    /// This process, where others can tell whether it still runs.
+    pub fn own_process(&self) -> Option<Process> {
+        let me = process::info(std::process::id()).filter(|_| !self.ledger.is_spooling())?;
+        Some(Process {
+            pid: me.pid,
+            started: me.started,
+        })
+    }
+
+    pub fn is_open(&self, call: &CallRecord) -> bool {
+        let recent = self.now.since(call.began) <= self.config.notice.window;
+        call.finished.is_none() && call.process.map_or(recent, self.is_running())
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = &CallRecord> {
+        self.ledger
+            .state()
+            .calls
+            .iter()
+            .filter(|call| self.is_open(call))
+    }
+
+    /// A shell call's text and folder.
+    pub fn command_of(&self, call: &CallRecord) -> Option<(String, PathBuf)> {
+        let CommandText { text, cwd } = self.images().get_value(call.command?).ok()?;
+        Some((text, Vec::from(cwd).into_path_buf().ok()?))
+    }
+
+    pub fn append(&mut self, records: &[Record]) -> Result<()> {
+        self.sessions.take();
+        self.ledger.append(records)
+    }
+
+    /// Appends what `decide` makes of the ledger, with no file's record coming in between. The lock
+    /// is held while deciding only if one did on the first try.
+    pub fn decide<T>(&mut self, decide: impl Fn(&Self) -> Result<(Vec<Record>, T)>) -> Result<T> {
+        let revision = self.ledger.revision();
+        let (mut records, mut answer) = decide(self)?;
+        if !records.is_empty() {
+            let held = self.ledger.hold()?;
+            self.sessions.take();
+            if self.ledger.revision() != revision {
+                (records, answer) = decide(self)?;
+            }
+            self.ledger.append_held(held, &records)?;
+        }
+        Ok(answer)
+    }
+
+    fn scan_cache(&self) -> PathBuf {
+        self.ledger.folder().join("scan")
+    }
+
+    /// Everything that differs from HEAD now.
+    pub fn snapshot(&self, copies: Copies) -> Result<Snapshot> {
+        Snapshot::take(self.repo()?, self.images(), &self.scan_cache(), copies)
+    }
+
+    /// Ignored and not tracked, so never recorded and never copied.
+    pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
+        let repo = self.repo()?;
+        if !repo.is_ignored(path, false)? || repo.entry(self.head()?.commit, path)?.is_some() {
+            return Ok(false);
+        }
+        Ok(!Index::read(repo)?
+            .staged(repo, [path])?
+            .iter()
+            .any(|staged| staged.listed))
+    }
+}

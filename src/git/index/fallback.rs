@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Index, Staged};
 use crate::error::Result;
-use crate::git::{self, Edit, Repo, write::kind_of};
+use crate::git::{self, Edit, Repo};
 use crate::path::RepoPath;
 
 pub(super) fn staged<'a>(
@@ -60,7 +60,7 @@ pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Re
         .zip(staged(repo, edits.iter().map(|edit| &edit.path))?)
     {
         let (mode, id) = match edit.entry {
-            Some((mode, id)) => (kind_of(mode) as u16, id),
+            Some((mode, id)) => (mode.tree_kind() as u16, id),
             None => (0, repo.gix().object_hash().null()),
         };
         let path = [edit.path.as_bytes(), b"\0"].concat();

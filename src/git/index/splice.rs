@@ -12,7 +12,7 @@ use gix::ObjectId;
 use super::file::{self, MODE, MTIME, SIZE, Slot};
 use super::{Index, Staged, cache_tree, stat_if_matching};
 use crate::error::{Context, Result};
-use crate::git::{Edit, Mode, Repo, write::kind_of};
+use crate::git::{Edit, Mode, Repo};
 use crate::path::RepoPath;
 
 pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Result<()> {
@@ -211,7 +211,7 @@ fn encode(path: &[u8], mode: Mode, id: ObjectId, stat: Option<&Metadata>, old: S
             stat.len() as u32,
         ]
     });
-    fields[MODE / 4] = u32::from(kind_of(mode) as u16);
+    fields[MODE / 4] = u32::from(mode.tree_kind() as u16);
     let mut entry: Vec<u8> = fields.into_iter().flat_map(u32::to_be_bytes).collect();
     entry.extend(id.as_bytes());
     let flags = path.len().min(0xfff) as u16

@@ -123,6 +123,7 @@ impl World {
             .env("HOME", &self.home)
             .env("TMPDIR", self.top.join("tmp"))
             .env("LANG", "C.UTF-8")
+            .env("SHELL", "bash")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("ONETREE_CONFIG", self.config_file())
             .env("ONETREE_STATE_DIR", self.state_dir())

@@ -1,0 +1,204 @@
+//! A call's `before`.
+
+use std::hash::{Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::site::{self, Plan, Site};
+use super::{Action, Answer, Call, lifecycle, news};
+use crate::error::{Error, Result};
+use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
+use crate::observe::{declared, scan};
+use crate::shell::Script;
+use crate::time::Timestamp;
+use crate::work::Work;
+
+/// How a call differs when onetree itself makes it, and is not only told of it by a hook.
+#[derive(Debug, Clone, Default)]
+pub struct Setup {
+    /// This process waits for the call, which is over when the process is.
+    pub attended: bool,
+    /// Skips the guard.
+    pub force: bool,
+    /// Files that the command inherits as its output.
+    pub outputs: Vec<PathBuf>,
+}
+
+/// A call from its `before` to its `after`. Failures are gathered, never raised: the call goes on.
+pub struct Running<'a> {
+    pub(super) call: &'a Call,
+    pub(super) setup: Setup,
+    pub(super) key: CallKey,
+    pub(super) script: Option<Script>,
+    pub(super) may_write: bool,
+    /// The roots of the checkouts that the call itself leads to.
+    pub(super) planned: Vec<PathBuf>,
+    pub(super) sites: Vec<Site>,
+    pub(super) answer: Answer,
+    pub(super) failure: Option<Error>,
+}
+
+impl<'a> Running<'a> {
+    /// `known` is a checkout's work that is open already.
+    pub fn new(call: &'a Call, setup: Setup, known: Option<Work>) -> Self {
+        Self::with(call, setup, known, false)
+    }
+
+    /// For an `after` in another process than its `before`.
+    pub(super) fn resume(call: &'a Call) -> Self {
+        Self::with(call, Setup::default(), None, true)
+    }
+
+    fn with(call: &'a Call, setup: Setup, mut known: Option<Work>, resuming: bool) -> Self {
+        let script = match &call.action {
+            Action::Shell(text) => Some(Script::parse(text, &call.cwd)),
+            _ => None,
+        };
+        let effects = script.as_ref().map(Script::effects);
+        let may_write = effects.as_ref().is_some_and(|effects| !effects.reads_only);
+        let mut plan = Plan::of(call, effects.as_ref());
+        setup.outputs.iter().for_each(|file| plan.add_output(file));
+        let planned = plan
+            .0
+            .iter()
+            .map(|(checkout, _)| checkout.root.clone())
+            .collect();
+        // The session may have left the folder in which the call began.
+        if resuming && (may_write || matches!(call.action, Action::Read) && call.id.is_some()) {
+            for checkout in visits::of(&call.caller.id).unwrap_or_default() {
+                plan.add(checkout);
+            }
+        }
+        let key = key(call, setup.attended);
+        let mut running = Self {
+            call,
+            setup,
+            key,
+            script,
+            may_write,
+            planned,
+            sites: Vec::new(),
+            answer: Answer::default(),
+            failure: None,
+        };
+        for (checkout, targets) in plan.0 {
+            let work = known
+                .take_if(|work| *work.checkout() == checkout)
+                .map_or_else(|| site::open_if_on(checkout), |work| Ok(Some(work)));
+            if let Some(work) = running.tolerate(work).flatten() {
+                running.answer.warnings.extend(work.ledger().warnings());
+                running.sites.push(Site { work, targets });
+            }
+        }
+        running
+    }
+
+    /// Whether it touches any checkout in which onetree is on.
+    pub fn is_in_checkout(&self) -> bool {
+        !self.sites.is_empty()
+    }
+
+    /// Keeps the first failure, since later ones mostly repeat it.
+    pub(super) fn tolerate<T>(&mut self, result: Result<T>) -> Option<T> {
+        result
+            .map_err(|error| self.failure.get_or_insert(error))
+            .ok()
+    }
+
+    pub(super) fn each_site(&mut self, mut step: impl FnMut(&mut Self, &mut Site) -> Result<()>) {
+        let mut sites = std::mem::take(&mut self.sites);
+        for site in &mut sites {
+            let result = step(self, site);
+            self.tolerate(result);
+        }
+        self.sites = sites;
+    }
+
+    /// Returns the refusal, if the call must not run.
+    pub fn begin(&mut self) -> Option<&str> {
+        self.each_site(|running, site| lifecycle::see(&mut site.work, &running.call.caller));
+        if !self.setup.force {
+            self.each_site(Self::guard);
+        }
+        if self.answer.refuse.is_none() {
+            self.each_site(Self::save);
+        }
+        self.answer.refuse.as_deref()
+    }
+
+    fn guard(&mut self, _site: &mut Site) -> Result<()> {
+        Ok(())
+    }
+
+    fn save(&mut self, site: &mut Site) -> Result<()> {
+        let (call, work) = (self.call, &mut site.work);
+        // A hook call that starts onetree is how that onetree learns which session it is in.
+        let identifies = !self.setup.attended
+            && matches!(&call.action, Action::Shell(text) if text.contains("onetree"));
+        let began = Timestamp::now();
+        let declared = declared::before(work, &site.targets)?;
+        if !self.may_write && !identifies && declared.is_empty() {
+            return Ok(());
+        }
+        let mut watch = Watch::Nothing;
+        if self.may_write {
+            work.ledger().check_writable()?;
+            news::check_branch(work, &call.caller.id, false)?;
+            watch = Watch::Scan(scan::before(work)?);
+        }
+        let command = match &call.action {
+            Action::Shell(text) => {
+                let cwd = call.cwd.as_os_str().as_bytes().into();
+                Some(work.images().put_value(&CommandText {
+                    text: text.clone(),
+                    cwd,
+                })?)
+            }
+            _ => None,
+        };
+        work.append(&[Record::Began(CallRecord {
+            session: call.caller.id.clone(),
+            key: self.key,
+            began,
+            ready: Timestamp::now(),
+            finished: None,
+            process: self.setup.attended.then(|| work.own_process()).flatten(),
+            background: false,
+            command,
+            declared,
+            watch,
+        })])
+    }
+
+    /// What there is to say so far, failures included. It is said once.
+    pub fn take_answer(&mut self) -> Answer {
+        let mut answer = std::mem::take(&mut self.answer);
+        answer.warnings.extend(self.failure.take());
+        answer
+    }
+
+    /// A failure is the result only where it would not hide a refusal or a notice.
+    pub(super) fn into_result(mut self) -> Result<Answer> {
+        match self
+            .failure
+            .take_if(|_| self.answer.refuse.is_none() && self.answer.notice.is_none())
+        {
+            Some(failure) => Err(failure),
+            None => Ok(self.take_answer()),
+        }
+    }
+}
+
+fn key(call: &Call, attended: bool) -> CallKey {
+    let mut hash = xxhash_rust::xxh3::Xxh3Default::new();
+    match (&call.id, &call.action) {
+        _ if attended => (std::process::id(), Timestamp::now()).hash(&mut hash),
+        (Some(id), _) => hash.update(id.as_bytes()),
+        (None, Action::Shell(text)) => hash.update(text.as_bytes()),
+        (None, Action::Edit(edits)) => edits
+            .iter()
+            .for_each(|edit| call.cwd.join(&edit.path).hash(&mut hash)),
+        (None, Action::Read) => {}
+    }
+    CallKey(hash.finish())
+}

@@ -1,0 +1,106 @@
+//! The checkouts that a call touches, wherever its session stands.
+
+use std::path::Path;
+
+use super::{Action, Call, Described};
+use crate::config::{Config, Feature};
+use crate::error::Result;
+use crate::git::{Checkout, Queue};
+use crate::observe::declared::Target;
+use crate::path;
+use crate::shell::Effects;
+use crate::work::Work;
+
+/// One checkout's part in a call.
+pub struct Site {
+    pub work: Work,
+    pub targets: Vec<Target>,
+}
+
+/// A checkout's work, after finishing what a killed onetree left half done there.
+pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
+    // Where that fails, as in a sandbox, a later call tries again.
+    let _ = Queue::recover(&checkout);
+    Work::open(checkout, config)
+}
+
+/// `None` where onetree is switched off.
+pub fn open_if_on(checkout: Checkout) -> Result<Option<Work>> {
+    let config = Config::load(Some(&checkout.root))?;
+    config
+        .is_on(Feature::OneTree)
+        .then(|| open(checkout, config))
+        .transpose()
+}
+
+#[derive(Default)]
+pub struct Plan(pub Vec<(Checkout, Vec<Target>)>);
+
+impl Plan {
+    pub fn of(call: &Call, effects: Option<&Effects>) -> Self {
+        let mut plan = Self::default();
+        if let Action::Edit(edits) = &call.action {
+            for edit in edits {
+                // A deleted or renamed symlink is itself the file; a write goes through it.
+                let itself = matches!(edit.change, Described::Delete) || edit.moved_from.is_some();
+                let real = |path: &Path| {
+                    if itself {
+                        path::resolve(&call.cwd.join(path))
+                    } else {
+                        path::follow(&call.cwd.join(path))
+                    }
+                };
+                if let Some((checkout, path)) = Checkout::holding(&real(&edit.path)) {
+                    let moved_from = edit
+                        .moved_from
+                        .as_deref()
+                        .and_then(|from| checkout.locate(&real(from)));
+                    plan.add(checkout).push(Target {
+                        path,
+                        change: edit.change.clone(),
+                        moved_from,
+                        truncated: false,
+                    });
+                }
+            }
+        } else {
+            let folders = effects
+                .iter()
+                .flat_map(|effects| effects.folders())
+                .filter(|folder| **folder != call.cwd);
+            for checkout in [&call.cwd]
+                .into_iter()
+                .chain(folders)
+                .filter_map(|folder| Checkout::discover(folder))
+            {
+                plan.add(checkout);
+            }
+        }
+        plan
+    }
+
+    /// A file that the command's output is redirected to.
+    pub fn add_output(&mut self, file: &Path) {
+        if let Some((checkout, path)) = Checkout::holding(file) {
+            let truncated = file.metadata().is_ok_and(|found| found.len() == 0);
+            self.add(checkout).push(Target {
+                path,
+                change: Described::Unknown,
+                moved_from: None,
+                truncated,
+            });
+        }
+    }
+
+    pub fn add(&mut self, checkout: Checkout) -> &mut Vec<Target> {
+        let index = self
+            .0
+            .iter()
+            .position(|(known, _)| *known == checkout)
+            .unwrap_or_else(|| {
+                self.0.push((checkout, Vec::new()));
+                self.0.len() - 1
+            });
+        &mut self.0[index].1
+    }
+}

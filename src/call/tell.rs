@@ -1,0 +1,129 @@
+//! Gathers what the notice is made from. The ledger's records rule most files out; only one that
+//! would be named is folded, to see whether the other's work is still uncommitted.
+
+use std::collections::BTreeSet;
+
+use super::Call;
+use crate::error::Result;
+use crate::ledger::{Event, Evidence, Record};
+use crate::notice::{self, Change, Notice, Reader, RealDisk, Scene};
+use crate::path::{self, RepoPath};
+use crate::session::Owner;
+use crate::shell::Script;
+use crate::work::{FileLog, Work};
+
+/// Where the session stands in the checkout; its root if the session is outside.
+pub fn folder(work: &Work, call: &Call) -> RepoPath {
+    work.checkout()
+        .locate(&path::follow(&call.cwd))
+        .unwrap_or_default()
+}
+
+/// Whether another session may have written to the file within the window.
+fn may_be_foreign(work: &Work, log: &FileLog, reader: &Owner) -> bool {
+    let recent = |at| work.now().since(at) <= work.config().notice.window;
+    let other = |owner: &Owner| owner != reader && *owner != Owner::User;
+    let mut folded = log
+        .checkpoint
+        .iter()
+        .flat_map(|checkpoint| &checkpoint.writers);
+    folded.any(|writer| reader.session() != Some(&writer.id) && writer.written.is_some_and(recent))
+        || log
+            .events
+            .iter()
+            .filter(|(at, _)| recent(*at))
+            .any(|(_, event)| match event {
+                Event::Write(write) if write.carried.is_some() => true,
+                Event::Write(write) => {
+                    other(&write.by)
+                        && (write.evidence.is_sure() || write.evidence == Evidence::Unannounced)
+                }
+                Event::Claim { to, .. } => other(to),
+                Event::Sighting(_) => false,
+            })
+}
+
+pub fn foreign_paths(work: &Work, reader: &Owner) -> Vec<RepoPath> {
+    let mut paths = work.ledger().paths();
+    paths.retain(|path| may_be_foreign(work, &work.log_of(path), reader));
+    paths
+}
+
+/// The notice for a result with this output, from a call that wrote these files.
+pub fn notice(
+    work: &mut Work,
+    call: &Call,
+    script: Option<&Script>,
+    output: &[u8],
+    written: &[RepoPath],
+) -> Result<Option<String>> {
+    let (id, owner, state) = (&call.caller.id, call.caller.owner(), work.ledger().state());
+    if state.sessions.keys().all(|other| other == id) {
+        return Ok(None);
+    }
+    let mut paths: BTreeSet<RepoPath> = named(work, call, script, output).into_iter().collect();
+    paths.extend(written.iter().cloned());
+    let mut changes = Vec::new();
+    for path in paths {
+        let told = state
+            .told
+            .get(id)
+            .and_then(|told| told.named.get(&path))
+            .copied();
+        if told.is_some_and(|told| work.now().since(told) < work.config().notice.quiet) {
+            continue;
+        }
+        let log = work.log_of(&path);
+        if may_be_foreign(work, &log, &owner) {
+            let writers = work.writers(&path, &log)?.into_iter();
+            changes.extend(writers.filter_map(|writer| {
+                Some(Change {
+                    path: path.clone(),
+                    written: writer.written?,
+                    writer: writer.id,
+                    told,
+                })
+            }));
+        }
+    }
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    let reader = Reader {
+        owner: &owner,
+        folder: &folder(work, call),
+        sessions: work.sessions(),
+        settings: &work.config().notice,
+        now: work.now(),
+    };
+    let Some(notice) = Notice::compose(changes, &reader) else {
+        return Ok(None);
+    };
+    // Better said twice than not at all.
+    let _ = work.append(&[Record::Named(
+        id.clone(),
+        work.now(),
+        notice.named().cloned().collect(),
+    )]);
+    Ok(Some(notice.to_string()))
+}
+
+fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Vec<RepoPath> {
+    let index = once_cell::unsync::Lazy::new(|| work.repo().and_then(|repo| repo.index()).ok());
+    let tracked = |visit: &mut dyn FnMut(&[u8])| {
+        index.iter().for_each(|index| {
+            index
+                .entries()
+                .iter()
+                .for_each(|entry| visit(entry.path(index)))
+        });
+    };
+    let scene = Scene {
+        root: &work.checkout().root,
+        folder: &call.cwd,
+        script,
+        tracked: &tracked,
+        disk: &RealDisk,
+    };
+    notice::named(output, work.ledger().raw_paths(), &scene)
+}

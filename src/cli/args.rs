@@ -1,0 +1,196 @@
+//! The command line. The man pages and completions are generated from this.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint};
+
+/// Let several coding agents and a person work in one git checkout
+///
+/// onetree records which session wrote which lines, says when a result names another session's
+/// file, stops commands that would destroy others' work, and commits only the caller's own.
+#[derive(Debug, Parser)]
+#[command(name = "onetree", version)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Act as this session, or as `user`. Except in run, edit and write, a title or the start of an id will do
+    #[arg(long, global = true, value_name = "ID")]
+    pub session: Option<String>,
+    /// What other sessions are told to call this one
+    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true)]
+    pub title: Option<String>,
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub folder: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Verb {
+    /// Run a command as this session
+    Run(Run),
+    /// Open $VISUAL or $EDITOR on files, as this session
+    Edit(Edit),
+    /// Replace a file with standard input, as this session
+    Write(Write),
+    /// Show every uncommitted change, grouped by owner
+    Status(Status),
+    /// Show this session's work, as a patch that `git apply` takes
+    Diff(Diff),
+    /// Undo this session's work and nobody else's, keeping a copy
+    Discard(Discard),
+    /// Take over changes that are the user's, in doubt, or another session's
+    Claim(Claim),
+    /// Show who wrote what, and when
+    Log(Log),
+    /// Show who you are and how that was decided; name or end the session
+    Session(Session),
+    /// Show the switches and where each was set, or set one
+    Tier(Tier),
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    /// Skip the guard. What the command removes still has a saved copy
+    #[arg(long)]
+    pub force: bool,
+    /// Run TEXT with the shell
+    #[arg(short = 'c', value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "command", value_hint = ValueHint::CommandString)]
+    pub text: Option<OsString>,
+    /// The program and its arguments
+    #[arg(value_name = "CMD", trailing_var_arg = true, required_unless_present = "text", value_hint = ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct Edit {
+    /// The files to open
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Write {
+    /// Write even if that erases another session's lines
+    #[arg(long)]
+    pub force: bool,
+    /// The file. Missing folders are made; its mode and any symlink are kept
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Status {
+    /// Print JSON; with --watch, one line each time it changes
+    #[arg(long)]
+    pub json: bool,
+    /// Keep it up to date until interrupted
+    #[arg(long)]
+    pub watch: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Diff {
+    /// Show how much each file changed instead of the patch
+    #[arg(long)]
+    pub stat: bool,
+    /// Only these files or folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+/// What to do with shared and unsure lines.
+#[derive(Debug, Default, Args)]
+pub struct Doubts {
+    /// Include the doubtful lines in this file or folder
+    #[arg(long, value_name = "PATH")]
+    pub take: Vec<PathBuf>,
+    /// Leave the doubtful lines in this file or folder out
+    #[arg(long, value_name = "PATH")]
+    pub leave: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Discard {
+    /// All of this session's work
+    #[arg(long, conflicts_with = "paths")]
+    pub all: bool,
+    #[command(flatten)]
+    pub doubts: Doubts,
+    /// Only these files or folders
+    #[arg(value_name = "PATH", required_unless_present_any = ["all", "take"])]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Claim {
+    /// Only this session's changes, or the user's
+    #[arg(long, value_name = "SESSION")]
+    pub from: Option<String>,
+    /// Also those of a session that is still at work
+    #[arg(long)]
+    pub force: bool,
+    /// Only these files or folders
+    #[arg(value_name = "PATH", required_unless_present = "from")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Log {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Only this file or folder
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Session {
+    #[command(subcommand)]
+    pub action: Option<SessionAction>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum SessionAction {
+    /// End the session. Its work stays its own; a sub-agent's becomes its parent's
+    End,
+}
+
+#[derive(Debug, Args)]
+pub struct Tier {
+    /// Write the checkout's .onetree.toml instead of your own config
+    #[arg(long, requires = "name")]
+    pub project: bool,
+    /// A tier to set, or a feature to switch
+    #[arg(value_name = "TIER|FEATURE", ignore_case = true, value_parser = tiers_and_features())]
+    pub name: Option<String>,
+    /// For a feature; `default` leaves it to the tier
+    #[arg(ignore_case = true)]
+    pub switch: Option<Switch>,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Switch {
+    On,
+    Off,
+    Default,
+}
+
+fn tiers_and_features() -> clap::builder::PossibleValuesParser {
+    let tiers = crate::config::Tier::value_variants()
+        .iter()
+        .map(ValueEnum::to_possible_value);
+    let features = crate::config::Feature::ALL
+        .iter()
+        .map(ValueEnum::to_possible_value);
+    clap::builder::PossibleValuesParser::new(tiers.chain(features).flatten())
+}

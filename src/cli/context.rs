@@ -1,0 +1,159 @@
+//! Resolves the global options into a checkout and a caller, before any work starts.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::args::{Doubts, Global};
+use super::out;
+use crate::call;
+use crate::config::{Config, Feature};
+use crate::error::{Context as _, Error, Result};
+use crate::git::Checkout;
+use crate::identity::{self, Given, Rule};
+use crate::path::{self, RepoPath};
+use crate::session::{Caller, Owner};
+use crate::text;
+use crate::work::{Request, Work};
+
+pub fn current_dir() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot tell the current folder")
+}
+
+pub fn checkout(cwd: &Path) -> Result<Checkout> {
+    Checkout::discover(cwd).ok_or_else(|| {
+        Error::new(format!(
+            "{} is not in a git checkout",
+            text::plain_path(cwd)
+        ))
+        .hint("go to one, or name it with -C DIR")
+    })
+}
+
+pub fn identify(global: &Global, exact: bool, work: Option<&Work>) -> Result<(Caller, Rule)> {
+    let argv: Vec<OsString> = std::env::args_os().collect();
+    identity::identify(
+        Given {
+            session: global.session.as_deref(),
+            title: global.title.as_deref(),
+            exact,
+            argv: &argv,
+        },
+        work,
+    )
+}
+
+/// What a verb that needs a checkout works with.
+pub struct Context {
+    pub work: Work,
+    pub caller: Caller,
+    pub rule: Rule,
+    /// Where the caller stands.
+    pub folder: RepoPath,
+    cwd: PathBuf,
+}
+
+impl Context {
+    pub fn open(global: &Global) -> Result<Self> {
+        let cwd = current_dir()?;
+        let checkout = checkout(&cwd)?;
+        let folder = checkout.locate(&cwd).unwrap_or_default();
+        let config = Config::load(Some(&checkout.root))?;
+        let work = call::open(checkout, config)?;
+        work.ledger().warnings().iter().for_each(out::warn);
+        let (caller, rule) = identify(global, false, Some(&work))?;
+        Ok(Self {
+            work,
+            caller,
+            rule,
+            folder,
+            cwd,
+        })
+    }
+
+    /// For a verb that changes something, which counts as a call. Looking does not, and a person
+    /// who acts for a session does not bring it back to life.
+    pub fn act(global: &Global) -> Result<Self> {
+        let mut context = Self::open(global)?;
+        let acts_for =
+            context.rule == Rule::Flag && context.work.sessions().get(&context.caller.id).is_some();
+        if context.work.config().is_on(Feature::OneTree) && (!acts_for || global.title.is_some()) {
+            call::see(&mut context.work, &context.caller)?;
+        }
+        Ok(context)
+    }
+
+    pub fn owner(&self) -> Owner {
+        self.caller.owner()
+    }
+
+    /// An operand is a name as it stands, never a pattern.
+    pub fn path(&self, given: &Path) -> Result<RepoPath> {
+        let (checkout, absolute) = (self.work.checkout(), self.cwd.join(given));
+        checkout
+            .locate(&path::resolve(&absolute))
+            .or_else(|| checkout.locate(&path::follow(&absolute)))
+            .with_context(|| {
+                format!(
+                    "{} is not in the work tree of {}",
+                    text::plain_path(given),
+                    text::plain_path(&checkout.root)
+                )
+            })
+    }
+
+    pub fn paths(&self, given: &[PathBuf]) -> Result<Vec<RepoPath>> {
+        given.iter().map(|path| self.path(path)).collect()
+    }
+
+    /// The start of a suggested command that acts as this one does, from where it was typed.
+    pub fn again(&self, global: &Global, verb: &str) -> String {
+        let folder = global
+            .folder
+            .iter()
+            .map(|_| format!(" -C {}", text::shell_word(self.cwd.as_os_str().as_bytes())));
+        let session = global
+            .session
+            .iter()
+            .map(|_| format!(" --session {}", text::shell_word(self.caller.id.as_str())));
+        format!(
+            "onetree{} {verb}",
+            folder.chain(session).collect::<String>()
+        )
+    }
+
+    /// `again` is the command without its paths and doubts.
+    pub fn request(
+        &self,
+        paths: &[PathBuf],
+        doubts: &Doubts,
+        mut again: String,
+    ) -> Result<Request> {
+        let (take, leave) = (self.paths(&doubts.take)?, self.paths(&doubts.leave)?);
+        for (flag, paths) in [("take", &take), ("leave", &leave)] {
+            again.extend(
+                paths
+                    .iter()
+                    .map(|path| format!(" --{flag} {}", path.operand(&self.folder))),
+            );
+        }
+        Ok(Request {
+            owner: self.owner(),
+            paths: self.paths(paths)?,
+            take,
+            leave,
+            folder: self.folder.clone(),
+            again,
+        })
+    }
+
+    /// Files as the caller would name them, the first few.
+    pub fn list(&self, paths: &[RepoPath]) -> String {
+        text::list(
+            paths
+                .iter()
+                .map(|path| text::plain(path.seen_from(&self.folder))),
+            10,
+        )
+    }
+}

@@ -1,0 +1,56 @@
+//! The command line: one file a verb, and the only place that prints.
+
+mod args;
+mod attend;
+mod claim;
+mod context;
+mod diff;
+mod discard;
+mod edit;
+mod log;
+mod out;
+mod run;
+mod session;
+mod status;
+mod tier;
+mod write;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use args::Cli;
+use args::Verb;
+
+use crate::error::{Context, Result};
+use crate::text;
+
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            out::error(&error);
+            ExitCode::from(if error.is_usage() { 2 } else { 1 })
+        }
+    }
+}
+
+fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
+    out::use_color(global.color);
+    if let Some(folder) = &global.folder {
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot enter {}", text::plain_path(folder)))?;
+    }
+    match verb {
+        Verb::Run(args) => run::run(&global, args).propagate(),
+        Verb::Edit(args) => edit::run(&global, args).propagate(),
+        Verb::Write(args) => write::run(&global, args),
+        Verb::Status(args) => status::run(&global, args),
+        Verb::Diff(args) => diff::run(&global, args),
+        Verb::Discard(args) => discard::run(&global, args),
+        Verb::Claim(args) => claim::run(&global, args),
+        Verb::Log(args) => log::run(&global, args),
+        Verb::Session(args) => session::run(&global, args),
+        Verb::Tier(args) => tier::run(args),
+    }
+}

@@ -1,0 +1,101 @@
+//! `onetree run`.
+
+use std::ffi::OsString;
+use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::args::{Global, Run};
+use super::attend::attend;
+use super::out;
+use crate::call::{Action, Setup};
+use crate::error::{Error, Result};
+use crate::process::{self, Exit, Failure};
+use crate::{identity, text};
+
+/// Tells a refusal from anything that the command is likely to return.
+const REFUSED: Exit = Exit::Code(125);
+
+pub fn run(global: &Global, args: Run) -> Exit {
+    let (text, argv) = match args.text {
+        Some(text) => {
+            let shell = std::env::var_os("SHELL")
+                .filter(|shell| !shell.is_empty())
+                .unwrap_or("/bin/sh".into());
+            (
+                text.to_string_lossy().into_owned(),
+                vec![shell, "-c".into(), text],
+            )
+        }
+        None => (spell(&args.command), args.command),
+    };
+    let mut command = Command::new(&argv[0]);
+    command.args(&argv[1..]);
+    let outputs = [rustix::stdio::stdout(), rustix::stdio::stderr()]
+        .into_iter()
+        .filter_map(file_behind);
+    let setup = Setup {
+        force: args.force,
+        outputs: outputs.collect(),
+        ..Setup::default()
+    };
+    conclude(attend(
+        global,
+        Action::Shell(text),
+        setup,
+        |caller, running| {
+            caller.inspect(|caller| identity::export(caller, &mut command));
+            let (exit, output) = match running.filter(|running| running.is_in_checkout()) {
+                Some(running) => running.listen(|tap| process::run(command, tap)),
+                None => (process::attached(command), Vec::new()),
+            };
+            (exit, output, false)
+        },
+    ))
+}
+
+/// The status to end with: the command's, or what `env` would return for it.
+pub fn conclude(result: Result<Result<Exit, Failure>>) -> Exit {
+    match result {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(failure)) => {
+            out::error(&Error::new(failure.to_string()));
+            failure.exit()
+        }
+        Err(error) => {
+            out::error(&error);
+            if error.is_usage() {
+                Exit::Code(2)
+            } else {
+                REFUSED
+            }
+        }
+    }
+}
+
+/// Arguments as the shell text that would run them.
+fn spell(argv: &[OsString]) -> String {
+    argv.iter()
+        .map(|arg| text::shell_word(arg.as_bytes()))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// The regular file that the shell has redirected a stream to.
+fn file_behind(stream: BorrowedFd) -> Option<PathBuf> {
+    let found = rustix::fs::fstat(stream).ok()?;
+    if rustix::fs::FileType::from_raw_mode(found.st_mode) != rustix::fs::FileType::RegularFile
+        || found.st_nlink == 0
+    {
+        return None;
+    }
+    #[cfg(target_os = "linux")]
+    return std::fs::read_link(format!(
+        "/proc/self/fd/{}",
+        std::os::fd::AsRawFd::as_raw_fd(&stream)
+    ))
+    .ok();
+    #[cfg(not(target_os = "linux"))]
+    return Some(std::ffi::OsStr::from_bytes(rustix::fs::getpath(stream).ok()?.as_bytes()).into());
+}

@@ -1,0 +1,70 @@
+//! A session for a caller that nothing names: its terminal, or else the program that started it.
+
+use super::Rule;
+use crate::error::{Context, Result};
+use crate::process::{self, Info};
+use crate::session::{Caller, Process, SessionId};
+
+/// Programs that only pass a command on, so that each call has a new one.
+const GO_BETWEENS: [&str; 25] = [
+    "ash",
+    "bash",
+    "busybox",
+    "caffeinate",
+    "csh",
+    "dash",
+    "doas",
+    "env",
+    "fish",
+    "flock",
+    "ionice",
+    "ksh",
+    "mksh",
+    "nice",
+    "nohup",
+    "onetree",
+    "setsid",
+    "sh",
+    "stdbuf",
+    "sudo",
+    "tcsh",
+    "time",
+    "timeout",
+    "xargs",
+    "zsh",
+];
+
+pub fn caller() -> Result<(Caller, Rule)> {
+    let me = process::info(std::process::id());
+    if let Some(leader) = me
+        .as_ref()
+        .and_then(|me| process::info(me.terminal_leader?))
+    {
+        return Ok((anchored("terminal", &leader)?, Rule::Terminal));
+    }
+    let parent = me.and_then(|me| process::info(me.parent).or(Some(me)));
+    let ancestors = std::iter::successors(parent, |info| {
+        GO_BETWEENS
+            .contains(&info.name.trim_start_matches('-'))
+            .then(|| process::info(info.parent))?
+    });
+    let nearest = ancestors
+        .last()
+        .context("cannot tell who is calling; give --session ID")?;
+    Ok((anchored(&nearest.name, &nearest)?, Rule::Ancestor))
+}
+
+fn anchored(name: &str, info: &Info) -> Result<Caller> {
+    let kind = if name == "terminal" { name } else { "process" };
+    Ok(Caller {
+        default_title: Some(format!("{name} {}", info.pid)),
+        anchor: Some(Process {
+            pid: info.pid,
+            started: info.started,
+        }),
+        ..Caller::new(SessionId::new(&format!(
+            "{kind}-{}-{:x}",
+            info.pid, info.started
+        ))?)
+    })
+}

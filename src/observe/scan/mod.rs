@@ -1,0 +1,184 @@
+//! Scanned evidence: the tree is compared before and after the command. That shows what changed
+//! but not who changed it, so [`verdict`] decides how much can be said.
+
+mod staged;
+mod verdict;
+
+use std::collections::BTreeSet;
+
+use super::{Observed, Ran, commits};
+use crate::error::Result;
+use crate::ledger::{Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side};
+use crate::path::RepoPath;
+use crate::shell::Naming;
+use crate::time::Timestamp;
+use crate::work::snapshot::{Copies, Snapshot};
+use crate::work::{Gap, Moment, Work, Written};
+use verdict::Judge;
+
+fn side(snapshot: &Snapshot, path: &RepoPath) -> Option<Side> {
+    let modified = snapshot
+        .files
+        .get(path)
+        .map(|seen| seen.stamp.modified)
+        .unwrap_or_default();
+    Some(Side {
+        image: snapshot.image(path)?,
+        head: snapshot.head.commit,
+        modified,
+    })
+}
+
+/// Saves everything uncommitted, and returns the saved snapshot.
+pub fn before(work: &mut Work) -> Result<ImageId> {
+    let at = Timestamp::now();
+    let snapshot = work.snapshot(Copies::Save)?;
+    let mut changed = Vec::new();
+    for path in work.ledger().paths() {
+        if let (Some(last), Some(side)) = (work.log_of(&path).last(None), side(&snapshot, &path)) {
+            let both_clean = matches!(
+                (last.side.image, side.image),
+                (Image::Committed(_), Image::Committed(_))
+            );
+            if !both_clean && work.differs(&path, last.side, side)? {
+                changed.push((path, Moment { at, side }));
+            }
+        }
+    }
+    // What went wrong for one file must not cost the command its copies.
+    let saved = work.images().put_value(&snapshot)?;
+    let _ = work.sight(&changed);
+    Ok(saved)
+}
+
+/// Records what changed since the snapshot `saved`, and with that `closing`.
+pub fn after(
+    work: &mut Work,
+    ran: &Ran,
+    saved: ImageId,
+    closing: Option<Record>,
+) -> Result<Observed> {
+    let before: Snapshot = work.images().get_value(saved)?;
+    work.close_repo();
+    let after = work.snapshot(Copies::Save)?;
+    // A call that made any of these changes is in the ledger by now.
+    work.refresh()?;
+    let judge = Judge::new(work, ran);
+    let made = commits::made_by(
+        work,
+        ran,
+        before.head.commit,
+        after.head.commit,
+        judge.rivals().map(|rival| rival.script.as_ref()),
+    )?;
+    work.append(&made)?;
+
+    let paths: BTreeSet<&RepoPath> = before.files.keys().chain(after.files.keys()).collect();
+    let changes: Vec<(&RepoPath, Gap)> = paths
+        .into_iter()
+        .filter_map(|path| {
+            let (before, after) = (side(&before, path)?, side(&after, path)?);
+            let gap = Gap {
+                before: Moment {
+                    at: ran.record.began,
+                    side: before,
+                },
+                after: Moment {
+                    at: ran.ended,
+                    side: after,
+                },
+            };
+            let declared = ran
+                .record
+                .declared
+                .iter()
+                .any(|declared| declared.path == *path);
+            (!declared && (before.image != after.image || before.head != after.head))
+                .then_some((path, gap))
+        })
+        .collect();
+    let (written, touched) = work.decide(|work| {
+        let (mut writes, mut records, mut touched) = (Vec::new(), Vec::new(), Vec::new());
+        let unfinished = work
+            .ledger()
+            .state()
+            .unfinished(&ran.record.session, ran.record.key)
+            .is_some();
+        for &(path, change) in changes.iter().filter(|_| unfinished) {
+            let recorded = writes.len() + records.len();
+            if work.same(path, change.before.side.image, change.after.side.image)? {
+                records.extend(head_moved(work, path, change)?);
+            } else {
+                writes.extend(credit(work, ran, &judge, path, change)?);
+            }
+            if writes.len() + records.len() > recorded {
+                touched.push(path.clone());
+            }
+        }
+        work.link_renames(&mut writes, |path| judge.renamed_from(work, path))?;
+        let sure = writes
+            .iter()
+            .filter(|written| written.write.evidence.is_sure());
+        let written: Vec<_> = sure.map(|written| written.path.clone()).collect();
+        records.extend(writes.into_iter().map(Record::from).chain(closing.clone()));
+        Ok((records, (written, touched)))
+    })?;
+    // A file that was as in HEAD, and had no other event, had nothing to lose.
+    let at_risk =
+        |path: &RepoPath| before.files.contains_key(path) || work.log_of(path).events.len() > 1;
+    let touched: Vec<_> = touched.into_iter().filter(at_risk).collect();
+    let mut losses = work.settle(&touched)?;
+    losses.extend(staged::removals(work, ran, &before, &after)?);
+    Ok(Observed { written, losses })
+}
+
+fn credit(
+    work: &Work,
+    ran: &Ran,
+    judge: &Judge,
+    path: &RepoPath,
+    change: Gap,
+) -> Result<Vec<Written>> {
+    let log = work.log_of(path);
+    let Some((evidence, naming)) = judge.verdict(work, path, &log, change)? else {
+        return Ok(Vec::new());
+    };
+    let manner = if naming == Some(Naming::Edit) {
+        Manner::Edit
+    } else {
+        Manner::Replace
+    };
+    let gaps = work.gaps(path, &log, evidence, change.before, change.after)?;
+    let written = gaps.into_iter().map(|gap| {
+        let mut written = Written::new(path, gap, &ran.by, evidence, manner);
+        written.write.command.clone_from(&ran.label);
+        written
+    });
+    Ok(written.collect())
+}
+
+/// The file stayed as it was while HEAD took lines in, or let them out again.
+fn head_moved(work: &Work, path: &RepoPath, change: Gap) -> Result<Option<Record>> {
+    let (before, after) = (change.before.side, change.after.side);
+    if !work.differs(path, before, after)? {
+        return Ok(None);
+    }
+    let log = work.log_of(path);
+    if log
+        .last(None)
+        .is_some_and(|last| last.at > change.before.at)
+    {
+        return Ok(None);
+    }
+    Ok(match work.uncommitted_by(path, before.head, after.head)? {
+        Some(owner) => {
+            Some(Written::new(path, change, &owner, Evidence::Scanned, Manner::Edit).into())
+        }
+        None => (!log.is_empty()).then(|| {
+            Record::File(
+                path.clone(),
+                FileRecord::Event(change.after.at, Event::Sighting(after)),
+            )
+        }),
+    })
+}

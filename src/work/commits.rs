@@ -1,0 +1,133 @@
+//! Whose commits lie between two positions of HEAD.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::Work;
+use crate::error::Result;
+use crate::git::Oid;
+use crate::path::RepoPath;
+use crate::session::Owner;
+
+/// How far back the point where two positions meet is looked for.
+const DEPTH: usize = 256;
+
+/// The commits that a move of HEAD left and reached, by first parents, oldest first.
+#[derive(Debug, Default)]
+pub struct Move {
+    pub went: Vec<Oid>,
+    pub came: Vec<Oid>,
+    /// The commit under both.
+    base: Option<Oid>,
+}
+
+type Ends = (Option<Oid>, Option<Oid>);
+pub type Moves = RefCell<HashMap<Ends, Rc<Move>>>;
+
+/// How a move of HEAD reached one file.
+#[derive(Debug, Default)]
+pub(super) struct Route {
+    /// Sessions' commits on the way, each of which took its lines from the disk.
+    pub stops: Vec<(Oid, Owner)>,
+    /// Who made the rest of the commits that came or went, if one did.
+    pub by: Option<Owner>,
+}
+
+impl Work {
+    pub fn commit_owner(&self, commit: Oid) -> Option<Owner> {
+        self.ledger.state().commit_owner(commit).cloned()
+    }
+
+    /// Empty where the two are too far apart.
+    pub fn head_move(&self, from: Option<Oid>, to: Option<Oid>) -> Result<Rc<Move>> {
+        if let Some(known) = self.moves.borrow().get(&(from, to)) {
+            return Ok(Rc::clone(known));
+        }
+        let repo = self.repo()?.gix();
+        let parent = |commit: Option<Oid>| {
+            Some(Oid(repo
+                .find_commit(commit?.0)
+                .ok()?
+                .parent_ids()
+                .next()?
+                .detach()))
+        };
+        let mut lines = [vec![from], vec![to]];
+        let mut found = Move::default();
+        for turn in (0..2).cycle().take(2 * DEPTH) {
+            let last = lines[turn][lines[turn].len() - 1];
+            if lines[1 - turn].contains(&last) {
+                let above = |line: &[Option<Oid>]| {
+                    let mut commits: Vec<_> = line
+                        .iter()
+                        .take_while(|commit| **commit != last)
+                        .flatten()
+                        .copied()
+                        .collect();
+                    commits.reverse();
+                    commits
+                };
+                found = Move {
+                    went: above(&lines[0]),
+                    came: above(&lines[1]),
+                    base: last,
+                };
+                break;
+            }
+            lines[turn].push(parent(last));
+        }
+        Ok(Rc::clone(
+            self.moves
+                .borrow_mut()
+                .entry((from, to))
+                .or_insert(Rc::new(found)),
+        ))
+    }
+
+    pub(super) fn route(
+        &self,
+        path: &RepoPath,
+        from: Option<Oid>,
+        to: Option<Oid>,
+    ) -> Result<Route> {
+        let (repo, moved) = (self.repo()?, self.head_move(from, to)?);
+        let touching = |commits: &[Oid]| -> Result<Vec<(Oid, Option<Owner>)>> {
+            let (mut entry, mut found) = (repo.entry(moved.base, path)?, Vec::new());
+            for &commit in commits {
+                let next = repo.entry(commit, path)?;
+                if std::mem::replace(&mut entry, next) != next {
+                    found.push((commit, self.commit_owner(commit)));
+                }
+            }
+            Ok(found)
+        };
+        let (mut rest, mut stops) = (touching(&moved.went)?, Vec::new());
+        if rest.is_empty() {
+            rest = touching(&moved.came)?;
+            let earlier = &rest[..rest.len().saturating_sub(1)];
+            stops.extend(
+                earlier
+                    .iter()
+                    .map_while(|(commit, owner)| Some((*commit, owner.clone()?))),
+            );
+            rest.drain(..stops.len());
+        }
+        let by = rest.first().and_then(|(_, owner)| owner.clone());
+        Ok(Route {
+            stops,
+            by: by.filter(|_| rest.iter().all(|(_, owner)| *owner == rest[0].1)),
+        })
+    }
+
+    /// The session whose commits alone a move of HEAD took out of a file.
+    pub fn uncommitted_by(
+        &self,
+        path: &RepoPath,
+        from: Option<Oid>,
+        to: Option<Oid>,
+    ) -> Result<Option<Owner>> {
+        let went = !self.head_move(from, to)?.went.is_empty();
+        Ok(self.route(path, from, to)?.by.filter(|_| went))
+    }
+}

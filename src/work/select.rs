@@ -1,0 +1,227 @@
+//! Which lines are one owner's: what `commit`, `diff` and a view take, and `discard` undoes.
+
+use super::snapshot::Copies;
+use super::{FileStatus, FileWork, Work, stop};
+use crate::error::{Context, Error, Result};
+use crate::git::{Content, Head, Mode, Oid};
+use crate::ledger::{Event, FileRecord, Image, OnDisk, Record};
+use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::time::Timestamp;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub owner: Owner,
+    /// Files or folders. None means all.
+    pub paths: Vec<RepoPath>,
+    pub take: Vec<RepoPath>,
+    pub leave: Vec<RepoPath>,
+    /// Where the caller stands, for the commands that a stop suggests.
+    pub folder: RepoPath,
+    /// The command as it was typed, up to its paths: a stop adds `--take` or `--leave` to it.
+    pub again: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub path: RepoPath,
+    /// As git would store it. `None` for a deletion.
+    pub content: Option<Content>,
+    /// It is the file as it is on disk.
+    pub whole: bool,
+    /// The file when it was read.
+    pub found: OnDisk,
+}
+
+#[derive(Debug, Clone)]
+pub struct Selected {
+    pub head: Head,
+    pub changes: Vec<Change>,
+    /// Those of the caller's files in which something stays: doubtful lines, or others'.
+    pub left: Vec<FileStatus>,
+    at: Timestamp,
+}
+
+impl Request {
+    /// All of an owner's work.
+    pub fn all(owner: Owner) -> Self {
+        Self {
+            owner,
+            paths: Vec::new(),
+            take: Vec::new(),
+            leave: Vec::new(),
+            folder: RepoPath::default(),
+            again: String::new(),
+        }
+    }
+
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        self.paths.is_empty()
+            || self
+                .paths
+                .iter()
+                .chain(&self.take)
+                .any(|given| given.covers(path))
+    }
+
+    /// The more exact of `--take` and `--leave` decides.
+    fn on_doubt(&self, path: &RepoPath) -> OnDoubt {
+        let nearest = |given: &[RepoPath]| {
+            given
+                .iter()
+                .filter(|given| given.covers(path))
+                .map(|given| given.as_bytes().len())
+                .max()
+        };
+        match (nearest(&self.take), nearest(&self.leave)) {
+            (None, None) => OnDoubt::Stop,
+            (take, leave) if take > leave => OnDoubt::Take,
+            _ => OnDoubt::Leave,
+        }
+    }
+}
+
+/// [`Weave::select`] or [`Weave::without`].
+pub(super) type Split = fn(&Weave, &Selection) -> Result<Choice, Stop>;
+
+impl Work {
+    /// HEAD plus the owner's work, as of now. The error says where that cannot be split off.
+    pub fn select(&mut self, request: &Request) -> Result<Selected> {
+        let at = Timestamp::now();
+        let (mut changes, mut left) = (Vec::new(), Vec::new());
+        for (file, choice) in self.split(request, Weave::select)? {
+            if choice != Choice::Disk {
+                left.extend(FileStatus::of(&file));
+            }
+            let FileWork { path, found, .. } = file;
+            let (content, whole) = match choice {
+                Choice::Disk => (self.whole(&path, &found)?, true),
+                Choice::Part(Version::Text { mode, bytes }) => {
+                    (Some(Content { mode, bytes }), false)
+                }
+                _ => continue,
+            };
+            changes.push(Change {
+                path,
+                content,
+                whole,
+                found,
+            });
+        }
+        Ok(Selected {
+            head: self.head()?.clone(),
+            changes,
+            left,
+            at,
+        })
+    }
+
+    fn whole(&self, path: &RepoPath, found: &OnDisk) -> Result<Option<Content>> {
+        let head = self.head()?.commit;
+        match (found.image, &found.content) {
+            (Image::Gitlink(commit), _) => Ok(Some(Content {
+                mode: Mode::Gitlink,
+                bytes: commit.0.to_string().into_bytes(),
+            })),
+            (Image::Large { mode, fingerprint }, _) => {
+                let bytes = std::fs::read(self.checkout.absolute(path))
+                    .with_context(|| format!("cannot read {path}"))?;
+                if crate::ledger::ImageId::of(&bytes) != fingerprint {
+                    return Err(
+                        Error::new(format!("{path} changed while it was being read"))
+                            .hint("run the command again"),
+                    );
+                }
+                self.checked_in(path, &Content { mode, bytes }, head)
+                    .map(Some)
+            }
+            (_, content) => content
+                .as_ref()
+                .map(|content| self.checked_in(path, content, head))
+                .transpose(),
+        }
+    }
+
+    pub(super) fn split(
+        &mut self,
+        request: &Request,
+        split: Split,
+    ) -> Result<Vec<(FileWork, Choice)>> {
+        self.refresh()?;
+        self.follow_renames(|_, log| request.owner.session().is_none_or(|id| log.may_hold(id)));
+        let (mut chosen, mut stops) = (Vec::new(), Vec::new());
+        let neighbour = |other: &Owner| self.sessions().is_neighbour(&request.owner, other);
+        for path in self.candidates(request)? {
+            let file = self.file(&path)?;
+            let selection = Selection {
+                owners: std::slice::from_ref(&request.owner),
+                doubt: request.on_doubt(&path),
+                neighbour: &neighbour,
+            };
+            match split(&file.weave, &selection) {
+                Ok(Choice::Nothing) if file.weave.is_clean() => {}
+                Ok(choice) => chosen.push((file, choice)),
+                Err(stop) => stops.push((path, stop)),
+            }
+        }
+        if stops.is_empty() {
+            Ok(chosen)
+        } else {
+            Err(stop::explain(&stops, request, self.sessions()))
+        }
+    }
+
+    fn candidates(&self, request: &Request) -> Result<Vec<RepoPath>> {
+        let Some(id) = request.owner.session() else {
+            return Ok(self
+                .snapshot(Copies::Skip)?
+                .files
+                .into_keys()
+                .filter(|path| request.covers(path))
+                .collect());
+        };
+        let mut paths = Vec::new();
+        for path in self
+            .ledger
+            .paths()
+            .into_iter()
+            .filter(|path| request.covers(path))
+        {
+            let log = self.log_of(&path);
+            let without = |current: &crate::ledger::Checkpoint| {
+                current.writers.iter().all(|writer| writer.id != *id)
+            };
+            if request.on_doubt(&path) == OnDoubt::Take
+                || (log.may_hold(id) && !self.current(&path, &log)?.is_some_and(without))
+            {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Notes whose commit this is. Call it before the branch moves, so that no kill comes between.
+    pub fn record_commit(&mut self, owner: &Owner, commit: Oid, selected: &Selected) -> Result<()> {
+        let mut records = vec![Record::Commit(commit, owner.clone(), Timestamp::now())];
+        // The fold has to meet a file as it was committed before it meets the commit.
+        for Change { path, found, .. } in &selected.changes {
+            if self
+                .log_of(path)
+                .last(None)
+                .is_some_and(|last| last.side.image != found.image)
+            {
+                self.images().save(found)?;
+                let side = crate::ledger::Side {
+                    head: selected.head.commit,
+                    ..self.side_of(found)?
+                };
+                records.push(Record::File(
+                    path.clone(),
+                    FileRecord::Event(selected.at, Event::Sighting(side)),
+                ));
+            }
+        }
+        self.append(&records)
+    }
+}

@@ -1,0 +1,187 @@
+//! Turns images into what ownership compares: content in the form that git would store.
+
+use gix::ObjectId;
+
+use super::Work;
+use crate::error::Result;
+use crate::git::{Content, Mode, Oid, lines};
+use crate::ledger::{Image, ImageId, OnDisk, Side};
+use crate::limits;
+use crate::ownership::Version;
+use crate::path::RepoPath;
+
+impl Work {
+    /// An image's bytes as they are on disk. `None` if it is absent, too large or a submodule.
+    pub fn on_disk_form(&self, path: &RepoPath, image: Image) -> Result<Option<Content>> {
+        Ok(match image {
+            Image::Saved { id, mode } => Some(Content {
+                mode,
+                bytes: self.images().get(id)?,
+            }),
+            Image::Committed(commit) => {
+                let content = self
+                    .repo()?
+                    .content(commit, path)?
+                    .filter(|content| content.mode != Mode::Gitlink);
+                content
+                    .map(|content| self.checked_out(path, content))
+                    .transpose()?
+            }
+            Image::Absent | Image::Large { .. } | Image::Gitlink(_) => None,
+        })
+    }
+
+    /// What git would check out for this content.
+    pub fn checked_out(&self, path: &RepoPath, content: Content) -> Result<Content> {
+        Ok(match content.mode {
+            Mode::File | Mode::Executable => Content {
+                bytes: self.repo()?.to_worktree(path, &content.bytes)?,
+                ..content
+            },
+            Mode::Symlink | Mode::Gitlink => content,
+        })
+    }
+
+    /// [`Self::checked_out`], for a part of the file `found`, which keeps the form that it has.
+    pub fn checked_out_like(
+        &self,
+        path: &RepoPath,
+        content: Content,
+        found: &OnDisk,
+    ) -> Result<Content> {
+        let Some(old) = &found.content else {
+            return self.checked_out(path, content);
+        };
+        if self.checked_in(path, old, self.head()?.commit)?.bytes == old.bytes {
+            return Ok(content);
+        }
+        let Content { mode, bytes } = self.checked_out(path, content)?;
+        Ok(Content {
+            mode,
+            bytes: lines::with_line_ends_of(&old.bytes, &bytes),
+        })
+    }
+
+    /// What git would store for this content, over the commit `head`.
+    pub fn checked_in(
+        &self,
+        path: &RepoPath,
+        content: &Content,
+        head: Option<Oid>,
+    ) -> Result<Content> {
+        let mode = self.mode_in_git(path, content.mode, head)?;
+        let bytes = match mode {
+            Mode::File | Mode::Executable => self.repo()?.to_git(path, &content.bytes)?,
+            Mode::Symlink | Mode::Gitlink => content.bytes.clone(),
+        };
+        Ok(Content { mode, bytes })
+    }
+
+    fn mode_in_git(&self, path: &RepoPath, mode: Mode, head: Option<Oid>) -> Result<Mode> {
+        let repo = self.repo()?;
+        Ok(repo.mode_for_git(mode, repo.entry(head, path)?.map(|(mode, _)| mode)))
+    }
+
+    /// Whether two images hold the same. Only a committed one can, under another name.
+    pub fn same(&self, path: &RepoPath, a: Image, b: Image) -> Result<bool> {
+        let (commit, other) = match (a, b) {
+            _ if a == b => return Ok(true),
+            (Image::Committed(commit), other) | (other, Image::Committed(commit)) => {
+                (Some(commit), other)
+            }
+            _ => return Ok(false),
+        };
+        let repo = self.repo()?;
+        match (repo.entry(commit, path)?, other) {
+            (entry, Image::Committed(other)) => Ok(entry == repo.entry(other, path)?),
+            (None, _) | (_, Image::Absent) => {
+                Ok(repo.entry(commit, path)?.is_none() && other == Image::Absent)
+            }
+            (Some(_), image) => {
+                let side = Side {
+                    image,
+                    head: commit,
+                    modified: self.now,
+                };
+                Ok(self.version(path, side, None)? == self.committed_version(path, commit)?)
+            }
+        }
+    }
+
+    /// `found` spares a trip to the store, where the image need not be.
+    pub(super) fn version(
+        &self,
+        path: &RepoPath,
+        side: Side,
+        found: Option<&OnDisk>,
+    ) -> Result<Version> {
+        let of = |content: &Content| {
+            let Content { mode, bytes } = self.checked_in(path, content, side.head)?;
+            Ok(Version::of(mode, bytes))
+        };
+        match (side.image, found.and_then(|found| found.content.as_ref())) {
+            (Image::Absent, _) => Ok(Version::Absent),
+            (Image::Committed(commit), _) => self.committed_version(path, Some(commit)),
+            (Image::Saved { .. }, Some(content)) => of(content),
+            (Image::Saved { id, mode }, None) => of(&Content {
+                mode,
+                bytes: self.images().get(id)?,
+            }),
+            (Image::Gitlink(commit), _) => Ok(Version::of(
+                Mode::Gitlink,
+                commit.0.to_string().into_bytes(),
+            )),
+            (Image::Large { fingerprint, mode }, _) => {
+                let mode = self.mode_in_git(path, mode, side.head)?;
+                match self.repo()?.entry(side.head, path)? {
+                    Some((head_mode, blob))
+                        if found.is_some()
+                            && head_mode == mode
+                            && self.hash_large(path)? == blob =>
+                    {
+                        self.committed_version(path, side.head)
+                    }
+                    _ => Ok(Version::Opaque {
+                        mode,
+                        fingerprint: fingerprint.0,
+                    }),
+                }
+            }
+        }
+    }
+
+    pub(super) fn committed_version(
+        &self,
+        path: &RepoPath,
+        commit: Option<Oid>,
+    ) -> Result<Version> {
+        self.stored_version(self.repo()?.entry(commit, path)?)
+    }
+
+    /// What an entry of a tree or of the index holds.
+    pub fn stored_version(&self, entry: Option<(Mode, ObjectId)>) -> Result<Version> {
+        let repo = self.repo()?;
+        let Some((mode, id)) = entry else {
+            return Ok(Version::Absent);
+        };
+        if repo
+            .gix()
+            .find_header(id)
+            .is_ok_and(|header| header.size() > limits::FILE_BYTES)
+        {
+            return Ok(Version::Opaque {
+                mode,
+                fingerprint: ImageId::of(id.as_bytes()).0,
+            });
+        }
+        Ok(Version::of(mode, repo.content_of(mode, id)?.bytes))
+    }
+
+    /// git streams the file through its filters, where gix would hold all of it.
+    pub fn hash_large(&self, path: &RepoPath) -> Result<ObjectId> {
+        let hex = self
+            .repo()?
+            .git(["hash-object".as_ref(), "--".as_ref(), path.as_path()])?;
+        Ok(ObjectId::from_hex(hex.trim_ascii())?)
+    }
+}
