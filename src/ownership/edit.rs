@@ -6,12 +6,13 @@ use std::ops::Range;
 use super::align::{self, Hunk};
 use super::change::{Author, ChangeId, Changes, Ids};
 use super::group::{self, Group, Likeness};
+use super::join::join_hunks;
 use super::kind::Kind;
 use super::moves::{Donors, Source};
 use super::run::{Line, Lost, Marks};
 use super::slide::{Slider, Whose};
 use super::step::{Events, Heir, Step};
-use super::token;
+use super::token::{self, Depth};
 use crate::session::Owner;
 
 pub(super) struct Editor<'a, 's> {
@@ -86,7 +87,7 @@ impl<'a, 's> Editor<'a, 's> {
         );
 
         let mut groups = Vec::new();
-        for hunk in group::join_hunks(hunks, &self.old) {
+        for hunk in join_hunks(hunks, &self.old, self.new, self.kind) {
             let mut parts = group::groups(&hunk, &self.old, self.new, self.kind);
             self.respect_indentation(&mut parts);
             groups.extend(parts.into_iter().filter(|it| it.likeness != Likeness::Same));
@@ -149,8 +150,17 @@ impl<'a, 's> Editor<'a, 's> {
     /// Where indentation has meaning, a line that is shifted along with committed or new lines
     /// would break the file if it were committed without them. That is a rewrite.
     fn respect_indentation(&self, groups: &mut [Group]) {
+        let starts_statement = |it: &Group| {
+            let before = it
+                .new
+                .start
+                .checked_sub(1)
+                .and_then(|at| self.new[at].trim_ascii_end().last());
+            before.is_none_or(|last| !b",([{\\".contains(last))
+        };
         let shifted = |it: &Group| {
-            matches!(it.likeness, Likeness::Format | Likeness::Similar)
+            starts_statement(it)
+                && matches!(it.likeness, Likeness::Format | Likeness::Similar)
                 && !token::is_blank(self.old[it.old.start])
                 && token::indent(self.old[it.old.start]) != token::indent(self.new[it.new.start])
         };
@@ -171,13 +181,14 @@ impl<'a, 's> Editor<'a, 's> {
     fn reformat<'g>(&mut self, groups: &'g [Group]) -> Vec<&'g Group> {
         let formats = || groups.iter().filter(|it| it.likeness == Likeness::Format);
         let touched: Ids = formats().flat_map(|it| self.borns(&it.old)).collect();
-        let tidying = groups
-            .iter()
-            .filter(|it| matches!(it.likeness, Likeness::Format | Likeness::Filler));
+        let tidying = groups.iter().filter(|it| it.likeness != Likeness::Unlike);
         let depth = |it: &Group| {
-            token::depth(&self.new[it.new.clone()]) - token::depth(&self.old[it.old.clone()])
+            Depth::of(&self.new[it.new.clone()]) - Depth::of(&self.old[it.old.clone()])
         };
-        let balanced = tidying.map(depth).sum::<isize>() == 0;
+        let balanced = tidying
+            .fold(Depth::default(), |sum, it| sum + depth(it))
+            .size()
+            == 0;
         let hosts = Vec::from_iter(groups.iter().map(|group| match group.likeness {
             Likeness::Format => self.borns(&group.old).max(),
             Likeness::Filler => self.host_of_filler(group, &touched, balanced),
@@ -205,10 +216,10 @@ impl<'a, 's> Editor<'a, 's> {
             };
             // Where two owners' lines are joined, the earlier one's stay under the result.
             for at in group.old.clone() {
-                match self
-                    .born(at)
-                    .filter(|&from| self.changes.same_hand(from, id))
-                {
+                let passes = |&from: &ChangeId| {
+                    self.changes.same_hand(from, id) || token::is_blank(self.old[at])
+                };
+                match self.born(at).filter(passes) {
                     Some(from) => self.pass(at, from, id),
                     None => self.kill(at, id),
                 }
@@ -242,10 +253,8 @@ impl<'a, 's> Editor<'a, 's> {
                 .or(around)
                 .or(beside);
         }
-        let opens = token::depth(&self.new[group.new.clone()]) > 0;
-        let beside = if opens { after.or(before) } else { before };
         inside
-            .or(beside)
+            .or(before)
             .filter(|id| balanced && was_reformatted(id))
     }
 
@@ -295,9 +304,7 @@ impl<'a, 's> Editor<'a, 's> {
             let replaced = !written.is_empty() || !inherits && rewritten.contains(&from);
             if !blur.is_empty() && written.is_empty() {
                 self.kill(at, id);
-            } else if token::is_blank(self.old[at])
-                && (!written.is_empty() || group.likeness == Likeness::Filler)
-            {
+            } else if token::is_blank(self.old[at]) && (!written.is_empty() || earlier.is_empty()) {
                 self.pass(at, from, id);
             } else if !replaced {
                 self.fates[at] = Some(Marks {

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::align::{Hunk, matches};
 use super::kind::Kind;
-use super::token::{self, Tokens};
+use super::token::{self, Depth, Tokens};
 
 /// Past this many tokens that differ, the lines between two known pairs are one group.
 const MOST_TOKENS: usize = 100_000;
@@ -29,32 +29,6 @@ pub(super) struct Group {
     pub old: Range<usize>,
     pub new: Range<usize>,
     pub likeness: Likeness,
-}
-
-/// Joins hunks that only lines such as `}` keep apart. After a change of indentation or wrapping a
-/// line diff pairs those by chance.
-pub(super) fn join_hunks(hunks: Vec<Hunk>, old: &[&[u8]]) -> Vec<Hunk> {
-    let only_braces = |a: &Hunk, b: &Hunk| {
-        let between = &old[a.old.end..b.old.start];
-        between.len() <= 4
-            && between
-                .iter()
-                .all(|it| !token::has_words(it) && !token::is_blank(it))
-    };
-    let joined = hunks.chunk_by(only_braces).flat_map(|near| {
-        let (first, last) = (&near[0], &near[near.len() - 1]);
-        match near
-            .iter()
-            .any(|it| !it.old.is_empty() && !it.new.is_empty())
-        {
-            true => vec![Hunk {
-                old: first.old.start..last.old.end,
-                new: first.new.start..last.new.end,
-            }],
-            false => near.to_vec(),
-        }
-    });
-    joined.collect()
 }
 
 /// Groups that cover the hunk, in order.
@@ -115,7 +89,12 @@ impl Sides<'_> {
             }
             let (old_lines, old_keys) = whole(&self.old_tokens, self.old.len());
             let (new_lines, new_keys) = whole(&self.new_tokens, self.new.len());
-            for (a, b) in matches(&old_keys, &new_keys) {
+            let mut counts = foldhash::HashMap::<_, usize>::default();
+            for &key in old_keys.iter().chain(&new_keys) {
+                *counts.entry(key).or_default() += 1;
+            }
+            let pairs = matches(&old_keys, &new_keys).into_iter();
+            for (a, b) in pairs.filter(|&(a, _)| counts[old_keys[a]] == 2) {
                 let (a, b) = (old_lines[a], new_lines[b]);
                 self.link(old..a, new..b, &mut groups);
                 groups.push(group(a..a + 1, b..b + 1, Likeness::Format));
@@ -131,7 +110,15 @@ impl Sides<'_> {
             self.old_tokens.in_lines(&old),
             self.new_tokens.in_lines(&new),
         );
-        if a.is_empty() || b.is_empty() || a.len() + b.len() > MOST_TOKENS && a != b {
+        let same_start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+        let same_end = a
+            .iter()
+            .rev()
+            .zip(b.iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let differing = a.len().min(b.len()).saturating_sub(same_start + same_end);
+        if a.is_empty() || b.is_empty() || differing > MOST_TOKENS {
             return;
         }
         let starts = (
@@ -205,11 +192,14 @@ impl Sides<'_> {
             self.new.len()..self.new.len(),
             Likeness::Same,
         );
-        for next in related.into_iter().chain([end]) {
+        for mut next in related.into_iter().chain([end]) {
             let (mut old, mut new) = (0..next.old.start, 0..next.new.start);
             if let Some(last) = groups.last_mut() {
-                self.close(last, old.end, new.end);
                 (old.start, new.start) = (last.old.end, last.new.end);
+                self.close(last, &mut old, &mut new, true);
+            }
+            if old.is_empty() || new.is_empty() {
+                self.close(&mut next, &mut old, &mut new, false);
             }
             self.fill_gap(old, new, &mut groups);
             groups.push(next);
@@ -223,27 +213,36 @@ impl Sides<'_> {
         groups
     }
 
-    /// Gives a group the lone `)` or `}` that wrapping moved to, or from, a line of its own.
-    fn close(&self, group: &mut Group, old_end: usize, new_end: usize) {
+    /// Gives a group the lone brackets that wrapping moved to, or from, a line of their own. They
+    /// are taken from the gap beside it, which lies after it or before it.
+    fn close(
+        &self,
+        group: &mut Group,
+        old: &mut Range<usize>,
+        new: &mut Range<usize>,
+        after: bool,
+    ) {
         let mut open =
-            token::depth(&self.new[group.new.clone()]) - token::depth(&self.old[group.old.clone()]);
-        let closes = |lines: &[&[u8]], tokens: &Tokens, at: usize, end: usize| {
-            let bare = at < end && tokens.in_line(at).is_empty();
-            if bare {
-                -token::depth(&lines[at..=at]).min(0)
-            } else {
-                0
-            }
+            Depth::of(&self.new[group.new.clone()]) - Depth::of(&self.old[group.old.clone()]);
+        let take = |gap: &mut Range<usize>| if after { gap.next() } else { gap.next_back() };
+        let nearest = |lines: &[&[u8]], tokens: &Tokens, gap: &Range<usize>| {
+            let bare = take(&mut gap.clone()).filter(|&at| tokens.in_line(at).is_empty());
+            bare.map_or(Depth::default(), |at| Depth::of(&lines[at..=at]))
         };
         loop {
-            let old = closes(self.old, &self.old_tokens, group.old.end, old_end);
-            let new = closes(self.new, &self.new_tokens, group.new.end, new_end);
-            if open > 0 && new > 0 {
-                (open, group.new.end) = (open - new, group.new.end + 1);
-            } else if open < 0 && old > 0 {
-                (open, group.old.end) = (open + old, group.old.end + 1);
+            let with_old = open - nearest(self.old, &self.old_tokens, old);
+            let with_new = open + nearest(self.new, &self.new_tokens, new);
+            let (lines, taken) = if with_new.size() < open.size() {
+                open = with_new;
+                (&mut group.new, take(new))
+            } else if with_old.size() < open.size() {
+                open = with_old;
+                (&mut group.old, take(old))
             } else {
                 return;
+            };
+            if let Some(at) = taken {
+                *lines = lines.start.min(at)..lines.end.max(at + 1);
             }
         }
     }

@@ -10,6 +10,7 @@ mod change;
 mod edit;
 mod group;
 mod head;
+mod join;
 mod kind;
 mod moves;
 mod needs;

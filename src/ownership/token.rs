@@ -3,7 +3,7 @@
 //!
 //! One reading serves every language. Strings are known only where they close on the same line.
 
-use std::ops::Range;
+use std::ops::{Add, Range, Sub};
 
 use bstr::ByteSlice;
 use xxhash_rust::xxh3::xxh3_64;
@@ -99,14 +99,41 @@ pub(super) fn indent(line: &[u8]) -> &[u8] {
     &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
 }
 
-/// How many more parentheses and braces these lines open than they close.
-pub(super) fn depth(lines: &[&[u8]]) -> isize {
-    let bytes = lines.iter().copied().flatten();
-    bytes.fold(0, |depth, byte| match byte {
-        b'(' | b'{' => depth + 1,
-        b')' | b'}' => depth - 1,
-        _ => depth,
-    })
+/// How many more parentheses, and braces, some lines open than they close.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Depth(isize, isize);
+
+impl Depth {
+    pub fn of(lines: &[&[u8]]) -> Self {
+        let bytes = lines.iter().copied().flatten();
+        bytes.fold(Self::default(), |depth, byte| match byte {
+            b'(' => depth + Self(1, 0),
+            b')' => depth - Self(1, 0),
+            b'{' => depth + Self(0, 1),
+            b'}' => depth - Self(0, 1),
+            _ => depth,
+        })
+    }
+
+    pub fn size(self) -> usize {
+        self.0.unsigned_abs() + self.1.unsigned_abs()
+    }
+}
+
+impl Add for Depth {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1)
+    }
+}
+
+impl Sub for Depth {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0, self.1 - other.1)
+    }
 }
 
 fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u8])) {

@@ -146,6 +146,33 @@ fn wrapping_anothers_line_in_a_block_leaves_it_the_others() {
 }
 
 #[test]
+fn indenting_a_whole_file_pairs_no_brace_with_the_wrong_twin() {
+    let code = |unit: &str, lines: &[(usize, &str)]| {
+        String::from_iter(
+            lines
+                .iter()
+                .map(|(depth, line)| format!("{}{line}\n", unit.repeat(*depth))),
+        )
+    };
+    let head = [
+        (0, "f() {"),
+        (1, "if (k) {"),
+        (2, "if (j) {"),
+        (3, "go();"),
+        (2, "}"),
+        (1, "}"),
+        (0, "}"),
+    ];
+    let added = [(1, "if (a) {"), (2, "go();"), (1, "}"), (0, "")];
+    let all = [&head[..1], &added, &head[1..]].concat();
+    let mut file = File::new("f.js", &code("  ", &head));
+    file.write("A", &code("  ", &all));
+    assert_eq!(file.write("B", &code("    ", &all)), Outcome::default());
+    assert_eq!(file.commit("B"), code("    ", &head));
+    assert_eq!(file.summary(), "A+4-0");
+}
+
+#[test]
 fn python_is_never_committed_half_indented() {
     let mut file = File::new("f.py", "def f():\n  k()\n");
     file.edit("A", "k()\n", "k()\n  a()\n");
