@@ -9,6 +9,7 @@ pub mod config;
 pub mod error;
 pub mod files;
 pub mod git;
+pub mod guard;
 pub mod identity;
 pub mod ledger;
 pub mod limits;

@@ -32,6 +32,21 @@ pub const COMMAND_PATH_BYTES: usize = 4096;
 /// How many written files are taken from one inline script.
 pub const COMMAND_INLINE_TARGETS: usize = 1000;
 
+/// How many git commands, aliases included, the guard judges in one call.
+pub const GUARDED_COMMANDS: usize = 64;
+
+/// How many commits back the guard looks for a neighbour's.
+pub const GUARDED_COMMITS: usize = 1000;
+
+/// How many of the neighbours' latest commits the index is checked against for being outdated.
+pub const STALE_INDEX_COMMITS: usize = 16;
+
+/// How many sessions, and files of each, a refusal names.
+pub const REFUSAL_NAMES: usize = 4;
+
+/// How much of a command, or of its message, a refusal repeats.
+pub const REFUSED_COMMAND_CHARS: usize = 100;
+
 /// The longest title, in characters.
 pub const TITLE_CHARS: usize = 40;
 

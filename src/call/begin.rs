@@ -126,10 +126,6 @@ impl<'a> Running<'a> {
         self.answer.refuse.as_deref()
     }
 
-    fn guard(&mut self, _site: &mut Site) -> Result<()> {
-        Ok(())
-    }
-
     fn save(&mut self, site: &mut Site) -> Result<()> {
         let (call, work) = (self.call, &mut site.work);
         // A hook call that starts onetree is how that onetree learns which session it is in.

@@ -5,6 +5,7 @@
 
 mod begin;
 mod finish;
+mod guarding;
 mod lifecycle;
 mod news;
 mod site;

@@ -60,7 +60,7 @@ impl Repo {
         written.context("cannot write to git's object store")
     }
 
-    pub(super) fn hash(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId> {
+    pub fn hash(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId> {
         gix::objs::compute_hash(self.gix().object_hash(), kind, bytes)
             .context("cannot hash an object")
     }

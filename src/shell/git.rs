@@ -1,6 +1,10 @@
 //! A git invocation, past the options that come before its verb.
 
-use super::{Invocation, Options, Word};
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::{Invocation, Options, Script, Word, effects, walk};
 
 const GLOBAL: &str = "-C= -c= -P|--no-pager -p|--paginate --no-optional-locks --no-advice \
     --no-replace-objects --literal-pathspecs --git-dir= --work-tree= --version";
@@ -10,7 +14,7 @@ pub struct Git {
     /// The verb as the program, with its arguments, in the folder that `-C` leads to.
     pub command: Invocation,
     /// Each `-c` as `key=value`.
-    pub settings: Vec<Word>,
+    pub(super) settings: Vec<Word>,
     pub literal_paths: bool,
     /// It may use another repository, work tree or index than its folder's.
     pub redirected: bool,
@@ -51,6 +55,66 @@ impl Git {
 
     pub fn verb(&self) -> &str {
         self.command.words.first().map_or("", Word::as_str)
+    }
+
+    /// False for the common verbs of git's own, whose names no alias can take.
+    pub fn may_be_alias(&self) -> bool {
+        let writing = [
+            "",
+            "am",
+            "apply",
+            "clone",
+            "config",
+            "fetch",
+            "init",
+            "push",
+            "submodule",
+            "tag",
+            "worktree",
+        ];
+        !writing.contains(&self.verb()) && !effects::GIT_VERBS.contains(&self.verb())
+    }
+
+    /// The value that `-c` gives a setting.
+    pub fn setting(&self, key: &str) -> Option<BString> {
+        self.settings.iter().rev().find_map(|word| {
+            let text = word.known()?;
+            let (name, value) = text.split_once_str("=").unwrap_or((text, b"true"));
+            name.eq_ignore_ascii_case(key.as_bytes())
+                .then(|| value.into())
+        })
+    }
+
+    /// What runs if the verb is an alias with this value, in the checkout at `root`.
+    pub fn alias(&self, value: &[u8], root: &Path) -> Script {
+        let (mut words, folder) = match value.strip_prefix(b"!") {
+            Some(text) => {
+                let text = [text, b" \"$@\""].concat();
+                (
+                    [b"sh".as_slice(), b"-c", &text, b"sh"]
+                        .map(Word::literal)
+                        .to_vec(),
+                    root,
+                )
+            }
+            None => {
+                let settings = self
+                    .settings
+                    .iter()
+                    .flat_map(|it| [Word::literal("-c"), it.clone()]);
+                let meant = shlex::bytes::split(value)
+                    .into_iter()
+                    .flatten()
+                    .map(Word::literal);
+                let words = [Word::literal("git")]
+                    .into_iter()
+                    .chain(settings)
+                    .chain(meant);
+                (words.collect(), self.command.folder().unwrap_or(root))
+            }
+        };
+        words.extend_from_slice(self.command.arguments());
+        walk::words(words, folder)
     }
 
     /// The files that a plain pathspec stands for: git's `*` also matches `/`.

@@ -1,10 +1,12 @@
 //! One program with its arguments, folder and streams.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::{Naming, Options, Place, Word};
+use super::{Git, Naming, Options, Place, Word, effects};
+use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
@@ -18,6 +20,18 @@ pub struct Invocation {
     pub(super) source: Option<Word>,
     /// The file on stdout.
     pub(super) output: Option<(Word, Naming)>,
+}
+
+/// As shell text, with `…` for what is unknown.
+impl fmt::Display for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spelt = |word: &Word| match word.known() {
+            Some(text) if word.is_glob() => text::plain(text),
+            Some(text) => text::shell_word(text),
+            None => "…".to_owned(),
+        };
+        f.write_str(&self.words.iter().map(spelt).collect::<Vec<_>>().join(" "))
+    }
 }
 
 impl Invocation {
@@ -53,6 +67,18 @@ impl Invocation {
             .iter()
             .rfind(|(set, _)| set == name)
             .map(|(_, value)| value)
+    }
+
+    /// Whether its words say all there is to it, so that it can be typed again.
+    pub fn is_plain(&self) -> bool {
+        self.env.is_empty()
+            && self.input.is_none()
+            && self.words.iter().all(|word| word.path().is_some())
+    }
+
+    /// Whether it is known to change nothing.
+    pub fn only_reads(&self) -> bool {
+        self.output.is_none() && effects::only_reads(self, Git::of(self).as_ref())
     }
 
     /// The files that an operand stands for.

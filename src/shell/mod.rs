@@ -40,6 +40,7 @@ struct Unreadable;
 /// One command line, as the programs that it may start.
 #[derive(Debug, Default)]
 pub struct Script {
+    folder: PathBuf,
     invocations: Vec<Invocation>,
     redirections: Vec<(Place, Naming)>,
     /// Part of the text could not be read, or writes to a file whose name is unknown.
@@ -58,6 +59,11 @@ impl Script {
             .iter()
             .map(|arg| Word::literal(arg.as_ref().as_bytes()));
         walk::words(words.collect(), cwd)
+    }
+
+    /// Where it starts.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// In the order they run, without wrappers such as `env`, `sudo` or `bash -c`.

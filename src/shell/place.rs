@@ -83,6 +83,15 @@ impl Place {
         }
     }
 
+    /// False if a glob's first wildcard matches nothing on disk.
+    pub fn may_exist(&self) -> bool {
+        let entries = self.base.read_dir().into_iter().flatten().flatten();
+        let mut names = entries.map(|entry| entry.file_name());
+        self.pattern
+            .first()
+            .is_none_or(|pattern| names.any(|name| self.fits(pattern, name.as_bytes())))
+    }
+
     /// Whether `path` is one of the files or folders meant.
     pub fn is(&self, path: &Path) -> bool {
         self.matches(path).contains(&0)

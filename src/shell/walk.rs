@@ -23,7 +23,10 @@ pub fn words(words: Vec<Word>, cwd: &Path) -> Script {
 
 fn walk(cwd: &Path, go: impl FnOnce(&mut Walker, &mut Shell) -> Result<(), Unreadable>) -> Script {
     let mut walker = Walker {
-        script: Script::default(),
+        script: Script {
+            folder: cwd.to_owned(),
+            ..Script::default()
+        },
         pieces: Vec::new(),
         budget: Budget::new(),
         depth: 0,

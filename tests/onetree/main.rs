@@ -2,6 +2,8 @@
 
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
+mod guard;
 mod lines;
 mod notice;
+mod shell_writes;
 mod snapshot;

@@ -14,6 +14,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use super::{Git, Script};
+pub(super) use readers::{GIT_VERBS, only_reads};
 use target::Target;
 
 /// How a script writes a file that it names.
@@ -48,7 +49,7 @@ impl Effects {
             let git = Git::of(invocation);
             let command = git.as_ref().map_or(invocation, |git| &git.command);
             folders.extend(command.folder().map(Path::to_owned));
-            if readers::only_reads(invocation, git.as_ref()) {
+            if only_reads(invocation, git.as_ref()) {
                 continue;
             }
             reads_only = false;

@@ -95,7 +95,7 @@ const UNLESS: &[(&str, &str)] = &[
 ];
 
 /// Verbs that leave the work tree, the index's content and the current branch alone.
-const GIT_VERBS: &[&str] = &[
+pub const GIT_VERBS: &[&str] = &[
     "blame",
     "branch",
     "cat-file",

@@ -1,0 +1,183 @@
+//! Commands that put HEAD on another branch.
+
+use super::{files, history};
+use crate::error::Result;
+use crate::guard::need::Need;
+use crate::guard::reading::{Plan, Reading};
+use crate::guard::remedy::Remedy;
+use crate::guard::verdict::Step;
+use crate::shell::Word;
+
+pub fn checkout(it: &Reading) -> Result<Plan> {
+    let (revision, pathspecs) = match (it.options.around_dashes(), it.operands()) {
+        (Some(([], paths)), _) => (None, paths),
+        (Some(([revision], paths)), _) => (Some(revision), paths),
+        (Some(_), _) => return Ok(Plan::default()),
+        (None, [first, rest @ ..]) if names_revision(it, first)? => (Some(first), rest),
+        (None, operands) => (None, operands),
+    };
+    if pathspecs.is_empty() {
+        return go_to(it, revision, true);
+    }
+    let overlay = it.options.switch("--overlay") != Some(false);
+    files::restore_paths(it, revision, pathspecs, (revision.is_some(), true), overlay)
+}
+
+/// Whether git will take the first operand of `checkout` for a revision, and not for a path.
+fn names_revision(it: &Reading, word: &Word) -> Result<bool> {
+    if it.options.has_any("-b -B --orphan -d -t") {
+        return Ok(true);
+    }
+    if word.is_glob() || word.as_str() == "." {
+        return Ok(false);
+    }
+    let is_path = || {
+        it.command
+            .place(word)
+            .is_none_or(|place| place.base().exists())
+            || !it.paths(std::slice::from_ref(word)).is_empty()
+    };
+    let looks_like_branch = !word.as_str().contains(['.', '*', ':']) && it.operands().len() == 1;
+    Ok(it.commit(&previous_if_dash(word))?.is_some()
+        || !is_path() && (on_remote(it, word)? || looks_like_branch && it.may_come_to_exist(word)))
+}
+
+pub fn switch(it: &Reading) -> Result<Plan> {
+    match it.operands() {
+        [] if !it.options.has_any("-c -C --orphan -d") => Ok(Plan::default()),
+        [] | [_] => go_to(it, it.operands().first(), it.options.has("-d")),
+        _ => Ok(Plan::default()),
+    }
+}
+
+fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> {
+    let options = &it.options;
+    let target = target
+        .map(previous_if_dash)
+        .unwrap_or(Word::literal("HEAD"));
+    let commit = it.commit(&target)?;
+    let created = ["--create", "--force-create", "--orphan"]
+        .into_iter()
+        .find_map(|name| options.value(name));
+    let full_name = it.full_name(&target)?;
+    let stays = match created {
+        Some(name) => {
+            let branch = format!("refs/heads/{}", name.as_str());
+            if !options.has("--force-create")
+                && it.is_first
+                && it.commit(&Word::literal(&branch))?.is_some()
+            {
+                return Ok(Plan::default());
+            }
+            it.head
+                .branch
+                .as_ref()
+                .is_some_and(|current| *current == branch)
+        }
+        None if it.head.branch.is_none() => {
+            commit == it.head.commit && !full_name.starts_with(b"refs/heads/") && !options.has("-t")
+        }
+        None => !options.has("-d") && it.head.branch.as_ref() == Some(&full_name),
+    };
+    if stays {
+        let mode = if options.has("-f") {
+            "--hard"
+        } else {
+            "--keep"
+        };
+        return history::reset_to(it, &target, mode);
+    }
+    let possible = match commit {
+        _ if created.is_some() && target.as_str() == "HEAD" => true,
+        Some(_) => {
+            created.is_some()
+                || may_detach
+                || options.has("-t")
+                || full_name.starts_with(b"refs/heads/")
+        }
+        None => on_remote(it, &target)? || it.may_come_to_exist(&target),
+    };
+    if !possible {
+        return Ok(Plan::default());
+    }
+    let tracking = target
+        .as_str()
+        .split_once('/')
+        .filter(|_| options.has("-t"))
+        .map(|(_, name)| Word::literal(name));
+    let start = match full_name.strip_prefix(b"refs/heads/") {
+        Some(name) if target.as_str().starts_with('@') => Word::literal(name),
+        _ => target.clone(),
+    };
+    let remedy = match options.has("-d") {
+        true => Remedy::detached(&start),
+        false => Remedy::worktree(
+            created.or(tracking.as_ref()),
+            Some(&start).filter(|it| it.as_str() != "HEAD"),
+        ),
+    };
+    let plan = Plan::new(Step::Switch, remedy);
+    Ok(match commit.filter(|_| !options.has_any("-f -m")) {
+        Some(commit) => plan.needing(Need::NothingInTheWayOf(commit)),
+        None => plan,
+    })
+}
+
+fn previous_if_dash(word: &Word) -> Word {
+    if word.as_str() == "-" {
+        Word::literal("@{-1}")
+    } else {
+        word.clone()
+    }
+}
+
+/// Whether git would make this branch from a remote's branch of the same name.
+fn on_remote(it: &Reading, name: &Word) -> Result<bool> {
+    let pattern = format!("refs/remotes/*/{}", name.as_str());
+    Ok(!name.as_str().is_empty()
+        && it.options.switch("--guess") != Some(false)
+        && !it.ask(&["for-each-ref", &pattern])?.is_empty())
+}
+
+pub fn symbolic_ref(it: &Reading) -> Result<Plan> {
+    Ok(match it.operands() {
+        [head, to]
+            if head.as_str() == "HEAD"
+                && it.head.branch.as_ref().is_none_or(|now| now != to.as_str()) =>
+        {
+            let branch = to.as_str().strip_prefix("refs/heads/").map(Word::literal);
+            branch.map_or_else(Plan::default, |branch| {
+                Plan::new(Step::Switch, Remedy::worktree(None, Some(&branch)))
+            })
+        }
+        _ => Plan::default(),
+    })
+}
+
+/// A bisection starts checking out commits once it has a good one.
+pub fn bisect(it: &Reading) -> Result<Plan> {
+    let operands = it
+        .options
+        .around_dashes()
+        .map_or(it.operands(), |(before, _)| before);
+    let moves = match operands {
+        [verb, revisions @ ..] if verb.as_str() == "start" => revisions.len() > 1,
+        [verb, _, ..] => matches!(verb.as_str(), "good" | "old") && it.head.branch.is_some(),
+        _ => false,
+    };
+    Ok(if moves {
+        Plan::new(Step::Switch, Remedy::detached(&Word::literal("HEAD")))
+    } else {
+        Plan::default()
+    })
+}
+
+/// `gh pr checkout`.
+pub fn pull_request(it: &Reading) -> Result<Plan> {
+    let is_checkout = matches!(it.operands(), [noun, verb, ..] if (noun.as_str(), verb.as_str()) == ("pr", "checkout"));
+    Ok(if is_checkout {
+        Plan::new(Step::Switch, Remedy::detached(&Word::literal("HEAD")))
+    } else {
+        Plan::default()
+    })
+}

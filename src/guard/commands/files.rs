@@ -1,0 +1,281 @@
+//! git commands that work on files and the index.
+
+use bstr::ByteSlice;
+
+use crate::error::Result;
+use crate::guard::need::Need;
+use crate::guard::reading::{Plan, Reading};
+use crate::guard::remedy::Remedy;
+use crate::guard::verdict::{Change, Paths, Source, Step, Which};
+use crate::limits;
+use crate::path::RepoPath;
+use crate::shell::Word;
+
+pub fn add(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    if options.has("-n") || it.operands().is_empty() && !options.has_any("-A -u") {
+        return Ok(Plan::default());
+    }
+    let mut paths = it.paths_or_all(it.operands());
+    let untracked = !options.has_any("-u --renormalize");
+    let deletions = options.switch("--all") != Some(false) && !options.has("--ignore-removal");
+    if untracked && !options.has("-f") {
+        let repo = it.repo()?;
+        let hidden = |path: &RepoPath| -> Result<bool> {
+            Ok(repo.is_ignored(path, false)? && repo.entry(it.head.commit, path)?.is_none())
+        };
+        paths.retain(|path, _| !hidden(path).unwrap_or(false));
+    }
+    let step = Step::Files(
+        paths,
+        Change::Stage {
+            untracked,
+            deletions,
+        },
+    );
+    Ok(Plan::new(step, Remedy::Commit).needing(Need::Matches {
+        pathspecs: it.operands().to_vec(),
+        untracked,
+        tree: None,
+    }))
+}
+
+pub fn restore(it: &Reading) -> Result<Plan> {
+    let index = it.options.has("-S");
+    let head = Word::literal("HEAD");
+    let source = it.options.value("-s").or(index.then_some(&head));
+    restore_paths(
+        it,
+        source,
+        it.operands(),
+        (index, it.options.has("-W") || !index),
+        it.options.has("--overlay"),
+    )
+}
+
+/// Copies paths from a commit, or else from the index, to the index and to the disk.
+pub fn restore_paths(
+    it: &Reading,
+    from: Option<&Word>,
+    pathspecs: &[Word],
+    (index, disk): (bool, bool),
+    overlay: bool,
+) -> Result<Plan> {
+    let paths = it.paths(pathspecs);
+    let (source, tree) = match from {
+        _ if paths.is_empty() => return Ok(Plan::default()),
+        None => (Source::Index, None),
+        Some(word) => match it.commit(word)? {
+            Some(commit) => (it.source(commit, &paths)?, Some(commit)),
+            None if it.may_come_to_exist(word) => (Source::Head, None),
+            None => return Ok(Plan::default()),
+        },
+    };
+    let step = Step::Files(
+        paths,
+        Change::Restore {
+            source,
+            index,
+            disk,
+            overlay,
+        },
+    );
+    Ok(
+        Plan::new(step, Remedy::Discard { then_reset: None }).needing(Need::Matches {
+            pathspecs: pathspecs.to_vec(),
+            untracked: false,
+            tree,
+        }),
+    )
+}
+
+pub fn clean(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    if options.has("-n") || !options.has("-f") && it.flag("clean.requireForce")? != Some(false) {
+        return Ok(Plan::default());
+    }
+    let here = [Word::literal(".")];
+    let mut paths = it.paths(if it.operands().is_empty() {
+        &here
+    } else {
+        it.operands()
+    });
+    for pattern in options.values("-e") {
+        let Some(pattern) = pattern.known().and_then(gix::glob::parse) else {
+            return Ok(Plan::default());
+        };
+        paths.retain(|path, _| !is_excluded(&pattern, path));
+    }
+    if !options.has("-d") && it.operands().is_empty() && !paths.is_empty() {
+        // It does not go into a folder in which nothing is tracked.
+        let index = it.repo()?.index()?;
+        paths.retain(|path, _| {
+            let folder = &path.as_bytes()[..path.as_bytes().len() - path.file_name().len()];
+            path.as_path().parent() == Some(it.folder.as_path())
+                || index.prefixed_entries(folder.as_bstr()).is_some()
+        });
+    }
+    Ok(Plan::new(
+        Step::Files(paths, Change::Delete(Which::Untracked)),
+        Remedy::Discard { then_reset: None },
+    ))
+}
+
+/// Whether an ignore pattern takes in the file or one of its folders.
+fn is_excluded(pattern: &gix::glob::Pattern, path: &RepoPath) -> bool {
+    use gix::glob::{pattern::Case, wildmatch::Mode};
+    let path = path.as_bytes();
+    path.find_iter("/").chain([path.len()]).any(|end| {
+        let name = path[..end].rfind_byte(b'/').map(|slash| slash + 1);
+        let is_folder = Some(end < path.len());
+        pattern.matches_repo_relative_path(
+            path[..end].as_bstr(),
+            name,
+            is_folder,
+            Case::Sensitive,
+            Mode::NO_MATCH_SLASH_LITERAL,
+        )
+    })
+}
+
+pub fn remove(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    let is_folder = |word| {
+        it.command
+            .place(word)
+            .is_some_and(|place| !place.is_glob() && place.base().is_dir())
+    };
+    if options.has("-n") || !options.has("-r") && it.operands().iter().any(is_folder) {
+        return Ok(Plan::default());
+    }
+    let (pathspecs, cached) = (it.operands().to_vec(), options.has("--cached"));
+    // Without `-f`, git removes no changed file from the disk.
+    let disk = options.has("-f") && !cached;
+    let change = Change::Restore {
+        source: Source::Nothing,
+        index: true,
+        disk,
+        overlay: false,
+    };
+    let again = match (cached, disk) {
+        (true, _) => "git rm -r --cached --ignore-unmatch --",
+        (false, true) => "git rm -rf --ignore-unmatch --",
+        (false, false) => "git rm -r --ignore-unmatch --",
+    };
+    let mut plan = Plan::new(Step::Files(it.paths(&pathspecs), change), it.removal(again));
+    if !options.has("-f") && !cached {
+        plan = plan.needing(Need::Unchanged(pathspecs.clone()));
+    }
+    if !options.has("--ignore-unmatch") {
+        plan = plan.needing(Need::Matches {
+            pathspecs,
+            untracked: false,
+            tree: None,
+        });
+    }
+    Ok(plan)
+}
+
+/// A moved file takes its lines along, so only the one that it lands on is harmed.
+pub fn rename(it: &Reading) -> Result<Plan> {
+    let forced = it.options.has("-f") && !it.options.has("-n");
+    let Some((to, sources)) = it.operands().split_last().filter(|_| forced) else {
+        return Ok(Plan::default());
+    };
+    let path = |word| it.command.place(word)?.resolved(false).into_path();
+    let landing = |from| {
+        let (from, to) = (path(from)?, path(to)?);
+        let to = if to.is_dir() {
+            to.join(from.file_name()?)
+        } else {
+            to
+        };
+        it.checkout()
+            .locate(&to)
+            .filter(|_| from != to)
+            .map(|path| (path, true))
+    };
+    let paths: Paths = sources.iter().filter_map(landing).collect();
+    let need = Need::Matches {
+        pathspecs: sources.to_vec(),
+        untracked: false,
+        tree: None,
+    };
+    Ok(Plan::new(Step::Files(paths, Change::Delete(Which::Any)), Remedy::Look).needing(need))
+}
+
+pub fn stash(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    let has_verb = it
+        .command
+        .arguments()
+        .first()
+        .is_some_and(|word| !word.as_str().starts_with('-'));
+    let pathspecs = match it.operands() {
+        [verb, rest @ ..] if has_verb => match (verb.as_str(), rest) {
+            ("push", _) => rest,
+            ("save", _) => &[],
+            ("drop", []) => return drop_stashes(it, Some("0")),
+            ("drop", [which]) => return drop_stashes(it, Some(which.as_str())),
+            ("clear", []) => return drop_stashes(it, None),
+            ("branch", [_, ..]) if it.commit(&Word::literal("refs/stash"))?.is_some() => {
+                return Ok(Plan::new(
+                    Step::Switch,
+                    Remedy::worktree(Some(&rest[0]), Some(&Word::literal("stash^"))),
+                ));
+            }
+            _ => return Ok(Plan::default()),
+        },
+        operands => operands,
+    };
+    let untracked = options.has_any("-u -a");
+    if it.head.commit.is_none() || options.has("-S") && untracked {
+        return Ok(Plan::default());
+    }
+    let change = if options.has("-S") {
+        Change::StashStaged
+    } else {
+        Change::Stash {
+            untracked,
+            keep_index: options.has("-k"),
+        }
+    };
+    let plan = Plan::new(
+        Step::Files(it.paths_or_all(pathspecs), change),
+        Remedy::Alone,
+    );
+    Ok(if untracked {
+        plan
+    } else {
+        plan.needing(Need::Matches {
+            pathspecs: pathspecs.to_vec(),
+            untracked,
+            tree: None,
+        })
+    })
+}
+
+/// Drops one stash, or all.
+fn drop_stashes(it: &Reading, which: Option<&str>) -> Result<Plan> {
+    let stashes = match which {
+        Some(number) if number.parse::<u32>().is_ok() => vec![format!("stash@{{{number}}}")],
+        Some(name) => vec![name.to_owned()],
+        None => it
+            .ask(&["stash", "list", "--format=%H"])?
+            .lines()
+            .take(limits::GUARDED_COMMANDS)
+            .map(|hex| hex.as_bstr().to_string())
+            .collect(),
+    };
+    let mut lost = Vec::new();
+    // The third parent has the untracked files.
+    for name in stashes
+        .iter()
+        .flat_map(|name| [name.clone(), format!("{name}^3")])
+    {
+        if let Some(commit) = it.commit(&Word::literal(name))? {
+            lost.extend(it.ground.only_in(commit)?);
+        }
+    }
+    Ok(Plan::new(Step::DropStash(lost), Remedy::Look))
+}

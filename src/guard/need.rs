@@ -1,0 +1,111 @@
+//! What git insists on before it does anything. A command that git would turn down does no harm.
+//!
+//! These cost a `git` process each, so they are only looked at just before a refusal.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
+
+use super::reading::Reading;
+use crate::error::Result;
+use crate::git::{self, Oid};
+use crate::shell::Word;
+
+#[derive(Debug)]
+pub enum Need {
+    /// Every pathspec matches a file that is in the index, in `tree`, or untracked if that counts.
+    Matches {
+        pathspecs: Vec<Word>,
+        untracked: bool,
+        tree: Option<Oid>,
+    },
+    /// No file under these pathspecs has changes, unless it is deleted.
+    Unchanged(Vec<Word>),
+    /// No tracked file has changes.
+    NothingUncommitted,
+    /// No file with changes differs between HEAD and this commit.
+    NothingInTheWayOf(Oid),
+}
+
+impl Need {
+    pub fn is_met(&self, it: &Reading) -> Result<bool> {
+        let status = |pathspecs| {
+            ask(
+                it,
+                &[
+                    "status",
+                    "--porcelain",
+                    "-z",
+                    "--no-renames",
+                    "-uall",
+                    "--ignore-submodules",
+                ],
+                pathspecs,
+            )
+        };
+        let lines = |text: &[u8]| {
+            text.split_str("\0")
+                .filter(|line| line.len() > 3)
+                .map(<[u8]>::to_vec)
+                .collect::<Vec<_>>()
+        };
+        Ok(match self {
+            Need::Matches { pathspecs, .. }
+                if pathspecs.iter().all(|word| plain(word).is_none()) =>
+            {
+                true
+            }
+            Need::Matches {
+                pathspecs,
+                untracked,
+                tree,
+            } => {
+                let tree = tree.map(|tree| format!("--with-tree={}", tree.0));
+                let mut arguments = vec!["ls-files", "--error-unmatch", "--cached"];
+                arguments.extend(untracked.then_some("--others"));
+                arguments.extend(tree.as_deref());
+                ask(it, &arguments, pathspecs).is_ok()
+            }
+            Need::Unchanged(pathspecs) => lines(&status(pathspecs)?)
+                .iter()
+                .all(|line| matches!(line[..2], [b'?', _] | [_, b'D'] | [b'D', _])),
+            Need::NothingUncommitted => lines(&status(&[])?).iter().all(|line| line[0] == b'?'),
+            Need::NothingInTheWayOf(commit) if Some(*commit) == it.head.commit => true,
+            Need::NothingInTheWayOf(commit) => {
+                let changed = it.repo()?.changed_between(it.head.commit, Some(*commit))?;
+                let differs = |line: &Vec<u8>| {
+                    changed
+                        .binary_search_by(|path| path.as_bytes().cmp(&line[3..]))
+                        .is_ok()
+                };
+                // git writes over a file that is merely missing.
+                !lines(&status(&[])?)
+                    .iter()
+                    .any(|line| !line.starts_with(b" D") && differs(line))
+            }
+        })
+    }
+}
+
+/// A pathspec that reaches git as it is written.
+fn plain(word: &Word) -> Option<&OsStr> {
+    word.known()
+        .filter(|_| !word.is_glob())
+        .map(|text| OsStr::from_bytes(text))
+}
+
+fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> {
+    let mut command = git::command(it.checkout());
+    command
+        .current_dir(it.checkout().absolute(&it.folder))
+        .arg("--no-optional-locks");
+    command.args(it.literal_paths().then_some("--literal-pathspecs"));
+    git::output(
+        command
+            .args(arguments)
+            .arg("--")
+            .args(pathspecs.iter().filter_map(plain)),
+        &[],
+    )
+}

@@ -1,0 +1,287 @@
+//! What a row of the table may ask while it works out a command: which of the owned paths its
+//! operands reach, what its revisions are, and how git is set up.
+
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+use gix::ObjectId;
+use gix::pathspec::{self, search::MatchKind};
+
+use super::need::Need;
+use super::remedy::Remedy;
+use super::scene::Ground;
+use super::verdict::{Paths, Relation, Source, Step};
+use crate::error::Result;
+use crate::git::{Checkout, Head, Oid, Repo};
+use crate::limits;
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::shell::{Git, Invocation, Options, Word};
+
+/// What a command would do. By default, nothing that matters here.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub needs: Vec<Need>,
+    pub remedy: Remedy,
+}
+
+impl Plan {
+    pub fn new(step: Step, remedy: Remedy) -> Plan {
+        Plan {
+            steps: vec![step],
+            needs: Vec::new(),
+            remedy,
+        }
+    }
+
+    pub fn needing(mut self, need: Need) -> Plan {
+        self.needs.push(need);
+        self
+    }
+}
+
+pub struct Reading<'a> {
+    pub ground: &'a Ground<'a>,
+    pub head: &'a Head,
+    /// For git, this starts at the verb.
+    pub command: &'a Invocation,
+    pub git: Option<&'a Git>,
+    pub options: Options,
+    /// Where git runs.
+    pub folder: RepoPath,
+    /// Nothing earlier in the script writes, so what does not exist now will not then.
+    pub is_first: bool,
+    /// Something earlier in the script moves HEAD, so nothing is known of its commits.
+    pub head_moved: bool,
+}
+
+impl Reading<'_> {
+    pub fn operands(&self) -> &[Word] {
+        self.options.operands()
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.ground.work.repo()
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        self.ground.checkout()
+    }
+
+    pub fn literal_paths(&self) -> bool {
+        self.git.is_some_and(|git| git.literal_paths)
+    }
+
+    pub fn is_stranger(&self, owner: &Owner) -> bool {
+        self.ground.neighbours.get(owner) == Some(&Relation::Stranger)
+    }
+
+    pub fn everything(&self) -> Paths {
+        self.ground
+            .paths
+            .iter()
+            .map(|path| (path.clone(), false))
+            .collect()
+    }
+
+    pub fn paths_or_all(&self, pathspecs: &[Word]) -> Paths {
+        if pathspecs.is_empty() {
+            self.everything()
+        } else {
+            self.paths(pathspecs)
+        }
+    }
+
+    /// What git's pathspecs match, once the shell has expanded its globs.
+    pub fn paths(&self, pathspecs: &[Word]) -> Paths {
+        // The shell passes on a glob that matches nothing.
+        let is_expanded = |word: &&Word| {
+            word.is_glob() && self.command.place(word).is_some_and(|it| it.may_exist())
+        };
+        let (globs, plain): (Vec<&Word>, Vec<&Word>) = pathspecs.iter().partition(is_expanded);
+        let mut paths: Paths = globs
+            .iter()
+            .flat_map(|word| self.on_disk(word, true))
+            .collect();
+        let defaults = pathspec::Defaults {
+            literal: self.literal_paths(),
+            ..Default::default()
+        };
+        let parse = |word: &&Word| {
+            let text = word.known()?;
+            // An absolute path may lead here through a symlink.
+            let real = text
+                .starts_with(b"/")
+                .then(|| self.command.place(word)?.resolved(false).into_path())
+                .flatten();
+            pathspec::parse(
+                real.as_ref()
+                    .map_or(text, |real| real.as_os_str().as_encoded_bytes()),
+                defaults,
+            )
+            .ok()
+        };
+        let patterns: Vec<_> = plain.iter().filter_map(parse).collect();
+        let only_excludes = patterns.iter().all(pathspec::Pattern::is_excluded);
+        if patterns.is_empty() || only_excludes && patterns.len() < plain.len() {
+            return paths;
+        }
+        let Ok(mut search) = pathspec::Search::from_specs(
+            patterns,
+            Some(self.folder.as_path()),
+            &self.checkout().root,
+        ) else {
+            return Paths::new();
+        };
+        for path in &self.ground.paths {
+            match search.pattern_matching_relative_path(
+                path.as_bstr(),
+                Some(false),
+                &mut |_, _, _, _| false,
+            ) {
+                Some(found) if found.is_excluded() => drop(paths.remove(path)),
+                Some(_) if only_excludes && !(globs.is_empty() && self.folder.covers(path)) => {}
+                Some(found) => drop(paths.insert(path.clone(), found.kind == MatchKind::Verbatim)),
+                None => {}
+            }
+        }
+        paths
+    }
+
+    /// The files that an operand of an ordinary program stands for; with `below`, also those in
+    /// the folders that it stands for.
+    pub fn on_disk(&self, word: &Word, below: bool) -> Paths {
+        let Some(place) = self.command.place(word).map(|place| place.resolved(false)) else {
+            return Paths::new();
+        };
+        let is_meant = |file: &Path| place.is(file) && file.symlink_metadata().is_ok();
+        let reach = |path: &RepoPath| {
+            let file = self.checkout().absolute(path);
+            let reached = file
+                .ancestors()
+                .take(if below { usize::MAX } else { 1 })
+                .any(is_meant);
+            reached.then(|| (path.clone(), !place.is_glob() && place.is(&file)))
+        };
+        self.ground.paths.iter().filter_map(reach).collect()
+    }
+
+    /// The same removal, of what is not a neighbour's.
+    pub fn removal(&self, command: &'static str) -> Remedy {
+        let locate = |word| {
+            self.checkout()
+                .locate(&self.command.place(word)?.resolved(false).into_path()?)
+        };
+        Remedy::Remove(command, self.operands().iter().filter_map(locate).collect())
+    }
+
+    /// git's answer; empty if it has none. git reads its own revisions best, also in a reftable.
+    pub fn ask(&self, arguments: &[&str]) -> Result<BString> {
+        Ok(self
+            .repo()?
+            .git(arguments)
+            .unwrap_or_default()
+            .trim()
+            .into())
+    }
+
+    pub fn commit(&self, revision: &Word) -> Result<Option<Oid>> {
+        Ok(match revision.as_str() {
+            "" => None,
+            "HEAD" | "@" => self.head.commit,
+            name => {
+                let name = format!("{name}^{{commit}}");
+                let hex = self.ask(&["rev-parse", "-q", "--verify", "--end-of-options", &name])?;
+                ObjectId::from_hex(&hex).ok().map(Oid)
+            }
+        })
+    }
+
+    /// The ref that a revision names, as `refs/heads/main`; empty if it names none.
+    pub fn full_name(&self, revision: &Word) -> Result<BString> {
+        match revision.as_str() {
+            "HEAD" | "@" => Ok(self.head.branch.clone().unwrap_or_default()),
+            name => self.ask(&[
+                "rev-parse",
+                "-q",
+                "--verify",
+                "--symbolic-full-name",
+                "--end-of-options",
+                name,
+            ]),
+        }
+    }
+
+    /// Whether a revision that cannot be found now may be there when the command runs.
+    pub fn may_come_to_exist(&self, revision: &Word) -> bool {
+        !self.is_first || revision.known().is_none()
+    }
+
+    pub fn upstream(&self) -> Result<Option<Oid>> {
+        self.commit(&Word::literal("@{upstream}"))
+    }
+
+    pub fn has_more_than_head(&self, commit: Oid) -> Result<bool> {
+        Ok(!self
+            .ask(&[
+                "rev-list",
+                "-1",
+                &commit.0.to_string(),
+                "--not",
+                "HEAD",
+                "--",
+            ])?
+            .is_empty())
+    }
+
+    /// Those commits of a `git rev-list` whose makers are known, newest first.
+    pub fn made_by_sessions(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
+        if self.head_moved || self.ground.work.ledger().state().commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
+        let list = self.ask(&[&["rev-list", &limit], revisions, &["--"]].concat())?;
+        let commits = list
+            .lines()
+            .filter_map(|hex| ObjectId::from_hex(hex).ok())
+            .map(Oid);
+        Ok(commits
+            .filter_map(|commit| Some((commit, self.ground.work.commit_owner(commit)?)))
+            .collect())
+    }
+
+    /// What `commit` has at these paths.
+    pub fn source(&self, commit: Oid, paths: &Paths) -> Result<Source> {
+        let entry = |path: &RepoPath| Ok((path.clone(), self.repo()?.entry(commit, path)?));
+        paths
+            .keys()
+            .map(entry)
+            .collect::<Result<_>>()
+            .map(Source::Commit)
+    }
+
+    pub fn setting(&self, key: &str) -> Result<Option<BString>> {
+        match self.git.and_then(|git| git.setting(key)) {
+            Some(value) => Ok(Some(value)),
+            None => Ok(self.repo()?.setting(key)),
+        }
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+        match self.git.and_then(|git| git.setting(key)) {
+            Some(value) => Ok(gix::config::Boolean::try_from(value).ok().map(bool::from)),
+            None => Ok(self.repo()?.flag(key)),
+        }
+    }
+
+    pub fn has_pre_commit_hook(&self) -> Result<bool> {
+        let root = &self.checkout().root;
+        Ok(
+            match self.git.and_then(|git| git.setting("core.hooksPath")) {
+                Some(folder) => root.join(folder.to_path()?).join("pre-commit").exists(),
+                None => self.repo()?.hook("pre-commit", root)?.is_some(),
+            },
+        )
+    }
+}

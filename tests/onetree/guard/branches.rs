@@ -1,0 +1,94 @@
+use super::*;
+
+#[test]
+fn the_branch_does_not_change_under_a_neighbour() {
+    let world = World::new(&START);
+    add_upstream(&world);
+    world.sh("git branch other && git checkout -q other && git checkout -q main && git -C ../origin branch far && git fetch -q").ok();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("ls").ok();
+    all_refused(
+        &a,
+        "would change the branch under «B»",
+        &[
+            "git checkout other",
+            "git switch other",
+            "git checkout -b new",
+            "git switch -c new other",
+            "git checkout -",
+            "git switch --detach",
+            "git checkout origin/main",
+            "git checkout far",
+            "git checkout -t origin/far",
+            "git checkout --orphan empty",
+            "git checkout -b \"fix-$RANDOM\"",
+            "git branch new && git checkout new",
+            "git rebase main other",
+            "git bisect start origin/main main",
+            "git symbolic-ref HEAD refs/heads/other",
+            "gh pr checkout 7",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "git checkout main",
+            "git switch main",
+            "git checkout",
+            "git checkout HEAD",
+            "git branch new",
+            "git checkout a.txt",
+            "git checkout other -- a.txt",
+            "git checkout nosuch",
+            "git checkout -b other",
+            "git worktree add -b new ../new && cd ../new && git checkout other",
+            "gh pr view 7",
+            "git bisect log",
+        ],
+    );
+    for (command, folder, branch) in [
+        ("git switch -c fix/it", "fix-it", "fix/it\n"),
+        ("git checkout -", "other", "other\n"),
+        ("git checkout far", "far", "far\n"),
+        ("git switch -d origin/main", "detached", ""),
+    ] {
+        follow(&a, command);
+        assert_eq!(
+            world.git(&[
+                "-C",
+                &format!("../repo-{folder}"),
+                "branch",
+                "--show-current"
+            ]),
+            branch
+        );
+    }
+    assert_eq!(world.git(&["branch", "--show-current"]), "main\n");
+    a.at("../repo-other").run("git checkout -b mine").ok();
+}
+
+#[test]
+fn a_stash_before_a_switch_leads_to_a_worktree() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    follow(&a, "git stash && git checkout -b new");
+    assert!(world.exists("../repo-new/a.txt"));
+}
+
+#[test]
+fn a_neighbour_is_told_of_a_forced_switch() {
+    let world = World::new(&START);
+    let (a, b) = both_have_work(&world);
+    a.onetree(&[
+        "run",
+        "--force",
+        "--",
+        "git",
+        "checkout",
+        "-qb",
+        "elsewhere",
+    ])
+    .ok();
+    b.run("true").ok().says("elsewhere");
+    b.run("true").ok().silent();
+}

@@ -1,0 +1,98 @@
+use super::*;
+
+/// A commits `a.txt`, then B commits `b.txt`.
+fn both_committed(world: &World) -> (Agent<'_>, Agent<'_>) {
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.write("a.txt", "a\nby A\n");
+    a.commit("by A").ok();
+    b.write("b.txt", "b\nby B\n");
+    b.run("git commit -qam 'by B'").ok();
+    (a, b)
+}
+
+#[test]
+fn only_ones_own_commit_is_amended_or_dropped() {
+    let world = World::new(&START);
+    add_upstream(&world);
+    let (a, b) = both_committed(&world);
+    all_refused(
+        &a,
+        "would rewrite commits of «B»",
+        &[
+            "git commit --amend -m x",
+            "git rebase -i HEAD~2",
+            "git rebase -i --root",
+            "git rebase --onto HEAD~2 HEAD",
+            "git rebase origin/main",
+            "git pull --rebase",
+        ],
+    );
+    all_refused(
+        &a,
+        "would drop commits of «B»",
+        &[
+            "git reset --soft HEAD~",
+            "git reset HEAD^",
+            "git reset --hard HEAD~2",
+            "git reset --keep origin/main",
+            "git checkout -B main HEAD~1",
+        ],
+    );
+    all_allowed(
+        &b,
+        &[
+            "git commit --amend -m x",
+            "git reset --soft HEAD~",
+            "git rebase -i HEAD~1",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "git revert HEAD",
+            "git rebase HEAD~2",
+            "git reset --hard",
+            "git merge origin/main",
+            "git commit --allow-empty -m x && git commit --amend --allow-empty -m y",
+        ],
+    );
+
+    a.write("a.txt", "a\nby A\nmore\n");
+    follow(&a, "git commit -a --amend -m more");
+    follow(&a, "git reset --hard HEAD~3");
+    assert_eq!(world.read("a.txt"), "a\n");
+    follow(&a, "git rebase origin/main");
+    assert!(world.exists("up.txt"));
+    assert_eq!(world.committed("b.txt"), "b\nby B\n");
+}
+
+#[test]
+fn a_pushed_commit_can_be_dropped() {
+    let world = World::new(&START);
+    add_upstream(&world);
+    let (a, _) = both_committed(&world);
+    world.git(&["push", "-q", "origin", "HEAD:kept"]);
+    all_allowed(&a, &["git reset --hard HEAD~1"]);
+}
+
+#[test]
+fn the_only_branch_with_a_neighbours_commit_is_not_deleted() {
+    let world = World::new(&START);
+    let (a, _) = both_committed(&world);
+    world.git(&["branch", "side"]);
+    all_allowed(&a, &["git branch -D side"]);
+    world.git(&["reset", "-q", "--hard", "HEAD~1"]);
+    follow(&a, "git branch -D side");
+}
+
+#[test]
+fn a_rebase_that_is_stuck_can_be_given_up() {
+    let world = World::new(&START);
+    world.sh("git checkout -qb other && echo x > a.txt && git commit -qam x && git checkout -q main && echo y > a.txt && git commit -qam y").ok();
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.run("git rebase other").code(1);
+    b.write("b.txt", "b\nby B\n");
+    follow(&a, "git rebase --abort").says("onetree restore");
+    b.onetree(&["restore"]).ok();
+    assert_eq!(world.owners(), ["b.txt: B"]);
+}
