@@ -6,6 +6,7 @@
 pub mod call;
 pub mod cli;
 pub mod config;
+pub mod engine;
 pub mod error;
 pub mod files;
 pub mod git;

@@ -97,3 +97,8 @@ pub const GHOST_STEPS: usize = 8;
 
 /// A command that takes less, alone, is credited with files that it does not name.
 pub const QUICK_COMMAND: Duration = Duration::from_millis(500);
+/// The largest event that a hook reads.
+pub const HOOK_EVENT_BYTES: u64 = 64 << 20;
+
+/// How much of the end of an engine's transcript is searched for the session's title.
+pub const TITLE_SEARCH_BYTES: u64 = 256 << 10;

@@ -57,6 +57,14 @@ pub enum Verb {
     Session(Session),
     /// Show the switches and where each was set, or set one
     Tier(Tier),
+    /// Connect agents, so that they call onetree by themselves
+    Install(Connect),
+    /// Take out what `install` added
+    Uninstall(Connect),
+    /// Check the set-up, and show when each agent last called
+    Doctor,
+    /// Answer one event of an agent, read from standard input
+    Hook(Hook),
 }
 
 #[derive(Debug, Args)]
@@ -176,6 +184,26 @@ pub struct Tier {
     /// For a feature; `default` leaves it to the tier
     #[arg(ignore_case = true)]
     pub switch: Option<Switch>,
+}
+
+#[derive(Debug, Args)]
+pub struct Connect {
+    /// Change this checkout's agent settings instead of your own
+    #[arg(long)]
+    pub project: bool,
+    /// Only show which files would change
+    #[arg(long)]
+    pub dry_run: bool,
+    /// These agents, instead of all that are found
+    #[arg(value_name = "ENGINE", ignore_case = true)]
+    pub engines: Vec<crate::engine::Engine>,
+}
+
+#[derive(Debug, Args)]
+pub struct Hook {
+    /// Whose format the event has
+    #[arg(value_name = "ENGINE")]
+    pub protocol: crate::engine::Protocol,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]

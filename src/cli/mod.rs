@@ -6,13 +6,17 @@ mod claim;
 mod context;
 mod diff;
 mod discard;
+mod doctor;
 mod edit;
+mod hook;
+mod install;
 mod log;
 mod out;
 mod run;
 mod session;
 mod status;
 mod tier;
+mod uninstall;
 mod write;
 
 use std::process::ExitCode;
@@ -26,7 +30,11 @@ use crate::error::{Context, Result};
 use crate::text;
 
 pub fn main() -> ExitCode {
-    match dispatch(Cli::parse()) {
+    if let Some(protocol) = hook::plain_call() {
+        hook::run(protocol);
+        return ExitCode::SUCCESS;
+    }
+    match dispatch(Cli::try_parse().unwrap_or_else(|usage| hook::exit_for(&usage))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             out::error(&error);
@@ -52,5 +60,12 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         Verb::Log(args) => log::run(&global, args),
         Verb::Session(args) => session::run(&global, args),
         Verb::Tier(args) => tier::run(args),
+        Verb::Install(args) => install::run(&args),
+        Verb::Uninstall(args) => uninstall::run(&args),
+        Verb::Doctor => doctor::run(),
+        Verb::Hook(args) => {
+            hook::run(args.protocol);
+            Ok(())
+        }
     }
 }

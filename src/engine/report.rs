@@ -1,0 +1,127 @@
+//! An engine's event in onetree's words, and its delivery to the call pipeline.
+//!
+//! Free text is read from JSON as bytes: engines cut long output in the middle of a surrogate
+//! pair, which is not a valid string.
+
+use std::path::PathBuf;
+
+use bstr::{BString, ByteSlice};
+use serde::Deserialize;
+
+use crate::call::{self, Action, Answer, Call, Described, Done, Edit, Replacement};
+use crate::error::{Error, Result};
+use crate::session::Caller;
+
+pub struct Report {
+    pub caller: Caller,
+    pub cwd: PathBuf,
+    pub steps: Vec<Step>,
+}
+
+pub enum Step {
+    /// The session began, or may have a new title.
+    Greet,
+    Before(Option<String>, Action),
+    After(Option<String>, Action, Outcome),
+    EndTurn,
+    End,
+}
+
+impl Step {
+    /// The end of a call of which only the id is known.
+    pub fn close(id: String) -> Self {
+        Self::After(Some(id), Action::Read, Outcome::default())
+    }
+}
+
+/// [`Done`], owning its text.
+#[derive(Default)]
+pub struct Outcome {
+    pub output: BString,
+    pub original: Option<BString>,
+    pub failed: bool,
+    pub still_running: bool,
+}
+
+impl Report {
+    pub fn deliver(self) -> Result<Answer> {
+        let Self { caller, cwd, steps } = self;
+        if !cwd.is_absolute() {
+            return Err(Error::new("`cwd` must be an absolute path"));
+        }
+        let call = |id, action| Call {
+            caller: caller.clone(),
+            cwd: cwd.clone(),
+            id,
+            action,
+        };
+        let mut all = Answer::default();
+        for step in steps {
+            let answer = match step {
+                Step::Before(id, action) => call::before(&call(id, action))?,
+                Step::After(id, action, outcome) => {
+                    let done = Done {
+                        output: &outcome.output,
+                        original: outcome.original.as_ref().map(|text| text.as_slice()),
+                        failed: outcome.failed,
+                        still_running: outcome.still_running,
+                    };
+                    call::after(&call(id, action), done)?
+                }
+                Step::Greet => call::greet(&caller, &cwd).map(|()| Answer::default())?,
+                Step::EndTurn => call::end_turn(&caller).map(|()| Answer::default())?,
+                Step::End => call::end(&caller).map(|()| Answer::default())?,
+            };
+            all.refuse = answer.refuse;
+            all.notice = all
+                .notice
+                .into_iter()
+                .chain(answer.notice)
+                .reduce(|a, b| a + "\n" + &b);
+            all.warnings.extend(answer.warnings);
+        }
+        Ok(all)
+    }
+}
+
+/// One search and replace, as the native protocol or Claude Code spells it.
+#[derive(Deserialize)]
+pub struct Swap {
+    #[serde(alias = "old_string")]
+    pub old: BString,
+    #[serde(alias = "new_string")]
+    pub new: BString,
+    #[serde(alias = "replace_all")]
+    pub all: Option<bool>,
+}
+
+pub fn replacing(swaps: Vec<Swap>) -> Described {
+    match &swaps[..] {
+        [] => Described::Unknown,
+        // That is how edit tools make a new file.
+        [only] if only.old.is_empty() => Described::Content(only.new.to_vec()),
+        _ => Described::Replace(
+            swaps
+                .iter()
+                .map(|swap| Replacement {
+                    old: swap.old.to_string(),
+                    new: swap.new.to_string(),
+                    all: swap.all.unwrap_or(false),
+                })
+                .collect(),
+        ),
+    }
+}
+
+pub fn edit(path: impl Into<PathBuf>, change: Described) -> Edit {
+    Edit {
+        path: path.into(),
+        change,
+        moved_from: None,
+    }
+}
+
+/// The first line of a prompt, which names a session until its engine does.
+pub fn headline(prompt: &[u8]) -> Option<String> {
+    Some(prompt.trim().lines().next()?.to_str_lossy().into_owned())
+}

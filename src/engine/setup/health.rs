@@ -1,0 +1,137 @@
+//! What would keep an engine from calling us. Every finding carries its fix.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::splice::Document;
+use super::{
+    Connection, PROGRAM, Scope, codex_trust, find_program, is_same_file, read_settings, this_binary,
+};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::text;
+
+/// The binary that an agent's `onetree commit` runs, which should be this one.
+pub fn binary() -> Result<PathBuf> {
+    let this = this_binary()?;
+    let problem = match find_program(PROGRAM) {
+        Some(found) if is_same_file(&found, &this) => return Ok(found),
+        Some(other) => format!(
+            "agents will run another onetree, {}",
+            text::plain_path(&other)
+        ),
+        None => "onetree is not on PATH, so agents cannot run `onetree commit`".to_owned(),
+    };
+    let folder = text::plain_path(this.parent().unwrap_or(&this));
+    Err(Error::new(problem).hint(format!(
+        "put {folder} first on PATH in your shell's profile"
+    )))
+}
+
+/// The files that connect the engine, for the user and in the checkout at `root`.
+pub fn connections(engine: Engine, root: Option<PathBuf>) -> Result<Vec<Connection>> {
+    let mut found: Vec<Connection> = Vec::new();
+    for scope in [Scope::User].into_iter().chain(root.map(Scope::Project)) {
+        let connection = Connection::read(engine, &scope)?;
+        if connection.program()?.is_some() && found.iter().all(|seen| seen.file != connection.file)
+        {
+            found.push(connection);
+        }
+    }
+    Ok(found)
+}
+
+impl Connection {
+    /// Succeeds when nothing that we can see keeps the hooks from firing.
+    pub fn check(&self) -> Result<()> {
+        let file = text::plain_path(&self.file);
+        let repair = format!("run `{}`", self.scope.command("install", self.engine));
+        let program = self.program()?.unwrap_or_default();
+        if find_program(&program).is_none() {
+            let problem = format!("{file} calls {}, which is not there", text::plain(&program));
+            let on_path = "put onetree on PATH".to_owned();
+            return Err(Error::new(problem).hint(if program == PROGRAM {
+                on_path
+            } else {
+                repair
+            }));
+        }
+        if self.to_install(&program)?.is_some() {
+            return Err(Error::new(format!("{file} is incomplete or out of date")).hint(repair));
+        }
+        match self.engine {
+            Engine::Claude => self
+                .engine_can_read()
+                .and_then(|()| self.claude_runs_hooks()),
+            Engine::Codex => self
+                .engine_can_read()
+                .and_then(|()| codex_trust::check(self)),
+            Engine::Pi | Engine::Opencode => Ok(()),
+        }
+    }
+
+    /// Both engines are stricter than we are, and drop the whole file.
+    fn engine_can_read(&self) -> Result<()> {
+        let text = self.text.as_deref().unwrap_or_default();
+        let bare = text.trim_start_matches('\u{feff}');
+        let is_codex = self.engine == Engine::Codex;
+        let is_known = |key: &String| matches!(key.as_str(), "hooks" | "description");
+        let obstacle = match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(bare) {
+            Err(error) => format!("the comment or trailing comma near line {}", error.line()),
+            Ok(_) if is_codex && bare != text => "the byte order mark".to_owned(),
+            Ok(root) => match root.keys().find(|key| is_codex && !is_known(key)) {
+                Some(key) => format!("the key \"{}\"", text::plain(key)),
+                None => return Ok(()),
+            },
+        };
+        let (engine, file) = (self.engine.title(), text::plain_path(&self.file));
+        Err(Error::new(format!("{engine} ignores all of {file}"))
+            .hint(format!("remove {obstacle}")))
+    }
+
+    fn claude_runs_hooks(&self) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Settings {
+            disable_all_hooks: bool,
+        }
+        for file in [
+            self.file.with_file_name("settings.local.json"),
+            self.file.clone(),
+        ] {
+            let text = read_settings(&file)?.unwrap_or_default();
+            let Ok(document) = Document::parse(&text) else {
+                continue;
+            };
+            match document.root.as_ref().and_then(|root| document.read(root)) {
+                Some(Settings {
+                    disable_all_hooks: true,
+                }) => {
+                    return Err(
+                        Error::new("Claude Code has all hooks turned off").hint(format!(
+                            "remove `disableAllHooks` from {}",
+                            text::plain_path(&file)
+                        )),
+                    );
+                }
+                Some(_) => break,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// What the user has to do once the file has changed, beyond what [`Self::check`] can see.
+    pub fn next_step(&self) -> String {
+        let restart = format!("restart any {} that is running", self.engine.title());
+        match (self.engine, &self.scope) {
+            (Engine::Claude | Engine::Pi, Scope::Project(_)) => {
+                format!("{restart}, and trust this project when it asks")
+            }
+            _ => restart,
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Connecting an engine: where its settings are, and the one file that we change there.
+//!
+//! It never widens a sandbox or grants trust. What is left for the user to do, it says.
+
+mod codex_trust;
+pub mod health;
+mod hook_file;
+mod script;
+mod splice;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use rustix::fs::Access;
+
+use super::{Engine, claude, codex};
+use crate::error::{Context, Error, Result};
+use crate::{files, limits, text};
+
+/// The name by which agents run us.
+const PROGRAM: &str = "onetree";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    User,
+    /// The checkout at this root.
+    Project(PathBuf),
+}
+
+impl Scope {
+    /// How a hook names this binary. A project's files are shared, so they rely on `PATH`.
+    pub fn program(&self) -> Result<String> {
+        if *self != Self::User {
+            return Ok(PROGRAM.to_owned());
+        }
+        let binary = this_binary()?;
+        // A package manager's link outlives the versioned folder that it points into.
+        let link = find_program(PROGRAM).filter(|link| is_same_file(link, &binary));
+        let path = link.unwrap_or(binary);
+        let usable = path
+            .to_str()
+            .filter(|path| !path.chars().any(text::is_control));
+        usable.map(str::to_owned).ok_or_else(|| {
+            Error::new(format!(
+                "a settings file cannot name {}",
+                text::plain_path(&path)
+            ))
+            .hint("move onetree to a folder with a plain name")
+        })
+    }
+
+    /// `onetree VERB ENGINE`, for this scope.
+    pub fn command(&self, verb: &str, engine: Engine) -> String {
+        let flag = if *self == Self::User {
+            ""
+        } else {
+            " --project"
+        };
+        format!("onetree {verb}{flag} {}", engine.name())
+    }
+}
+
+impl Engine {
+    /// The folder of its per-user settings.
+    pub(super) fn user_folder(self) -> Result<PathBuf> {
+        let given = |name| {
+            env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        let (moved, usual) = match self {
+            Self::Claude => (given("CLAUDE_CONFIG_DIR"), ".claude"),
+            Self::Codex => (given("CODEX_HOME"), ".codex"),
+            Self::Pi => (given("PI_CODING_AGENT_DIR"), ".pi/agent"),
+            Self::Opencode => (
+                given("XDG_CONFIG_HOME").map(|base| base.join("opencode")),
+                ".config/opencode",
+            ),
+        };
+        let folder = moved.or_else(|| Some(env::home_dir()?.join(usual)));
+        Ok(std::path::absolute(
+            folder.context("there is no home folder; set HOME")?,
+        )?)
+    }
+
+    /// Whether this user seems to have the engine.
+    pub fn is_found(self) -> bool {
+        self.user_folder().is_ok_and(|folder| folder.is_dir())
+            || find_program(self.name()).is_some()
+    }
+
+    /// Empty for an engine that is connected by a script.
+    fn hooks(self) -> &'static [(&'static str, Option<&'static str>)] {
+        match self {
+            Self::Claude => claude::HOOKS,
+            Self::Codex => codex::HOOKS,
+            Self::Pi | Self::Opencode => &[],
+        }
+    }
+}
+
+/// The file that connects one engine in one scope, as it is now.
+pub struct Connection {
+    pub engine: Engine,
+    pub scope: Scope,
+    pub file: PathBuf,
+    text: Option<String>,
+}
+
+/// What a connection's file should become.
+pub enum Change {
+    Write(String),
+    Remove,
+}
+
+impl Connection {
+    pub fn read(engine: Engine, scope: &Scope) -> Result<Self> {
+        let folder = match scope {
+            Scope::User => engine.user_folder()?,
+            Scope::Project(root) => root.join(format!(".{}", engine.name())),
+        };
+        let file = folder.join(match engine {
+            Engine::Claude => "settings.json",
+            Engine::Codex => "hooks.json",
+            Engine::Pi => "extensions/onetree.js",
+            Engine::Opencode => "plugins/onetree.js",
+        });
+        let text = read_settings(&file)?;
+        Ok(Self {
+            engine,
+            scope: scope.clone(),
+            file,
+            text,
+        })
+    }
+
+    /// The program that the file calls, if it holds anything of ours.
+    pub fn program(&self) -> Result<Option<String>> {
+        let Some(text) = &self.text else {
+            return Ok(None);
+        };
+        if self.is_script() {
+            return Ok(script::program_in(text));
+        }
+        let entries = self.explain(hook_file::entries(text, self.engine))?;
+        Ok(entries.into_iter().next().map(|entry| entry.program))
+    }
+
+    /// `None` when the file is right already.
+    pub fn to_install(&self, program: &str) -> Result<Option<Change>> {
+        let old = self.text.as_deref();
+        let new = if !self.is_script() {
+            let wanted = hook_file::wanted(self.engine, program);
+            let new = hook_file::with_only(old.unwrap_or_default(), self.engine, &wanted);
+            // The last line end also tells a file that we made from one that was blank.
+            self.explain(new)? + if old.is_none() { "\n" } else { "" }
+        } else if old.is_some() && self.program()?.is_none() {
+            let file = text::plain_path(&self.file);
+            return Err(
+                Error::new(format!("left {file} alone: onetree did not write it"))
+                    .hint("rename it, and install again"),
+            );
+        } else {
+            script::text(self.engine, program)
+        };
+        Ok((old != Some(&new)).then_some(Change::Write(new)))
+    }
+
+    /// `None` when the file holds nothing of ours.
+    pub fn to_uninstall(&self) -> Result<Option<Change>> {
+        let (Some(old), Some(_)) = (&self.text, self.program()?) else {
+            return Ok(None);
+        };
+        if self.is_script() {
+            return Ok(Some(Change::Remove));
+        }
+        let new = self.explain(hook_file::with_only(old, self.engine, &[]))?;
+        let was_made = new == "\n" && old.starts_with('{');
+        Ok(Some(match (was_made, self.file.is_symlink()) {
+            (true, false) => Change::Remove,
+            (true, true) => Change::Write("{}\n".to_owned()),
+            (false, _) => Change::Write(new),
+        }))
+    }
+
+    pub fn apply(&self, change: &Change) -> Result<()> {
+        let done = match change {
+            Change::Write(text) => files::replace(&self.file, text.as_bytes()),
+            Change::Remove => fs::remove_file(&self.file),
+        };
+        done.with_context(|| format!("cannot change {}", text::plain_path(&self.file)))
+    }
+
+    fn is_script(&self) -> bool {
+        self.engine.hooks().is_empty()
+    }
+
+    fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        result
+            .with_context(|| format!("left {} alone", text::plain_path(&self.file)))
+            .map_err(|error| error.hint("correct that file, and try again"))
+    }
+}
+
+fn read_settings(file: &Path) -> Result<Option<String>> {
+    let read = || -> Result<_> {
+        let bytes = files::if_present(files::read(file, limits::CONFIG_BYTES))?;
+        let text = bytes.map(String::from_utf8).transpose();
+        text.map_err(|_| Error::new("it is not UTF-8").hint("save it as UTF-8"))
+    };
+    read().with_context(|| format!("cannot read {}", text::plain_path(file)))
+}
+
+fn this_binary() -> Result<PathBuf> {
+    env::current_exe().context("cannot find onetree's own binary")
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    fs::canonicalize(a).is_ok_and(|a| fs::canonicalize(b).is_ok_and(|b| a == b))
+}
+
+/// Where the shell would find a program, given by name or by absolute path.
+fn find_program(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join(program))
+        .find(|path| {
+            path.is_absolute()
+                && path.is_file()
+                && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+        })
+}
