@@ -1,8 +1,10 @@
 //! Tests of the real binary, with real git and real processes.
 
+mod clients;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
 mod guard;
+mod engines;
 mod lines;
 mod notice;
 mod shell_writes;

@@ -1,0 +1,114 @@
+//! What has to hold for every client, in a terminal and in an editor.
+
+use std::fs;
+
+use super::SHOP;
+use super::client::{Client, Kind};
+use super::stage::{Stage, isolated};
+use crate::common::{ONETREE, Run};
+
+/// One test a client.
+macro_rules! for_clients {
+    ($scenario:ident: $($name:ident $kind:ident),*) => {
+        mod $scenario {
+            use super::*;
+            $(
+                #[test]
+                #[ignore = "needs the real clients; .ci/run runs it"]
+                fn $name() {
+                    isolated(SHOP, |stage| $scenario(stage, Kind::$kind));
+                }
+            )*
+        }
+    };
+}
+
+for_clients!(in_a_terminal: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(in_an_acp_editor: claude Claude, codex Codex, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(with_the_binary_gone: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+
+fn in_a_terminal(stage: &Stage, kind: Kind) {
+    stage.install(kind.engine());
+    let mut client = stage.start(kind, "Tidy the list");
+    works_alone_then_with_a_neighbour(stage, &mut client, kind);
+    client.write("left.txt", "left\n");
+    client.quit();
+    assert_eq!(stage.states_beside("Pets"), ["ended"]);
+}
+
+fn in_an_acp_editor(stage: &Stage, kind: Kind) {
+    stage.install(kind.engine());
+    let mut client = stage.start_in_editor(kind, "Tidy the list");
+    works_alone_then_with_a_neighbour(stage, &mut client, kind);
+    client.end_turn();
+    assert_eq!(
+        client.peer().result("session/prompt")["stopReason"],
+        "end_turn"
+    );
+}
+
+fn works_alone_then_with_a_neighbour(stage: &Stage, client: &mut Client, kind: Kind) {
+    client.write("new.txt", "new\n");
+    client.edit("list.txt", "one", "ONE");
+    client
+        .shell("git stash -q && git stash pop -q; echo more >> new.txt; git status -s")
+        .says("new.txt");
+    client.context().quiet().never_says("onetree commit");
+
+    let pets = stage.session("Pets");
+    let title = kind.title("Tidy the list");
+    pets.run("git status -s")
+        .says(&format!("list.txt («{title}»"));
+    pets.write("src/art.ts", "broken\n");
+    client.shell("sh build.sh").names("src/art.ts", "«Pets»");
+    pets.write("pets.txt", "cat\n");
+    client.shell("git status -s").names("pets.txt", "«Pets»");
+    pets.edit("list.txt", "seven", "SEVEN");
+    client
+        .edit("list.txt", "two", "TWO")
+        .names("list.txt", "«Pets»");
+
+    client
+        .shell("git commit -am all")
+        .says("«Pets»")
+        .says("onetree commit");
+    client.shell("git reset --hard").says("«Pets»");
+    client.shell("onetree commit -m 'Tidy the list'");
+    assert_eq!(stage.last_commit(), "list.txt new.txt");
+    assert_eq!(
+        stage.committed("list.txt"),
+        "ONE\nTWO\nthree\nfour\nfive\nsix\nseven\n"
+    );
+    assert_eq!(
+        stage.owners(),
+        ["list.txt: Pets", "pets.txt: Pets", "src/art.ts: Pets"]
+    );
+    stage.onetree(&["doctor"]).says("last called");
+}
+
+fn with_the_binary_gone(stage: &Stage, kind: Kind) {
+    let copy = stage.top.join("onetree");
+    stage.command("cp").arg(ONETREE).arg(&copy).out().ok();
+    stage
+        .command(&copy)
+        .args(["install", kind.engine()])
+        .out()
+        .ok();
+    if kind == Kind::Codex {
+        super::launch::trust_codex_hooks(stage);
+    }
+    fs::remove_file(&copy).unwrap();
+    let mut client = stage.start(kind, "Tidy the list");
+    client
+        .shell("echo $((6 * 7))x")
+        .says("42x")
+        .never_says("hook");
+
+    // Now it is there, and fails in the way that would deny a call.
+    if !matches!(kind, Kind::Claude | Kind::Codex) {
+        stage.script(&copy, "#!/bin/sh\necho 'not json'\nexit 2\n");
+    }
+    client.write("new.txt", "new\n");
+    assert_eq!(stage.read("new.txt"), "new\n");
+    client.quit();
+}

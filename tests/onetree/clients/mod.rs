@@ -1,0 +1,24 @@
+//! End to end, with the real clients from npm and a scripted model.
+
+mod claude;
+mod client;
+mod codex;
+mod each;
+mod launch;
+mod model;
+mod peer;
+mod plugins;
+mod stage;
+mod together;
+
+use std::time::Duration;
+
+/// For any one step of a client on a busy machine.
+const PATIENCE: Duration = Duration::from_secs(240);
+
+/// A small project whose build fails on, and names, a file that holds `broken`.
+const SHOP: &[(&str, &str)] = &[
+    ("list.txt", "one\ntwo\nthree\nfour\nfive\nsix\nseven\n"),
+    ("src/art.ts", "art\n"),
+    ("build.sh", "! grep -rn broken src\n"),
+];

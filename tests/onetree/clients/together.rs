@@ -1,0 +1,149 @@
+//! Several real clients in one checkout at once.
+
+use super::SHOP;
+use super::client::Kind;
+use super::stage::isolated;
+use crate::common::wait_until;
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn claude_its_sub_agent_and_codex() {
+    isolated(SHOP, |stage| {
+        stage.install("claude");
+        stage.install("codex");
+        let mut claude = stage.start(Kind::Claude, "Pets");
+        let mut helper = claude.delegate();
+        let mut codex = stage.start(Kind::Codex, "Billing");
+
+        claude.write("pets.txt", "cat\n").quiet();
+        helper.edit("list.txt", "one", "ONE").quiet();
+        codex
+            .shell("git status -s")
+            .names("pets.txt", "«Pets»")
+            .names("list.txt", "a sub-agent of «Pets»");
+        codex.edit("src/art.ts", "art", "broken").quiet();
+        claude
+            .shell("sh build.sh")
+            .says("Exit code 1")
+            .names("src/art.ts", "«Billing»");
+        claude
+            .edit("list.txt", "four", "FOUR")
+            .names("list.txt", "a sub-agent of «Pets»");
+        helper
+            .shell("git status -s")
+            .names("pets.txt", "«Pets»")
+            .names("src/art.ts", "«Billing»");
+        codex.edit("list.txt", "seven", "SEVEN");
+
+        // The same words from each, so only who is calling tells them apart.
+        helper.shell("onetree commit -m work");
+        assert_eq!(stage.last_commit(), "list.txt");
+        assert_eq!(
+            stage.committed("list.txt"),
+            "ONE\ntwo\nthree\nfour\nfive\nsix\nseven\n"
+        );
+        codex.shell("onetree commit -m work");
+        assert_eq!(stage.last_commit(), "list.txt src/art.ts");
+        assert_eq!(
+            stage.committed("list.txt"),
+            "ONE\ntwo\nthree\nfour\nfive\nsix\nSEVEN\n"
+        );
+        claude.shell("onetree commit -m work");
+        assert_eq!(stage.last_commit(), "list.txt pets.txt");
+        assert_eq!(stage.git(&["status", "-s"]), "");
+    });
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn every_engine() {
+    isolated(SHOP, |stage| {
+        let kinds = [
+            Kind::Claude,
+            Kind::Codex,
+            Kind::Pi,
+            Kind::OpenCode1,
+            Kind::OpenCode2,
+        ];
+        let file = |kind| format!("{kind:?}.txt");
+        let mut clients = kinds.map(|kind| {
+            stage.install(kind.engine());
+            (kind, stage.start(kind, &format!("Work of {kind:?}")))
+        });
+        for (kind, client) in &mut clients {
+            client.write(&file(*kind), &format!("{kind:?}\n")).quiet();
+            client
+                .shell(&format!("echo more >> {}", file(*kind)))
+                .quiet();
+        }
+        for (kind, client) in &mut clients {
+            let mut seen = client
+                .shell("git status -s")
+                .never_says(&format!("{} (", file(*kind)));
+            for other in kinds.into_iter().filter(|other| other != kind) {
+                seen = seen.names(
+                    &file(other),
+                    &format!("«{}»", other.title(&format!("Work of {other:?}"))),
+                );
+            }
+        }
+        for (kind, client) in &mut clients {
+            client.shell("onetree commit -m work");
+            assert_eq!(stage.last_commit(), file(*kind));
+        }
+        assert_eq!(stage.git(&["status", "-s"]), "");
+        stage.onetree(&["doctor"]).ok().never_says("has not called");
+    });
+}
+
+/// A sub-agent commits for itself, and what it leaves becomes its parent's.
+fn hands_over(kind: Kind) {
+    isolated(SHOP, |stage| {
+        stage.install(kind.engine());
+        let mut parent = stage.start(kind, "Pets");
+        parent.write("parent.txt", "parent\n");
+        let mut helper = parent.delegate();
+        helper.write("first.txt", "first\n");
+        helper
+            .shell("git status -s")
+            .names("parent.txt", &format!("«{}»", kind.title("Pets")));
+        helper.shell("onetree commit -m first");
+        assert_eq!(stage.last_commit(), "first.txt");
+        helper.write("second.txt", "second\n");
+        helper.end_turn();
+        match kind {
+            Kind::OpenCode1 | Kind::OpenCode2 => drop(parent.listen()),
+            _ => wait_until("the sub-agent has ended", || {
+                let owners = stage.owners();
+                owners[0].split(' ').nth(1) == owners[1].split(' ').nth(1)
+            }),
+        }
+        parent.shell("git status -s").quiet();
+        parent.shell("onetree commit -m rest");
+        assert_eq!(stage.last_commit(), "parent.txt second.txt");
+    });
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_sub_agent_of_claude() {
+    hands_over(Kind::Claude);
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_sub_agent_of_codex() {
+    hands_over(Kind::Codex);
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_sub_agent_of_opencode1() {
+    hands_over(Kind::OpenCode1);
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_sub_agent_of_opencode2() {
+    hands_over(Kind::OpenCode2);
+}

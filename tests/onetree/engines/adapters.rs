@@ -1,0 +1,319 @@
+//! `hook claude` and `hook codex` on captured events.
+
+use serde_json::json;
+
+use super::{captured, event, hook, shop};
+use crate::common::World;
+
+/// Sends a tool's two events as session `A`, with `act` between them.
+fn call(world: &World, before: &str, after: &str, act: &str) {
+    let before = event(world, before).by("A");
+    assert_eq!(before.send(), json!({}));
+    world.sh(act).ok();
+    let after = event(world, after)
+        .by("A")
+        .with("tool_use_id", before.json["tool_use_id"].clone());
+    assert_eq!(after.send(), json!({}));
+}
+
+fn writer_of(world: &World, file: &str) -> String {
+    world.pass(std::time::Duration::from_secs(11 * 60));
+    let notice = world.session("Reader").run(&format!("echo {file}")).stderr;
+    notice
+        .split(['(', ','])
+        .nth(1)
+        .unwrap_or_default()
+        .to_owned()
+}
+
+#[test]
+fn every_captured_event_is_taken_in_silence() {
+    let world = shop();
+    let names = captured();
+    assert_eq!(names.len(), 73);
+    for name in names {
+        assert_eq!(
+            event(&world, &name).by("A").with("agent_id", ()).send(),
+            json!({}),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn claudes_edit_tools_own_their_changes() {
+    let world = shop();
+    call(
+        &world,
+        "claude/PreToolUse.Edit",
+        "claude/PostToolUse.Edit",
+        "sed -i.bak s/two/TWO/ a.txt; rm *.bak",
+    );
+    assert_eq!(world.owners(), ["a.txt: A"]);
+    call(
+        &world,
+        "claude/PreToolUse.Write",
+        "claude/PostToolUse.Write.update",
+        "echo new > a.txt",
+    );
+    let notebook = event(&world, "claude/PostToolUse.NotebookEdit").json["tool_response"].take();
+    world.save("n.ipynb", notebook["original_file"].as_str().unwrap());
+    world.git(&["commit", "-qm", "notebook", "n.ipynb"]);
+    call(
+        &world,
+        "claude/PreToolUse.NotebookEdit",
+        "claude/PostToolUse.NotebookEdit",
+        "echo x=2 > n.ipynb",
+    );
+
+    let edits = json!([{"old_string": "bee", "new_string": "wasp"}, {"old_string": "sp", "new_string": "ter"}]);
+    let multi = |name| {
+        let input = json!({"file_path": world.repo.join("sub/b.txt"), "edits": edits});
+        event(&world, name)
+            .by("A")
+            .with("tool_name", "MultiEdit")
+            .with("tool_input", input)
+    };
+    multi("claude/PreToolUse.Edit").send();
+    world.save("sub/b.txt", "water\n");
+    multi("claude/PostToolUse.Edit")
+        .with("tool_response", json!({}))
+        .send();
+    assert_eq!(world.owners(), ["a.txt: A", "n.ipynb: A", "sub/b.txt: A"]);
+}
+
+#[test]
+fn a_save_while_an_edit_awaits_permission_is_the_users() {
+    let edits = [
+        ("claude/PreToolUse.Edit", "claude/PostToolUse.Edit"),
+        (
+            "codex/PreToolUse.apply_patch",
+            "codex/PostToolUse.apply_patch",
+        ),
+    ];
+    for ((before, after), end) in edits
+        .into_iter()
+        .flat_map(|pair| [(pair, "\n"), (pair, "\r\n")])
+    {
+        let world = World::new(&[("a.txt", &"one\ntwo\nthree\n".replace('\n', end))]);
+        let patch = "*** Begin Patch\n*** Update File: a.txt\n@@\n one\n-two\n+TWO\n*** End Patch";
+        let event = |name| {
+            event(&world, name)
+                .by("A")
+                .with("tool_input.command", patch)
+        };
+        event(before).send();
+        world.save("a.txt", "one\nTWO\nthree\nsaved\n".replace('\n', end));
+        let found = json!({"originalFile": "one\ntwo\nthree\nsaved\n"});
+        event(after).with("tool_response", found).send();
+        assert_eq!(world.owners(), ["a.txt: A user"], "{before} {end:?}");
+        world.session("A").commit("edit").ok();
+        assert_eq!(
+            world.committed("a.txt"),
+            "one\nTWO\nthree\n".replace('\n', end)
+        );
+    }
+}
+
+#[test]
+fn a_patch_owns_what_it_adds_changes_and_moves() {
+    let world = shop();
+    let act =
+        "printf 'one\nTWO\nthree\n' > a.txt; echo c > c.txt; rm sub/b.txt; echo BEE > sub/m.txt";
+    call(
+        &world,
+        "codex/PreToolUse.apply_patch",
+        "codex/PostToolUse.apply_patch",
+        act,
+    );
+    let (before, after) = (
+        "codex/PreToolUse.apply_patch.via-shell",
+        "codex/PostToolUse.apply_patch.via-shell",
+    );
+    call(&world, before, after, "echo x > sub/viash.txt");
+    assert_eq!(
+        world.owners(),
+        [
+            "a.txt: A",
+            "c.txt: A",
+            "sub/b.txt: A",
+            "sub/m.txt: A",
+            "sub/viash.txt: A"
+        ]
+    );
+}
+
+#[test]
+fn a_sub_agent_writes_for_itself_until_it_stops() {
+    for (engine, before, after) in [
+        (
+            "claude",
+            "PreToolUse.Write.subagent",
+            "PostToolUse.Write.create.subagent",
+        ),
+        (
+            "codex",
+            "PreToolUse.apply_patch.subagent",
+            "PostToolUse.apply_patch.subagent",
+        ),
+    ] {
+        let world = shop();
+        let event = |name| event(&world, &format!("{engine}/{name}")).by("A");
+        event("UserPromptSubmit").with("prompt", "Pets").send();
+        call(
+            &world,
+            &format!("{engine}/{before}"),
+            &format!("{engine}/{after}"),
+            "echo s > s.txt",
+        );
+        let stop = event("SubagentStop");
+        assert_eq!(
+            world.owners(),
+            [format!(
+                "s.txt: {}",
+                stop.json["agent_id"].as_str().unwrap()
+            )]
+        );
+        assert_eq!(writer_of(&world, "s.txt"), "a sub-agent of «Pets»");
+        stop.send();
+        assert_eq!(world.owners(), ["s.txt: A"]);
+    }
+}
+
+#[test]
+fn every_kind_of_result_carries_the_notice() {
+    let world = shop();
+    world.session("Pets").write("b.txt", "pets\n");
+    let task_output = "/tmp/claude-1000/shop/id/tasks/b1.output";
+    let results = [
+        event(&world, "claude/PostToolUse.Bash").with("tool_response.stdout", "?? b.txt"),
+        event(&world, "claude/PostToolUse.Bash").with("tool_response.stderr", "b.txt:1"),
+        event(&world, "claude/PostToolUseFailure.Bash").with("error", "Exit code 1\nb.txt"),
+        event(&world, "claude/PostToolUse.Read")
+            .with("tool_input.file_path", task_output)
+            .with("tool_response.file.content", "b.txt:1"),
+        event(&world, "codex/PostToolUse.Bash").with("tool_response", "b.txt:1"),
+    ];
+    for (n, result) in results.into_iter().enumerate() {
+        assert!(
+            result
+                .by(&n.to_string())
+                .context()
+                .contains("b.txt («Pets», now)"),
+            "{n}"
+        );
+    }
+    let source =
+        event(&world, "claude/PostToolUse.Read").with("tool_response.file.content", "b.txt");
+    assert_eq!(source.send(), json!({}));
+}
+
+#[test]
+fn output_cut_inside_a_character_still_counts() {
+    let world = shop();
+    world.session("Pets").write("b.txt", "pets\n");
+    let result = event(&world, "claude/PostToolUse.Bash").with("tool_response.stdout", "b.txt CUT");
+    hook(
+        &world,
+        "claude",
+        result.json.to_string().replace("CUT", r"\ud83d"),
+    )
+    .says("«Pets»");
+}
+
+#[test]
+fn a_refusal_is_a_denial_and_nothing_else() {
+    let world = shop();
+    world.session("Pets").write("a.txt", "pets\n");
+    for name in ["claude/PreToolUse.Bash", "codex/PreToolUse.Bash"] {
+        let mut answer = event(&world, name)
+            .with("tool_input.command", "git checkout .")
+            .send();
+        let reason = answer["hookSpecificOutput"]["permissionDecisionReason"].take();
+        assert!(reason.as_str().unwrap().contains("«Pets»"));
+        let denial = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": null});
+        assert_eq!(answer, json!({"hookSpecificOutput": denial}));
+    }
+}
+
+#[test]
+fn a_before_with_no_after_takes_nothing_and_holds_nothing() {
+    for engine in ["claude", "codex"] {
+        let world = shop();
+        let event = |name| event(&world, &format!("{engine}/{name}")).by("A");
+        event("PreToolUse.Bash")
+            .with("tool_input.command", "make")
+            .send();
+        event(if engine == "claude" {
+            "PreToolUse.Edit"
+        } else {
+            "PreToolUse.apply_patch"
+        })
+        .send();
+        world.session("B").write("c.txt", "b\n");
+        world.session("B").commit("not held up").ok();
+        event("Stop").send();
+        world.save("a.txt", "the user's\n");
+        event("SessionEnd.other").send();
+        assert_eq!(world.owners(), ["a.txt: user"]);
+    }
+}
+
+#[test]
+fn claudes_title_is_the_first_prompt_until_it_has_a_better_one() {
+    let world = shop();
+    let transcript = world.home.join("transcript.jsonl");
+    let event = |name| {
+        let event = event(&world, name).by("A").with("session_title", ());
+        event.with("transcript_path", transcript.to_str())
+    };
+    event("claude/UserPromptSubmit.task-notification").send();
+    event("claude/UserPromptSubmit")
+        .with("prompt", "\n Fix \x1b[2Jthe pets\nsecond line")
+        .send();
+    event("claude/UserPromptSubmit")
+        .with("prompt", "go on")
+        .send();
+    world.session("A").titled(None).write("a.txt", "new\n");
+    assert_eq!(writer_of(&world, "a.txt"), "«Fix [2Jthe pets»");
+
+    let generated = "cut off\"}\n{\"type\":\"ai-title\",\"aiTitle\":\"Old\"}\n{\"type\":\"ai-title\",\"aiTitle\":\"Pet art\"}\n";
+    world.save(&transcript, generated);
+    event("claude/Stop").send();
+    assert_eq!(writer_of(&world, "a.txt"), "«Pet art»");
+}
+
+#[test]
+fn codexs_title_comes_from_its_index() {
+    let world = shop();
+    let index = [("A", "Old"), ("A", "Billing"), ("B", "A")]
+        .map(|(id, name)| json!({"id": id, "thread_name": name}).to_string());
+    world.save(
+        world.home.join(".codex/session_index.jsonl"),
+        index.join("\n"),
+    );
+    event(&world, "codex/UserPromptSubmit").by("A").send();
+    world.session("A").titled(None).write("a.txt", "new\n");
+    assert_eq!(writer_of(&world, "a.txt"), "«Billing»");
+}
+
+#[test]
+fn other_engines_events_do_no_harm() {
+    let world = shop();
+    world.session("Pets").write("a.txt", "pets\n");
+    let cursor = json!({
+        "conversation_id": "c", "session_id": "c", "cursor_version": "2", "hook_event_name": "preToolUse",
+        "cwd": world.repo, "tool_name": "Shell", "tool_input": {"command": "ls"},
+    });
+    let copilot = json!({
+        "session_id": "d", "hook_event_name": "PostToolUse", "cwd": world.repo, "tool_name": "Edit",
+        "tool_input": {"path": "a.txt"}, "tool_result": {"result_type": "success"},
+    });
+    for payload in [cursor, copilot] {
+        assert_eq!(
+            hook(&world, "claude", payload.to_string()).json(),
+            json!({})
+        );
+    }
+    assert_eq!(world.owners(), ["a.txt: Pets"]);
+}
