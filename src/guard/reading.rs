@@ -115,12 +115,20 @@ impl Reading<'_> {
                 .starts_with(b"/")
                 .then(|| self.command.place(word)?.resolved(false).into_path())
                 .flatten();
-            pathspec::parse(
-                real.as_ref()
-                    .map_or(text, |real| real.as_os_str().as_encoded_bytes()),
-                defaults,
-            )
-            .ok()
+            let text = real
+                .as_ref()
+                .map_or(text.as_bytes(), |real| real.as_os_str().as_encoded_bytes());
+            let pattern = pathspec::parse(text, defaults).ok()?;
+            // gix takes the root, spelt as `.`, for a prefix that every path has to start with.
+            let mut whole = pattern.clone();
+            let is_root = whole
+                .normalize(self.folder.as_path(), &self.checkout().root)
+                .ok()?
+                .is_nil();
+            if is_root && !pattern.is_excluded() {
+                return pathspec::parse(b":/", Default::default()).ok();
+            }
+            Some(pattern)
         };
         let patterns: Vec<_> = plain.iter().filter_map(parse).collect();
         let only_excludes = patterns.iter().all(pathspec::Pattern::is_excluded);
