@@ -34,6 +34,8 @@ pub struct Running<'a> {
     /// The roots of the checkouts that the call itself leads to.
     pub(super) planned: Vec<PathBuf>,
     pub(super) sites: Vec<Site>,
+    /// The command left a line unfinished where the notice will go.
+    pub(super) is_mid_line: bool,
     pub(super) answer: Answer,
     pub(super) failure: Option<Error>,
 }
@@ -78,6 +80,7 @@ impl<'a> Running<'a> {
             may_write,
             planned,
             sites: Vec::new(),
+            is_mid_line: false,
             answer: Answer::default(),
             failure: None,
         };

@@ -7,7 +7,7 @@ use crate::ledger::{CallRecord, Record, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Tool};
 use crate::observe::{self, Observed, Ran, scan};
-use crate::process::Tap;
+use crate::process::{Stream, Tap};
 use crate::shell::Script;
 use crate::time::Timestamp;
 
@@ -35,10 +35,9 @@ impl Running<'_> {
                 Vec::new()
             }
         });
-        (
-            command(&mut |stream, bytes| listener.feed(stream, bytes)),
-            listener.finish(),
-        )
+        let result = command(&mut |stream, bytes| listener.feed(stream, bytes));
+        self.is_mid_line = listener.unfinished().any(Stream::goes_to_stderr);
+        (result, listener.finish())
     }
 
     pub fn finish(&mut self, done: Done) {
@@ -73,7 +72,8 @@ impl Running<'_> {
             )?);
             work.compact_if_due()
         });
-        self.answer.notice = (!lines.is_empty()).then(|| lines.join("\n"));
+        let start = if self.is_mid_line { "\n" } else { "" };
+        self.answer.notice = (!lines.is_empty()).then(|| start.to_owned() + &lines.join("\n"));
     }
 
     fn observe(

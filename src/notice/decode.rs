@@ -69,9 +69,10 @@ fn escape(raw: &[u8]) -> Option<(Plain<'_>, usize)> {
         },
         [b'\\', b'x', ..] => (byte(raw.get(2..4)?, 16)?, 4),
         [b'\\', b'0'..=b'3', ..] => (byte(raw.get(1..4)?, 8)?, 4),
-        [b'\\', b'n', ..] => (Plain::Byte(b'\n'), 2),
-        [b'\\', b'r', ..] => (Plain::Byte(b'\r'), 2),
-        [b'\\', b't', ..] => (Plain::Byte(b'\t'), 2),
+        // C's escapes for the bytes from BEL to CR.
+        [b'\\', c, ..] if let Some(nth) = b"abtnvfr".find_byte(*c) => {
+            (Plain::Byte(BELL + nth as u8), 2)
+        }
         [b'\\', c, ..] if c.is_ascii_punctuation() || *c == b' ' => (Plain::Byte(*c), 2),
         _ => return None,
     })

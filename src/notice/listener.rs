@@ -84,6 +84,15 @@ impl<'a> Listener<'a> {
         self.waiting[stream as usize] = waiting;
     }
 
+    /// The streams that stand in the middle of a line.
+    pub fn unfinished(&self) -> impl Iterator<Item = Stream> {
+        [Stream::Stdout, Stream::Stderr]
+            .into_iter()
+            .filter(|stream| {
+                self.open == Some(*stream) || !self.waiting[*stream as usize].is_empty()
+            })
+    }
+
     /// The output, or as much of a long one as can name a file, for [`super::named`].
     pub fn finish(mut self) -> Vec<u8> {
         let waiting = std::mem::take(&mut self.waiting);

@@ -29,6 +29,10 @@ pub enum Stream {
 }
 
 impl Stream {
+    pub fn goes_to_stderr(self) -> bool {
+        same_file(self.destination(), Self::Stderr.destination())
+    }
+
     pub(super) fn destination(self) -> BorrowedFd<'static> {
         match self {
             Self::Stdout => rustix::stdio::stdout(),

@@ -3,8 +3,8 @@
 mod clients;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
-mod guard;
 mod engines;
+mod guard;
 mod lines;
 mod notice;
 mod shell_writes;

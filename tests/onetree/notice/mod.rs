@@ -1,6 +1,7 @@
 //! The notice: the matcher on real and generated output, and the line as sessions get it.
 
 mod captured;
+mod line;
 mod matcher;
 mod seeded;
 
