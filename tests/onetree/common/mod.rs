@@ -1,6 +1,7 @@
 //! A hermetic world for one test: a cleared environment, a private home and one checkout.
 
 mod agent;
+mod gate;
 mod observer;
 mod output;
 

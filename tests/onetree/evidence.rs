@@ -1,0 +1,257 @@
+//! What a shell command is credited with, and what never.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::common::{Observer, World, under_both_observers};
+
+/// Takes longer than a command may to be credited with files that it does not name.
+const SLOW: &str = "sleep 0.6";
+
+under_both_observers! {
+    fn named_targets_are_credited_however_long_the_command_takes(observer) {
+        let world = observer.world(&[("a", "1\n"), ("b", "b\n"), ("c", "c\n")]);
+        world.session("A").run(&format!("{SLOW}; sed -i.bak s/1/2/ a; rm a.bak b; mv c d; echo n > n")).ok().silent();
+        assert_eq!(world.owners(), ["a: A", "b: A", "c: A", "d: A", "n: A"]);
+    }
+
+    fn the_users_save_during_a_test_run_is_never_the_sessions(observer) {
+        let world = observer.world(&[("a", "1\n")]);
+        let a = world.session("A");
+        let tests = a.hold(SLOW, "cat a");
+        world.save("a", "1\n2\n");
+        tests.finish().ok().silent();
+        let expected = if observer == Observer::Scan { "a: (unsure)" } else { "a: user" };
+        assert_eq!(world.owners(), [expected]);
+        assert_eq!(a.onetree(&["diff"]).ok().stdout, "");
+        world.session("B").run("echo a").ok().silent();
+    }
+
+    fn overlapping_commands_keep_their_own_files(observer) {
+        let world = observer.world(&[("a", "1\n"), ("b", "1\n")]);
+        let first = world.session("A").hold("echo 2 >> a", "true");
+        let second = world.session("B").hold("echo 2 >> b", "true");
+        world.session("C").run("echo 2 > c").ok();
+        first.finish().ok();
+        second.finish().ok();
+        assert_eq!(world.owners(), ["a: A", "b: B", "c: C"]);
+    }
+
+    fn a_command_keeps_its_lines_around_anothers_write_to_the_same_file(observer) {
+        let world = observer.world(&[("a", "1\n2\n3\n4\n5\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let held = a.hold("echo last >> a", "echo later >> a");
+        b.write("a", world.read("a").replace("1\n", "first\n"));
+        held.finish().ok();
+        a.onetree(&["diff"]).says("+last\n+later\n").never_says("+first");
+        b.onetree(&["diff"]).says("+first").never_says("+last");
+    }
+
+    fn two_commands_that_name_one_file_at_once_are_not_guessed_at(observer) {
+        let world = observer.world(&[("a", "1\n2\n3\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let first = a.hold("true", "sed -i.bak s/9/9/ a; rm a.bak");
+        let second = b.hold("echo by-b >> a", "true");
+        first.finish().ok();
+        second.finish().ok();
+        a.onetree(&["diff"]).never_says("by-b");
+        assert_eq!(world.owners(), [if observer == Observer::Scan { "a: (unsure)" } else { "a: B" }]);
+    }
+
+    fn a_quick_script_is_credited_and_a_slow_one_is_unsure(observer) {
+        let world = observer.world(&[]);
+        world.script("../make", "#!/bin/sh\necho made > \"$1\"\n");
+        world.session("A").run("../make quick").ok();
+        world.session("A").run(&format!("{SLOW}; ../make slow")).ok();
+        let slow = if observer == Observer::Scan { "slow: (unsure)" } else { "slow: A" };
+        assert_eq!(world.owners(), ["quick: A", slow]);
+    }
+
+    fn a_quick_script_is_unsure_beside_another_call_or_the_users_saves(observer) {
+        let world = observer.world(&[("saved", "1\n")]);
+        world.script("../make", "#!/bin/sh\necho made >> \"$1\"\n");
+        let a = world.session("A");
+        world.save("saved", "0\n1\n");
+        a.run("../make saved").ok();
+        let other = world.session("B").hold("true", "true");
+        a.run("../make beside").ok();
+        other.finish().ok();
+        let expected = match observer {
+            Observer::Scan => ["beside: (unsure)", "saved: user (unsure)"],
+            Observer::Trace => ["beside: A", "saved: A user"],
+        };
+        assert_eq!(world.owners(), expected);
+    }
+
+    fn a_redirection_outside_the_wrapper_is_credited(observer) {
+        let world = observer.world(&[("old", "1\n2\n"), ("log", "1\n")]);
+        let shell = "onetree run -- echo x > new; onetree run -- echo 1 > old; onetree run -- echo 2 >> log";
+        crate::common::Run::out(world.session("A").command("sh").args(["-c", shell])).ok().silent();
+        assert_eq!(world.owners(), ["log: A", "new: A", "old: A"]);
+    }
+
+    fn ignored_files_are_never_recorded_or_copied(observer) {
+        let world = observer.world(&[(".gitignore", ".env\nout/\n")]);
+        let a = world.session("A");
+        a.run("printf 'hush%s' 1 > .env; mkdir out; cp .env out/x").ok();
+        a.write(".env", "hush2");
+        a.edit(".env", "hush2", "hush3");
+        assert_eq!(world.owners(), [""; 0]);
+        assert_eq!(a.onetree(&["log"]).ok().stdout, "");
+        world.sh("grep -r 'hush[123]' \"$ONETREE_STATE_DIR\"").code(1);
+    }
+
+    fn lines_follow_a_rename_and_a_stash(observer) {
+        let world = observer.world(&[("a", "1\n2\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.write("new", "by b\n");
+        b.edit("a", "2\n", "2\n3\n");
+        a.onetree(&["run", "--force", "--", "git", "stash", "-q"]).ok();
+        a.onetree(&["run", "--force", "--", "git", "stash", "pop", "-q"]).ok();
+        a.onetree(&["run", "--force", "--", "mv", "new", "moved"]).ok().never_says("restore");
+        assert_eq!(world.owners(), ["a: B", "moved: B"]);
+        b.run("true").ok().silent();
+    }
+
+    fn a_write_belongs_to_the_checkout_that_holds_it(observer) {
+        let world = observer.world(&[]);
+        world.git(&["init", "-q", "../other"]);
+        let a = world.session("A");
+        a.run("echo x > ../other/by-shell").ok();
+        a.write("../other/by-write", "x\n");
+        let status = a.onetree(&["-C", "../other", "status", "--json"]).ok().json();
+        let file = |path| json!({"path": path, "owners": ["A"], "doubt": null});
+        assert_eq!(status["files"], json!([file("by-shell"), file("by-write")]));
+    }
+
+    fn a_fifo_in_the_tree_hangs_nothing(observer) {
+        let world = observer.world(&[("a", "1\n")]);
+        let a = world.session("A");
+        a.write("a", "2\n");
+        a.run("mkfifo pipe; rm a; mkfifo a").ok();
+        a.hook("before", json!({"writes": ["pipe"]}));
+        a.hook("after", json!({"writes": ["pipe"]}));
+        crate::common::Run::feed(a.command("onetree").args(["write", "pipe"]), "x").code(1).says("not a regular file");
+        a.onetree(&["diff"]).ok();
+        assert!(!world.owners().concat().contains("pipe"));
+    }
+
+    fn a_soft_reset_gives_a_session_its_lines_back(observer) {
+        let world = observer.world(&[("a", "1\n")]);
+        let a = world.session("A");
+        a.run("echo 2 >> a && git commit -qam two").ok();
+        assert_eq!(world.owners(), [""; 0]);
+        a.run("git reset -q --soft HEAD~").ok().silent();
+        assert_eq!(world.owners(), ["a: A"]);
+    }
+}
+
+#[test]
+fn a_reading_command_is_credited_with_nothing() {
+    let world = World::new(&[("a", "1\n")]);
+    let a = world.session("A");
+    a.hook("before", json!({"command": "sleep 3; cat a | rg x"}));
+    world.save("a", "2\n");
+    a.hook("after", json!({"command": "sleep 3; cat a | rg x"}));
+    assert_eq!(world.owners(), ["a: user"]);
+}
+
+#[test]
+fn an_edit_that_has_not_reported_yet_keeps_its_lines() {
+    let world = World::new(&[("a", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.hook("before", json!({"command": "make"}));
+    b.hook("before", json!({"writes": ["a"]}));
+    world.save("a", "2\n");
+    a.hook("after", json!({"command": "make"}));
+    b.hook("after", json!({"writes": ["a"]}));
+    assert_eq!(world.owners(), ["a: B"]);
+}
+
+#[test]
+fn an_edit_with_no_before_is_unsure_but_raises_notices() {
+    let world = World::new(&[("a.txt", "1\n")]);
+    world.save("a.txt", "2\n");
+    world
+        .session("A")
+        .hook("after", json!({"writes": ["a.txt"]}));
+    assert_eq!(world.owners(), ["a.txt: (unsure)"]);
+    world
+        .session("B")
+        .run("echo a.txt")
+        .says("a.txt («A», now)");
+}
+
+#[test]
+fn a_before_with_no_after_stops_counting_when_the_window_is_over() {
+    let world = World::new(&[("a", "1\n")]);
+    world
+        .session("B")
+        .hook("before", json!({"command": "echo x >> a"}));
+    world.pass(Duration::from_mins(31));
+    world.session("A").shell("echo 2 >> a");
+    assert_eq!(world.owners(), ["a: A"]);
+}
+
+#[test]
+fn the_users_rename_carries_a_sessions_lines() {
+    let world = World::new(&[]);
+    world.session("A").write("new", "by a\n");
+    world.sh("mv new moved").ok();
+    assert_eq!(world.owners(), ["moved: A"]);
+}
+
+#[test]
+fn a_file_too_large_to_copy_is_still_owned() {
+    let world = World::new(&[]);
+    let a = world.session("A");
+    a.run(&format!(
+        "head -c {} /dev/zero > big",
+        onetree::limits::FILE_BYTES + 1
+    ))
+    .ok();
+    assert_eq!(world.owners(), ["big: A"]);
+    assert_eq!(
+        world
+            .sh("find \"$ONETREE_STATE_DIR\" -size +1000k")
+            .ok()
+            .stdout,
+        ""
+    );
+    a.onetree(&["discard", "big"])
+        .code(1)
+        .says("no copy can be kept");
+    a.commit("big").ok();
+    assert_eq!(world.owners(), [""; 0]);
+    world.sh("echo more >> big").ok();
+    assert_eq!(world.owners(), ["big: user"]);
+    assert_eq!(a.onetree(&["diff"]).ok().stdout, "");
+}
+
+#[test]
+fn unsure_lines_stop_a_commit_only_beside_the_callers_own() {
+    let world = World::new(&[("mixed", "1\n2\n3\n"), ("only", "1\n")]);
+    let a = world.session("A");
+    a.edit("mixed", "1\n", "one\n");
+    a.hook("before", json!({"command": "make generate"}));
+    world.save("mixed", "one\n2\n3\ngenerated\n");
+    world.save("only", "generated\n");
+    world.pass(Duration::from_secs(20));
+    a.hook("after", json!({"command": "make generate"}));
+    assert_eq!(world.owners(), ["mixed: A (unsure)", "only: (unsure)"]);
+
+    a.commit("m")
+        .code(1)
+        .says("+ generated")
+        .says("--take mixed")
+        .says("--leave mixed")
+        .never_says("--take only");
+    a.onetree(&["commit", "-m", "m", "--leave", "mixed"])
+        .ok()
+        .says("make generate")
+        .says("--take only");
+    assert_eq!(world.committed("mixed"), "one\n2\n3\n");
+    a.onetree(&["commit", "-m", "m", "--take", "."]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
