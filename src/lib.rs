@@ -19,6 +19,7 @@ pub mod observe;
 pub mod ownership;
 pub mod path;
 pub mod process;
+pub mod pull;
 pub mod session;
 pub mod shell;
 pub mod text;

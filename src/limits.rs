@@ -83,6 +83,9 @@ pub const VIEWS: usize = 4;
 /// How long a command waits for a free view.
 pub const VIEW_WAIT: Duration = Duration::from_mins(10);
 
+/// How long a pull waits for another.
+pub const PULL_WAIT: Duration = Duration::from_mins(10);
+
 /// How long an unused view is kept.
 pub const VIEW_KEEP: Duration = Duration::from_hours(7 * 24);
 

@@ -21,7 +21,11 @@ pub struct Site {
 pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
     // Where that fails, as in a sandbox, a later call tries again.
     let _ = Queue::recover(&checkout);
-    Work::open(checkout, config)
+    let mut work = Work::open(checkout, config)?;
+    if let Err(problem) = crate::pull::recover(&mut work) {
+        work.warn(problem);
+    }
+    Ok(work)
 }
 
 /// `None` where onetree is switched off.

@@ -51,6 +51,8 @@ pub enum Verb {
     Discard(Discard),
     /// Take over changes that are the user's, in doubt, or another session's
     Claim(Claim),
+    /// Rebase local commits on the upstream, under everyone's uncommitted work and with no stash
+    Pull,
     /// Show who wrote what, and when
     Log(Log),
     /// Show who you are and how that was decided; name or end the session
@@ -72,12 +74,25 @@ pub struct Run {
     /// Skip the guard. What the command removes still has a saved copy
     #[arg(long)]
     pub force: bool,
+    /// Run in a private checkout of HEAD plus this session's work, or of HEAD alone
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "mine")]
+    pub alone: Option<Alone>,
+    #[command(flatten)]
+    pub doubts: Doubts,
     /// Run TEXT with the shell
     #[arg(short = 'c', value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "command", value_hint = ValueHint::CommandString)]
     pub text: Option<OsString>,
     /// The program and its arguments
     #[arg(value_name = "CMD", trailing_var_arg = true, required_unless_present = "text", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Alone {
+    /// HEAD plus this session's work
+    Mine,
+    /// HEAD and no uncommitted work
+    Head,
 }
 
 #[derive(Debug, Args)]

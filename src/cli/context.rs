@@ -55,13 +55,23 @@ pub struct Context {
 
 impl Context {
     pub fn open(global: &Global) -> Result<Self> {
+        let context = Self::resolve(global, false)?;
+        context.work.ledger().warnings().iter().for_each(out::warn);
+        Ok(context)
+    }
+
+    /// Inside a call that this process attends, which takes the id as given and does the warning.
+    pub fn exact(global: &Global) -> Result<Self> {
+        Self::resolve(global, true)
+    }
+
+    fn resolve(global: &Global, exact: bool) -> Result<Self> {
         let cwd = current_dir()?;
         let checkout = checkout(&cwd)?;
         let folder = checkout.locate(&cwd).unwrap_or_default();
         let config = Config::load(Some(&checkout.root))?;
         let work = call::open(checkout, config)?;
-        work.ledger().warnings().iter().for_each(out::warn);
-        let (caller, rule) = identify(global, false, Some(&work))?;
+        let (caller, rule) = identify(global, exact, Some(&work))?;
         Ok(Self {
             work,
             caller,
@@ -144,6 +154,7 @@ impl Context {
             leave,
             folder: self.folder.clone(),
             again,
+            then: String::new(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! The command line: one file a verb, and the only place that prints.
 
+mod alone;
 mod args;
 mod attend;
 mod claim;
@@ -12,6 +13,7 @@ mod hook;
 mod install;
 mod log;
 mod out;
+mod pull;
 mod run;
 mod session;
 mod status;
@@ -57,6 +59,7 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         Verb::Diff(args) => diff::run(&global, args),
         Verb::Discard(args) => discard::run(&global, args),
         Verb::Claim(args) => claim::run(&global, args),
+        Verb::Pull => pull::run(&global),
         Verb::Log(args) => log::run(&global, args),
         Verb::Session(args) => session::run(&global, args),
         Verb::Tier(args) => tier::run(args),

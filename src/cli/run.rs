@@ -6,11 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::alone::{self, Job};
 use super::args::{Global, Run};
 use super::attend::attend;
 use super::out;
 use crate::call::{Action, Setup};
 use crate::error::{Error, Result};
+use crate::git::Checkout;
 use crate::process::{self, Exit, Failure};
 use crate::{identity, text};
 
@@ -18,6 +20,7 @@ use crate::{identity, text};
 const REFUSED: Exit = Exit::Code(125);
 
 pub fn run(global: &Global, args: Run) -> Exit {
+    let is_text = args.text.is_some();
     let (text, argv) = match args.text {
         Some(text) => {
             let shell = std::env::var_os("SHELL")
@@ -40,6 +43,28 @@ pub fn run(global: &Global, args: Run) -> Exit {
         outputs: outputs.collect(),
         ..Setup::default()
     };
+    let in_checkout =
+        || std::env::current_dir().is_ok_and(|cwd| Checkout::discover(&cwd).is_some());
+    if let Some(alone) = args.alone.filter(|_| in_checkout()) {
+        let spelt = if is_text {
+            spell(&argv[1..])
+        } else {
+            format!("-- {text}")
+        };
+        return conclude(alone::run(
+            global,
+            &Job {
+                alone,
+                doubts: &args.doubts,
+                argv: &argv,
+                spelt,
+            },
+            setup,
+        ));
+    }
+    if args.alone.is_none() && !(args.doubts.take.is_empty() && args.doubts.leave.is_empty()) {
+        return conclude(Err(Error::usage("--take and --leave need --alone")));
+    }
     conclude(attend(
         global,
         Action::Shell(text),

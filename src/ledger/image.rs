@@ -112,7 +112,7 @@ impl OnDisk {
         Self::read(&checkout.absolute(path))
     }
 
-    fn absent() -> Self {
+    pub fn absent() -> Self {
         Self {
             image: Image::Absent,
             stamp: Stamp::default(),

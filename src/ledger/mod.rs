@@ -43,6 +43,8 @@ pub struct Ledger {
     logs: Vec<Log>,
     images: Images,
     state: State,
+    /// Further [`Self::warnings`].
+    pub noted: Vec<Error>,
     /// `state.files` by path, each path's in the order appended.
     by_path: OnceCell<Vec<Located>>,
     look_ups: Cell<usize>,
@@ -89,6 +91,7 @@ impl Ledger {
             spools,
             writable,
             state: State::default(),
+            noted: Vec::new(),
             by_path: OnceCell::new(),
             look_ups: Cell::new(0),
         };
@@ -139,6 +142,7 @@ impl Ledger {
             )
         });
         damage
+            .chain(self.noted.clone())
             .chain(
                 self.writable
                     .iter()

@@ -194,7 +194,7 @@ impl Tree {
                     .into_keys()
                     .filter(|path| !settled.contains(path)),
             );
-            if !self.write_all(&view, &paths, changes, &folders)? {
+            if !self.write_all(&paths, changes, &folders)? {
                 break;
             }
             settled.append(&mut paths);
@@ -258,23 +258,25 @@ impl Tree {
     /// Returns whether that changed any ignore rules.
     fn write_all(
         &self,
-        view: &Repo,
         paths: &BTreeSet<RepoPath>,
         changes: &Changes,
         folders: &BTreeSet<&[u8]>,
     ) -> Result<bool> {
-        // Attributes say how the other files are written.
+        // Attributes say how the other files are written, and an open repository reads them once.
         let (first, rest): (Vec<_>, Vec<_>) = paths
             .iter()
             .partition(|path| path.file_name() == b".gitattributes");
         let mut rules_changed = false;
-        for path in first.into_iter().chain(rest) {
-            let changed = match self.wanted(view, path, changes)? {
-                Some(content) => self.write(view, path, content),
-                None => self.remove(path, folders, true),
-            };
-            rules_changed |= changed.with_context(|| format!("cannot write {path}"))?
-                && path.file_name() == b".gitignore";
+        for batch in [first, rest].into_iter().filter(|batch| !batch.is_empty()) {
+            let view = Repo::open(&self.checkout)?;
+            for path in batch {
+                let changed = match self.wanted(&view, path, changes)? {
+                    Some(content) => self.write(&view, path, content),
+                    None => self.remove(path, folders, true),
+                };
+                rules_changed |= changed.with_context(|| format!("cannot write {path}"))?
+                    && path.file_name() == b".gitignore";
+            }
         }
         Ok(rules_changed)
     }

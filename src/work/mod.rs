@@ -7,6 +7,7 @@ mod diff;
 mod discard;
 mod file_log;
 mod fold;
+mod overtaken;
 mod removal;
 mod renames;
 mod replace;
@@ -79,6 +80,11 @@ impl Work {
     /// Forgets git's settings, ignore rules and attributes, which a command may have changed.
     pub fn close_repo(&mut self) {
         self.repo.take();
+    }
+
+    /// Has the caller told of a problem that stops nothing.
+    pub fn warn(&mut self, problem: crate::error::Error) {
+        self.ledger.noted.push(problem);
     }
 
     pub fn checkout(&self) -> &Checkout {

@@ -132,7 +132,8 @@ impl Work {
         result
     }
 
-    fn put_on_disk(
+    /// Writes one file and records nothing.
+    pub fn put_on_disk(
         &self,
         Replacement {
             path,
@@ -174,7 +175,14 @@ impl Work {
             }
             Mode::Gitlink => return Err(Error::new("it is a submodule")),
             Mode::File | Mode::Executable => {
-                files::replace(&file, bytes)?;
+                match found
+                    .content
+                    .as_ref()
+                    .filter(|old| old.mode != Mode::Symlink)
+                {
+                    Some(old) => super::overtaken::replace(&file, &old.bytes, bytes)?,
+                    None => files::replace(&file, bytes)?,
+                }
                 let bits = file.metadata()?.permissions().mode();
                 if (bits & 0o100 != 0) != (*mode == Mode::Executable) {
                     let bits = if *mode == Mode::File {

@@ -21,6 +21,8 @@ pub struct Request {
     pub folder: RepoPath,
     /// The command as it was typed, up to its paths: a stop adds `--take` or `--leave` to it.
     pub again: String,
+    /// What follows its paths.
+    pub then: String,
 }
 
 #[derive(Debug, Clone)]
@@ -53,6 +55,7 @@ impl Request {
             leave: Vec::new(),
             folder: RepoPath::default(),
             again: String::new(),
+            then: String::new(),
         }
     }
 

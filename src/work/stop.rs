@@ -72,9 +72,10 @@ pub fn explain(stops: &[(RepoPath, Stop)], request: &Request, sessions: &Session
             .iter()
             .map(|path| format!(" {}", path.operand(&request.folder)));
         format!(
-            "{}{}",
+            "{}{}{}",
             request.again,
-            flags.chain(paths).collect::<String>()
+            flags.chain(paths).collect::<String>(),
+            request.then
         )
     };
     let mut error = Error::new(message);

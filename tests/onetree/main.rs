@@ -1,5 +1,7 @@
 //! Tests of the real binary, with real git and real processes.
 
+mod alone;
+mod alone_projects;
 mod clients;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
@@ -13,6 +15,7 @@ mod identity;
 mod ledger;
 mod lines;
 mod notice;
+mod pull;
 mod shell_writes;
 mod snapshot;
 mod verbs;

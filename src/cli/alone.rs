@@ -1,0 +1,140 @@
+//! `onetree run --alone`. If the view cannot be had, the command does not run: on the shared files
+//! it would answer another question.
+
+use std::ffi::OsString;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::args::{Alone, Doubts, Global};
+use super::attend::attend;
+use super::context::Context;
+use super::out;
+use crate::call::{Action, Running, Setup};
+use crate::config::Feature;
+use crate::error::{Error, Result};
+use crate::identity;
+use crate::process::{self, Exit, Failure};
+use crate::view::{Changes, Progress, Purpose, Request, View};
+
+pub struct Job<'a> {
+    pub alone: Alone,
+    pub doubts: &'a Doubts,
+    pub argv: &'a [OsString],
+    /// The command as it follows the options, for suggestions.
+    pub spelt: String,
+}
+
+type Ran = (Result<Exit, Failure>, Vec<u8>);
+
+pub fn run(global: &Global, job: &Job, setup: Setup) -> Result<Result<Exit, Failure>> {
+    // To the checkout this is a command that only reads: there is nothing to guard or to scan for.
+    let action = Action::Shell(format!("onetree run --alone {}", job.spelt));
+    attend(
+        global,
+        action,
+        Setup {
+            force: true,
+            ..setup
+        },
+        |_, running| match run_in_view(global, job, running) {
+            Ok((exit, output)) => (Ok(exit), output, false),
+            Err(error) => (Err(error), Vec::new(), true),
+        },
+    )?
+}
+
+fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Result<Ran> {
+    let mut context = Context::exact(global)?;
+    let changes = match job.alone {
+        Alone::Head => Changes::new(),
+        Alone::Mine => select(global, &mut context, job)?,
+    };
+    let work = &context.work;
+    let request = Request {
+        head: work.head()?,
+        changes: &changes,
+        purpose: Purpose::Run,
+    };
+    let view = View::enter(
+        work.repo()?,
+        &work.ledger().views_dir()?,
+        work.config(),
+        request,
+        &progress(),
+    )?;
+    let (program, args) = job
+        .argv
+        .split_first()
+        .ok_or_else(|| Error::usage("there is no command to run"))?;
+    let mut command = view.command(program, args, &context.folder)?;
+    identity::export(&context.caller, &mut command);
+    let ran = match running.filter(|running| running.is_in_checkout()) {
+        Some(running) => running.listen(|tap| process::run(command, tap)),
+        None => (process::attached(command), Vec::new()),
+    };
+    // Last, where a long output does not bury them.
+    for caveat in view.caveats(program) {
+        out::warn(&Error::new(format!("warning: {caveat}")));
+    }
+    match view.changed_files() {
+        Ok(changed) if changed.is_empty() => {}
+        Ok(changed) => {
+            let problem = format!(
+                "the command changed files in the view, not in the checkout: {}",
+                context.list(&changed)
+            );
+            out::warn(&Error::new(problem).hint("to keep such changes, run it without --alone"));
+        }
+        Err(error) => out::warn(&Error::new(format!(
+            "cannot tell what the command changed in the view: {error}"
+        ))),
+    }
+    Ok(ran)
+}
+
+fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> {
+    if !context.work.config().is_on(Feature::OneTree) && context.owner().session().is_some() {
+        return Err(
+            Error::new("one_tree is off, so no work is known to be this session's").hint(
+                "`onetree tier one_tree on` records it from now on; --alone=head needs no record",
+            ),
+        );
+    }
+    let again = context.again(global, "run --alone");
+    let mut request = context.request(&[], job.doubts, again)?;
+    request.then = format!(" {}", job.spelt);
+    let mut selected = context.work.select(&request)?;
+    selected.left.retain(|file| !file.summary.unsure.is_empty());
+    let take = format!("{} --take", request.again);
+    out::left(
+        &selected.left,
+        &request.owner,
+        context.work.sessions(),
+        &context.folder,
+        &take,
+    );
+    if selected.changes.is_empty() {
+        out::warn(&Error::new(
+            "this session has no uncommitted work, so the view holds HEAD alone",
+        ));
+    }
+    Ok(selected
+        .changes
+        .into_iter()
+        .map(|change| (change.path, change.content))
+        .collect())
+}
+
+/// Says why entering a view takes long, with counts at most once a second.
+pub fn progress() -> impl Fn(Progress) + Sync {
+    let last = Mutex::new(Instant::now());
+    move |progress| {
+        let Ok(mut last) = last.lock() else { return };
+        if matches!(progress, Progress::Waiting | Progress::Starting)
+            || last.elapsed() >= Duration::from_secs(1)
+        {
+            *last = Instant::now();
+            out::say(format_args!("{0}onetree: {progress}{0:#}", out::DIM));
+        }
+    }
+}

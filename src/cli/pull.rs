@@ -1,0 +1,34 @@
+//! `onetree pull`.
+
+use super::args::Global;
+use super::context::Context;
+use super::{alone, out};
+use crate::error::Result;
+use crate::{pull, text};
+
+pub fn run(global: &Global) -> Result<()> {
+    let mut context = Context::act(global)?;
+    let again = context.again(global, "pull");
+    let pulled = pull::pull(
+        &mut context.work,
+        &context.folder,
+        &again,
+        &alone::progress(),
+    )?;
+    let (upstream, incoming) = (&pulled.upstream, text::count(pulled.incoming, "commit"));
+    out::answer(match (pulled.incoming, pulled.rebased) {
+        (0, _) => format!("Already up to date with {upstream}.\n"),
+        (_, 0) => format!("Pulled {incoming} from {upstream}.\n"),
+        (_, rebased) => format!(
+            "Pulled {incoming} from {upstream}, and rebased {}.\n",
+            text::count(rebased, "local commit")
+        ),
+    })?;
+    if !pulled.submodules.is_empty() {
+        out::hint(format_args!(
+            "`git submodule update --init` brings {} up to date",
+            context.list(&pulled.submodules)
+        ));
+    }
+    Ok(())
+}

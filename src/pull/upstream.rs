@@ -1,0 +1,114 @@
+//! Fetching, and how the branch then stands to its upstream.
+
+use std::process::Stdio;
+
+use bstr::{BString, ByteSlice};
+use gix::ObjectId;
+
+use crate::error::{Context, Error, Result};
+use crate::git::{self, Head, Oid, Repo};
+use crate::text;
+
+pub struct Upstream {
+    /// As people say it: `origin/main`.
+    pub name: String,
+    pub commit: Oid,
+    reference: BString,
+}
+
+/// The commits that only one side has.
+pub struct Divergence {
+    pub incoming: usize,
+    /// Local commits are those after this one. `None` when there are none.
+    pub fork: Option<Oid>,
+}
+
+impl Upstream {
+    /// git's own progress, prompts and errors go straight to the caller.
+    pub fn fetch(repo: &Repo, head: &Head) -> Result<Self> {
+        let detached = || {
+            Error::new("HEAD is detached, so there is no branch to pull into")
+                .hint("`git branch` lists the branches")
+        };
+        let branch = head.branch.as_ref().ok_or_else(detached)?;
+        let branch = branch.strip_prefix(b"refs/heads/").unwrap_or(branch);
+        let (name, word) = (
+            text::plain(branch),
+            text::shell_word([b"origin/", branch].concat()),
+        );
+        let no_upstream = || {
+            Error::new(format!("the branch {name} has no upstream")).hint(format!(
+                "name one, as in `git branch --set-upstream-to={word}`"
+            ))
+        };
+        let setting =
+            repo.gix()
+                .config_snapshot()
+                .plumbing()
+                .string_by("branch", branch.as_bstr(), "merge");
+        setting.ok_or_else(no_upstream)?;
+
+        let fetched = git::command(repo.checkout())
+            .arg("fetch")
+            .stdout(Stdio::null())
+            .status();
+        if !fetched.context("cannot run git")?.success() {
+            return Err(Error::new("git fetch failed, so nothing was changed"));
+        }
+        let spelt = [branch, b"@{upstream}"].concat();
+        let resolve = |how: &str| -> Result<BString> {
+            let answer = repo.git([
+                "rev-parse".as_ref(),
+                "--verify".as_ref(),
+                how.as_ref(),
+                spelt.to_os_str()?,
+            ]);
+            let gone = |_| {
+                Error::new(format!("the upstream of {name} does not exist"))
+                    .hint("`git push` makes it, or `git branch --set-upstream-to` names another")
+            };
+            Ok(answer.map_err(gone)?.trim().into())
+        };
+        let reference = resolve("--symbolic-full-name")?;
+        let short = reference.splitn_str(3, "/").last().unwrap_or_default();
+        Ok(Self {
+            name: text::plain(short),
+            commit: oid(&resolve("--quiet")?)?,
+            reference,
+        })
+    }
+
+    pub fn divergence(&self, repo: &Repo, local: Option<Oid>) -> Result<Divergence> {
+        let count = |range: String| -> Result<usize> {
+            Ok(repo
+                .git(["rev-list", "--count", &range, "--"])?
+                .trim()
+                .to_str()?
+                .parse()?)
+        };
+        let theirs = self.commit.0;
+        let Some(Oid(ours)) = local else {
+            return Ok(Divergence {
+                incoming: count(theirs.to_string())?,
+                fork: None,
+            });
+        };
+        // As for `git pull --rebase`, commits that the upstream once had and has dropped are not local.
+        let tip = ours.to_string();
+        let fork = repo.git([
+            "merge-base".as_ref(),
+            "--fork-point".as_ref(),
+            self.reference.to_os_str()?,
+            tip.as_ref(),
+        ]);
+        let fork = fork.and_then(|hex| oid(&hex)).unwrap_or(self.commit);
+        Ok(Divergence {
+            incoming: count(format!("{ours}..{theirs}"))?,
+            fork: (count(format!("{theirs}..{ours}"))? > 0).then_some(fork),
+        })
+    }
+}
+
+pub fn oid(hex: &[u8]) -> Result<Oid> {
+    Ok(Oid(ObjectId::from_hex(hex.trim())?))
+}
