@@ -5,6 +5,7 @@
 
 pub mod call;
 pub mod cli;
+pub mod commit;
 pub mod config;
 pub mod engine;
 pub mod error;

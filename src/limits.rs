@@ -105,3 +105,6 @@ pub const HOOK_EVENT_BYTES: u64 = 64 << 20;
 
 /// How much of the end of an engine's transcript is searched for the session's title.
 pub const TITLE_SEARCH_BYTES: u64 = 256 << 10;
+
+/// The longest commit message that is read from a file.
+pub const MESSAGE_BYTES: u64 = 1 << 20;

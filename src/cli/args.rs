@@ -47,6 +47,8 @@ pub enum Verb {
     Status(Status),
     /// Show this session's work, as a patch that `git apply` takes
     Diff(Diff),
+    /// Commit this session's work, and nobody else's
+    Commit(Commit),
     /// Undo this session's work and nobody else's, keeping a copy
     Discard(Discard),
     /// Take over changes that are the user's, in doubt, or another session's
@@ -140,6 +142,59 @@ pub struct Doubts {
     /// Leave the doubtful lines in this file or folder out
     #[arg(long, value_name = "PATH")]
     pub leave: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Commit {
+    /// The message. Several become paragraphs; with none, an editor opens
+    #[arg(
+        short = 'm',
+        long = "message",
+        value_name = "MSG",
+        allow_hyphen_values = true
+    )]
+    pub messages: Vec<OsString>,
+    /// Read the message from a file, or from standard input with `-`
+    #[arg(short = 'F', long, value_name = "FILE", conflicts_with = "messages", value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+    /// Open the editor even on a message that was given
+    #[arg(short, long)]
+    pub edit: bool,
+    /// Replace the last commit, if it is this session's
+    #[arg(long)]
+    pub amend: bool,
+    /// Do not open the editor: with --amend, keep the message
+    #[arg(long, conflicts_with = "edit")]
+    pub no_edit: bool,
+    /// Only list what would be committed
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Skip the pre-commit and commit-msg hooks
+    #[arg(short, long)]
+    pub no_verify: bool,
+    /// Add a Signed-off-by trailer
+    #[arg(short, long)]
+    pub signoff: bool,
+    /// Sign the commit, with gpg or ssh as git is set up to
+    #[arg(short = 'S', long, value_name = "KEY", require_equals = true)]
+    pub gpg_sign: Option<Option<String>>,
+    /// Do not sign, whatever commit.gpgSign says
+    #[arg(long, conflicts_with = "gpg_sign")]
+    pub no_gpg_sign: bool,
+    /// 'Name <email>', or a part of an earlier author's
+    #[arg(long, value_name = "AUTHOR")]
+    pub author: Option<OsString>,
+    /// Add a trailer, as 'Key: value'
+    #[arg(long = "trailer", value_name = "TRAILER")]
+    pub trailers: Vec<OsString>,
+    /// What is done anyway, for fingers that type `-am`
+    #[arg(short, long, hide = true, conflicts_with = "paths")]
+    pub all: bool,
+    #[command(flatten)]
+    pub doubts: Doubts,
+    /// Only the work in these files or folders
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(Debug, Args)]

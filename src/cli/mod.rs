@@ -4,6 +4,7 @@ mod alone;
 mod args;
 mod attend;
 mod claim;
+mod commit;
 mod context;
 mod diff;
 mod discard;
@@ -57,6 +58,7 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         Verb::Write(args) => write::run(&global, args),
         Verb::Status(args) => status::run(&global, args),
         Verb::Diff(args) => diff::run(&global, args),
+        Verb::Commit(args) => commit::run(&global, args),
         Verb::Discard(args) => discard::run(&global, args),
         Verb::Claim(args) => claim::run(&global, args),
         Verb::Pull => pull::run(&global),

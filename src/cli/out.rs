@@ -121,7 +121,7 @@ pub fn left(
         if let Some(unsure) = file.summary.unsure.first() {
             say(format_args!(
                 "left in {name}: unsure lines, {}; if they are yours: {take} {operand}",
-                unsure_cause(&unsure.command)
+                unsure.cause()
             ));
         }
     }
@@ -130,12 +130,5 @@ pub fn left(
             "left in {}; `onetree status` lists them",
             text::count(files.len() - SHOWN, "more file")
         ));
-    }
-}
-
-pub fn unsure_cause(command: &str) -> String {
-    match command {
-        "" => "from an edit that was not seen to begin".to_owned(),
-        command => format!("changed while `{}` ran", text::plain(command)),
     }
 }

@@ -173,10 +173,7 @@ fn page(context: &Context, files: &[FileStatus]) -> String {
                 &mut unsure,
                 share.added,
                 share.removed,
-                format!(
-                    "{DIM}{} ({whose}){DIM:#}",
-                    out::unsure_cause(&share.command)
-                ),
+                format!("{DIM}{} ({whose}){DIM:#}", share.cause()),
             );
         }
     }

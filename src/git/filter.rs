@@ -149,7 +149,11 @@ impl Filters {
     fn new(repo: &Repo) -> Result<Self> {
         const FAILED: &str = "cannot read git's filter settings";
         let gix = repo.gix();
-        let options = gix::filter::Pipeline::options(gix).context(FAILED)?;
+        let mut options = gix::filter::Pipeline::options(gix).context(FAILED)?;
+        for driver in &mut options.drivers {
+            // gix overlooks a `required` with no value, which means true.
+            driver.required |= repo.flag(&format!("filter.{}.required", driver.name)) == Some(true);
+        }
         let no_index = gix::index::State::new(gix.object_hash());
         let source = gix::worktree::stack::state::attributes::Source::WorktreeThenIdMapping;
         Ok(Self {

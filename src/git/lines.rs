@@ -37,6 +37,11 @@ pub fn with_line_ends_of(file: &[u8], text: &[u8]) -> Vec<u8> {
     }
 }
 
+/// Whether the lines mean something one by one: not binary, and no LFS pointer.
+pub fn is_mergeable(bytes: &[u8]) -> bool {
+    !is_binary(bytes) && !bytes.starts_with(b"version https://git-lfs")
+}
+
 /// What changed, in order, as `git diff --histogram` would cut it.
 pub fn hunks(before: &[u8], after: &[u8]) -> Vec<Hunk> {
     hunks_of(

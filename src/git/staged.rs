@@ -81,10 +81,7 @@ fn combine(
         .transpose()?
         .unwrap_or_default();
     let texts = [base, repo.blob(staged.1)?, repo.blob(new.1)?];
-    if texts
-        .iter()
-        .any(|text| lines::is_binary(text) || text.starts_with(b"version https://git-lfs"))
-    {
+    if !texts.iter().all(|text| lines::is_mergeable(text)) {
         return Ok((Some((mode, new.1)), false));
     }
     let file = repo.checkout().absolute(&edit.path);

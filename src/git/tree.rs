@@ -34,6 +34,16 @@ impl Repo {
         root: ObjectId,
         path: &RepoPath,
     ) -> Result<Option<(Mode, ObjectId)>> {
+        Ok(self.look_up(root, path, false)?.as_ref().and_then(leaf))
+    }
+
+    /// Whether `commit` has a file or a folder at `path`.
+    pub fn holds(&self, commit: Option<Oid>, path: &RepoPath) -> Result<bool> {
+        let root = self.root_tree(commit)?;
+        Ok(self.look_up(root, path, false)?.is_some() || self.look_up(root, path, true)?.is_some())
+    }
+
+    fn look_up(&self, root: ObjectId, path: &RepoPath, is_folder: bool) -> Result<Option<Entry>> {
         let mut tree = self.tree(root)?;
         let mut rest = path.as_bytes();
         while let Some((folder, below)) = rest.split_once_str("/") {
@@ -42,7 +52,7 @@ impl Repo {
             };
             (tree, rest) = (self.tree(id)?, below);
         }
-        Ok(find(&tree, rest.into(), false).and_then(leaf))
+        Ok(find(&tree, rest.into(), is_folder).cloned())
     }
 
     /// The commit's tree. With no commit, the empty tree.

@@ -43,6 +43,16 @@ pub struct UnsureShare {
     pub removed: usize,
 }
 
+impl UnsureShare {
+    /// Why the lines are unsure, in words.
+    pub fn cause(&self) -> String {
+        match self.command.as_str() {
+            "" => "from an edit that was not seen to begin".to_owned(),
+            command => format!("changed while `{}` ran", crate::text::plain(command)),
+        }
+    }
+}
+
 impl Weave {
     pub fn summary(&self) -> Summary {
         let mut counts = Vec::<(&Author, usize, usize)>::new();

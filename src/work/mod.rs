@@ -19,6 +19,7 @@ mod version;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use bstr::ByteVec;
 use once_cell::unsync::OnceCell;
@@ -51,7 +52,7 @@ pub struct Work {
     now: Timestamp,
     sessions: OnceCell<Sessions>,
     head: OnceCell<Head>,
-    repo: OnceCell<Repo>,
+    repo: OnceCell<Rc<Repo>>,
     moves: commits::Moves,
 }
 
@@ -112,7 +113,17 @@ impl Work {
     }
 
     pub fn repo(&self) -> Result<&Repo> {
-        self.repo.get_or_try_init(|| Repo::open(&self.checkout))
+        Ok(self.open_repo()?)
+    }
+
+    /// [`Self::repo`], for holding on to while the work changes.
+    pub fn shared_repo(&self) -> Result<Rc<Repo>> {
+        self.open_repo().cloned()
+    }
+
+    fn open_repo(&self) -> Result<&Rc<Repo>> {
+        self.repo
+            .get_or_try_init(|| Repo::open(&self.checkout).map(Rc::new))
     }
 
     pub fn sessions(&self) -> &Sessions {

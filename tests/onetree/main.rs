@@ -13,6 +13,10 @@ mod evidence;
 mod guard;
 mod identity;
 mod ledger;
+
+mod commit;
+mod engines;
+mod guard;
 mod lines;
 mod notice;
 mod pull;

@@ -1,0 +1,232 @@
+//! `onetree commit`.
+
+use std::io::Read;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::args::{Commit, Global};
+use super::context::{self, Context};
+use super::out::{self, BOLD};
+use crate::commit::{self, Note, Options, Outcome, Signing, Skip};
+use crate::error::{Context as _, Error, Result};
+use crate::git::Displaced;
+use crate::path::RepoPath;
+use crate::{limits, text};
+
+pub fn run(global: &Global, args: Commit) -> Result<()> {
+    let mut context = if args.dry_run {
+        Context::open(global)?
+    } else {
+        Context::act(global)?
+    };
+    let options = resolve(global, &context, args)?;
+    let (folder, progress) = (&options.request.folder, |step| out::say(step));
+    let name = |path: &RepoPath| text::plain(path.seen_from(folder));
+    let tell = |note| match note {
+        Note::View(step) => progress(step),
+        Note::Warning(error) => out::warn(&error),
+        Note::Skipped(path, why) => out::say(skipped(&path, why, folder)),
+        Note::Fixed(paths) => {
+            out::say(format_args!(
+                "a hook changed {}; that is your work now",
+                text::list(paths.iter().map(name), 10)
+            ));
+        }
+        Note::FixDidNotFit(path) => out::say(format_args!(
+            "some of a hook's changes did not fit around the other changes in {}, which stay as they are on disk",
+            name(&path)
+        )),
+        Note::Displaced(Displaced { path, blob }) => out::say(format_args!(
+            "what was staged for {} gave way where this commit changes it; to see it: git show {blob}",
+            name(&path)
+        )),
+    };
+    let outcome = commit::commit(&mut context.work, &options, &tell)?;
+    out::answer(summary(&outcome, &options))?;
+    let take = format!("{} --take", context.again(global, "commit"));
+    out::left(
+        &outcome.left.files,
+        &options.request.owner,
+        context.work.sessions(),
+        folder,
+        &take,
+    );
+    if outcome.left.more {
+        out::hint("`onetree status` lists all that is left");
+    }
+    Ok(())
+}
+
+fn resolve(global: &Global, context: &Context, args: Commit) -> Result<Options> {
+    let message = match &args.file {
+        Some(file) => Some(read_message(file)?),
+        None if args.messages.is_empty() => None,
+        None => Some(paragraphs(&args)),
+    };
+    let flags = flags(&args, message.as_deref());
+    let request = context.request(
+        &args.paths,
+        &args.doubts,
+        context.again(global, "commit") + &flags,
+    )?;
+    // Codex's rule for commands that may leave its sandbox matches on the first two words.
+    let mut rerun = format!(
+        "onetree commit -C {} --session {}{flags}",
+        text::shell_word(context::current_dir()?.as_os_str().as_bytes()),
+        text::shell_word(context.caller.id.as_str())
+    );
+    for (flag, paths) in [
+        ("--take ", &request.take),
+        ("--leave ", &request.leave),
+        ("", &request.paths),
+    ] {
+        rerun.extend(
+            paths
+                .iter()
+                .map(|path| format!(" {flag}{}", path.operand(&request.folder))),
+        );
+    }
+    Ok(Options {
+        request,
+        edit: args.edit || message.is_none() && !args.no_edit,
+        message,
+        amend: args.amend,
+        dry_run: args.dry_run,
+        verify: !args.no_verify,
+        sign_off: args.signoff,
+        signing: match args.gpg_sign {
+            _ if args.no_gpg_sign => Signing::Off,
+            None => Signing::Configured,
+            Some(None) => Signing::DefaultKey,
+            Some(Some(key)) => Signing::Key(key),
+        },
+        author: args.author.map(|author| author.into_vec().into()),
+        trailers: args
+            .trailers
+            .into_iter()
+            .map(|trailer| trailer.into_vec().into())
+            .collect(),
+        rerun,
+    })
+}
+
+fn paragraphs(args: &Commit) -> Vec<u8> {
+    let mut message = Vec::new();
+    for paragraph in &args.messages {
+        message.extend((!message.is_empty()).then_some(b'\n'));
+        message.extend(paragraph.as_bytes());
+        message.extend(
+            message
+                .last()
+                .is_some_and(|last| *last != b'\n')
+                .then_some(b'\n'),
+        );
+    }
+    message
+}
+
+fn read_message(file: &Path) -> Result<Vec<u8>> {
+    let failed = || format!("cannot read the message from {}", text::plain_path(file));
+    let source: Box<dyn Read> = match file == "-" {
+        true => Box::new(std::io::stdin()),
+        false => Box::new(std::fs::File::open(file).with_context(failed)?),
+    };
+    let mut message = Vec::new();
+    source
+        .take(limits::MESSAGE_BYTES + 1)
+        .read_to_end(&mut message)
+        .with_context(failed)?;
+    if message.len() as u64 > limits::MESSAGE_BYTES {
+        return Err(Error::new(format!(
+            "{}: it is longer than {} bytes",
+            failed(),
+            limits::MESSAGE_BYTES
+        )));
+    }
+    Ok(message)
+}
+
+/// The options again, for a suggested command. Input cannot be read twice, so it is spelt out.
+fn flags(args: &Commit, message: Option<&[u8]>) -> String {
+    let switches = [
+        (args.amend, " --amend"),
+        (args.dry_run, " --dry-run"),
+        (args.edit, " --edit"),
+        (args.no_edit, " --no-edit"),
+        (args.no_verify, " --no-verify"),
+        (args.signoff, " -s"),
+        (args.gpg_sign == Some(None), " -S"),
+        (args.no_gpg_sign, " --no-gpg-sign"),
+    ];
+    let mut flags: String = switches
+        .iter()
+        .filter(|(on, _)| *on)
+        .map(|(_, flag)| *flag)
+        .collect();
+    let mut add =
+        |flag: &str, value: &[u8]| flags += &format!(" {flag}{}", text::shell_word(value));
+    args.gpg_sign
+        .iter()
+        .flatten()
+        .for_each(|key| add("--gpg-sign=", key.as_bytes()));
+    args.author
+        .iter()
+        .for_each(|author| add("--author ", author.as_bytes()));
+    args.trailers
+        .iter()
+        .for_each(|trailer| add("--trailer ", trailer.as_bytes()));
+    match &args.file {
+        Some(file) if file.is_file() && !file.starts_with("/dev") => {
+            add("-F ", file.as_os_str().as_bytes())
+        }
+        // A paragraph each, since a newline needs quoting that Codex's rule does not see through.
+        _ => (message
+            .iter()
+            .flat_map(|message| message.trim_ascii_end().split_str("\n\n")))
+        .for_each(|paragraph| add("-m ", paragraph)),
+    }
+    flags
+}
+
+fn summary(outcome: &Outcome, options: &Options) -> String {
+    let heading = match &outcome.landed {
+        None if options.amend => "Would amend the last commit".to_owned(),
+        None => "Would commit".to_owned(),
+        Some((head, subject)) => {
+            let branch = head
+                .branch
+                .as_ref()
+                .map(|name| name.strip_prefix(b"refs/heads/").unwrap_or(name));
+            let branch = branch.map_or("detached HEAD".to_owned(), text::plain);
+            let id = head
+                .commit
+                .map(|commit| commit.0.to_hex_with_len(7).to_string())
+                .unwrap_or_default();
+            format!("{BOLD}[{branch} {id}]{BOLD:#} {}", text::plain(subject))
+        }
+    };
+    let files: String = outcome
+        .files
+        .iter()
+        .map(|file| file.line(&options.request.folder))
+        .collect();
+    format!("{heading}\n{files}")
+}
+
+fn skipped(path: &RepoPath, why: Skip, folder: &RepoPath) -> String {
+    let (reason, remedy) = match why {
+        Skip::Ignored => ("git ignores it", "add --force --intent-to-add"),
+        Skip::SkipWorktree => (
+            "it is marked skip-worktree",
+            "update-index --no-skip-worktree",
+        ),
+        Skip::AssumeUnchanged => (
+            "it is marked assume-unchanged",
+            "update-index --no-assume-unchanged",
+        ),
+    };
+    let (name, operand) = (text::plain(path.seen_from(folder)), path.operand(folder));
+    format!("left out {name}: {reason}; to have it committed, first: git {remedy} {operand}")
+}

@@ -1,0 +1,113 @@
+//! Reasons not to commit that have nothing to do with whose lines are whose.
+
+use std::os::unix::ffi::OsStrExt;
+
+use gix::objs::Commit;
+
+use super::object;
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Head, Operation, Repo};
+use crate::text;
+use crate::work::{Request, Work};
+
+pub(super) fn no_operation(repo: &Repo) -> Result<()> {
+    let Some(operation) = repo.operation_in_progress() else {
+        return Ok(());
+    };
+    let (why, ways) = match operation {
+        Operation::Bisect => (
+            "this commit would be on no branch",
+            "end it with `git bisect reset`".to_owned(),
+        ),
+        _ => (
+            "finishing or aborting it could undo this commit",
+            format!(
+                "whoever began it can end it with `git {operation} --continue` or `git {operation} --abort`"
+            ),
+        ),
+    };
+    Err(Error::new(format!(
+        "nothing was committed: a git {operation} is in progress, and {why}"
+    ))
+    .hint(ways))
+}
+
+/// A misspelt path must not quietly make the commit smaller.
+pub(super) fn named_paths(work: &Work, request: &Request) -> Result<()> {
+    for path in request.paths.iter().filter(|path| !path.is_root()) {
+        let file = work.checkout().absolute(path);
+        let name = text::plain(path.seen_from(&request.folder));
+        if let Some((inner, _)) =
+            Checkout::holding(&file).filter(|(inner, _)| inner != work.checkout())
+        {
+            let root = text::shell_word(inner.root.as_os_str().as_bytes());
+            return Err(Error::new(format!(
+                "nothing was committed: {name} is in a checkout of its own"
+            ))
+            .hint(format!("commit it there: onetree -C {root} commit")));
+        }
+        if file.symlink_metadata().is_err() && !work.repo()?.holds(work.head()?.commit, path)? {
+            // A retry may name what the first try has committed the removal of.
+            if work.ledger().paths().iter().any(|known| path.covers(known)) {
+                continue;
+            }
+            return Err(Error::new(format!(
+                "nothing was committed: there is no {name}, on disk or in HEAD"
+            ))
+            .hint("paths are names, not patterns; `onetree status` lists the changed files"));
+        }
+    }
+    Ok(())
+}
+
+/// HEAD's commit, if the caller may amend it. What a sub-agent committed is its parent's too, and
+/// what no session committed is the user's.
+pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
+    let instead = "make a new commit: the same command without --amend";
+    let head = work
+        .head()?
+        .commit
+        .ok_or_else(|| Error::new("there is no commit to amend").hint(instead))?;
+    let (maker, sessions) = (work.commit_owner(head), work.sessions());
+    let is_callers = match (
+        maker.as_ref().and_then(|maker| maker.session()),
+        request.owner.session(),
+    ) {
+        (Some(maker), Some(caller)) => {
+            maker == caller || sessions.ancestors(maker).any(|parent| parent == caller)
+        }
+        (maker, caller) => maker == caller,
+    };
+    if is_callers {
+        return object::read(work.repo()?, head);
+    }
+    let made = maker.map_or("is not known to be yours".to_owned(), |maker| {
+        format!("was made by {}", sessions.name(&maker))
+    });
+    Err(Error::new(format!(
+        "nothing was amended: the last commit, {}, {made}",
+        head.0.to_hex_with_len(7)
+    ))
+    .hint(instead))
+}
+
+/// Whether a commit that was meant for `then` may land on `now`.
+pub(super) fn still_meant(then: &Head, now: &Head, amend: bool) -> Result<()> {
+    if then.branch != now.branch {
+        let place = now
+            .branch
+            .as_ref()
+            .map_or("a detached HEAD".to_owned(), text::plain);
+        return Err(Error::new(format!(
+            "nothing was committed: the checkout was switched to {place} meanwhile"
+        ))
+        .hint("run the command again if the commit belongs there"));
+    }
+    if amend && then.commit != now.commit {
+        return Err(
+            Error::new("nothing was amended: another commit landed meanwhile")
+                .hint("make a new commit: the same command without --amend"),
+        );
+    }
+    Ok(())
+}

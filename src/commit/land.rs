@@ -1,0 +1,82 @@
+//! The part of a commit that happens in the queue.
+
+use gix::ObjectId;
+use gix::objs::Kind;
+
+use super::object::Outline;
+use super::plan::Plan;
+use super::{Note, Options, Tell, checks, left, people};
+use crate::error::{Error, Result};
+use crate::git::{Head, Move, Queue};
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::work::Work;
+
+/// Returns the new HEAD.
+pub(super) fn land(
+    work: &mut Work,
+    options: &Options,
+    outline: &mut Outline,
+    plan: &mut Plan,
+    tell: Tell,
+) -> Result<Head> {
+    let (repo, request) = (work.shared_repo()?, &options.request);
+    let meant_for = plan.head().clone();
+    // Outside the queue, since a large file takes long.
+    let mut edits = plan.store(&repo)?;
+    let mut queue = Queue::enter(&repo)?;
+    let commit = loop {
+        if repo.checkout().head()? != *plan.head() {
+            plan.catch_up(work, request)?;
+            checks::still_meant(&meant_for, plan.head(), options.amend)?;
+            edits = plan.store(&repo)?;
+            outline.committer = people::committer(&repo)?;
+        }
+        let head = plan.head().commit;
+        let tree = repo.tree_with(head, &edits)?;
+        if tree == repo.root_tree(outline.first_parent(head))? && !outline.is_merge() {
+            drop(queue);
+            return Err(match options.amend {
+                true => Error::new("nothing was amended: the commit would be empty")
+                    .hint("to drop it and keep the changes: git reset HEAD~"),
+                false => left::nothing_to_commit(work, request)?,
+            });
+        }
+        // Before git's locks are taken, since signing may wait for a person.
+        let commit = outline.store(&repo, head, tree)?;
+        if queue.hold(plan.head())? {
+            break commit;
+        }
+    };
+    checks::no_operation(&repo)?;
+    work.record_commit(&request.owner, commit, &plan.selected)?;
+    let is_draft =
+        |path: &RepoPath, blob| !plan.is_partial(path) && wrote(work, &request.owner, path, blob);
+    let displaced = queue.land(&Move {
+        from: plan.head(),
+        to: commit,
+        edits: &edits,
+        by: &outline.committer,
+        reason: outline.reason(plan.head().commit),
+        is_draft: &is_draft,
+    })?;
+    displaced.into_iter().map(Note::Displaced).for_each(tell);
+    Ok(Head {
+        commit: Some(commit),
+        ..meant_for
+    })
+}
+
+/// Whether the file was once exactly this blob, by the owner's own doing. The user's saves are not
+/// recorded, and whatever the user stages is its own.
+fn wrote(work: &Work, owner: &Owner, path: &RepoPath, blob: ObjectId) -> bool {
+    let is_blob = |image| {
+        let content = work
+            .checked_in(path, &work.on_disk_form(path, image).ok()??, None)
+            .ok()?;
+        Some(work.repo().ok()?.hash(Kind::Blob, &content.bytes).ok()? == blob)
+    };
+    let log = work.log_of(path);
+    let mut own = log.writes().rev().filter(|(_, write)| write.by == *owner);
+    *owner == Owner::User || own.any(|(_, write)| is_blob(write.after.image) == Some(true))
+}

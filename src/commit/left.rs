@@ -1,0 +1,149 @@
+//! What a commit leaves uncommitted, and for whom.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::plan::Plan;
+use super::{cleanup, object};
+use crate::error::{Error, Result};
+use crate::ownership::Doubt;
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::text;
+use crate::work::{FileStatus, Request, Work};
+
+/// How many of other sessions' files are looked at, so that their number does not slow a commit.
+const LOOKED_AT: usize = 12;
+const NAMED: usize = 5;
+
+#[derive(Debug, Default)]
+pub struct Left {
+    pub files: Vec<FileStatus>,
+    /// There may be others.
+    pub more: bool,
+}
+
+impl Left {
+    /// Among the caller's files, the named ones, and those that other sessions wrote last. Finding
+    /// the user's other changes would take a scan.
+    pub(super) fn after(work: &Work, plan: &Plan, request: &Request) -> Self {
+        let mut files = plan.selected.left.clone();
+        let is_new = |path: &RepoPath| {
+            !plan.changes.contains_key(path) && files.iter().all(|file| file.path != *path)
+        };
+        let others: Vec<_> = work
+            .sessions()
+            .iter()
+            .filter(|other| request.owner.session() != Some(&other.id))
+            .collect();
+        let mut written: Vec<_> = (work.ledger().paths().into_iter())
+            .filter(|path| !others.is_empty() && is_new(path))
+            .map(|path| (work.log_of(&path), path))
+            .filter(|(log, _)| others.iter().any(|other| log.may_hold(&other.id)))
+            .map(|(log, path)| (Reverse(log.last(None).map(|last| last.at)), path))
+            .collect();
+        written.sort();
+        let more = written.len() > LOOKED_AT;
+        let named = request
+            .paths
+            .iter()
+            .filter(|path| !path.is_root() && is_new(path))
+            .cloned();
+        let paths: BTreeSet<_> = written
+            .into_iter()
+            .take(LOOKED_AT)
+            .map(|(_, path)| path)
+            .chain(named)
+            .collect();
+        files.extend(
+            paths
+                .iter()
+                .filter_map(|path| FileStatus::of(&work.file(path).ok()?)),
+        );
+        Self { files, more }
+    }
+}
+
+/// The refusal, with every way to something that the caller could commit.
+pub(super) fn nothing_to_commit(work: &mut Work, request: &Request) -> Result<Error> {
+    let all = work.status(false)?;
+    let (sessions, caller) = (work.sessions(), &request.owner);
+    let within = if request.paths.is_empty() {
+        ""
+    } else {
+        " in those paths"
+    };
+    let mut error = Error::new(format!(
+        "nothing to commit: this session has no uncommitted work{within}"
+    ));
+    let files = || all.iter().filter(|file| request.covers(&file.path));
+    let names = |files: &[&FileStatus]| {
+        text::list(
+            files
+                .iter()
+                .map(|file| text::plain(file.path.seen_from(&request.folder))),
+            NAMED,
+        )
+    };
+    let operands = |files: &[&FileStatus], flag: &str| -> String {
+        files
+            .iter()
+            .take(NAMED)
+            .map(|file| format!(" {flag}{}", file.path.operand(&request.folder)))
+            .collect()
+    };
+    // `again` starts with the program and the options that say who is calling, and where.
+    let onetree = request.again.split(" commit").next().unwrap_or_default();
+
+    let unsure: Vec<_> = files()
+        .filter(|file| file.summary.doubt == Some(Doubt::Unsure))
+        .collect();
+    if let Some(first) = unsure.first().and_then(|file| file.summary.unsure.first()) {
+        let (cause, again) = (first.cause(), &request.again);
+        let take = operands(&unsure, "--take ");
+        error = error.hint(format!(
+            "unsure: {} ({cause}); if that was you: {again}{take}",
+            names(&unsure)
+        ));
+    }
+    let owners: BTreeSet<&Owner> = files()
+        .flat_map(FileStatus::owners)
+        .filter(|owner| *owner != caller)
+        .collect();
+    for owner in owners {
+        let theirs: Vec<_> = files()
+            .filter(|file| file.owners().any(|other| other == owner))
+            .collect();
+        let has = format!("{} has changes in {}", sessions.name(owner), names(&theirs));
+        error = error.hint(match owner {
+            _ if sessions.is_neighbour(caller, owner) => format!("{has}, and is still at work"),
+            Owner::User => format!(
+                "{has}; if you made them: {onetree} claim{}",
+                operands(&theirs, "")
+            ),
+            Owner::Session(id) => {
+                let (state, id) = (sessions.state(id), text::shell_word(id.as_str()));
+                format!("{has}, and is {state}; to take them over: {onetree} claim --from {id}")
+            }
+        });
+    }
+    Ok(last_commit(work, caller)
+        .into_iter()
+        .fold(error, Error::hint))
+}
+
+/// For one who tries again after a kill, not knowing that the commit had landed.
+fn last_commit(work: &Work, caller: &Owner) -> Option<String> {
+    let commits = &work.ledger().state().commits;
+    let (id, ..) = commits.iter().rfind(|(_, owner, _)| owner == caller)?;
+    let commit = object::read(work.repo().ok()?, *id).ok()?;
+    let parent = commit.parents.first().copied().map(crate::git::Oid);
+    let since = work.head_move(parent, work.head().ok()?.commit).ok()?;
+    let subject = text::plain(cleanup::subject(&commit.message));
+    since.came.contains(id).then(|| {
+        format!(
+            "your last commit has landed: {} {subject}",
+            id.0.to_hex_with_len(7)
+        )
+    })
+}

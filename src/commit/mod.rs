@@ -1,0 +1,126 @@
+//! Commits one owner's work on top of the current HEAD.
+//!
+//! The work is selected, shown to the hooks and the editor, and only then queued, so that neither
+//! holds anybody up. In the queue, the files that HEAD has changed meanwhile are selected again.
+//! The work tree is written only to bring a hook's fixes into it.
+
+mod admit;
+mod checks;
+mod cleanup;
+mod fixes;
+mod hooks;
+mod land;
+mod left;
+mod message;
+mod object;
+mod people;
+mod plan;
+mod review;
+mod upkeep;
+
+use bstr::BString;
+
+pub use admit::Skip;
+pub use left::Left;
+pub use object::Signing;
+pub use plan::{File, Kind};
+
+use crate::error::{Error, Result};
+use crate::git::{Displaced, Head};
+use crate::path::RepoPath;
+use crate::view::Progress;
+use crate::work::{Request, Work};
+use message::Draft;
+use object::Outline;
+use plan::Plan;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Whose lines, in which files.
+    pub request: Request,
+    pub message: Option<Vec<u8>>,
+    /// Whether the editor opens.
+    pub edit: bool,
+    pub amend: bool,
+    pub dry_run: bool,
+    /// Whether the `pre-commit` and `commit-msg` hooks run.
+    pub verify: bool,
+    pub sign_off: bool,
+    pub signing: Signing,
+    pub author: Option<BString>,
+    pub trailers: Vec<BString>,
+    /// This commit as a command that means the same in any folder and environment.
+    pub rerun: String,
+}
+
+/// Something to tell on the way, whether or not the commit then succeeds.
+#[derive(Debug)]
+pub enum Note {
+    View(Progress),
+    /// Hooks may not have seen quite what they should, or something after the commit failed.
+    Warning(Error),
+    Skipped(RepoPath, Skip),
+    /// Hooks changed these files, and the checkout has that as the caller's work.
+    Fixed(Vec<RepoPath>),
+    /// Some of a hook's change is not in the checkout's file, where another has changed those lines.
+    FixDidNotFit(RepoPath),
+    Displaced(Displaced),
+}
+
+pub type Tell<'a> = &'a (dyn Fn(Note) + Sync);
+
+/// What was committed, or in a dry run what would be.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The new HEAD and its subject. `None` in a dry run.
+    pub landed: Option<(Head, Vec<u8>)>,
+    pub files: Vec<File>,
+    pub left: Left,
+}
+
+/// An error means that nothing was committed and nothing staged.
+pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome> {
+    let repo = work.shared_repo()?;
+    checks::no_operation(&repo)?;
+    checks::named_paths(work, &options.request)?;
+    if !options.dry_run {
+        repo.check_writable(&options.rerun)?;
+    }
+    let mut plan = Plan::select(work, &options.request, tell)?;
+    let amended = options
+        .amend
+        .then(|| checks::own_head(work, &options.request))
+        .transpose()?;
+    if plan.changes.is_empty() && !options.amend {
+        return Err(left::nothing_to_commit(work, &options.request)?);
+    }
+    if options.dry_run {
+        let left = Left::after(work, &plan, &options.request);
+        return Ok(Outcome {
+            landed: None,
+            files: plan.files(&repo)?,
+            left,
+        });
+    }
+
+    let mut outline = Outline::new(&repo, options, amended.as_ref())?;
+    let mut draft = Draft::new(
+        &repo,
+        options,
+        amended.as_ref().map(|commit| &commit.message[..]),
+    )?;
+    let landed = review::before(work, options, &mut outline, &mut plan, &mut draft, tell)
+        .and_then(|()| land::land(work, options, &mut outline, &mut plan, tell));
+    let head = landed.map_err(|error| draft.rescue(error))?;
+
+    // From here on the commit stands, whatever fails.
+    let warn = |error| tell(Note::Warning(error));
+    review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
+    upkeep::pack_if_due(&repo);
+    work.compact_if_due().unwrap_or_else(warn);
+    Ok(Outcome {
+        files: plan.files(&repo).map_err(warn).unwrap_or_default(),
+        left: Left::after(work, &plan, &options.request),
+        landed: Some((head, cleanup::subject(&outline.message))),
+    })
+}

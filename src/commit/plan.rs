@@ -1,0 +1,155 @@
+//! What the commit will change, kept current as hooks change it and HEAD moves.
+
+use std::collections::BTreeSet;
+
+use super::{Note, Tell, admit};
+use crate::error::Result;
+use crate::git::{Edit, Head, Repo};
+use crate::path::RepoPath;
+use crate::view::Changes;
+use crate::work::{Request, Selected, Work};
+
+pub(super) struct Plan {
+    /// The last selection, with its contents moved to `changes`.
+    pub selected: Selected,
+    pub changes: Changes,
+    /// The files of which only some of the changes on disk go in.
+    partial: BTreeSet<RepoPath>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct File {
+    pub path: RepoPath,
+    pub kind: Kind,
+    /// Other changes to it stay uncommitted.
+    pub partial: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Added,
+    Changed,
+    Deleted,
+}
+
+impl File {
+    /// One line, as in `git status --short`, for someone who stands in `folder`.
+    pub fn line(&self, folder: &RepoPath) -> String {
+        let letter = match self.kind {
+            Kind::Added => 'A',
+            Kind::Changed => 'M',
+            Kind::Deleted => 'D',
+        };
+        let note = if self.partial {
+            " (your lines only)"
+        } else {
+            ""
+        };
+        format!(
+            " {letter} {}{note}\n",
+            crate::text::plain(self.path.seen_from(folder))
+        )
+    }
+}
+
+impl Plan {
+    pub fn select(work: &mut Work, request: &Request, tell: Tell) -> Result<Self> {
+        let mut selected = work.select(request)?;
+        let (mut changes, mut partial) = (Changes::new(), BTreeSet::new());
+        for change in &mut selected.changes {
+            changes.insert(change.path.clone(), change.content.take());
+            partial.extend((!change.whole).then(|| change.path.clone()));
+        }
+        for (path, why) in admit::admit(work.repo()?, selected.head.commit, &mut changes)? {
+            tell(Note::Skipped(path, why));
+        }
+        selected
+            .changes
+            .retain(|change| changes.contains_key(&change.path));
+        Ok(Self {
+            selected,
+            changes,
+            partial,
+        })
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.selected.head
+    }
+
+    pub fn is_partial(&self, path: &RepoPath) -> bool {
+        self.partial.contains(path)
+    }
+
+    /// Moves the plan onto the HEAD of now. A file that HEAD did not change stays as the hooks saw it.
+    pub fn catch_up(&mut self, work: &mut Work, request: &Request) -> Result<()> {
+        work.refresh()?;
+        let mut head = work.head()?.clone();
+        if self.overtaken(work.repo()?, &head)?.is_empty() {
+            self.selected.head = head;
+            return Ok(());
+        }
+        let paths: Vec<_> = self.changes.keys().cloned().collect();
+        let mut fresh = Self::select(
+            work,
+            &Request {
+                paths,
+                ..request.clone()
+            },
+            &drop,
+        )?;
+        head = fresh.head().clone();
+        for path in self.overtaken(work.repo()?, &head)? {
+            self.changes.remove(&path);
+            self.changes.extend(fresh.changes.remove_entry(&path));
+            self.partial.remove(&path);
+            self.partial.extend(fresh.partial.take(&path));
+        }
+        self.selected = fresh.selected;
+        Ok(())
+    }
+
+    /// The planned files that `head` has in another version.
+    fn overtaken(&self, repo: &Repo, head: &Head) -> Result<Vec<RepoPath>> {
+        let mut paths = Vec::new();
+        for path in self.changes.keys() {
+            if repo.entry(self.head().commit, path)? != repo.entry(head.commit, path)? {
+                paths.push(path.clone());
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Writes the blobs.
+    pub fn store(&self, repo: &Repo) -> Result<Vec<Edit>> {
+        let mut edits = Vec::new();
+        for (path, content) in &self.changes {
+            let entry = content
+                .as_ref()
+                .map(|content| repo.store(content))
+                .transpose()?;
+            edits.push(Edit {
+                path: path.clone(),
+                entry,
+            });
+        }
+        Ok(edits)
+    }
+
+    pub fn files(&self, repo: &Repo) -> Result<Vec<File>> {
+        let mut files = Vec::new();
+        for (path, content) in &self.changes {
+            let kind = match (repo.entry(self.head().commit, path)?, content) {
+                (_, None) => Kind::Deleted,
+                (None, _) => Kind::Added,
+                _ => Kind::Changed,
+            };
+            files.push(File {
+                path: path.clone(),
+                kind,
+                partial: self.is_partial(path),
+            });
+        }
+        Ok(files)
+    }
+}

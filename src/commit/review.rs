@@ -1,0 +1,185 @@
+//! The hooks and the editor, before and after the commit lands.
+//!
+//! Hook frameworks shelve every unstaged edit while they run, which hides or destroys others' work.
+//! So hooks run in a view unless the caller has the checkout to itself.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::time::SystemTime;
+
+use tempfile::TempDir;
+
+use super::fixes::Watch;
+use super::hooks::{Hook, Hooks, Place};
+use super::message::Draft;
+use super::object::Outline;
+use super::plan::Plan;
+use super::{Note, Options, Tell, people, upkeep};
+use crate::error::{Context, Error, Result};
+use crate::git::{Head, Repo};
+use crate::limits;
+use crate::session::Owner;
+use crate::view::{self, Changes, Purpose, View};
+use crate::work::Work;
+
+/// Settles the message, and takes what the hooks staged into the plan.
+pub(super) fn before(
+    work: &mut Work,
+    options: &Options,
+    outline: &mut Outline,
+    plan: &mut Plan,
+    draft: &mut Draft,
+    tell: Tell,
+) -> Result<()> {
+    let repo = work.shared_repo()?;
+    let has_hooks = Hook::any_applies(
+        &[Hook::PreCommit, Hook::PrepareMessage, Hook::Message],
+        &repo,
+        options,
+    )?;
+    if !has_hooks && !options.edit {
+        outline.message = draft.finish()?;
+        return Ok(());
+    }
+    let summary: String = plan
+        .files(&repo)?
+        .iter()
+        .map(|file| file.line(&options.request.folder))
+        .collect();
+    if has_hooks {
+        let place = match is_alone(work, &options.request.owner)? {
+            true => Place::stage(
+                &repo,
+                repo.tree_with(plan.head().commit, &plan.store(&repo)?)?,
+                scratch(&repo)?,
+            )?,
+            false => enter_view(work, plan.head(), &plan.changes, tell)?,
+        };
+        let watch = Watch::begin(work, &place, plan)?;
+        let hooks = Hooks::new(&repo, options, &outline.author, &place);
+        // Where commitlint and others look for it. Nobody else is committing in either place.
+        let file = place.checkout(&repo).git_dir.join(MESSAGE);
+        let passed = hooks
+            .run(Hook::PreCommit, &[])
+            .and_then(|()| draft.revise(&repo, options, &hooks, &file, &summary));
+        let staged = place.staged(&repo, plan.head().commit);
+        let fixed = watch.finish(
+            work,
+            &options.request.owner,
+            &place,
+            plan,
+            staged.as_ref().ok(),
+            tell,
+        );
+        passed.and(fixed)?;
+        plan.changes = staged?;
+    } else {
+        let hooks = Hooks::new(&repo, options, &outline.author, &Place::Checkout);
+        draft.revise(
+            &repo,
+            options,
+            &hooks,
+            &scratch(&repo)?.path().join(MESSAGE),
+            &summary,
+        )?;
+    }
+    outline.committer = people::committer(&repo)?;
+    outline.message = draft.finish()?;
+    Ok(())
+}
+
+/// The name by which editors know a commit message.
+const MESSAGE: &str = "COMMIT_EDITMSG";
+
+/// As under git, these hooks' failures count for nothing.
+pub(super) fn after(
+    work: &mut Work,
+    options: &Options,
+    outline: &Outline,
+    plan: &Plan,
+    head: &Head,
+    tell: Tell,
+) -> Result<()> {
+    let repo = work.shared_repo()?;
+    let in_checkout = Hooks::new(&repo, options, &outline.author, &Place::Checkout);
+    let _ = in_checkout.run(Hook::PostIndexChange, &[OsStr::new("0"); 2]);
+    let rewritten = plan
+        .head()
+        .commit
+        .zip(head.commit)
+        .filter(|_| options.amend);
+    if let Some((old, new)) = rewritten {
+        upkeep::carry_notes(&repo, old, new);
+    }
+    work.refresh()?;
+    if !Hook::any_applies(&[Hook::PostCommit, Hook::PostRewrite], &repo, options)? {
+        return Ok(());
+    }
+    let place = match is_alone(work, &options.request.owner)? {
+        true => Place::Checkout,
+        false => enter_view(work, head, &Changes::new(), tell)
+            .context("the hooks after the commit did not run")?,
+    };
+    let hooks = Hooks::new(&repo, options, &outline.author, &place);
+    let _ = hooks.run(Hook::PostCommit, &[]);
+    if let Some((old, new)) = rewritten {
+        let _ = hooks.feed(
+            Hook::PostRewrite,
+            &[OsStr::new("amend")],
+            &upkeep::rewrite_line(old, new),
+        );
+    }
+    Ok(())
+}
+
+/// Whether the caller has no neighbour, and every uncommitted change is clearly its own.
+fn is_alone(work: &mut Work, caller: &Owner) -> Result<bool> {
+    if work.sessions().neighbours(caller).next().is_some() {
+        return Ok(false);
+    }
+    let files = work.status(false)?;
+    Ok(files
+        .iter()
+        .all(|file| file.summary.doubt.is_none() && file.owners().all(|owner| owner == caller)))
+}
+
+fn enter_view(work: &Work, head: &Head, changes: &Changes, tell: Tell) -> Result<Place> {
+    let request = view::Request {
+        head,
+        changes,
+        purpose: Purpose::Commit,
+    };
+    let report = |progress| tell(Note::View(progress));
+    let view = View::enter(
+        work.repo()?,
+        &work.ledger().views_dir()?,
+        work.config(),
+        request,
+        &report,
+    )?;
+    for caveat in view.caveats(OsStr::new("")) {
+        tell(Note::Warning(Error::new(caveat.to_string())));
+    }
+    Ok(Place::View(Box::new(view)))
+}
+
+/// A folder for one commit. Those of commits that were killed long ago go first.
+fn scratch(repo: &Repo) -> Result<TempDir> {
+    const PREFIX: &str = "commit-";
+    let folder = repo.checkout().private_dir();
+    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+        let changed = entry.metadata().and_then(|metadata| metadata.modified());
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes())
+            && changed.is_ok_and(|changed| changed + limits::KEEP < SystemTime::now())
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    let made = repo
+        .make_folder(&folder)
+        .and_then(|()| TempDir::with_prefix_in(PREFIX, &folder));
+    made.context("cannot make a temporary folder in the git folder")
+}

@@ -1,0 +1,46 @@
+//! `onetree commit`. Wherever git has an answer, real git is the oracle.
+
+mod basics;
+mod frameworks;
+mod hooks;
+mod index;
+mod message;
+mod parity;
+mod queue;
+mod twins;
+
+use crate::common::World;
+
+/// `git status --porcelain`, without refreshing the index.
+#[track_caller]
+fn status(world: &World) -> String {
+    world.git(&["--no-optional-locks", "status", "--porcelain", "-uall"])
+}
+
+/// The commits' subjects, newest first.
+#[track_caller]
+fn subjects(world: &World) -> Vec<String> {
+    world
+        .git(&["log", "--format=%s"])
+        .lines()
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The repository is valid, and nothing of a commit is left in it.
+#[track_caller]
+fn assert_sound(world: &World) {
+    world
+        .sh("git fsck --strict --no-dangling")
+        .ok()
+        .never_says("error");
+    let leftovers = r#"find "$(git rev-parse --git-common-dir)" -name '*.lock' -o -path '*/onetree/*' -size +0"#;
+    assert_eq!(world.sh(leftovers).ok().stdout, "");
+}
+
+fn hook(world: &World, name: &str, body: &str) {
+    world.script(
+        format!(".git/hooks/{name}"),
+        &format!("#!/bin/sh\n{body}\n"),
+    );
+}
