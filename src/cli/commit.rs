@@ -22,7 +22,7 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
         Context::act(global)?
     };
     let options = resolve(global, &context, args)?;
-    let (folder, progress) = (&options.request.folder, |step| out::say(step));
+    let (folder, progress) = (&options.request.folder, super::alone::progress());
     let name = |path: &RepoPath| text::plain(path.seen_from(folder));
     let tell = |note| match note {
         Note::View(step) => progress(step),

@@ -5,11 +5,11 @@ mod alone_projects;
 mod clients;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
-mod engines;
-mod guard;
 mod config;
 mod engines;
+mod engines;
 mod evidence;
+mod guard;
 mod guard;
 mod identity;
 mod ledger;
