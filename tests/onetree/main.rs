@@ -7,16 +7,12 @@ mod clients;
 mod common;
 mod config;
 mod engines;
-mod engines;
 mod evidence;
-mod guard;
 mod guard;
 mod identity;
 mod ledger;
 
 mod commit;
-mod engines;
-mod guard;
 mod lines;
 mod notice;
 mod pull;
