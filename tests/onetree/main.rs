@@ -13,6 +13,9 @@ mod identity;
 mod ledger;
 
 mod commit;
+mod engines;
+mod engines;
+mod guard;
 mod lines;
 mod notice;
 mod pull;

@@ -26,6 +26,7 @@ macro_rules! for_clients {
 for_clients!(in_a_terminal: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
 for_clients!(in_an_acp_editor: claude Claude, codex Codex, opencode1 OpenCode1, opencode2 OpenCode2);
 for_clients!(with_the_binary_gone: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(on_awkward_files: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
 
 fn in_a_terminal(stage: &Stage, kind: Kind) {
     stage.install(kind.engine());
@@ -111,4 +112,52 @@ fn with_the_binary_gone(stage: &Stage, kind: Kind) {
     client.write("new.txt", "new\n");
     assert_eq!(stage.read("new.txt"), "new\n");
     client.quit();
+}
+
+/// Edit tools do a little more than their input says: they add or drop line ends and byte order
+/// marks, and match loosely. None of that may be left over as the user's.
+fn on_awkward_files(stage: &Stage, kind: Kind) {
+    let edits = [
+        ("no-end.txt", "a\nb\nc\nd\ne", "a", "A"),
+        ("last-line.txt", "a\nb", "b", "B"),
+        ("crlf.txt", "a\r\nb\r\nc\r\n", "a\nb", "A\nnew\nb"),
+        ("mixed.txt", "a\r\nb\nc\r\nd\n", "c", "C\nnew"),
+        ("bom.txt", "\u{feff}a\nb\nc\n", "c", "C"),
+        ("delete.txt", "a\nb\nc\n", "b", ""),
+        ("blank-end.txt", "a\nb\n\n\n", "a", "A"),
+        ("spaces.txt", "a  \nb\nc\t\n", "b", "B  "),
+        (
+            "quotes.txt",
+            "say \u{201c}hi\u{201d}\nb \u{2013} c\n",
+            "say \"hi\"",
+            "say \"ho\"",
+        ),
+        ("dollar.txt", "a\nb\n", "a", "$& $1 $$"),
+    ];
+    let written = [
+        ("over-crlf.txt", "a\r\nb\r\n"),
+        ("over-bom.txt", "\u{feff}a\nb\n"),
+    ];
+    for (file, content) in edits
+        .map(|edit| (edit.0, edit.1))
+        .into_iter()
+        .chain(written)
+    {
+        stage.save(file, content);
+    }
+    stage.sh("git add -A && git commit -qm awkward").ok();
+    stage.install(kind.engine());
+    let mut client = stage.start(kind, "Edit");
+    for (file, content, old, new) in edits {
+        client.edit(file, old, new).quiet();
+        assert!(
+            stage.read(file) != content || file == "quotes.txt",
+            "{file}"
+        );
+    }
+    for (file, _) in written {
+        client.write(file, "a\nB \nend").quiet();
+    }
+    client.shell("onetree commit -m edits");
+    assert_eq!(stage.git(&["diff"]), "");
 }
