@@ -3,6 +3,7 @@
 mod alone;
 mod alone_projects;
 mod clients;
+mod commit;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod common;
 mod config;
@@ -11,11 +12,6 @@ mod evidence;
 mod guard;
 mod identity;
 mod ledger;
-
-mod commit;
-mod engines;
-mod engines;
-mod guard;
 mod lines;
 mod notice;
 mod pull;
