@@ -18,3 +18,4 @@ mod pull;
 mod shell_writes;
 mod snapshot;
 mod verbs;
+mod soak;

@@ -1,0 +1,189 @@
+//! One session of the soak: it makes a step's changes by a random mix of means, and commits them.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use onetree::text::shell_word;
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Value, json};
+
+use super::history::{EXECUTABLE, Entry, GONE, SYMLINK, Step, is_rules};
+use crate::common::{Agent, ONETREE, Out, Run, wait_until};
+
+pub struct Session<'a> {
+    pub agent: Agent<'a>,
+    pub blobs: &'a Path,
+    pub rng: Rng,
+    /// About how long a call takes, so that kills fall on every part of one.
+    pub pace: Duration,
+    pub calls: usize,
+    pub kills: usize,
+}
+
+impl Session<'_> {
+    /// `shared` says whether another session has uncommitted lines in a file.
+    pub fn write(&mut self, step: &Step, shared: impl Fn(&Path) -> bool) {
+        let mut changes: Vec<_> = step.changes.iter().collect();
+        changes.sort_by_key(|(path, (_, new))| (new.0 != GONE, !is_rules(path)));
+        for (path, (old, new)) in changes {
+            // A killed write is made good by claiming the whole file.
+            let risky = !shared(path);
+            let forced = old.0 == GONE && self.is_ignored(path);
+            let whole = self.change(path, old, new, risky);
+            if !whole {
+                self.change(path, &(GONE.into(), String::new()), new, false);
+            }
+            if forced {
+                let mut add = self.agent.world.command("git");
+                add.args(["--literal-pathspecs", "add", "-Nf", "--"])
+                    .arg(path);
+                wait_until("the index is free", || add.out().status.success());
+            }
+            if forced || !whole {
+                // It fails when the file is ours already. The commit shows whether all is well.
+                self.agent
+                    .command(ONETREE)
+                    .args(["claim", "--"])
+                    .arg(path)
+                    .out();
+            }
+        }
+    }
+
+    pub fn commit(&mut self, subject: &str) {
+        let mut commit = self.agent.command(ONETREE);
+        commit.args(["commit", "-m", subject]);
+        if let Some(out) = self.call(&mut commit, b"", true) {
+            out.ok();
+            return;
+        }
+        // The killed commit may have landed; then there is nothing left to commit.
+        let retry = commit.out();
+        let log = self.agent.world.git(&["log", "-99", "--format=%s"]);
+        assert!(
+            log.lines().any(|line| line == subject),
+            "{subject}: {retry:#?}"
+        );
+    }
+
+    fn is_ignored(&self, path: &Path) -> bool {
+        let mut check = self.agent.world.command("git");
+        check
+            .args(["check-ignore", "-q", "--"])
+            .arg(Path::new(".").join(path))
+            .out()
+            .status
+            .success()
+    }
+
+    /// Returns false if a call was killed.
+    fn change(&mut self, path: &Path, old: &Entry, new: &Entry, risky: bool) -> bool {
+        let file = self.agent.world.repo.join(path);
+        let in_place = old.0 == new.0 && new.0 != SYMLINK;
+        let text = self.shell_text(path, new, in_place);
+        let content = || fs::read(self.blobs.join(&new.1)).unwrap();
+        let plain =
+            in_place || (old.0 == GONE && new.0 == "100644" && file.symlink_metadata().is_err());
+        let mut onetree = self.agent.command(ONETREE);
+        let mut shell = self.agent.command("bash");
+        shell.args(["-c", &text]);
+        match (self.rng.u8(..4), path.to_str()) {
+            (0, _) if plain => {
+                self.succeeds(onetree.args(["write", "--"]).arg(path), &content(), risky)
+            }
+            (0 | 1, Some(name)) => {
+                let mut fields = json!({"writes": [name]});
+                if plain && let Ok(content) = String::from_utf8(content()) {
+                    fields["content"] = content.into();
+                }
+                self.hooked(fields, &mut shell, risky)
+            }
+            (2, _) => self.hooked(json!({"command": text}), &mut shell, risky),
+            _ => self.succeeds(onetree.args(["run", "--", "bash", "-c", &text]), b"", risky),
+        }
+    }
+
+    fn shell_text(&self, path: &Path, (mode, id): &Entry, in_place: bool) -> String {
+        let word = |path: &Path| shell_word(path.as_os_str().as_bytes());
+        let file = Path::new(".").join(path);
+        let (folder, target, blob) = (
+            word(file.parent().unwrap()),
+            word(&file),
+            word(&self.blobs.join(id)),
+        );
+        let clear = format!("mkdir -p {folder} && rm -rf {target}");
+        match mode.as_str() {
+            _ if in_place => format!("cat {blob} > {target}"),
+            GONE => format!("rm -f {target}"),
+            SYMLINK => format!(
+                "{clear} && ln -s -- {} {target}",
+                shell_word(fs::read(self.blobs.join(id)).unwrap())
+            ),
+            EXECUTABLE => format!("{clear} && cp {blob} {target} && chmod +x {target}"),
+            _ => format!("{clear} && cp {blob} {target}"),
+        }
+    }
+
+    /// A tool call between its two hooks. It goes ahead when a hook dies, as agents have it.
+    fn hooked(&mut self, mut fields: Value, tool: &mut Command, risky: bool) -> bool {
+        fields["session"] = self.agent.id.as_str().into();
+        fields["cwd"] = json!(self.agent.world.repo);
+        fields["call"] = self.calls.to_string().into();
+        let mut whole = true;
+        for event in ["before", "after"] {
+            if event == "after" {
+                tool.out().ok();
+            }
+            fields["event"] = event.into();
+            let mut hook = self.agent.world.command(ONETREE);
+            match self.call(
+                hook.args(["hook", "native"]),
+                fields.to_string().as_bytes(),
+                risky,
+            ) {
+                Some(out) => drop(
+                    out.ok()
+                        .never_says(r#"{"refuse""#)
+                        .never_says(r#"{"error""#),
+                ),
+                None => whole = false,
+            }
+        }
+        whole
+    }
+
+    fn succeeds(&mut self, command: &mut Command, input: &[u8], risky: bool) -> bool {
+        self.call(command, input, risky).map(Out::ok).is_some()
+    }
+
+    /// Runs onetree, and now and then kills it with all that it started. `None` if it died so.
+    fn call(&mut self, command: &mut Command, input: &[u8], risky: bool) -> Option<Out> {
+        self.calls += 1;
+        let start = Instant::now();
+        command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        if risky && self.rng.u8(..5) == 0 {
+            std::thread::sleep(self.pace.mul_f64(self.rng.f64()));
+            // It has not been waited for, so the id is still its own.
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        }
+        let out = Out::from(child.wait_with_output().unwrap());
+        if out.status.signal() == Some(Signal::KILL.as_raw()) {
+            self.kills += 1;
+            return None;
+        }
+        self.pace = (self.pace * 3 + start.elapsed()) / 4;
+        Some(out)
+    }
+}
