@@ -38,6 +38,13 @@ enum Direction {
 }
 
 impl Repo {
+    /// The id that a file on disk would get. git streams it through its filters, where gix would
+    /// hold all of it.
+    pub fn hash_large(&self, path: &RepoPath) -> Result<gix::ObjectId> {
+        let hex = self.git(["hash-object".as_ref(), "--".as_ref(), path.as_path()])?;
+        Ok(gix::ObjectId::from_hex(hex.trim_ascii())?)
+    }
+
     /// A regular file's bytes as git would store them.
     pub fn to_git(&self, path: &RepoPath, bytes: &[u8]) -> Result<Vec<u8>> {
         self.convert(path, bytes, Direction::ToGit, CrlfRoundTripCheck::Skip)

@@ -137,7 +137,7 @@ impl Work {
                     Some((head_mode, blob))
                         if found.is_some()
                             && head_mode == mode
-                            && self.hash_large(path)? == blob =>
+                            && self.repo()?.hash_large(path)? == blob =>
                     {
                         self.committed_version(path, side.head)
                     }
@@ -175,13 +175,5 @@ impl Work {
             });
         }
         Ok(Version::of(mode, repo.content_of(mode, id)?.bytes))
-    }
-
-    /// git streams the file through its filters, where gix would hold all of it.
-    pub fn hash_large(&self, path: &RepoPath) -> Result<ObjectId> {
-        let hex = self
-            .repo()?
-            .git(["hash-object".as_ref(), "--".as_ref(), path.as_path()])?;
-        Ok(ObjectId::from_hex(hex.trim_ascii())?)
     }
 }

@@ -2,9 +2,6 @@
 //!
 //! A file is read at most once for each state that it is in.
 
-use std::ffi::OsStr;
-
-use bstr::ByteSlice;
 use gix::ObjectId;
 use gix::index::Entry;
 use once_cell::unsync::OnceCell;
@@ -280,16 +277,7 @@ impl<'a> Judge<'a> {
                     case.likeness(hash(&clean)?)
                 })
             }
-            // git streams a file of any size through its filters.
-            (None, Image::Large { .. }) => {
-                let word = OsStr::new;
-                let id = self.repo.git([
-                    word("hash-object"),
-                    word("--"),
-                    case.path.as_path().as_os_str(),
-                ])?;
-                Ok(case.likeness(ObjectId::from_hex(id.trim())?))
-            }
+            (None, Image::Large { .. }) => Ok(case.likeness(self.repo.hash_large(case.path)?)),
             _ => Ok(Likeness::default()),
         }
     }
