@@ -5,6 +5,7 @@ mod args;
 mod attend;
 mod claim;
 mod commit;
+mod complete;
 mod context;
 mod diff;
 mod discard;
@@ -37,6 +38,7 @@ pub fn main() -> ExitCode {
         hook::run(protocol);
         return ExitCode::SUCCESS;
     }
+    complete::if_asked();
     match dispatch(Cli::try_parse().unwrap_or_else(|usage| hook::exit_for(&usage))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -12,6 +12,11 @@ mod evidence;
 mod guard;
 mod identity;
 mod ledger;
+
+mod commit;
+mod engines;
+mod guard;
+mod generated;
 mod lines;
 mod notice;
 mod pull;
