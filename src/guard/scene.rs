@@ -232,7 +232,7 @@ impl<'a> Ground<'a> {
             }
             (None, crate::ledger::Image::Gitlink(commit)) => Some((Mode::Gitlink, commit.0)),
             (None, crate::ledger::Image::Large { mode, .. }) => {
-                Some((mode, self.work.hash_large(&file.path)?))
+                Some((mode, self.work.repo()?.hash_large(&file.path)?))
             }
             (None, _) => None,
         })

@@ -15,12 +15,12 @@ mod ledger;
 
 mod commit;
 mod engines;
-mod guard;
 mod generated;
+mod guard;
 mod lines;
 mod notice;
 mod pull;
 mod shell_writes;
 mod snapshot;
-mod verbs;
 mod soak;
+mod verbs;
