@@ -13,10 +13,7 @@ mod guard;
 mod identity;
 mod ledger;
 
-mod commit;
-mod engines;
 mod generated;
-mod guard;
 mod lines;
 mod notice;
 mod pull;
