@@ -7,7 +7,7 @@ use bstr::BString;
 
 use super::{Call, tell};
 use crate::error::Result;
-use crate::ledger::{Cause, News, Record};
+use crate::ledger::{Attempt, Cause, News, Record};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::text;
@@ -139,7 +139,10 @@ impl Teller<'_> {
         for (path, removal) in removals.iter().filter(|(path, removal)| {
             removal.loss && removal.cause == *cause && paths.contains(path)
         }) {
-            if removal.owners.contains(&self.owner) && !self.work.is_back(path, removal)? {
+            if removal.owners.contains(&self.owner)
+                && !removal.attempt_was(&self.owner, Attempt::Restored)
+                && !self.work.is_back(path, removal, &self.owner, &[])?
+            {
                 missing.push(path);
             }
         }

@@ -51,6 +51,8 @@ pub enum Verb {
     Commit(Commit),
     /// Undo this session's work and nobody else's, keeping a copy
     Discard(Discard),
+    /// List, or bring back, uncommitted work that was removed
+    Restore(Restore),
     /// Take over changes that are the user's, in doubt, or another session's
     Claim(Claim),
     /// Rebase local commits on the upstream, under everyone's uncommitted work and with no stash
@@ -206,6 +208,17 @@ pub struct Discard {
     pub doubts: Doubts,
     /// Only these files or folders
     #[arg(value_name = "PATH", required_unless_present_any = ["all", "take"])]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Restore {
+    /// Show what went, whose it was and which command took it
+    #[arg(long)]
+    pub list: bool,
+    /// Anybody's losses in these files or folders, and your own discards there. Without a path:
+    /// what you lost, and what you wiped of others
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }
 

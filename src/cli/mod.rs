@@ -16,6 +16,7 @@ mod install;
 mod log;
 mod out;
 mod pull;
+mod restore;
 mod run;
 mod session;
 mod status;
@@ -62,6 +63,7 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         Verb::Diff(args) => diff::run(&global, args),
         Verb::Commit(args) => commit::run(&global, args),
         Verb::Discard(args) => discard::run(&global, args),
+        Verb::Restore(args) => restore::run(&global, args),
         Verb::Claim(args) => claim::run(&global, args),
         Verb::Pull => pull::run(&global),
         Verb::Log(args) => log::run(&global, args),

@@ -216,6 +216,14 @@ impl Images {
         self.store(id, bytes).map(|()| id)
     }
 
+    /// Where a person can read the image.
+    pub fn path(&self, id: ImageId) -> Option<PathBuf> {
+        let folders = [&self.folder].into_iter().chain(&self.others);
+        folders
+            .map(|folder| folder.join(format!("{id:?}")))
+            .find(|path| path.exists())
+    }
+
     /// An error when the image is missing or damaged.
     pub fn get(&self, id: ImageId) -> Result<Vec<u8>> {
         let read = |folder: &PathBuf| files::read(&folder.join(format!("{id:?}")), u64::MAX).ok();

@@ -1,6 +1,8 @@
 //! Everything that a ledger stores. This is format 1: postcard goes by position, so a change to
 //! any type reachable from here is a new format, but for a variant added at the end of an enum.
 
+use std::collections::BTreeMap;
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -240,6 +242,17 @@ pub struct Removal {
     pub after: Side,
     /// The saved weave of `before`. Content that was only staged has none.
     pub weave: Option<ImageId>,
+    /// How `restore` has fared with each owner's work.
+pub attempts: BTreeMap<Owner, Attempt>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Attempt { Restored, Conflict }
+
+impl Removal {
+    pub fn attempt_was(&self, owner: &Owner, attempt: Attempt) -> bool {
+        self.attempts.get(owner) == Some(&attempt)
+    }
 }
 
 impl FileRecord {

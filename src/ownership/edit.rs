@@ -304,7 +304,7 @@ impl<'a, 's> Editor<'a, 's> {
             let replaced = !written.is_empty() || !inherits && rewritten.contains(&from);
             if !blur.is_empty() && written.is_empty() {
                 self.kill(at, id);
-            } else if token::is_blank(self.old[at]) && (!written.is_empty() || earlier.is_empty()) {
+            } else if earlier.is_empty() {
                 self.pass(at, from, id);
             } else if !replaced {
                 self.fates[at] = Some(Marks {

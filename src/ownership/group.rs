@@ -49,6 +49,7 @@ pub(super) fn groups(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]], kind: Kind) -> V
             new,
             old_tokens,
             new_tokens,
+            kind,
         };
         sides.fill(sides.related())
     };
@@ -68,13 +69,15 @@ struct Sides<'a> {
     new: &'a [&'a [u8]],
     old_tokens: Tokens,
     new_tokens: Tokens,
+    kind: Kind,
 }
 
-/// An old and a new line, and the weight of the tokens that they share.
+/// An old and a new line, and the weight and number of the tokens that they share.
 struct Link {
     old: usize,
     new: usize,
     weight: usize,
+    tokens: usize,
 }
 
 impl Sides<'_> {
@@ -139,12 +142,13 @@ impl Sides<'_> {
                 old: self.old_tokens.lines[starts.0 + a],
                 new: self.new_tokens.lines[starts.1 + b],
                 weight: self.old_tokens.weights[starts.0 + a],
+                tokens: 1,
             };
             old_left[link.old - old.start] -= 1;
             new_left[link.new - new.start] -= 1;
             match links.last_mut() {
                 Some(last) if (last.old, last.new) == (link.old, link.new) => {
-                    last.weight += link.weight
+                    (last.weight, last.tokens) = (last.weight + link.weight, last.tokens + 1)
                 }
                 _ => links.push(link),
             }
@@ -166,7 +170,23 @@ impl Sides<'_> {
             if self.is_format(&old, &new) {
                 groups.push(group(old, new, Likeness::Format));
             } else if 4 * shared >= self.old_tokens.weight(&old) + self.new_tokens.weight(&new) {
-                groups.push(group(old, new, Likeness::Similar));
+                let weight = self.old_tokens.weight(&old);
+                let subject = |line| token::subject(line, self.kind);
+                let kept_tokens: usize = links.iter().map(|link| link.tokens).sum();
+                // Two entries of one list look alike, and yet one is no edit of the other.
+                let is_edit = subject(self.old[old.start]) == subject(self.new[new.start])
+                    || shared == self.new_tokens.weight(&new)
+                    || shared == weight
+                    || 4 * kept_tokens > 3 * self.old_tokens.span(&old).len();
+                groups.push(group(
+                    old,
+                    new,
+                    if is_edit {
+                        Likeness::Similar
+                    } else {
+                        Likeness::Unlike
+                    },
+                ));
             }
         }
     }

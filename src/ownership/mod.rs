@@ -16,6 +16,7 @@ mod moves;
 mod needs;
 mod put_back;
 mod render;
+mod restore;
 mod run;
 mod select;
 mod settle;
@@ -32,6 +33,7 @@ mod write;
 use serde::{Deserialize, Serialize};
 
 pub use change::{Author, Claimed};
+pub use restore::{Moments, Restored};
 pub use select::{Choice, DoubtfulLine, OnDoubt, Selection, Stop};
 pub use step::{Outcome, Step};
 pub use summary::{Doubt, Share, Summary, UnsureShare};

@@ -75,6 +75,19 @@ fn borrows_comma(before: &Run, skipped: &[&Run], next: &Run) -> bool {
         && token::indent(entry) == token::indent(&next.text)
 }
 
+/// `merged` with its commas put right, or `None` if it stays invalid although `sound` is not.
+pub(super) fn mend_json(merged: Vec<u8>, sound: &[u8]) -> Option<Vec<u8>> {
+    if is_valid_json(&merged) || !is_valid_json(sound) {
+        return Some(merged);
+    }
+    let mut text = Vec::new();
+    for line in merged.lines_with_terminator() {
+        mend_json_comma(&mut text, line);
+        text.extend_from_slice(line);
+    }
+    is_valid_json(&text).then_some(text)
+}
+
 fn mend_json_comma(text: &mut Vec<u8>, next: &[u8]) {
     let written = text.trim_ascii_end();
     let (Some(&last), Some(&first)) = (written.last(), next.trim_ascii_start().first()) else {

@@ -71,6 +71,11 @@ pub(super) struct Heir {
 
 impl Weave {
     pub fn advance(&mut self, step: Step<'_>) -> Outcome {
+        self.take_step(step).0
+    }
+
+    /// Also gives the changes whose lines were edited into similar ones.
+    pub(super) fn take_step(&mut self, step: Step<'_>) -> (Outcome, Ids) {
         let (head, mut disk) = (Side::of(step.head), Side::of(step.disk));
         if disk.body != Body::Text {
             disk.text = head.text.clone();
@@ -88,6 +93,7 @@ impl Weave {
             self.move_head(&head, &head_by.into(), &step.by, &mut events);
         }
         let as_head = disk.text == head.text;
-        self.settle(&step.by, as_head, events)
+        let rewritten = events.rewritten.clone();
+        (self.settle(&step.by, as_head, events), rewritten)
     }
 }

@@ -77,6 +77,16 @@ pub(super) fn key(line: &[u8], kind: Kind) -> u64 {
     key.unwrap_or_else(|| xxh3_64(line.trim_ascii()))
 }
 
+/// Equal for lines that define or set the same thing: `limit = 1` and `limit = 2`, or `fn f(a)` and
+/// `fn f(b)`. Any other line is its own subject.
+pub(super) fn subject(line: &[u8], kind: Kind) -> u64 {
+    let name = line.find_byteset("=:(").filter(|&at| match line[at] {
+        b'(' => line[..at].trim_ascii().contains(&b' '),
+        _ => has_words(&line[..at]) && line.get(at + 1) != Some(&b':'),
+    });
+    key(&line[..name.unwrap_or(line.len())], kind)
+}
+
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }

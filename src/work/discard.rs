@@ -7,6 +7,8 @@ use crate::ledger::{Image, Manner};
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
 
+pub(super) const COMMAND: &str = "onetree discard";
+
 #[derive(Debug, Default)]
 pub struct Discarded {
     pub paths: Vec<RepoPath>,
@@ -50,12 +52,7 @@ impl Work {
             .iter()
             .map(|replacement| replacement.path.clone())
             .collect();
-        self.replace(
-            &request.owner,
-            Manner::Discard,
-            "onetree discard",
-            replacements,
-        )?;
+        self.replace(&request.owner, Manner::Discard, COMMAND, replacements)?;
         Ok(Discarded { paths, left })
     }
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::fold::{Consequence, Fold};
 use super::{Moment, Work};
 use crate::error::Result;
-use crate::git::lines;
 use crate::ledger::{Cause, Event, FileRecord, Image, Manner, News, Record, Removal, Side, Watch};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -149,6 +148,7 @@ impl Work {
             before: step.before,
             after: step.after,
             weave,
+            attempts: Default::default(),
         };
         Ok(Some(Record::File(
             path.clone(),
@@ -223,28 +223,5 @@ impl Work {
             call.declared.iter().any(|declared| declared.path == *path)
                 || (call.watch != Watch::Nothing && self.now.since(call.began) < PATIENCE)
         })
-    }
-
-    /// Whether what a removal took is in the file again, as after `git stash pop`.
-    pub fn is_back(&self, path: &RepoPath, removal: &Removal) -> Result<bool> {
-        let found = self.read(path)?;
-        if self
-            .same(path, found.image, removal.before.image)
-            .unwrap_or(false)
-        {
-            return Ok(true);
-        }
-        let (Some(now), Some(before)) = (
-            found.content,
-            self.on_disk_form(path, removal.before.image)?,
-        ) else {
-            return Ok(false);
-        };
-        let after = self
-            .on_disk_form(path, removal.after.image)?
-            .map(|content| content.bytes)
-            .unwrap_or_default();
-        let merged = lines::overlay(&after, &now.bytes, &before.bytes);
-        Ok(merged.complete && merged.text == now.bytes)
     }
 }

@@ -70,6 +70,7 @@ pub fn removals(
             before,
             after,
             weave: None,
+            attempts: Default::default(),
         };
         records.push(Record::File(path.clone(), FileRecord::Removal(removal)));
     }

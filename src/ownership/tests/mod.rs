@@ -4,6 +4,7 @@ mod chaos;
 mod format;
 mod head;
 mod lines;
+mod restore;
 mod whole;
 
 use super::*;

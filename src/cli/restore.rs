@@ -1,0 +1,115 @@
+//! `onetree restore`.
+
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+
+use super::args::{Global, Restore};
+use super::context::Context;
+use super::out::{self, BOLD, DIM};
+use crate::error::{Error, Result};
+use crate::identity::Rule;
+use crate::ledger::Image;
+use crate::session::{Owner, Sessions};
+use crate::work::{Missing, Restorer};
+use crate::{text, time};
+
+pub fn run(global: &Global, args: Restore) -> Result<()> {
+    let mut context = if args.list {
+        Context::open(global)?
+    } else {
+        Context::act(global)?
+    };
+    let paths = context.paths(&args.paths)?;
+    let history = context.work.history_of_removals()?;
+    let sessions = context.work.sessions_of(history.sessions.clone());
+    let verb = context.again(global, "restore");
+    if args.list {
+        return list(
+            &context,
+            &context.work.missing(&history, &paths)?,
+            &sessions,
+        );
+    }
+    let owner = context.owner();
+    let is_person = owner == Owner::User || matches!(context.rule, Rule::Terminal | Rule::Ancestor);
+    let restorer = Restorer {
+        owner: &owner,
+        is_person,
+        paths: &paths,
+    };
+    let restoration = context.work.restore(&history, &restorer)?;
+    for (owners, paths) in &restoration.restored {
+        let files = context.list(&Vec::from_iter(paths.iter().cloned()));
+        out::answer(format_args!(
+            "Restored the work of {} in {files}.\n",
+            names(owners, &sessions)
+        ))?;
+    }
+    if restoration.restored.is_empty() && restoration.conflicts.is_empty() {
+        return Err(Error::new("nothing to restore").hint(format!(
+            "`{verb} --list` shows what is missing; `{verb} PATH` brings back any loss there, and your own discards"
+        )));
+    }
+
+    let mut message =
+        "some work is not back, because of a conflict with what is there now".to_owned();
+    let mut hints = Vec::new();
+    for (missing, copy) in &restoration.conflicts {
+        let file = text::plain(missing.path.seen_from(&context.folder));
+        let _ = write!(
+            message,
+            "\n  {file}: the work of {}",
+            names(&missing.owners, &sessions)
+        );
+        match copy {
+            Some(copy) => hints.push(format!(
+                "to compare it with the saved copy: diff {} {}",
+                missing.path.operand(&context.folder),
+                text::shell_word(copy.as_os_str().as_bytes())
+            )),
+            None if missing.removal.before.image == Image::Absent => {
+                message.push_str(", who had deleted it")
+            }
+            None => message.push_str(", of which there is no copy"),
+        }
+    }
+    match restoration.conflicts.is_empty() {
+        true => Ok(()),
+        false => Err(hints.into_iter().fold(Error::new(message), Error::hint)),
+    }
+}
+
+fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<()> {
+    let mut lines = String::new();
+    for it in missing { let Missing { path, removal, owners } = it;
+        let age = time::ago(context.work.now().since(removal.at));
+        let file = text::plain(path.seen_from(&context.folder));
+        let staged = if removal.weave.is_none() {
+            "staged "
+        } else {
+            ""
+        };
+        let how = match (&removal.cause.by, &removal.cause.command) {
+            (Some(by), Some(command)) => {
+                format!("{} ran `{}`", sessions.label(by), text::plain(command))
+            }
+            (Some(by), None) => format!("a write of {}", sessions.label(by)),
+            (None, _) => "outside any session's call".to_owned(),
+        };
+        
+        let _ = writeln!(
+            lines,
+            "{age:>12}  {BOLD}{file}{BOLD:#}  {staged}work of {}  {DIM}{how}{}{DIM:#}",
+            names(owners, sessions),
+            if it.is_in_conflict() { "; in conflict" } else { "" }
+        );
+    }
+    if missing.is_empty() {
+        out::say("No uncommitted work is missing.");
+    }
+    out::answer(lines)
+}
+
+fn names(owners: &[Owner], sessions: &Sessions) -> String {
+    Vec::from_iter(owners.iter().map(|owner| sessions.label(owner))).join(" and ")
+}

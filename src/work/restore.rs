@@ -1,0 +1,366 @@
+//! Lists the uncommitted work that was removed, and brings it back to its owners.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::{Replacement, Work};
+use crate::error::Result;
+use crate::git::Content;
+use crate::ledger::{Attempt, Event, FileRecord, History, Image, Manner, OnDisk, Record, Removal, Side};
+use crate::ownership::{Moments, Restored, Step, Version, Weave};
+use crate::path::RepoPath;
+use crate::session::{Owner, Sessions};
+
+const COMMAND: &str = "onetree restore";
+
+/// How many of a file's next states are searched for work that came back and was then changed.
+const LATER_STATES: usize = 8;
+
+/// Work that went from one file and is not back.
+#[derive(Debug, Clone)]
+pub struct Missing {
+    pub path: RepoPath,
+    pub removal: Removal,
+    /// Those of the removal's owners whose work is meant.
+    pub owners: Vec<Owner>,
+}
+
+impl Missing {
+    /// Whether a restore has failed on it.
+    pub fn is_in_conflict(&self) -> bool {
+        self.owners.iter().any(|owner| self.removal.attempt_was(owner, Attempt::Conflict))
+    }
+}
+
+/// Who asks for work back.
+pub struct Restorer<'a> {
+    pub owner: &'a Owner,
+    /// A person with no part in any loss gets them all back.
+    pub is_person: bool,
+    /// Empty for the whole checkout.
+    pub paths: &'a [RepoPath],
+}
+
+#[derive(Debug, Default)]
+pub struct Restoration {
+    /// The files, by whose work came back.
+    pub restored: BTreeMap<Vec<Owner>, BTreeSet<RepoPath>>,
+    /// With the saved copy, where there is one.
+    pub conflicts: Vec<(Missing, Option<PathBuf>)>,
+}
+
+impl Removal {
+    /// Whether this owner's work went by another's doing, in no targeted edit.
+    pub fn is_loss_of(&self, owner: &Owner) -> bool {
+        self.loss && owner != self.cause.by.as_ref().unwrap_or(&Owner::User)
+    }
+
+    /// A discard, or the whole file's work dropped, as against lines that an edit deleted.
+    fn is_wholesale(&self) -> bool {
+        let nothing_left = matches!(self.after.image, Image::Absent | Image::Committed(_));
+        self.cause.command.as_deref() == Some(super::discard::COMMAND)
+            || nothing_left && self.weave.is_some()
+    }
+}
+
+impl Work {
+    /// The past, with whatever was removed unseen or not yet judged brought into it.
+    pub fn history_of_removals(&mut self) -> Result<History> {
+        let paths = self.ledger.paths();
+        self.look(&paths)?;
+        self.settle(&paths)?;
+        self.ledger.history()
+    }
+
+    /// Newest first. What mere edits deleted is included only for a file that is named itself.
+    pub fn missing(&self, history: &History, paths: &[RepoPath]) -> Result<Vec<Missing>> {
+        let mut states = BTreeMap::<_, Vec<_>>::new();
+        for (at, path, event) in &history.events {
+            match event {
+                Event::Write(write) => states
+                    .entry(path)
+                    .or_default()
+                    .extend([(*at, write.before), (*at, write.after)]),
+                Event::Sighting(side) => states.entry(path).or_default().push((*at, *side)),
+                Event::Claim { .. } => {}
+            }
+        }
+        let mut missing = Vec::new();
+        for (path, removal) in history.removals.iter().rev() {
+            let is_covered = paths.is_empty() || paths.iter().any(|it| it.covers(path));
+            let matters = removal.loss || removal.is_wholesale() || paths.contains(path);
+            if !is_covered || !matters || removal.cause.command.as_deref() == Some(COMMAND) {
+                continue;
+            }
+            let mut later = Vec::from_iter(
+                states
+                    .get(path)
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| it.0 > removal.at)
+                    .map(|it| it.1),
+            );
+            later.dedup_by_key(|side| side.image);
+            later.truncate(LATER_STATES);
+            let mut owners = Vec::new();
+            for owner in removal
+                .owners
+                .iter()
+                .filter(|it| !removal.attempt_was(it, Attempt::Restored))
+            {
+                if !self.is_back(path, removal, owner, &later)? {
+                    owners.push(owner.clone());
+                }
+            }
+            if !owners.is_empty() {
+                missing.push(Missing {
+                    path: path.clone(),
+                    removal: removal.clone(),
+                    owners,
+                });
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Whether what a removal took from `owner` is in the file again, as after `git stash pop`, or
+    /// was in one of these `later` states.
+    pub fn is_back(
+        &self,
+        path: &RepoPath,
+        removal: &Removal,
+        owner: &Owner,
+        later: &[Side],
+    ) -> Result<bool> {
+        let Some(taking) = self.taking(path, removal) else {
+            return Ok(false);
+        };
+        let holds = |now: &Version| {
+            let Restored { version, complete } =
+                taking.restore(std::slice::from_ref(owner), now, false);
+            complete && version == *now
+        };
+        let found = self.read(path)?;
+        // The images of earlier states are not kept for long.
+        let mut later = later
+            .iter()
+            .filter_map(|&side| self.version(path, side, None).ok());
+        Ok(
+            holds(&self.version(path, self.side_of(&found)?, Some(&found))?)
+                || later.any(|it| holds(&it)),
+        )
+    }
+
+    /// `None` if a copy or a commit that it names is gone.
+    fn taking(&self, path: &RepoPath, removal: &Removal) -> Option<Taking> {
+        let version = |side| self.version(path, side, None).ok();
+        let (before, after) = (version(removal.before)?, version(removal.after)?);
+        let head = self.committed_version(path, removal.before.head).ok()?;
+        let weave = match removal.weave {
+            Some(id) => self.images().get_value(id).ok()?,
+            None => {
+                let mut weave = Weave::new(path, &head);
+                weave.advance(Step::new(&head, &before, removal.owners.first()?.clone()));
+                weave
+            }
+        };
+        Some(Taking {
+            weave,
+            head,
+            before,
+            after,
+        })
+    }
+
+    pub fn restore(&mut self, history: &History, restorer: &Restorer) -> Result<Restoration> {
+        let sessions = self.sessions_of(history.sessions.clone());
+        let mut pending = choose(self.missing(history, restorer.paths)?, restorer, &sessions);
+        let mut restoration = Restoration::default();
+        // One round takes each file's newest, since the next is merged into the result.
+        while !pending.is_empty() {
+            let mut seen = BTreeSet::new();
+            let round = Vec::from_iter(pending.extract_if(.., |it| seen.insert(it.path.clone())));
+            let (mut writes, mut records) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+            for mut missing in round {
+                let (replacement, complete) = self.plan_restore(&missing)?;
+                if let Some(replacement) = replacement {
+                    let files = restoration
+                        .restored
+                        .entry(missing.owners.clone())
+                        .or_default();
+                    files.insert(missing.path.clone());
+                    writes
+                        .entry(missing.owners[0].clone())
+                        .or_default()
+                        .push(replacement);
+                }
+                let attempt = if complete { Attempt::Restored } else { Attempt::Conflict };
+                let owners = missing.owners.iter().map(|owner| (owner.clone(), attempt));
+                missing.removal.attempts.extend(owners);
+                records.push(Record::File(
+                    missing.path.clone(),
+                    FileRecord::Removal(missing.removal.clone()),
+                ));
+                if !complete {
+                    let copy = missing
+                        .removal
+                        .before
+                        .image
+                        .saved()
+                        .and_then(|id| self.images().path(id));
+                    restoration.conflicts.push((missing, copy));
+                }
+            }
+            for (owner, replacements) in writes {
+                self.replace(&owner, Manner::Edit, COMMAND, replacements)?;
+            }
+            self.append(&records)?;
+        }
+        Ok(restoration)
+    }
+
+    /// What to write, if anything, and whether that brings all of it back.
+    fn plan_restore(
+        &self,
+        Missing {
+            path,
+            removal,
+            owners,
+        }: &Missing,
+    ) -> Result<(Option<Replacement>, bool)> {
+        let found = self.read(path)?;
+        let has_no_copy = |image| matches!(image, Image::Large { .. } | Image::Gitlink(_));
+        let Some(taking) = self.taking(path, removal).filter(|_| {
+            !has_no_copy(removal.before.image)
+                && !has_no_copy(found.image)
+                && !self.is_obstructed(path, &found)
+        }) else {
+            return Ok((None, false));
+        };
+        let now = self.version(path, self.side_of(&found)?, Some(&found))?;
+        let is_committed = now == self.committed_version(path, self.head()?.commit)?;
+        let Restored { version, complete } = taking.restore(owners, &now, is_committed);
+        let content = match version {
+            _ if version == now => return Ok((None, complete)),
+            Version::Text { mode, bytes } if !matches!(&taking.before, Version::Text { mode: m, bytes: b } if (*m, b) == (mode, &bytes)) => {
+                Some(self.checked_out_like(path, Content { mode, bytes }, &found)?)
+            }
+            _ => self.on_disk_form(path, removal.before.image)?,
+        };
+        Ok((
+            Some(Replacement {
+                path: path.clone(),
+                found,
+                content,
+                carried: removal.weave,
+            }),
+            complete,
+        ))
+    }
+
+    /// Whether a folder has taken the file's place, or a file or symlink that of one of its folders.
+    fn is_obstructed(&self, path: &RepoPath, found: &OnDisk) -> bool {
+        let file = self.checkout.absolute(path);
+        let mut folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|it| *it != self.checkout.root);
+        found.image == Image::Absent
+            && (file
+                .read_dir()
+                .is_ok_and(|mut entries| entries.next().is_some())
+                || folders.any(|folder| folder.symlink_metadata().is_ok_and(|it| !it.is_dir())))
+    }
+}
+
+/// A removal, read back from the store.
+struct Taking {
+    weave: Weave,
+    head: Version,
+    before: Version,
+    after: Version,
+}
+
+impl Taking {
+    fn restore(&self, owners: &[Owner], now: &Version, now_is_committed: bool) -> Restored {
+        let Self {
+            weave,
+            head,
+            before,
+            after,
+        } = self;
+        weave.restore(
+            owners,
+            Moments {
+                head,
+                before,
+                after,
+                now,
+                now_is_committed,
+            },
+        )
+    }
+}
+
+/// What one `restore` brings back of all that is missing, newest first.
+fn choose(missing: Vec<Missing>, restorer: &Restorer, sessions: &Sessions) -> Vec<Missing> {
+    let is_callers = |owner: &Owner| {
+        let mut parents = owner
+            .session()
+            .into_iter()
+            .flat_map(|id| sessions.ancestors(id));
+        owner == restorer.owner || parents.any(|id| Some(id) == restorer.owner.session())
+    };
+    let caused = |it: &Missing| it.removal.cause.by.as_ref().is_some_and(is_callers);
+    let only = |it: &Missing, test: &dyn Fn(&Owner) -> bool| {
+        let owners = Vec::from_iter(it.owners.iter().filter(|owner| test(owner)).cloned());
+        (!owners.is_empty()).then(|| Missing {
+            owners,
+            ..it.clone()
+        })
+    };
+    let named = !restorer.paths.is_empty();
+    // A conflict is reported once, and tried again only for a path.
+    let losses = |all: bool| {
+        Vec::from_iter(missing.iter().filter_map(|it| {
+            only(it, &|owner| {
+                let is_fresh = named || !it.removal.attempt_was(owner, Attempt::Conflict);
+                it.removal.is_loss_of(owner) && is_fresh && (all || caused(it) || is_callers(owner))
+            })
+        }))
+    };
+    let mut chosen = losses(named);
+    if !named {
+        return if chosen.is_empty() && restorer.is_person {
+            losses(true)
+        } else {
+            chosen
+        };
+    }
+    // Of what was dropped on purpose, each file gets back the latest. Lines that an edit deleted,
+    // or that the caller dropped along with others', wait until nothing else is missing there.
+    let mut served: BTreeSet<_> = chosen
+        .iter()
+        .filter(|it| !it.is_in_conflict())
+        .map(|it| it.path.clone())
+        .collect();
+    let mut done = BTreeSet::new();
+    for discards in [true, false] {
+        for it in missing
+            .iter()
+            .filter(|it| discards == (it.removal.is_wholesale() && !it.removal.loss))
+        {
+            let dropped = only(it, &|owner| {
+                !it.removal.is_loss_of(owner) && (caused(it) || is_callers(owner))
+            });
+            if let Some(dropped) = dropped.filter(|_| discards || !served.contains(&it.path))
+                && done.insert(&it.path)
+            {
+                served.insert(it.path.clone());
+                chosen.push(dropped);
+            }
+        }
+    }
+    chosen.sort_by_key(|it| std::cmp::Reverse(it.removal.at));
+    chosen
+}
