@@ -33,7 +33,7 @@ pub struct Step {
 pub fn changes(world: &World, from: &str, to: &str) -> Changes {
     let raw = world
         .command("git")
-        .args(["diff-tree", "-rz", "--no-renames", from, to])
+        .args(["diff-tree", "-r", "-z", "--no-renames", from, to])
         .output()
         .unwrap();
     assert!(raw.status.success(), "{raw:?}");

@@ -123,6 +123,7 @@ fn soak(source: &Path, count: u64) {
                 pace: Duration::from_millis(10),
                 calls: 0,
                 kills: 0,
+                story: Vec::new(),
             };
             scope.spawn(|| board.work(session))
         };
@@ -133,20 +134,8 @@ fn soak(source: &Path, count: u64) {
             .collect()
     });
 
-    let log = world.git(&["log", "--format=%s:%H", &format!("{}..", commits[0])]);
-    let landed: BTreeMap<_, _> = log
-        .lines()
-        .filter_map(|line| line.split_once(':'))
-        .collect();
-    assert_eq!(log.lines().count(), steps.len(), "{log}");
-    for (number, step) in steps.iter().enumerate() {
-        let commit = landed[subject(number).as_str()];
-        assert_eq!(
-            history::changes(&world, &format!("{commit}~"), commit),
-            step.changes,
-            "step {number}"
-        );
-    }
+    let landed = world.git(&["rev-list", &format!("{}..", commits[0])]);
+    assert_eq!(landed.lines().count(), steps.len());
     assert_eq!(
         history::changes(&world, "HEAD", commits[commits.len() - 1]),
         BTreeMap::new()
@@ -168,10 +157,6 @@ fn soak(source: &Path, count: u64) {
             .map(|(session, _)| session.kills)
             .sum::<usize>(),
     );
-}
-
-fn subject(number: usize) -> String {
-    format!("step {number}")
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -208,7 +193,7 @@ impl Board<'_> {
                         .all(|other| stages[*other] == Stage::Committed)
                         .then_some(())
                 })?;
-                session.commit(&subject(number));
+                session.commit(&self.steps[number], &format!("step {number}"));
                 self.set(number, Stage::Committed);
             }
             Some(())

@@ -13,7 +13,7 @@ use onetree::text::shell_word;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
-use super::history::{EXECUTABLE, Entry, GONE, SYMLINK, Step, is_rules};
+use super::history::{EXECUTABLE, Entry, GONE, SYMLINK, Step, changes, is_rules};
 use crate::common::{Agent, ONETREE, Out, Run, wait_until};
 
 pub struct Session<'a> {
@@ -24,6 +24,8 @@ pub struct Session<'a> {
     pub pace: Duration,
     pub calls: usize,
     pub kills: usize,
+    /// The calls of this step, for a failure's message.
+    pub story: Vec<String>,
 }
 
 impl Session<'_> {
@@ -47,29 +49,43 @@ impl Session<'_> {
             }
             if forced || !whole {
                 // It fails when the file is ours already. The commit shows whether all is well.
-                self.agent
-                    .command(ONETREE)
-                    .args(["claim", "--"])
-                    .arg(path)
-                    .out();
+                let mut claim = self.agent.command(ONETREE);
+                self.call(claim.args(["claim", "--"]).arg(path), b"", false);
             }
         }
     }
 
-    pub fn commit(&mut self, subject: &str) {
+    /// The commit has to hold the step's changes, and nothing else.
+    pub fn commit(&mut self, step: &Step, subject: &str) {
         let mut commit = self.agent.command(ONETREE);
         commit.args(["commit", "-m", subject]);
-        if let Some(out) = self.call(&mut commit, b"", true) {
-            out.ok();
-            return;
+        // A killed commit may have landed; then its retry finds nothing to commit.
+        let out = self
+            .call(&mut commit, b"", true)
+            .unwrap_or_else(|| commit.out());
+        let world = self.agent.world;
+        let id = world.git(&["log", "-1", "--format=%H", &format!("--grep=^{subject}$")]);
+        let landed = id
+            .lines()
+            .next()
+            .map(|id| changes(world, &format!("{id}~"), id));
+        if landed.as_ref() != Some(&step.changes) {
+            let logs: String = (step.changes.keys())
+                .map(|path| {
+                    self.agent
+                        .command(ONETREE)
+                        .args(["log", "--"])
+                        .arg(path)
+                        .out()
+                        .stdout
+                })
+                .collect();
+            let (session, story, wanted) = (&self.agent.id, self.story.join("\n"), &step.changes);
+            panic!(
+                "{subject} by {session}\nwanted {wanted:?}\nlanded {landed:?}\n{out:?}\n{story}\n{logs}"
+            );
         }
-        // The killed commit may have landed; then there is nothing left to commit.
-        let retry = commit.out();
-        let log = self.agent.world.git(&["log", "-99", "--format=%s"]);
-        assert!(
-            log.lines().any(|line| line == subject),
-            "{subject}: {retry:#?}"
-        );
+        self.story.clear();
     }
 
     fn is_ignored(&self, path: &Path) -> bool {
@@ -179,6 +195,12 @@ impl Session<'_> {
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         }
         let out = Out::from(child.wait_with_output().unwrap());
+        let words: Vec<_> = command.get_args().collect();
+        let input = input[..input.len().min(200)].escape_ascii();
+        self.story.push(format!(
+            "{words:?} {input}: {} {}{}",
+            out.status, out.stdout, out.stderr
+        ));
         if out.status.signal() == Some(Signal::KILL.as_raw()) {
             self.kills += 1;
             return None;
