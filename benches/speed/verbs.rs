@@ -1,6 +1,7 @@
 //! Each verb, beside the nearest thing in git.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use onetree::error::Result;
 
@@ -147,12 +148,31 @@ pub fn others() -> Vec<Case> {
         reading("log", "git log -20"),
         reading("session", "true"),
         reading("tier", "true"),
-        Case::new("install + uninstall", "true", |place| {
-            let ms = |verb| place.onetree(&[verb, "claude"]).ms();
-            Ok([ms("install")? + ms("uninstall")?, place.nothing()?])
+        Case::new("install", "true", |place| {
+            Ok([connect(place)?[0], place.nothing()?])
         }),
-        reading("doctor", "true"),
+        Case::new("doctor", "true", |place| {
+            Ok([connect(place)?[1], place.nothing()?])
+        }),
+        Case::new("uninstall", "true", |place| {
+            Ok([connect(place)?[2], place.nothing()?])
+        }),
     ]
+}
+
+/// Installs, checks and uninstalls, with a PATH on which no real agent can be found.
+fn connect(place: &Place) -> Result<[f64; 3]> {
+    let bin = place.home.join("bin");
+    if fs::create_dir(&bin).is_ok() {
+        symlink(place.onetree(&[]).get_program(), bin.join("onetree"))?;
+        symlink(on_path("git")?, bin.join("git"))?;
+    }
+    let ms = |args: &[&str]| place.onetree(args).env("PATH", &bin).ms();
+    Ok([
+        ms(&["install", "claude"])?,
+        ms(&["doctor"])?,
+        ms(&["uninstall", "claude"])?,
+    ])
 }
 
 pub fn with_views(files: usize) -> Vec<Case> {
