@@ -1,5 +1,7 @@
 //! Each hook event, in each engine's own words.
 
+use std::fs;
+
 use onetree::error::Result;
 use serde_json::{Value, json};
 
@@ -163,13 +165,8 @@ pub fn everyday(files: Option<usize>, goal: Option<f64>) -> Vec<Case> {
                 .args(["-i.bak", &script, file])
                 .ms()
         };
-        let act = || {
-            sed().and_then(|_| {
-                Ok(std::fs::remove_file(
-                    place.repo.join(format!("{file}.bak")),
-                )?)
-            })
-        };
+        let act =
+            || sed().and_then(|_| Ok(fs::remove_file(place.repo.join(format!("{file}.bak")))?));
         let [before, after] = engine.call(
             place,
             &engine.shell(place, &format!("sed -i '{script}' {file}"), ""),

@@ -93,6 +93,10 @@ impl Place {
         })
     }
 
+    pub fn config_file(&self) -> PathBuf {
+        self.home.join("onetree.toml")
+    }
+
     /// A number that was not given before.
     pub fn tick(&self) -> u64 {
         self.clock.replace(self.clock.get() + 1) + 1
@@ -107,7 +111,7 @@ impl Place {
             .env("TMPDIR", &self.home)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.top)
-            .env("ONETREE_CONFIG", self.home.join("onetree.toml"))
+            .env("ONETREE_CONFIG", self.config_file())
             .env("ONETREE_STATE_DIR", self.home.join("state"))
             .env("ONETREE_SESSION", ME)
             .current_dir(&self.repo)

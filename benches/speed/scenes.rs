@@ -46,9 +46,10 @@ impl Scene {
     pub fn prepare(&self) -> Result<Place> {
         let mut place = self.tree.place()?;
         let traces = self.observer == Observer::Trace;
-        // With no quiet period, every round of a case that names a file gets its notice.
-        let config = format!("[features]\ntrace = {traces}\n[notice]\nquiet = \"0s\"\n");
-        fs::write(place.home.join("onetree.toml"), config)?;
+        fs::write(
+            place.config_file(),
+            format!("[features]\ntrace = {traces}\n"),
+        )?;
         (self.set_up)(&mut place)?;
         place.edits(OTHER, &THEIRS)?;
         if traces {
