@@ -148,10 +148,17 @@ pub fn everyday(files: Option<usize>, goal: Option<f64>) -> Vec<Case> {
     let mut cases = engine.cases(goal);
     let notice = Case::new("hook claude read after, notice", "true", move |place| {
         let output = search_results() + &THEIRS.join(":1:value\n");
+        // With no quiet period, every round gets its notice.
+        let config = fs::read_to_string(place.config_file())?;
+        fs::write(
+            place.config_file(),
+            config.clone() + "[notice]\nquiet = \"0s\"\n",
+        )?;
         let [_, after] =
             engine.call(place, &engine.shell(place, "rg -n value", &output), || {
                 Ok(())
             })?;
+        fs::write(place.config_file(), config)?;
         Ok([after.saying("[one tree]")?, place.nothing()?])
     });
     let scans = Case::new("hook claude sed -i, both", "git status", move |place| {

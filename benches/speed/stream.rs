@@ -1,10 +1,10 @@
 //! Output through `run`, while a neighbour has 1,000 files uncommitted.
 //!
-//! The command is `cat`, whose output goes down a pipe to another `cat`. The baseline is that
-//! pipeline without onetree.
+//! The command is `cat`, and its output ends in another `cat`. In the baseline, a third `cat` passes
+//! it on in onetree's place. One row also compares with nothing in that place.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Instant;
 
 use onetree::error::{Context, Error, Result};
@@ -21,10 +21,10 @@ const PIECE: usize = 10_000_000;
 
 const MOST_MEGABYTES: f64 = 32.0;
 
-type Line = fn(usize) -> Vec<u8>;
+/// A kind of output: its name, how many pieces it has, and its nth line.
+type Output = (&'static str, usize, fn(usize) -> Vec<u8>);
 
-/// Each kind of output: its name, how many pieces it has, and its nth line.
-const OUTPUTS: [(&str, usize, Line); 6] = [
+const OUTPUTS: [Output; 6] = [
     ("1 GB build log", 100, |n| {
         let path = trees::path(if n % 1000 == 0 {
             n / 1000
@@ -76,25 +76,48 @@ pub fn set_up(place: &mut Place) -> Result<()> {
     scenes::uncommitted(place, FOREIGN)
 }
 
+/// What stands between the command and its reader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Through {
+    Onetree,
+    Cat,
+    Nothing,
+}
+
+fn timed(name: String, baseline: &'static str, through: Through, output: Output) -> Case {
+    Case::new(name, baseline, move |place| {
+        let ms = |through| pipe(place, output, through, |_| ());
+        Ok([ms(Through::Onetree)?, ms(through)?])
+    })
+}
+
 pub fn cases(observer: Observer) -> Vec<Case> {
-    let time = |(name, pieces, _): (&'static str, usize, Line)| {
-        let case = Case::new(name, "cat", move |place| {
-            let ms = |wrapped| pipe(place, cat(place, name, pieces, wrapped)?, |_| ());
-            Ok([ms(true)?, ms(false)?])
-        });
-        case.goal((pieces == 100).then_some(2.0))
-    };
     let outputs = if observer == Observer::Scan {
         &OUTPUTS[..]
     } else {
         &OUTPUTS[..1]
     };
-    let mut cases: Vec<Case> = outputs.iter().copied().map(time).collect();
+    let relayed = |&output: &Output| {
+        timed(
+            output.0.to_owned(),
+            "cat in its place",
+            Through::Cat,
+            output,
+        )
+        .goal((output.1 == 100).then_some(2.0))
+    };
+    let mut cases: Vec<Case> = outputs.iter().map(relayed).collect();
+    let log = OUTPUTS[0];
+    cases.push(timed(
+        format!("{}, direct", log.0),
+        "a bare pipe",
+        Through::Nothing,
+        log,
+    ));
     if cfg!(target_os = "linux") {
-        let (name, pieces, _) = OUTPUTS[0];
-        let memory = Case::new(format!("{name}, memory"), "the limit", move |place| {
+        let memory = Case::new(format!("{}, memory", log.0), "the limit", move |place| {
             let mut peak = 0.0;
-            pipe(place, cat(place, name, pieces, true)?, |child| {
+            pipe(place, log, Through::Onetree, |child| {
                 peak = peak_megabytes(child)
             })?;
             Ok([peak, MOST_MEGABYTES])
@@ -104,30 +127,36 @@ pub fn cases(observer: Observer) -> Vec<Case> {
     cases
 }
 
-fn cat(place: &Place, name: &str, pieces: usize, wrapped: bool) -> Result<Command> {
-    let mut command = if wrapped {
-        place.onetree(&["run", "--", "cat"])
-    } else {
-        place.command(on_path("cat")?)
+fn pipe(
+    place: &Place,
+    (name, pieces, _): Output,
+    through: Through,
+    watch: impl FnOnce(&Child),
+) -> Result<f64> {
+    let cat = on_path("cat")?;
+    let mut source = match through {
+        Through::Onetree => place.onetree(&["run", "--", "cat"]),
+        _ => place.command(&cat),
     };
-    command.args(vec![place.home.join(name); pieces]);
-    Ok(command)
-}
-
-fn pipe(place: &Place, mut source: Command, watch: impl FnOnce(&Child)) -> Result<f64> {
-    let mut sink = place.command(on_path("cat")?);
-    let start = Instant::now();
-    let mut source = source
+    source
+        .args(vec![place.home.join(name); pieces])
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let mut sink = sink
-        .stdin(source.stdout.take().context("no pipe")?)
-        .stdout(Stdio::null())
-        .spawn()?;
-    watch(&source);
-    if !(source.wait()?.success() && sink.wait()?.success()) {
-        return Err(Error::new("the pipeline failed"));
+        .stderr(Stdio::null());
+    let start = Instant::now();
+    let mut children = vec![source.spawn()?];
+    let relay = (through == Through::Cat).then(Stdio::piped);
+    for stdout in relay.into_iter().chain([Stdio::null()]) {
+        let stdin = children
+            .last_mut()
+            .and_then(|last| last.stdout.take())
+            .context("no pipe")?;
+        children.push(place.command(&cat).stdin(stdin).stdout(stdout).spawn()?);
+    }
+    watch(&children[0]);
+    for mut child in children {
+        if !child.wait()?.success() {
+            return Err(Error::new("the pipeline failed"));
+        }
     }
     Ok(ms_since(start))
 }

@@ -81,7 +81,12 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
 
 fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<()> {
     let mut lines = String::new();
-    for it in missing { let Missing { path, removal, owners } = it;
+    for it in missing {
+        let Missing {
+            path,
+            removal,
+            owners,
+        } = it;
         let age = time::ago(context.work.now().since(removal.at));
         let file = text::plain(path.seen_from(&context.folder));
         let staged = if removal.weave.is_none() {
@@ -96,12 +101,16 @@ fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<(
             (Some(by), None) => format!("a write of {}", sessions.label(by)),
             (None, _) => "outside any session's call".to_owned(),
         };
-        
+
         let _ = writeln!(
             lines,
             "{age:>12}  {BOLD}{file}{BOLD:#}  {staged}work of {}  {DIM}{how}{}{DIM:#}",
             names(owners, sessions),
-            if it.is_in_conflict() { "; in conflict" } else { "" }
+            if it.is_in_conflict() {
+                "; in conflict"
+            } else {
+                ""
+            }
         );
     }
     if missing.is_empty() {

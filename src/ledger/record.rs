@@ -243,11 +243,14 @@ pub struct Removal {
     /// The saved weave of `before`. Content that was only staged has none.
     pub weave: Option<ImageId>,
     /// How `restore` has fared with each owner's work.
-pub attempts: BTreeMap<Owner, Attempt>,
+    pub attempts: BTreeMap<Owner, Attempt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Attempt { Restored, Conflict }
+pub enum Attempt {
+    Restored,
+    Conflict,
+}
 
 impl Removal {
     pub fn attempt_was(&self, owner: &Owner, attempt: Attempt) -> bool {

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use super::{Replacement, Work};
 use crate::error::Result;
 use crate::git::Content;
-use crate::ledger::{Attempt, Event, FileRecord, History, Image, Manner, OnDisk, Record, Removal, Side};
+use crate::ledger::{
+    Attempt, Event, FileRecord, History, Image, Manner, OnDisk, Record, Removal, Side,
+};
 use crate::ownership::{Moments, Restored, Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
@@ -28,7 +30,9 @@ pub struct Missing {
 impl Missing {
     /// Whether a restore has failed on it.
     pub fn is_in_conflict(&self) -> bool {
-        self.owners.iter().any(|owner| self.removal.attempt_was(owner, Attempt::Conflict))
+        self.owners
+            .iter()
+            .any(|owner| self.removal.attempt_was(owner, Attempt::Conflict))
     }
 }
 
@@ -194,7 +198,11 @@ impl Work {
                         .or_default()
                         .push(replacement);
                 }
-                let attempt = if complete { Attempt::Restored } else { Attempt::Conflict };
+                let attempt = if complete {
+                    Attempt::Restored
+                } else {
+                    Attempt::Conflict
+                };
                 let owners = missing.owners.iter().map(|owner| (owner.clone(), attempt));
                 missing.removal.attempts.extend(owners);
                 records.push(Record::File(

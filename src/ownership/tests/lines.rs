@@ -194,7 +194,10 @@ fn a_stale_write_removes_work_and_putting_it_back_returns_it() {
 fn another_entry_in_the_place_of_ones_own_is_a_removal() {
     let mut file = File::new("f", "pub mod k;\n");
     file.write("A", "pub mod k;\npub mod a;\n");
-    assert_eq!(file.write("B", "pub mod k;\npub mod b;\n").removed, owners("A"));
+    assert_eq!(
+        file.write("B", "pub mod k;\npub mod b;\n").removed,
+        owners("A")
+    );
     file.write("C", "pub mod k;\npub mod a;\npub mod b;\n");
     assert_eq!(file.summary(), "A+1-0 B+1-0");
 }

@@ -27,7 +27,13 @@ fn changed() -> File {
 #[test]
 fn only_the_owners_work_comes_back_and_newer_lines_stay() {
     let restored = after_reset(&changed(), "top\nnew\nlimit = 1\ngone\nend\nadded by C\n");
-    assert_eq!(restored, ("top\nnew\nlimit = 2\nend\nadded by C\nadded by A\n".into(), true));
+    assert_eq!(
+        restored,
+        (
+            "top\nnew\nlimit = 2\nend\nadded by C\nadded by A\n".into(),
+            true
+        )
+    );
 }
 
 #[test]
@@ -41,7 +47,10 @@ fn a_line_that_was_changed_since_is_a_conflict_and_the_rest_comes_back() {
 
 #[test]
 fn work_that_is_back_is_not_doubled() {
-    for now in ["top\nlimit = 2\nend\nadded by A\n", "x\ntop\nlimit = 2\nend\ny\nadded by A\nz\n"] {
+    for now in [
+        "top\nlimit = 2\nend\nadded by A\n",
+        "x\ntop\nlimit = 2\nend\ny\nadded by A\nz\n",
+    ] {
         assert_eq!(after_reset(&changed(), now), (now.into(), true));
     }
 }
@@ -59,14 +68,20 @@ fn what_a_stale_write_replaced_comes_back_beside_it() {
     let mut file = File::new("f", "pub mod k;\n");
     file.write("A", "pub mod k;\npub mod a;\n");
     let stale = text("pub mod k;\npub mod b;\n");
-    assert_eq!(restore(&file, &stale, &stale), ("pub mod k;\npub mod a;\npub mod b;\n".into(), true));
+    assert_eq!(
+        restore(&file, &stale, &stale),
+        ("pub mod k;\npub mod a;\npub mod b;\n".into(), true)
+    );
 }
 
 #[test]
 fn what_the_owner_deleted_afterwards_stays_deleted() {
     let mut file = File::new("f", "j\nk\n");
     file.write("A", "one\nj\nk\ntwo\n");
-    assert_eq!(restore(&file, &text("j\nk\ntwo\n"), &file.head), ("one\nj\nk\n".into(), true));
+    assert_eq!(
+        restore(&file, &text("j\nk\ntwo\n"), &file.head),
+        ("one\nj\nk\n".into(), true)
+    );
 }
 
 #[test]
@@ -75,7 +90,10 @@ fn json_is_valid_after_a_restore() {
     file.write("A", "{\n  \"k\": 1,\n  \"a\": 1\n}\n");
     let (restored, complete) = after_reset(&file, "{\n  \"k\": 1,\n  \"b\": 1\n}\n");
     let value: serde_json::Value = serde_json::from_str(&restored).unwrap();
-    assert_eq!((value, complete), (serde_json::json!({"k": 1, "a": 1, "b": 1}), true));
+    assert_eq!(
+        (value, complete),
+        (serde_json::json!({"k": 1, "a": 1, "b": 1}), true)
+    );
 }
 
 #[test]
@@ -85,13 +103,19 @@ fn a_new_file_comes_back_unless_another_has_its_name() {
     file.edit("A", "{\n", "{\n  a\n");
     let gone = Version::Absent;
     assert_eq!(restore(&file, &gone, &gone), (show(&file.disk), true));
-    assert_eq!(restore(&file, &gone, &text("other\n")), ("other\n".into(), false));
+    assert_eq!(
+        restore(&file, &gone, &text("other\n")),
+        ("other\n".into(), false)
+    );
 }
 
 #[test]
 fn a_file_that_was_deleted_since_stays_deleted() {
     let file = changed();
-    assert_eq!(restore(&file, &file.head, &Version::Absent), ("Absent".into(), false));
+    assert_eq!(
+        restore(&file, &file.head, &Version::Absent),
+        ("Absent".into(), false)
+    );
     assert!(restore(&file, &Version::Absent, &Version::Absent).1);
 }
 
@@ -107,6 +131,9 @@ fn a_deletion_is_redone_only_to_the_same_content() {
 fn a_lock_file_is_never_merged() {
     let mut file = File::new("yarn.lock", "a 1\nm 1\nz 1\n");
     file.write("A", "a 2\nm 1\nz 1\n");
-    assert_eq!(after_reset(&file, "a 1\nm 1\nz 1\n"), (show(&file.disk), true));
+    assert_eq!(
+        after_reset(&file, "a 1\nm 1\nz 1\n"),
+        (show(&file.disk), true)
+    );
     assert!(!after_reset(&file, "a 1\nm 1\nz 2\n").1);
 }
