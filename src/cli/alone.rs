@@ -14,12 +14,15 @@ use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::identity;
 use crate::process::{self, Exit, Failure};
+use crate::shell::Script;
 use crate::view::{Changes, Progress, Purpose, Request, View};
 
 pub struct Job<'a> {
     pub alone: Alone,
     pub doubts: &'a Doubts,
     pub argv: &'a [OsString],
+    /// The command as shell text.
+    pub text: &'a str,
     /// The command as it follows the options, for suggestions.
     pub spelt: String,
 }
@@ -76,7 +79,13 @@ fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Res
     for caveat in view.caveats(program) {
         out::warn(&Error::new(format!("warning: {caveat}")));
     }
-    match view.changed_files() {
+    // As in the checkout, a command that is known only to read needs no scan.
+    let reads_only = Script::parse(job.text, view.root()).effects().reads_only;
+    match if reads_only {
+        Ok(Vec::new())
+    } else {
+        view.changed_files()
+    } {
         Ok(changed) if changed.is_empty() => {}
         Ok(changed) => {
             let problem = format!(

@@ -57,6 +57,7 @@ pub fn run(global: &Global, args: Run) -> Exit {
                 alone,
                 doubts: &args.doubts,
                 argv: &argv,
+                text: &text,
                 spelt,
             },
             setup,

@@ -198,6 +198,12 @@ pub fn state_dir() -> Result<PathBuf> {
     })
 }
 
+/// The folder for what is large and can be made again. On macOS, unlike the state folder, it is
+/// not backed up and has no space in its path.
+pub fn cache_dir() -> Result<PathBuf> {
+    place("ONETREE_STATE_DIR", |dirs| dirs.cache_dir().to_owned())
+}
+
 fn place(
     variable: &str,
     usual: impl FnOnce(directories::ProjectDirs) -> PathBuf,

@@ -17,7 +17,7 @@ pub const IMAGES: &str = "images";
 /// Not called `log`, so that no link in a spool can make us take a ledger for one.
 pub const SPOOL: &str = "spool";
 
-fn key(checkout: &Checkout) -> String {
+pub fn key(checkout: &Checkout) -> String {
     format!(
         "{:016x}",
         xxhash_rust::xxh3::xxh3_64(checkout.root.as_os_str().as_bytes())

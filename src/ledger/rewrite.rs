@@ -202,13 +202,13 @@ impl Ledger {
 
     /// The folder for this checkout's views. In a sandbox it is in the temporary folder.
     pub fn views_dir(&self) -> Result<std::path::PathBuf> {
-        let mut folder = self.home.clone();
+        let mut folder = crate::config::cache_dir()?;
         if self.is_spooling() {
             folder = place::in_temp(&std::env::temp_dir(), &self.checkout);
             place::make_private(&folder)
                 .with_context(|| format!("cannot use {}", text::plain_path(&folder)))?;
         }
-        folder.push("views");
+        folder.extend(["views", &place::key(&self.checkout)]);
         files::private_folder(&folder)?;
         Ok(folder)
     }

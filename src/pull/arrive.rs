@@ -5,6 +5,7 @@ use std::fs;
 use serde::{Deserialize, Serialize};
 
 use super::incoming::Step;
+use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::git::{Content, Edit, Oid, Repo};
 use crate::ledger::{Evidence, Image, ImageId, Manner, Side};
@@ -63,7 +64,8 @@ fn write_one(work: &mut Work, span: Span, mut step: Step) -> Result<bool> {
             content,
             carried: None,
         };
-        if step.dirty {
+        let recorded = step.dirty && work.config().is_on(Feature::OneTree);
+        if recorded {
             // A ledger that cannot be written stops nothing: the merge keeps every uncommitted line.
             let _ = work.images().save(&step.found);
         }
@@ -74,7 +76,7 @@ fn write_one(work: &mut Work, span: Span, mut step: Step) -> Result<bool> {
             }
             written => {
                 written?;
-                if step.dirty {
+                if recorded {
                     let _ = record(work, span, &replacement, began);
                 }
                 break;

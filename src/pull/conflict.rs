@@ -91,5 +91,5 @@ pub fn with_commit(
         text::one_line(&text::plain(subject), 72),
     );
     Error::new(format!("{upstream} conflicts in {files} with the local commit {id} ({subject}) of {owner}, so nothing was changed"))
-        .hint(format!("{owner} must resolve it with `git pull --rebase`, once `onetree status` shows that everyone has committed"))
+        .hint(format!("{owner} must resolve it, once everyone has committed and paused: `onetree run --force -- git pull --rebase --no-autostash`"))
 }

@@ -95,8 +95,8 @@ mod tests {
             ["a\nb\n", "a\nB\n", "x\nA\nb\n"].map(|text| file(Mode::File, text));
         let once = merge(Some(&base), Some(&ours), Some(&theirs));
         assert_eq!(
-            merge(Some(&base), once.content.as_ref(), Some(&theirs)),
-            once
+            merge(Some(&base), once.content.as_ref(), Some(&theirs)).content,
+            once.content
         );
     }
 

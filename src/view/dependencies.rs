@@ -16,6 +16,7 @@ use gix::glob::wildmatch::Mode;
 use serde::{Deserialize, Serialize};
 
 use super::disk;
+use super::tracked::Tracked;
 use crate::error::Result;
 use crate::files;
 use crate::git::Repo;
@@ -55,12 +56,11 @@ struct Listings {
     folders: Vec<(BString, Stamp, Vec<BString>)>,
 }
 
-/// The paths to mirror, sorted, none inside another. `folders` are the view's, in order; the root
-/// is the empty path. `patterns` add to the usual ones, or take from them after a `!`.
+/// The paths to mirror, sorted, none inside another. `patterns` add to the usual ones, or take
+/// from them after a `!`.
 pub fn find(
     source: &Repo,
-    folders: &BTreeSet<&[u8]>,
-    is_tracked: &dyn Fn(&RepoPath) -> bool,
+    tracked: &Tracked,
     patterns: &[String],
     cache_file: &Path,
 ) -> Result<Vec<RepoPath>> {
@@ -80,9 +80,9 @@ pub fn find(
         .map(|(folder, stamp, names)| (folder, (stamp, names)))
         .collect();
 
-    let (mut listings, mut candidates) = (Vec::new(), Vec::from_iter(hooks));
+    let (mut listings, mut candidates) = (Vec::new(), BTreeSet::from_iter(hooks));
     let now = SystemTime::now();
-    for folder in folders {
+    for folder in &tracked.folders {
         let real = root.join(folder.to_path()?);
         let Some(found) = real.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
             continue;
@@ -94,7 +94,7 @@ pub fn find(
         for name in &names {
             let path = join(folder, name);
             let is_venv = || {
-                !folders.contains(path.as_slice())
+                !tracked.has_folder(path.as_slice())
                     && real.join(name.to_path_lossy()).join("pyvenv.cfg").exists()
             };
             let matching = || rules.iter().filter(|rule| rule.matches(name));
@@ -118,17 +118,16 @@ pub fn find(
         },
     )?;
 
-    candidates.sort();
     let mut mirrors: Vec<RepoPath> = Vec::new();
-    while let Some(path) = (!candidates.is_empty()).then(|| candidates.remove(0)) {
+    while let Some(path) = candidates.pop_first() {
         let real = source.checkout().absolute(&path);
-        if is_tracked(&path)
+        if tracked.has_file(&path)
             || mirrors.iter().any(|outer| outer.covers(&path))
             || !disk::is_reachable(root, path.as_path())
         {
             continue;
         }
-        if !folders.contains(path.as_bytes()) {
+        if !tracked.has_folder(path.as_bytes()) {
             mirrors.extend(is_ignored(source, &path)?.then_some(path));
         } else if source.is_ignored(&path, true)? {
             // Some of it is tracked all the same, so the rest is taken piece by piece.
@@ -140,7 +139,6 @@ pub fn find(
             }
         }
     }
-    mirrors.sort();
     Ok(mirrors)
 }
 

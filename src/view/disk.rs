@@ -49,6 +49,13 @@ pub fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
+/// [`remove`] for a path below `root`, unless a symlink is on the way. Returns whether it was there.
+pub fn remove_below(root: &Path, below: &Path) -> io::Result<bool> {
+    let path = root.join(below);
+    let present = is_reachable(root, below) && stat(&path)?.is_some();
+    present.then(|| remove(&path)).transpose().map(|_| present)
+}
+
 /// Whether the way from `root` to `below` leads through real folders only.
 pub fn is_reachable(root: &Path, below: &Path) -> bool {
     let mut folders = below.ancestors().skip(1);

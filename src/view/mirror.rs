@@ -16,13 +16,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
+use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
+use super::Progress;
 use super::disk;
 use super::relocate::Relocation;
-use super::{Progress, Report};
+use super::tree::Setup;
 use crate::error::{Context, Error, Result};
+use crate::git::Checkout;
 use crate::ledger::Stamp;
+use crate::path::RepoPath;
 use crate::{files, limits, path, text};
 
 /// Caches that tools keep among the dependencies. They are build output, so each side has its own.
@@ -49,9 +53,8 @@ pub struct Copied {
 
 type Entries = BTreeMap<BString, Copied>;
 
-pub struct Mirror<'a> {
-    relocation: &'a Relocation,
-    report: Report<'a>,
+struct Mirror<'a> {
+    setup: Setup<'a>,
     started: SystemTime,
     copied: AtomicUsize,
 }
@@ -63,34 +66,61 @@ struct Pair<'a> {
     copy: &'a Path,
 }
 
-impl<'a> Mirror<'a> {
-    pub fn new(relocation: &'a Relocation, report: Report<'a>) -> Self {
-        Self {
-            relocation,
-            report,
-            started: SystemTime::now(),
-            copied: AtomicUsize::new(0),
-        }
+/// Makes the view's copies of `paths`, and of git's hooks, equal to the checkout's. `record` is the
+/// file for their stat data.
+pub fn refresh(
+    source: &Checkout,
+    view: &Checkout,
+    paths: &[RepoPath],
+    record: &Path,
+    setup: Setup,
+) -> Result<()> {
+    let (mut known, hooks): (BTreeMap<RepoPath, Copied>, Copied) =
+        disk::load(record).unwrap_or_default();
+    let mirror = Mirror {
+        setup,
+        started: SystemTime::now(),
+        copied: AtomicUsize::new(0),
+    };
+    let one = |from: &Path, copy: &Path, known| {
+        // A symlink to what the view lacks, as to an environment kept elsewhere, is followed.
+        let real = path::follow(from);
+        let in_view = |path: RepoPath| {
+            view.absolute(&path).exists() || paths.iter().any(|other| other.covers(&path))
+        };
+        let stays = source.locate(&real).is_some_and(in_view) || view.root.starts_with(&real);
+        let top = Pair {
+            source: if stays { from } else { &real },
+            copy,
+        };
+        mirror.entry(top, top, known, true).or_else(|_| {
+            // A command may have made a part of the copy read-only.
+            disk::remove(copy)?;
+            mirror.entry(top, top, Copied::default(), true)
+        })
+    };
+    let mut copied = BTreeMap::new();
+    for path in paths {
+        disk::make_way(&view.root, path.as_path())?;
+        let known = known.remove(path).unwrap_or_default();
+        copied.insert(
+            path,
+            one(&source.absolute(path), &view.absolute(path), known)?,
+        );
     }
-
-    /// Makes `copy` equal to `source`. If that is a symlink out of the checkout, as to a virtual
-    /// environment kept elsewhere, its target is copied.
-    pub fn refresh(&self, source: &Path, copy: &Path, known: Copied) -> Result<Copied> {
-        let real = path::follow(source);
-        let inside = real.starts_with(&self.relocation.checkout);
-        let above = self.relocation.view.starts_with(&real);
-        let source = if inside || above { source } else { &real };
-        let top = Pair { source, copy };
-        self.entry(top, top, known, true)
+    let hooks = one(
+        &source.common_dir.join("hooks"),
+        &view.git_dir.join("hooks"),
+        hooks,
+    )?;
+    if mirror.copied.into_inner() > 0 {
+        // So that a change to a fresh copy shows in its stat data.
+        std::thread::sleep(disk::TICK);
     }
+    Ok(disk::store(record, &(copied, hooks))?)
+}
 
-    /// Lets the clock tick, so that a change to a fresh copy shows in its stat data.
-    pub fn finish(self) {
-        if self.copied.into_inner() > 0 {
-            std::thread::sleep(disk::TICK);
-        }
-    }
-
+impl Mirror<'_> {
     fn entry(&self, top: Pair, at: Pair, known: Copied, parallel: bool) -> Result<Copied> {
         let failed = || format!("cannot mirror {}", text::plain_path(at.source));
         let copy = disk::stat(at.copy).with_context(failed)?;
@@ -100,6 +130,11 @@ impl<'a> Mirror<'a> {
         };
         let same = Stamp::from(&source) == known.source
             && copy.as_ref().map(Stamp::from).unwrap_or_default() == known.copy;
+        if !same && !source.is_symlink() && access(at.source, Access::READ_OK).is_err() {
+            // A command in the checkout could not read it either, as under a sandbox's rule for `.env`.
+            disk::remove(at.copy).with_context(failed)?;
+            return Ok(Copied::default());
+        }
         let entries = if source.is_dir() {
             let mut entries = known.entries;
             if !same {
@@ -165,13 +200,14 @@ impl<'a> Mirror<'a> {
     fn copy(&self, top: Pair, at: Pair, source: &Metadata) -> io::Result<()> {
         let done = self.copied.fetch_add(1, Ordering::Relaxed) + 1;
         if done.is_multiple_of(REPORT_EVERY) {
-            (self.report)(Progress::Mirroring { files: done });
+            (self.setup.report)(Progress::Mirroring { files: done });
         }
         disk::remove(at.copy)?;
         if source.is_symlink() {
             let target = at.source.read_link()?;
             return symlink(
-                self.relocation
+                self.setup
+                    .relocation
                     .link(at.source, &target, top.source, top.copy),
                 at.copy,
             );
@@ -184,10 +220,13 @@ impl<'a> Mirror<'a> {
         {
             let bytes = fs::read(at.source)?;
             if !bytes.contains(&0) {
-                let mut bytes = self.relocation.file(&bytes);
-                if !top.source.starts_with(&self.relocation.checkout) {
-                    bytes = Relocation::new(top.source, top.copy, None).file(&bytes);
-                }
+                let relocation = self.setup.relocation;
+                let bytes = match relocation.is_counterpart(top.source, top.copy) {
+                    true => relocation.file(&bytes),
+                    false => {
+                        relocation.file(&Relocation::new(top.source, top.copy, []).file(&bytes))
+                    }
+                };
                 fs::write(at.copy, bytes)?;
                 return fs::set_permissions(at.copy, source.permissions());
             }

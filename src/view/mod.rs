@@ -11,7 +11,9 @@ mod index;
 mod mirror;
 mod relocate;
 mod slot;
+mod tracked;
 mod tree;
+mod write;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -25,7 +27,6 @@ use bstr::ByteSlice;
 pub use caveat::Caveat;
 use relocate::Relocation;
 use slot::Slot;
-pub use slot::expire;
 use tree::{Setup, Tree};
 
 use crate::config::Config;
@@ -93,15 +94,16 @@ impl View {
         report: Report,
     ) -> Result<Self> {
         let slot = Slot::take(views, report)?;
-        expire(views)?;
+        // Also those of other checkouts, which may be gone. That they stay stops nothing.
+        let _ = views.parent().map(slot::expire_all);
         let source = &repo.checkout().root;
         // Some tools name a project after its folder.
         let root = slot
             .folder
             .join("tree")
             .join(source.file_name().unwrap_or("root".as_ref()));
-        let relocation =
-            Relocation::new(source, &root, env::var_os("PWD").as_deref().map(Path::new));
+        let (pwd, home) = (env::var_os("PWD").map(PathBuf::from), env::home_dir());
+        let relocation = Relocation::in_shell(source, &root, pwd.as_deref(), home.as_deref());
         let setup = Setup {
             purpose: request.purpose,
             patterns: &config.view.mirror,

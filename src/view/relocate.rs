@@ -1,6 +1,7 @@
 //! Points what names the checkout at the view instead: scripts, links, variables and arguments.
 //! Whatever is missed here would run, or write to, the shared files.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
@@ -16,26 +17,52 @@ const SHEBANG_BYTES: usize = 127;
 pub struct Relocation {
     pub checkout: PathBuf,
     pub view: PathBuf,
-    /// The checkout's root as it is, and as the caller reached it through a symlink.
-    spellings: Vec<PathBuf>,
+    /// The checkout's root as it is, and the other ways in which the caller may write it.
+    spellings: Vec<Vec<u8>>,
 }
 
 impl Relocation {
-    /// `shell_folder` is `$PWD`, which keeps the symlinks that the caller came through.
-    pub fn new(checkout: &Path, view: &Path, shell_folder: Option<&Path>) -> Self {
-        let mut folders = shell_folder.into_iter().flat_map(Path::ancestors);
-        let alias = folders
-            .find(|folder| folder.is_absolute() && path::follow(folder) == checkout)
-            .filter(|alias| *alias != checkout);
+    pub fn new(checkout: &Path, view: &Path, aliases: impl IntoIterator<Item = Vec<u8>>) -> Self {
+        let own = checkout.as_os_str().as_bytes().to_vec();
         Self {
             checkout: checkout.to_owned(),
             view: view.to_owned(),
-            spellings: [checkout]
-                .into_iter()
-                .chain(alias)
-                .map(Path::to_owned)
-                .collect(),
+            spellings: [own].into_iter().chain(aliases).collect(),
         }
+    }
+
+    /// Also knows the checkout as a shell does: through the symlinks in `shell_folder`, which is
+    /// `$PWD`, from the home folder, and with its spaces escaped.
+    pub fn in_shell(
+        checkout: &Path,
+        view: &Path,
+        shell_folder: Option<&Path>,
+        home: Option<&Path>,
+    ) -> Self {
+        let mut folders = shell_folder.into_iter().flat_map(Path::ancestors);
+        let linked =
+            folders.find(|folder| folder.is_absolute() && path::follow(folder) == checkout);
+        let mut aliases = BTreeSet::new();
+        for root in linked.into_iter().chain([checkout]) {
+            let below = home
+                .and_then(|home| root.strip_prefix(home).ok())
+                .filter(|below| below.parent().is_some());
+            let from_home = below.into_iter().flat_map(|below| {
+                ["~", "$HOME", "${HOME}", "\"$HOME\""].map(|home| Path::new(home).join(below))
+            });
+            for alias in from_home.chain([root.to_owned()]) {
+                let alias = alias.into_os_string().into_vec();
+                aliases.extend([alias.replace(" ", "\\ "), alias]);
+            }
+        }
+        aliases.remove(checkout.as_os_str().as_bytes());
+        Self::new(checkout, view, aliases)
+    }
+
+    /// Whether `copy` is at the place in the view that `real` has in the checkout.
+    pub fn is_counterpart(&self, real: &Path, copy: &Path) -> bool {
+        real.strip_prefix(&self.checkout)
+            .is_ok_and(|below| copy.strip_prefix(&self.view) == Ok(below))
     }
 
     /// The view's counterpart of a path in the checkout, however that is spelt.
@@ -58,7 +85,6 @@ impl Relocation {
         let view = self.view.as_os_str().as_bytes();
         let mut bytes = bytes.to_vec();
         for spelling in &self.spellings {
-            let spelling = spelling.as_os_str().as_bytes();
             let (mut out, mut copied) = (Vec::new(), 0);
             for start in bytes.find_iter(spelling) {
                 let (before, end) = (&bytes[..start], start + spelling.len());
@@ -125,7 +151,7 @@ impl Relocation {
     /// Both are real paths, and `copy` is where `top` is mirrored.
     pub fn link(&self, link: &Path, target: &Path, top: &Path, copy: &Path) -> PathBuf {
         let reached = tidy(&link.parent().unwrap_or(link).join(target));
-        let same_place = top.starts_with(&self.checkout) && reached.starts_with(&self.checkout);
+        let same_place = self.is_counterpart(top, copy) && reached.starts_with(&self.checkout);
         if target.is_relative() && (reached.starts_with(top) || same_place) {
             return target.to_owned();
         }
@@ -167,7 +193,7 @@ mod tests {
     use super::*;
 
     fn to(view: &str) -> Relocation {
-        Relocation::new("/no/app".as_ref(), view.as_ref(), None)
+        Relocation::new("/no/app".as_ref(), view.as_ref(), [])
     }
 
     #[test]
@@ -176,6 +202,19 @@ mod tests {
         assert_eq!(moved.as_bstr(), "/v:/v/bin -I/v file:///v/x '/v'");
         assert!(!to("/v").is_named_in(b"/no/apple /no/app.git /mnt/no/app ./no/app"));
         assert!(!to("/no/app/.git/v").is_named_in(b"/no/app/.git/v/x"));
+    }
+
+    #[test]
+    fn a_shells_spellings_are_replaced() {
+        let relocation = Relocation::in_shell(
+            "/no/my app".as_ref(),
+            "/v".as_ref(),
+            None,
+            Some("/no".as_ref()),
+        );
+        let moved =
+            relocation.text(br#"cd /no/my\ app; cd ~/my\ app/x; cd "$HOME/my app"; cd ~/my"#);
+        assert_eq!(moved.as_bstr(), r#"cd /v; cd /v/x; cd "/v"; cd ~/my"#);
     }
 
     #[test]
@@ -200,6 +239,10 @@ mod tests {
         assert_eq!(link("/no/app/deps", "../lib"), Path::new("../lib"));
         assert_eq!(link("/no/app/deps", "/no/app/lib"), Path::new("/v/lib"));
         assert_eq!(link("/no/app/deps", "../../other"), Path::new("/no/other"));
+        assert_eq!(
+            link("/no/app/.git/hooks", "../../hook"),
+            Path::new("/v/hook")
+        );
         assert_eq!(link("/no/store", "../app/lib"), Path::new("/v/lib"));
         assert_eq!(link("/no/store", "/no/store/y"), Path::new("/v/deps/y"));
     }

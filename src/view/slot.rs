@@ -63,8 +63,12 @@ fn lock_file(views: &Path, number: usize) -> PathBuf {
     views.join(format!("{number}.lock"))
 }
 
-/// Removes the views that nobody has entered for a long time.
-pub fn expire(views: &Path) -> Result<()> {
+/// Removes the views that nobody has entered for a long time. `all` holds a folder for each checkout.
+pub fn expire_all(all: &Path) -> Result<()> {
+    fs::read_dir(all)?.try_for_each(|views| expire(&views?.path()))
+}
+
+fn expire(views: &Path) -> Result<()> {
     for number in 1..=limits::VIEWS {
         let entered = lock_file(views, number)
             .metadata()

@@ -61,10 +61,17 @@ fn doubtful_lines_stop_it_as_they_stop_a_commit() {
     let (a, b) = (world.session("A"), world.session("B"));
     b.write("f", "1\nlet total = price * count;\n");
     a.write("f", "1\nlet total = price * count + tax;\n");
-    let stop = alone(&a, "echo ran").code(125).says("price * count + tax");
+    let stop = alone(&a, "cat f").code(125).says("price * count + tax");
     assert_eq!(stop.stdout, "");
-    let left = a.onetree(&["run", "--alone", "--leave", "f", "--", "cat", "f"]);
-    assert!(!left.ok().stdout.contains("tax"));
+    let (_, suggested) = stop
+        .stderr
+        .split_once("to leave those lines out: ")
+        .unwrap();
+    let left = a
+        .command("bash")
+        .args(["-c", suggested.lines().next().unwrap()])
+        .out();
+    assert_eq!(left.ok().stdout, "1\n");
 }
 
 #[test]
@@ -384,4 +391,61 @@ fn views_are_locked_bounded_and_removed_when_unused() {
     world.pass(Duration::from_hours(8 * 24));
     view_root(&a);
     assert_eq!(distinct.iter().filter(|root| root.exists()).count(), 1);
+}
+
+#[test]
+fn a_linked_environment_is_copied_and_a_linked_hook_follows_the_view() {
+    let world = World::new(&[(".gitignore", ".venv\n.env\n"), ("example", "committed\n")]);
+    let outside = world.top.join("env");
+    world.save(outside.join("pyvenv.cfg"), "");
+    world.save(
+        outside.join("bin/tool"),
+        format!("#!{}/bin/sh\n", outside.display()),
+    );
+    world
+        .sh("ln -s ../env .venv; ln -s example .env; ln -s ../../example .git/hooks/pre-push")
+        .ok();
+    world.session("B").write("example", "by B\n");
+    let a = world.session("A");
+    let look =
+        "cat .env \"$(git rev-parse --git-path hooks/pre-push)\" .venv/bin/tool; rm -r .venv/bin";
+    let expected = format!(
+        "committed\ncommitted\n#!{}/.venv/bin/sh\n",
+        view_root(&a).display()
+    );
+    assert_eq!(sees(&a, look), expected);
+    assert!(outside.join("bin/tool").exists());
+}
+
+#[test]
+fn what_is_refused_in_the_checkout_runs_in_a_view_and_a_redirection_is_recorded() {
+    let world = World::new(&[("f", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("f", "by B\n");
+    a.run("git reset --hard").code(125);
+    assert_eq!(
+        a.shell("onetree run --alone -- git reset -q --hard")["refuse"],
+        serde_json::Value::Null
+    );
+    a.command("sh")
+        .args(["-c", "onetree run --alone -- cat f > copy"])
+        .out()
+        .ok();
+    assert_eq!(
+        (world.read("f"), world.read("copy")),
+        ("by B\n".into(), "1\n".into())
+    );
+    assert_eq!(world.owners(), ["copy: A", "f: B"]);
+}
+
+#[test]
+fn with_nothing_recorded_it_does_not_pass_head_off_as_the_callers_work() {
+    let world = World::new(&[("f", "1\n")]);
+    let a = world.session("A");
+    world.save("f", "2\n");
+    alone(&a, "true").ok().says("the view holds HEAD alone");
+    world.configure("tier = 'minimalist'");
+    alone(&a, "true").code(125).says("one_tree is off");
+    let as_user = world.onetree(&["--session", "user", "run", "--alone", "--", "cat", "f"]);
+    assert_eq!(as_user.ok().stdout, "2\n");
 }

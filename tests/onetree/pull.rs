@@ -396,3 +396,63 @@ fn a_kill_before_any_change_to_a_file_loses_nothing() {
     eprintln!("recovered from {kills} kills");
     assert!(kills > 40);
 }
+
+#[test]
+fn the_suggested_ways_on_work() {
+    let world = cloned(&[("f", "1\n"), ("g", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    teammate(&world, "echo theirs | tee f > g");
+    b.write("f", "mine\n");
+    b.write("g", "mine\n");
+    a.write("own", "a\n");
+    a.commit("A's").ok();
+    a.onetree(&["pull"])
+        .code(1)
+        .says("onetree discard g")
+        .says("onetree commit -m MESSAGE f");
+    b.onetree(&["discard", "g"]).ok();
+    b.onetree(&["commit", "-m", "MESSAGE", "f"]).ok();
+    let stop = a.onetree(&["pull"]).code(1).says("«B» must resolve it");
+    let suggested = stop.stderr.rsplit('`').nth(1).unwrap();
+    b.command("sh")
+        .args(["-c", suggested])
+        .out()
+        .code(1)
+        .says("CONFLICT");
+    b.write("f", "both\n");
+    b.run("git add f && GIT_EDITOR=true git rebase --continue")
+        .ok();
+    assert_eq!(subjects(&world), "MESSAGE A's theirs start ");
+}
+
+#[test]
+fn a_neighbour_that_never_stops_appending_loses_no_line() {
+    let world = cloned(&[("log", LIST)]);
+    let append = "n=0; until [ -e ../stop ]; do n=$((n + 1)); echo line $n >> log; sleep 0.002; done; echo $n";
+    let mut writer = world.command("bash");
+    let writer = writer
+        .args(["-c", append])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let pulls: Vec<_> = (1..=4)
+        .map(|number| {
+            teammate(&world, &format!("perl -pi -e 's/^{number}$/pulled/' log"));
+            world.session("A").onetree(&["pull"])
+        })
+        .collect();
+    world.save("../stop", "");
+    let written: usize = crate::common::Out::from(writer.wait_with_output().unwrap())
+        .stdout
+        .trim()
+        .parse()
+        .unwrap();
+    pulls.into_iter().for_each(|pull| drop(pull.ok()));
+    let text = world.read("log");
+    assert!(text.starts_with(&world.committed("log")), "{text}");
+    let lines: std::collections::HashSet<_> = text
+        .lines()
+        .filter(|line| line.starts_with("line"))
+        .collect();
+    assert_eq!((lines.len(), text.lines().count()), (written, written + 9));
+}
