@@ -108,3 +108,5 @@ pub const TITLE_SEARCH_BYTES: u64 = 256 << 10;
 
 /// The longest commit message that is read from a file.
 pub const MESSAGE_BYTES: u64 = 1 << 20;
+/// How many of a command's words are looked up to see whether they name a setuid program.
+pub const PROGRAM_WORDS: usize = 64;

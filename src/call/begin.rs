@@ -5,9 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::site::{self, Plan, Site};
+use super::traced::Observer;
 use super::{Action, Answer, Call, lifecycle, news};
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
+use crate::observe::trace::{self, Enclosure, Knock};
 use crate::observe::{declared, scan};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -31,6 +33,8 @@ pub struct Running<'a> {
     pub(super) key: CallKey,
     pub(super) script: Option<Script>,
     pub(super) may_write: bool,
+    pub(super) enclosure: Enclosure,
+    pub(super) observer: Observer,
     /// The roots of the checkouts that the call itself leads to.
     pub(super) planned: Vec<PathBuf>,
     pub(super) sites: Vec<Site>,
@@ -78,6 +82,8 @@ impl<'a> Running<'a> {
             key,
             script,
             may_write,
+            enclosure: trace::knock(Knock::Calling(&call.caller.id)),
+            observer: Observer::Scan,
             planned,
             sites: Vec::new(),
             is_mid_line: false,
@@ -124,6 +130,7 @@ impl<'a> Running<'a> {
             self.each_site(Self::guard);
         }
         if self.answer.refuse.is_none() {
+            self.observer = self.choose_observer();
             self.each_site(Self::save);
         }
         self.answer.refuse.as_deref()
@@ -143,7 +150,10 @@ impl<'a> Running<'a> {
         if self.may_write {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
-            watch = Watch::Scan(scan::before(work)?);
+            watch = match self.observer {
+                Observer::Scan => Watch::Scan(scan::before(work)?),
+                _ => Watch::Trace,
+            };
         }
         let command = match &call.action {
             Action::Shell(text) => {

@@ -19,7 +19,7 @@ const SWITCHING: [&str; 7] = [
 impl Running<'_> {
     /// Runs `command`, giving it something to feed its output to, and returns what is worth
     /// searching of that output.
-    pub fn listen<T>(&mut self, command: impl FnOnce(Tap) -> T) -> (T, Vec<u8>) {
+    pub(super) fn listen<T>(&mut self, command: impl FnOnce(Tap) -> T) -> (T, Vec<u8>) {
         let Some(site) = self.sites.first_mut() else {
             return (command(&mut |_, _| {}), Vec::new());
         };
@@ -110,20 +110,35 @@ impl Running<'_> {
             ended,
             script: script.as_ref(),
             label,
+            moved_head: None,
         };
         let tool = (!self.setup.attended).then_some(Tool {
             original: done.original,
         });
-        let Watch::Scan(snapshot) = record.watch else {
-            news::check_branch(work, &caller.id, false)?;
-            return declared::after(work, &ran, &site.targets, tool, Some(closing));
+        let (mut observed, moved_head) = match self.outcome() {
+            Some(outcome) => (
+                outcome.observed(work, &ran.by, record.began)?,
+                outcome.moved_head(work),
+            ),
+            None => (Observed::default(), false),
         };
-        let mut observed = declared::after(work, &ran, &site.targets, None, None)?;
+        let Watch::Scan(snapshot) = record.watch else {
+            news::check_branch(work, &caller.id, moved_head)?;
+            observed.extend(declared::after(
+                work,
+                &ran,
+                &site.targets,
+                tool,
+                Some(closing),
+            )?);
+            return Ok(observed);
+        };
+        observed.extend(declared::after(work, &ran, &site.targets, None, None)?);
         observed.extend(scan::after(work, &ran, snapshot, Some(closing))?);
         news::check_branch(
             work,
             &caller.id,
-            ran.was_quick() || ran.runs_git(&SWITCHING),
+            moved_head || ran.was_quick() || ran.runs_git(&SWITCHING),
         )?;
         if done.still_running {
             let (began, watch) = (Timestamp::now(), Watch::Scan(scan::before(work)?));

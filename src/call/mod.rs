@@ -10,6 +10,7 @@ mod lifecycle;
 mod news;
 mod site;
 mod tell;
+mod traced;
 mod types;
 
 pub use begin::{Running, Setup};

@@ -11,6 +11,7 @@ use super::context::Context;
 use super::out::{self, BOLD, DIM};
 use crate::error::Result;
 use crate::ledger::{Event, Evidence, Image};
+use crate::observe::trace;
 use crate::session::Owner;
 use crate::{text, time};
 
@@ -102,6 +103,7 @@ pub fn run(global: &Global, args: Log) -> Result<()> {
             entries,
         })
     } else {
+        let _ = writeln!(lines, "{DIM}{}{DIM:#}", trace::explain(&context.work));
         out::answer(lines)
     }
 }

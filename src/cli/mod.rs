@@ -32,6 +32,7 @@ pub use args::Cli;
 use args::Verb;
 
 use crate::error::{Context, Result};
+use crate::observe::trace::{self, Knock};
 use crate::text;
 
 pub fn main() -> ExitCode {
@@ -54,6 +55,17 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
     if let Some(folder) = &global.folder {
         std::env::set_current_dir(folder)
             .with_context(|| format!("cannot enter {}", text::plain_path(folder)))?;
+    }
+    match verb {
+        // A call knocks for itself, once it knows its session.
+        Verb::Run(_) | Verb::Edit(_) | Verb::Write(_) => {}
+        Verb::Status(_)
+        | Verb::Diff(_)
+        | Verb::Log(_)
+        | Verb::Claim(_)
+        | Verb::Session(_)
+        | Verb::Tier(_) => _ = trace::knock(Knock::Reading),
+        _ => _ = trace::knock(Knock::Writing),
     }
     match verb {
         Verb::Run(args) => run::run(&global, args).propagate(),

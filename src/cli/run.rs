@@ -73,7 +73,7 @@ pub fn run(global: &Global, args: Run) -> Exit {
         |caller, running| {
             caller.inspect(|caller| identity::export(caller, &mut command));
             let (exit, output) = match running.filter(|running| running.is_in_checkout()) {
-                Some(running) => running.listen(|tap| process::run(command, tap)),
+                Some(running) => running.run(command),
                 None => (process::attached(command), Vec::new()),
             };
             (exit, output, false)

@@ -33,7 +33,8 @@ pub fn made_by<'a>(
         return Ok(Vec::new());
     }
     let rivals: Vec<_> = rivals.collect();
-    if !(ran.runs_git(&COMMITTING) || ran.was_quick() && rivals.is_empty()) {
+    let likely = ran.runs_git(&COMMITTING) || ran.was_quick() && rivals.is_empty();
+    if !ran.moved_head.unwrap_or(likely) {
         return Ok(Vec::new());
     }
     let contested = rivals

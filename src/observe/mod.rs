@@ -5,6 +5,7 @@ pub mod declared;
 mod described;
 mod label;
 pub mod scan;
+pub mod trace;
 
 pub use described::{Described, Replacement};
 pub use label::label;
@@ -24,6 +25,8 @@ pub struct Ran<'a> {
     /// A shell call's text, as read and as it is shown.
     pub script: Option<&'a Script>,
     pub label: Option<String>,
+    /// Whether one of its processes locked HEAD, where tracing can tell.
+    pub moved_head: Option<bool>,
 }
 
 /// What an observer found.

@@ -18,11 +18,12 @@ use super::{Exit, Failure, GoBetween, Tap};
 
 const FOREGROUND_CHECK: Duration = Duration::from_millis(100);
 
-pub(super) struct Front {
+pub(super) struct Front<'a> {
     program: std::ffi::OsString,
     command: Pid,
     /// `None` when this process is the command's parent.
     helper: Option<Helper>,
+    go_between: Option<&'a mut dyn GoBetween>,
     signals: Signals,
     relays: Vec<Relay>,
     terminal: Option<Terminal>,
@@ -39,11 +40,11 @@ struct Helper {
     reap: bool,
 }
 
-impl Front {
+impl<'a> Front<'a> {
     pub fn start(
         command: Command,
         wiring: Wiring,
-        go_between: Option<GoBetween>,
+        mut go_between: Option<&'a mut (dyn GoBetween + 'a)>,
     ) -> Result<Self, Failure> {
         let Wiring {
             relays,
@@ -70,8 +71,8 @@ impl Front {
                 signals: signals.before.clone(),
             };
             let reap = go_between.is_none();
-            let pid = match go_between {
-                Some(go_between) => go_between(launch),
+            let pid = match &mut go_between {
+                Some(go_between) => go_between.start(launch),
                 None => fork(|| launch.lead_session(|| {})),
             };
             let pid = pid.map_err(Failure::Setup)?;
@@ -88,6 +89,7 @@ impl Front {
             program,
             command,
             helper,
+            go_between,
             signals,
             relays,
             terminal,
@@ -132,7 +134,12 @@ impl Front {
 
     /// Waits for something to do, and does it. Returns the outcome once there is one.
     fn step(&mut self, tap: Tap) -> Option<Result<Exit, Failure>> {
+        let lifeline = self.go_between.as_ref().and_then(|it| it.lifeline());
         let mut groups = vec![
+            lifeline
+                .iter()
+                .map(|fd| PollFd::new(fd, PollFlags::empty()))
+                .collect(),
             vec![PollFd::new(&self.signals, PollFlags::IN)],
             self.helper
                 .iter()
@@ -154,7 +161,7 @@ impl Front {
         let mut ready = lengths
             .into_iter()
             .filter_map(|length| rest.split_off(..length));
-        let [signals, report, keys] = [(); 3].map(|()| {
+        let [killed, signals, report, keys] = [(); 4].map(|()| {
             ready
                 .next()
                 .into_iter()
@@ -162,6 +169,9 @@ impl Front {
                 .any(|flags| !flags.is_empty())
         });
 
+        if killed && let Some(go_between) = &mut self.go_between {
+            go_between.replace();
+        }
         if let Some(terminal) = &mut self.terminal {
             if keys && let Some(signal) = terminal.serve(self.command) {
                 signals::send(getpid(), Reach::Group, signal);

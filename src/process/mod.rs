@@ -19,6 +19,7 @@ mod signals;
 mod terminal;
 
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::process::Command;
 
 use rustix::process::Pid;
@@ -28,6 +29,8 @@ pub use exit::{Exit, Failure};
 pub use info::{Info, info};
 pub use launch::{Launch, Ward};
 pub use output::Stream;
+#[cfg(target_os = "linux")]
+pub(crate) use {output::wait_for, signals::only as signal_set};
 
 use front::Front;
 use output::Wiring;
@@ -35,8 +38,17 @@ use output::Wiring;
 /// Sees each piece of output before it is passed on.
 pub type Tap<'a> = &'a mut dyn FnMut(Stream, &[u8]);
 
-/// Forks a process that starts the command and stays its ancestor, and returns that process.
-pub type GoBetween<'a> = &'a mut dyn FnMut(Launch) -> io::Result<Pid>;
+/// A process that starts the command and stays its ancestor.
+pub trait GoBetween {
+    /// Forks that process.
+    fn start(&mut self, launch: Launch) -> io::Result<Pid>;
+
+    /// Hangs up if the process is killed.
+    fn lifeline(&self) -> Option<BorrowedFd<'_>>;
+
+    /// Called then. The command is still running.
+    fn replace(&mut self);
+}
 
 /// Runs `command` until it ends, showing its output to `tap`.
 pub fn run(command: Command, tap: Tap) -> Result<Exit, Failure> {
@@ -47,7 +59,7 @@ pub fn run(command: Command, tap: Tap) -> Result<Exit, Failure> {
 pub fn run_under(
     mut command: Command,
     tap: Tap,
-    go_between: Option<GoBetween>,
+    go_between: Option<&mut dyn GoBetween>,
 ) -> Result<Exit, Failure> {
     let wiring = Wiring::connect(&mut command).map_err(Failure::Setup)?;
     Front::start(command, wiring, go_between)?.wait(tap)
@@ -55,5 +67,13 @@ pub fn run_under(
 
 /// Runs `command` on this process's own streams, as an editor needs.
 pub fn attached(command: Command) -> Result<Exit, Failure> {
-    Front::start(command, Wiring::default(), None)?.wait(&mut |_, _| {})
+    attached_under(command, None)
+}
+
+/// Like [`attached`], with the command started by `go_between` if there is one.
+pub fn attached_under(
+    command: Command,
+    go_between: Option<&mut dyn GoBetween>,
+) -> Result<Exit, Failure> {
+    Front::start(command, Wiring::default(), go_between)?.wait(&mut |_, _| {})
 }

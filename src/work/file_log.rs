@@ -156,6 +156,15 @@ impl FileLog {
         last.map_or(at, |last| at.max(Timestamp(last.0.saturating_add(2))))
     }
 
+    /// `at`, or past the events right after it whose place a write on `evidence` would take.
+    pub fn past_yielding(&self, at: Timestamp, evidence: Evidence) -> Timestamp {
+        let later = self.events.iter().filter(|(later, _)| *later >= at);
+        let yielding = later.take_while(|(_, event)| yields_to(event, evidence));
+        yielding
+            .last()
+            .map_or(at, |(last, _)| Timestamp(last.0.saturating_add(1)))
+    }
+
     pub fn writes(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Write)> {
         self.events.iter().filter_map(|(at, event)| match event {
             Event::Write(write) => Some((*at, &**write)),

@@ -80,6 +80,11 @@ impl Work {
         self.ledger.refresh()
     }
 
+    /// Catches up with HEAD alone.
+    pub fn refresh_head(&mut self) {
+        self.head.take();
+    }
+
     /// Forgets git's settings, ignore rules and attributes, which a command may have changed.
     pub fn close_repo(&mut self) {
         self.repo.take();

@@ -16,6 +16,8 @@ mod identity;
 mod ledger;
 
 mod generated;
+mod engines;
+mod guard;
 mod lines;
 mod notice;
 mod pull;
@@ -23,3 +25,7 @@ mod shell_writes;
 mod snapshot;
 mod soak;
 mod verbs;
+mod terminal;
+#[cfg(target_os = "linux")]
+mod tracing;
+mod transparent;

@@ -59,6 +59,29 @@ pub fn after(
     closing: Option<Record>,
 ) -> Result<Observed> {
     let before: Snapshot = work.images().get_value(saved)?;
+    compare(work, ran, &before, Scope::Everything, closing)
+}
+
+/// For a traced command that ran git: records what became of HEAD and of staged content since
+/// `before`, which no write to a file shows. Returns the files from which work went.
+pub fn index_and_head(work: &mut Work, ran: &Ran, before: &Snapshot) -> Result<Vec<RepoPath>> {
+    let observed = compare(work, ran, before, Scope::IndexAndHead, None)?;
+    Ok(observed.losses.into_iter().map(|loss| loss.path).collect())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Everything,
+    IndexAndHead,
+}
+
+fn compare(
+    work: &mut Work,
+    ran: &Ran,
+    before: &Snapshot,
+    scope: Scope,
+    closing: Option<Record>,
+) -> Result<Observed> {
     work.close_repo();
     let after = work.snapshot(Copies::Save)?;
     // A call that made any of these changes is in the ledger by now.
@@ -77,7 +100,7 @@ pub fn after(
     let changes: Vec<(&RepoPath, Gap)> = paths
         .into_iter()
         .filter_map(|path| {
-            let (before, after) = (side(&before, path)?, side(&after, path)?);
+            let (before, after) = (side(before, path)?, side(&after, path)?);
             let gap = Gap {
                 before: Moment {
                     at: ran.record.began,
@@ -104,11 +127,14 @@ pub fn after(
             .state()
             .unfinished(&ran.record.session, ran.record.key)
             .is_some();
-        for &(path, change) in changes.iter().filter(|_| unfinished) {
+        for &(path, change) in changes
+            .iter()
+            .filter(|_| unfinished || scope == Scope::IndexAndHead)
+        {
             let recorded = writes.len() + records.len();
             if work.same(path, change.before.side.image, change.after.side.image)? {
                 records.extend(head_moved(work, path, change)?);
-            } else {
+            } else if scope == Scope::Everything {
                 writes.extend(credit(work, ran, &judge, path, change)?);
             }
             if writes.len() + records.len() > recorded {
@@ -128,7 +154,7 @@ pub fn after(
         |path: &RepoPath| before.files.contains_key(path) || work.log_of(path).events.len() > 1;
     let touched: Vec<_> = touched.into_iter().filter(at_risk).collect();
     let mut losses = work.settle(&touched)?;
-    losses.extend(staged::removals(work, ran, &before, &after)?);
+    losses.extend(staged::removals(work, ran, before, &after)?);
     Ok(Observed { written, losses })
 }
 

@@ -1,0 +1,110 @@
+//! A call whose command this process runs, and may trace.
+
+use std::process::Command;
+
+use super::{Action, Running, lifecycle, site};
+use crate::config::{Feature, Level};
+use crate::error::{Error, Result};
+use crate::git::Checkout;
+use crate::observe::trace::{self, Enclosure, Job, Knock, Outcome, Tracer};
+use crate::process::{self, Exit, Failure, GoBetween};
+use crate::session::Caller;
+use crate::time::Timestamp;
+use crate::work::Work;
+
+/// How a call that may write is observed.
+pub(super) enum Observer {
+    Scan,
+    Trace(Box<Tracer>),
+    /// It is part of a traced command of the same session.
+    Enclosed,
+    Traced(Outcome),
+}
+
+fn enter(checkout: Checkout, caller: &Caller) -> Result<Option<Work>> {
+    let mut work = site::open_if_on(checkout)?;
+    work.iter_mut()
+        .try_for_each(|work| lifecycle::see(work, caller))?;
+    Ok(work)
+}
+
+impl Running<'_> {
+    pub(super) fn choose_observer(&self) -> Observer {
+        let levels = self
+            .sites
+            .iter()
+            .map(|site| site.work.config().level(Feature::Trace));
+        let level = levels
+            .min()
+            .filter(|level| self.setup.attended && self.may_write && *level != Level::Off);
+        let (Some(level), Action::Shell(text), Some(first)) =
+            (level, &self.call.action, self.sites.first())
+        else {
+            return Observer::Scan;
+        };
+        let job = || Job {
+            caller: self.call.caller.clone(),
+            key: self.key,
+            began: Timestamp::now(),
+            text: text.clone(),
+            cwd: self.call.cwd.clone(),
+            checkouts: self
+                .sites
+                .iter()
+                .map(|site| site.work.checkout().clone())
+                .collect(),
+            notes: first.work.ledger().folder().to_owned(),
+            enter,
+        };
+        match self.enclosure {
+            _ if first.work.ledger().check_writable().is_err() => Observer::Scan,
+            Enclosure::None => Tracer::new(level, job)
+                .map_or(Observer::Scan, |tracer| Observer::Trace(Box::new(tracer))),
+            Enclosure::Tracing => Observer::Enclosed,
+            Enclosure::Scanning => Observer::Scan,
+        }
+    }
+
+    /// Runs the call's command. Returns what is worth searching of its output.
+    pub fn run(&mut self, command: Command) -> (Result<Exit, Failure>, Vec<u8>) {
+        self.observing(|running, tracer| {
+            running.listen(|tap| process::run_under(command, tap, tracer))
+        })
+    }
+
+    /// Runs the call's command on this process's own streams.
+    pub fn run_attached(&mut self, command: Command) -> Result<Exit, Failure> {
+        self.observing(|_, tracer| process::attached_under(command, tracer))
+    }
+
+    fn observing<T>(&mut self, body: impl FnOnce(&mut Self, Option<&mut dyn GoBetween>) -> T) -> T {
+        match std::mem::replace(&mut self.observer, Observer::Scan) {
+            Observer::Trace(mut tracer) => {
+                let result = body(self, Some(&mut *tracer));
+                let mut outcome = tracer.finish();
+                self.answer
+                    .warnings
+                    .extend(outcome.hindered.take().map(Error::from));
+                self.failure = self
+                    .failure
+                    .take()
+                    .or(outcome.failure.take().map(Error::new));
+                self.observer = Observer::Traced(outcome);
+                result
+            }
+            Observer::Enclosed => {
+                let result = body(self, None);
+                trace::knock(Knock::Reading);
+                result
+            }
+            _ => body(self, None),
+        }
+    }
+
+    pub(super) fn outcome(&self) -> Option<&Outcome> {
+        match &self.observer {
+            Observer::Traced(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+}

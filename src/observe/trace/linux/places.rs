@@ -1,0 +1,163 @@
+//! Tells whether a path is one to record, and in which checkout. Most writes are outside any, or
+//! ignored, so the answer for a folder is kept for a moment.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::config;
+use crate::error::Result;
+use crate::git::Checkout;
+use crate::observe::trace::Job;
+use crate::path::RepoPath;
+use crate::time::Timestamp;
+use crate::work::Work;
+
+/// How long others' changes to ignore rules, and new checkouts, may go unnoticed.
+const MEMORY: Duration = Duration::from_secs(1);
+
+pub struct Places<'a> {
+    job: &'a Job,
+    /// Each checkout keeps its number.
+    pub works: Vec<Work>,
+    /// The checkout of each folder in which something may be recorded.
+    folders: HashMap<PathBuf, Option<usize>>,
+    since: Instant,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(job: &'a Job) -> Self {
+        Self {
+            job,
+            works: Vec::new(),
+            folders: HashMap::new(),
+            since: Instant::now(),
+        }
+    }
+
+    /// To be called when the ignore rules or HEAD may have changed.
+    pub fn forget(&mut self) {
+        self.folders.clear();
+        self.since = Instant::now();
+        self.works.iter_mut().for_each(Work::close_repo);
+    }
+
+    /// `None` for a path that is ignored, inside `.git`, or in no checkout.
+    pub fn locate(&mut self, path: &Path, is_folder: bool) -> Result<Option<(usize, RepoPath)>> {
+        let Some(place) = path
+            .parent()
+            .map(|folder| self.of_folder(folder))
+            .transpose()?
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        let work = &self.works[place];
+        let Some(inside) = work.checkout().locate(path) else {
+            return Ok(None);
+        };
+        let ignored = if is_folder {
+            all_ignored(work, &inside)?
+        } else {
+            work.is_ignored(&inside)?
+        };
+        Ok((!ignored).then_some((place, inside)))
+    }
+
+    fn of_folder(&mut self, folder: &Path) -> Result<Option<usize>> {
+        if self.since.elapsed() > MEMORY {
+            self.forget();
+            self.works.iter_mut().try_for_each(Work::refresh)?;
+        }
+        if let Some(known) = self.folders.get(folder) {
+            return Ok(*known);
+        }
+        // A failure is not worth repeating for each file.
+        self.folders.insert(folder.to_owned(), None);
+        let Some(checkout) = folder.ancestors().find_map(Checkout::at) else {
+            return Ok(None);
+        };
+        let Some(inside) = checkout.locate(folder) else {
+            return Ok(None);
+        };
+        let Some(place) = self.open(checkout)? else {
+            return Ok(None);
+        };
+        let place =
+            (inside.is_root() || !all_ignored(&self.works[place], &inside)?).then_some(place);
+        self.folders.insert(folder.to_owned(), place);
+        Ok(place)
+    }
+
+    pub fn open(&mut self, checkout: Checkout) -> Result<Option<usize>> {
+        if let Some(place) = self
+            .works
+            .iter()
+            .position(|work| *work.checkout() == checkout)
+        {
+            return Ok(Some(place));
+        }
+        let work = if self.job.checkouts.contains(&checkout) {
+            let config = config::Config::load(Some(&checkout.root))?;
+            Some(Work::open(checkout, config)?)
+        } else if self.is_worked_in(&checkout) {
+            (self.job.enter)(checkout, &self.job.caller)?
+        } else {
+            None
+        };
+        Ok(work.map(|work| {
+            self.works.push(work);
+            self.works.len() - 1
+        }))
+    }
+
+    /// False for a checkout that the command made itself, as test suites and package managers do,
+    /// and for the home folder and the tools in its hidden folders, which hold caches and secrets.
+    fn is_worked_in(&self, checkout: &Checkout) -> bool {
+        let is_own_view = config::state_dir()
+            .is_ok_and(|state| checkout.root.starts_with(crate::path::follow(&state)));
+        let related = self
+            .job
+            .checkouts
+            .iter()
+            .any(|own| own.common_dir == checkout.common_dir);
+        if is_own_view || related {
+            // A new worktree has no index until it is filled.
+            return !is_own_view && checkout.git_dir.join("index").exists();
+        }
+        let home = std::env::home_dir().map(|home| crate::path::follow(&home));
+        let is_tool = home.is_some_and(|home| {
+            let below = checkout.root.strip_prefix(&home);
+            home.starts_with(&checkout.root)
+                || below.is_ok_and(|below| below.as_os_str().as_encoded_bytes().starts_with(b"."))
+        });
+        // File times lag the clock by up to one tick.
+        let start = self.job.began.on_system_clock() - Duration::from_millis(10);
+        let made = checkout
+            .git_dir
+            .metadata()
+            .and_then(|found| found.created());
+        !is_tool && !made.is_ok_and(|made| Timestamp::from(made) >= start)
+    }
+}
+
+/// Whether the rules cover a folder, and HEAD has nothing in it all the same.
+fn all_ignored(work: &Work, folder: &RepoPath) -> Result<bool> {
+    let repo = work.repo()?;
+    if !repo.is_ignored(folder, true)? {
+        return Ok(false);
+    }
+    let mut tree = repo.root_tree(work.head()?.commit)?;
+    for name in folder.as_bytes().split(|&byte| byte == b'/') {
+        match repo
+            .tree(tree)?
+            .entries
+            .iter()
+            .find(|entry| entry.filename == name && entry.mode.is_tree())
+        {
+            Some(entry) => tree = entry.oid,
+            None => return Ok(true),
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,352 @@
+//! Puts what the supervisor sees into the ledgers of the checkouts concerned. A failure here is
+//! kept for the front to tell, and never reaches the command.
+
+use std::collections::{BTreeMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use once_cell::unsync::OnceCell;
+
+use super::handover::{self, Journal};
+use super::held::{Author, Before, Finished, Held, side_of};
+use super::places::Places;
+use super::task::Task;
+use crate::error::Result;
+use crate::git::Checkout;
+use crate::ledger::{CallRecord, CommandText, Event, FileRecord, OnDisk, Record, Watch};
+use crate::observe::trace::{Job, Outcome, Touched, Untraced};
+use crate::observe::{Ran, label, scan};
+use crate::shell::{Effects, Script};
+use crate::time::Timestamp;
+use crate::work::snapshot::{Copies, Snapshot};
+use crate::work::{Moment, Work};
+
+/// How long a finished write waits for the next step on its file.
+const HOLD: Duration = Duration::from_millis(50);
+
+/// How long it waits for a rename's other end, or for git to move HEAD.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+
+/// Past this, the after-images of held writes go to the store at once.
+const HELD_BYTES: usize = 8 << 20;
+
+/// One finished write.
+pub struct Change<'a> {
+    pub path: &'a Path,
+    pub before: Before,
+    pub after: OnDisk,
+    pub sure: bool,
+    pub moved_from: Option<PathBuf>,
+}
+
+/// What the command has done in one checkout.
+#[derive(Default)]
+struct Doings {
+    held: Held,
+    touched: Touched,
+    /// From before it first locked the index or HEAD. What those hold is in no file's write.
+    before_git: Option<(Timestamp, Snapshot)>,
+}
+
+pub struct Recorder<'a> {
+    job: &'a Job,
+    journal: &'a Journal,
+    journalled: HashSet<PathBuf>,
+    places: Places<'a>,
+    doings: BTreeMap<usize, Doings>,
+    script: OnceCell<(Script, Effects)>,
+    holding: Option<Instant>,
+    held_bytes: usize,
+    /// The last thread to lock the index.
+    git: Option<Task>,
+    scanning: bool,
+    /// When the front was given the outcome.
+    ended: Option<Timestamp>,
+    failure: Option<String>,
+}
+
+impl<'a> Recorder<'a> {
+    /// Opens the first checkout now, while the command is still being loaded.
+    pub fn new(job: &'a Job, journal: &'a Journal) -> Self {
+        let mut places = Places::new(job);
+        if let Some(first) = job.checkouts.first() {
+            let _ = places.locate(&first.root.join("-"), false);
+        }
+        Self {
+            job,
+            journal,
+            journalled: HashSet::new(),
+            places,
+            doings: BTreeMap::new(),
+            script: OnceCell::new(),
+            holding: None,
+            held_bytes: 0,
+            git: None,
+            scanning: false,
+            ended: None,
+            failure: None,
+        }
+    }
+
+    fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        step(self)
+            .map_err(|error| self.failure.get_or_insert(error.to_string()))
+            .ok()
+    }
+
+    pub fn wants(&mut self, path: &Path, is_folder: bool) -> bool {
+        self.attempt(|it| it.places.locate(path, is_folder))
+            .flatten()
+            .is_some()
+    }
+
+    /// Whether a file on this device can be another name for one in the call's checkouts.
+    pub fn shares_device(&self, device: u64) -> bool {
+        self.job.checkouts.iter().any(|checkout| {
+            rustix::fs::stat(&checkout.root).is_ok_and(|root| root.st_dev == device)
+        })
+    }
+
+    /// Keeps what `path` holds. Uncommitted content goes on record at once, so that it can be
+    /// restored even if every process of ours is killed.
+    pub fn before(&mut self, path: &Path) -> Option<Before> {
+        self.attempt(|it| {
+            let Some((place, inside)) = it.places.locate(path, false)? else {
+                return Ok(None);
+            };
+            let work = &mut it.places.works[place];
+            work.refresh_head();
+            let (at, found) = (Timestamp::now(), OnDisk::read(path)?);
+            let side = side_of(work, &inside, &found)?;
+            let continued = it
+                .doings
+                .entry(place)
+                .or_default()
+                .held
+                .continue_from(&inside, found.image);
+            if side.image.saved().is_some() && !continued {
+                work.images().save(&found)?;
+                work.append(&[Record::File(
+                    inside,
+                    FileRecord::Event(at, Event::Sighting(side)),
+                )])?;
+            }
+            if it.journalled.insert(path.to_owned()) {
+                it.journal.add(path, side.image)?;
+            }
+            Ok(Some(Before {
+                found: found.image,
+                moment: Moment { at, side },
+            }))
+        })?
+    }
+
+    pub fn wrote(
+        &mut self,
+        Change {
+            path,
+            before,
+            mut after,
+            sure,
+            moved_from,
+        }: Change,
+    ) {
+        self.attempt(|it| {
+            let Some((place, inside)) = it.places.locate(path, false)? else {
+                return Ok(());
+            };
+            let work = &it.places.works[place];
+            it.held_bytes += after
+                .content
+                .as_ref()
+                .map_or(0, |content| content.bytes.len());
+            if it.held_bytes > HELD_BYTES {
+                work.images().save(&after)?;
+                after.content = None;
+            }
+            let moved_from = moved_from.and_then(|from| work.checkout().locate(&from));
+            let sure = sure || before.found == after.image;
+            let write = Finished {
+                before,
+                after,
+                at: Timestamp::now(),
+                sure,
+                moved_from,
+                continued: false,
+            };
+            it.doings.entry(place).or_default().held.add(inside, write);
+            it.holding.get_or_insert_with(Instant::now);
+            if path.ends_with(".gitignore") {
+                it.places.forget();
+            }
+            Ok(())
+        });
+    }
+
+    /// `task` is creating `path`, which may be how git begins to change the index or HEAD.
+    pub fn before_locking(&mut self, task: Task, path: &Path) {
+        let (folder, head) = match path.file_name().map(OsStrExt::as_bytes) {
+            Some(b"index.lock") => (path.parent(), false),
+            Some(b"HEAD.lock") => (path.parent(), true),
+            Some(b"tables.list.lock") => (path.ancestors().nth(2), true),
+            _ => return,
+        };
+        self.attempt(|it| {
+            let here = task
+                .file("cwd")
+                .read_link()
+                .ok()
+                .and_then(|cwd| Checkout::discover(&cwd));
+            let mut known = it.job.checkouts.iter().cloned().chain(here);
+            let Some(checkout) = known.find(|checkout| Some(&*checkout.git_dir) == folder) else {
+                return Ok(());
+            };
+            let Some(place) = it.places.open(checkout)? else {
+                return Ok(());
+            };
+            let doings = it.doings.entry(place).or_default();
+            it.git = Some(task);
+            doings.touched.moved_head |= head;
+            if doings.before_git.is_none() {
+                doings.before_git = Some((
+                    Timestamp::now(),
+                    it.places.works[place].snapshot(Copies::Save)?,
+                ));
+            }
+            Ok(())
+        });
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.holding.is_some()
+    }
+
+    pub fn flush_if_due(&mut self, renaming: bool) {
+        let Some(held_for) = self
+            .holding
+            .map(|since| since.elapsed())
+            .filter(|time| *time >= HOLD)
+        else {
+            return;
+        };
+        self.git = self
+            .git
+            .filter(|git| crate::process::info(git.0.cast_unsigned()).is_some());
+        if held_for >= LONGEST_HOLD || !(renaming || self.git.is_some()) {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        self.held_bytes = 0;
+        if self.holding.take().is_none() {
+            return;
+        }
+        for place in 0..self.places.works.len() {
+            self.attempt(|it| {
+                let (job, work) = (it.job, &mut it.places.works[place]);
+                let Some(doings) = it.doings.get_mut(&place) else {
+                    return Ok(());
+                };
+                work.refresh()?;
+                // A server that has outlived its session, or its call by far, now works for others.
+                let sure = it.ended.is_none_or(|ended| {
+                    work.now().since(ended) <= work.config().notice.window
+                        && work.sessions().ended_at(&job.caller.id).is_none()
+                });
+                let effects = &read(&it.script, job).1;
+                let author = Author {
+                    by: job.caller.owner(),
+                    label: label(&job.text),
+                    effects,
+                    sure,
+                };
+                doings
+                    .touched
+                    .paths
+                    .extend(doings.held.record(work, &author)?);
+                if it.ended.is_some() {
+                    work.compact_if_due()
+                } else {
+                    Ok(())
+                }
+            });
+        }
+    }
+
+    /// Records everything so far: the finished writes, and what became of the index and HEAD.
+    pub fn catch_up(&mut self) {
+        self.flush();
+        for place in 0..self.places.works.len() {
+            self.attempt(|it| {
+                let (job, work) = (it.job, &mut it.places.works[place]);
+                let Some(doings) = it.doings.get_mut(&place) else {
+                    return Ok(());
+                };
+                let Some((since, before)) = doings.before_git.take() else {
+                    return Ok(());
+                };
+                let cwd = job.cwd.as_os_str().as_bytes().into();
+                let record = CallRecord {
+                    session: job.caller.id.clone(),
+                    key: job.key,
+                    began: since,
+                    ready: since,
+                    finished: None,
+                    process: None,
+                    background: false,
+                    command: Some(work.images().put_value(&CommandText {
+                        text: job.text.clone(),
+                        cwd,
+                    })?),
+                    declared: Vec::new(),
+                    watch: Watch::Trace,
+                };
+                let ran = Ran {
+                    record: &record,
+                    by: job.caller.owner(),
+                    ended: Timestamp::now(),
+                    script: Some(&read(&it.script, job).0),
+                    label: Some(label(&job.text)),
+                    moved_head: Some(doings.touched.moved_head),
+                };
+                doings
+                    .touched
+                    .paths
+                    .extend(scan::index_and_head(work, &ran, &before)?);
+                Ok(())
+            });
+        }
+    }
+
+    /// Has the rest of the command scanned as well. Once it has ended, no scan would follow.
+    pub fn scan_too(&mut self, why: &Untraced) {
+        if !std::mem::replace(&mut self.scanning, true) && self.ended.is_none() {
+            self.attempt(|it| handover::to_scan(it.job, &mut it.places, why, &[]));
+        }
+    }
+
+    pub fn outcome(&mut self) -> Outcome {
+        self.catch_up();
+        self.ended = Some(Timestamp::now());
+        let root = |work: &Work| work.checkout().root.as_os_str().as_bytes().into();
+        let touched = |(place, doings): (&usize, &Doings)| Touched {
+            root: root(&self.places.works[*place]),
+            ..doings.touched.clone()
+        };
+        Outcome {
+            checkouts: self.doings.iter().map(touched).collect(),
+            failure: self.failure.take(),
+            ..Outcome::default()
+        }
+    }
+}
+
+fn read<'s>(script: &'s OnceCell<(Script, Effects)>, job: &Job) -> &'s (Script, Effects) {
+    script.get_or_init(|| {
+        let script = Script::parse(&job.text, &job.cwd);
+        let effects = script.effects();
+        (script, effects)
+    })
+}

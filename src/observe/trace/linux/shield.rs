@@ -1,0 +1,183 @@
+//! Keeps a signal from failing a held call with EINTR, on kernels that do not see to it.
+//!
+//! A call that waits for the supervisor can be interrupted, and is restarted only if the handler
+//! has `SA_RESTART`. So a process that installs any other handler is attached with ptrace, with
+//! its threads and forks, until it runs another program. When a signal comes, the shield marks the
+//! interrupted call as one to restart. It lets go of a task that a debugger in the command wants.
+//!
+//! Only x86-64 keeps that mark in a register that a tracer can set.
+
+use std::time::{Duration, Instant};
+
+use libc::{c_int, c_long};
+use rustix::io::Errno;
+
+use super::listener::Answer;
+use super::syscall::{self, Request};
+use super::task::Task;
+
+/// The kernel's own results for an interrupted call, which a program never sees.
+const RESTART_IF_ASKED: i64 = 512;
+const RESTART_ALWAYS: i64 = 513;
+const RESTART_UNLESS_HANDLED: i64 = 514;
+
+/// Their types differ between C libraries.
+const CONT: c_long = libc::PTRACE_CONT as c_long;
+const DETACH: c_long = libc::PTRACE_DETACH as c_long;
+const GETREGS: c_long = 12;
+const SETREGS: c_long = 13;
+const SEIZE: c_long = libc::PTRACE_SEIZE as c_long;
+const INTERRUPT: c_long = libc::PTRACE_INTERRUPT as c_long;
+const LISTEN: c_long = libc::PTRACE_LISTEN as c_long;
+
+const FOLLOW: c_int = libc::PTRACE_O_TRACECLONE
+    | libc::PTRACE_O_TRACEFORK
+    | libc::PTRACE_O_TRACEVFORK
+    | libc::PTRACE_O_TRACEEXEC;
+
+/// A task that waits for its `vfork` child cannot stop, and that child may be the debugger.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+const STOPS: [c_int; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+
+/// x86-64's `user_regs_struct`, and the places in it.
+type Registers = [u64; 27];
+const RESULT: usize = 10;
+const NUMBER: usize = 15;
+const ARGUMENTS: [usize; 6] = [14, 13, 12, 7, 9, 8];
+
+/// Whether it can work here: a sandbox may forbid ptrace, and a task has only one tracer.
+pub fn is_available() -> bool {
+    let own = Task(rustix::process::getpid().as_raw_pid());
+    cfg!(target_arch = "x86_64")
+        && request(CONT, own, 0) == Err(Errno::SRCH)
+        && own.status("TracerPid").is_some_and(|tracer| tracer == "0")
+}
+
+#[derive(Default)]
+pub struct Shield {
+    /// Tasks to let go of at their next stop.
+    leaving: Vec<Task>,
+    /// The task that was last given up, which the debugger may not have attached yet.
+    given: Option<Task>,
+}
+
+impl Shield {
+    /// `task` is installing the `struct sigaction` at `address`.
+    pub fn consider(&self, task: Task, address: u64) -> Result<(), Errno> {
+        let [handler, flags] = task.words(address)?;
+        let interrupts = handler > libc::SIG_IGN as u64 && flags & libc::SA_RESTART as u64 == 0;
+        let seize = |task| request(SEIZE, task, FOLLOW as u64).is_ok();
+        if interrupts && self.given != Some(task) && seize(task) {
+            // A thread that is not attached yet may start another meanwhile.
+            while threads(task)
+                .filter(|&thread| thread != task && seize(thread))
+                .count()
+                > 0
+            {}
+        }
+        Ok(())
+    }
+
+    /// `caller` is about to become a debugger's task, or to attach `other`. Returns the answer,
+    /// and a wait status that turned up meanwhile and is the supervisor's to act on.
+    pub fn give_way(
+        &mut self,
+        caller: Task,
+        other: Option<Task>,
+    ) -> (Answer, Option<(Task, c_int)>) {
+        let task = other.unwrap_or(caller);
+        self.given = Some(task);
+        if other == Some(caller) || request(INTERRUPT, task, 0).is_err() {
+            return (Answer::Proceed, None);
+        }
+        self.leaving.push(task);
+        if other.is_none() {
+            // It can only stop on its way out of the call, which it then makes again.
+            return (Answer::Fail(RESTART_ALWAYS as i32), None);
+        }
+        let start = Instant::now();
+        while start.elapsed() < PATIENCE {
+            match super::next_change(task.0) {
+                Ok(None) => std::thread::sleep(Duration::from_micros(50)),
+                change => return (Answer::Proceed, change.ok().flatten()),
+            }
+        }
+        (Answer::Proceed, None)
+    }
+
+    /// Resumes a task that has stopped. Returns what a parent without ptrace would have learnt.
+    pub fn resume(&mut self, task: Task, status: c_int) -> Option<c_int> {
+        let leaving = self.leaving.extract_if(.., |other| *other == task).count() > 0;
+        if !libc::WIFSTOPPED(status) {
+            return Some(status);
+        }
+        let (signal, event) = (libc::WSTOPSIG(status), status >> 16);
+        let job_control = event == libc::PTRACE_EVENT_STOP && STOPS.contains(&signal);
+        let delivered = if event == 0 { signal } else { 0 };
+        if !job_control && !STOPS.contains(&signal) {
+            mend_call(task);
+        }
+        let how = match event {
+            _ if leaving => DETACH,
+            libc::PTRACE_EVENT_EXEC => DETACH,
+            _ if job_control => LISTEN,
+            _ => CONT,
+        };
+        let attached = request(how, task, delivered as u64).is_ok();
+        (job_control || (!attached && STOPS.contains(&signal))).then_some(status & 0xffff)
+    }
+}
+
+fn threads(task: Task) -> impl Iterator<Item = Task> {
+    let entries = std::fs::read_dir(task.file("task")).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(Task))
+}
+
+/// Undoes what being traced did to the call that `task` was in.
+fn mend_call(task: Task) {
+    let mut registers: Registers = [0; _];
+    if request(GETREGS, task, registers.as_mut_ptr() as u64).is_err() {
+        return;
+    }
+    let (number, result) = (
+        registers[NUMBER] as i64,
+        (registers[RESULT] as i64).wrapping_neg(),
+    );
+    let arguments = ARGUMENTS.map(|place| registers[place]);
+    let mark = match result {
+        RESTART_IF_ASKED
+            if syscall::decode(number, &arguments).is_some_and(|call| !may_wait(task, call)) =>
+        {
+            RESTART_ALWAYS
+        }
+        // An ignored signal wakes an attached task, and `epoll_wait` would then give up.
+        _ if result == i64::from(libc::EINTR) && number >= 0 && number != libc::SYS_close => {
+            RESTART_UNLESS_HANDLED
+        }
+        _ => return,
+    };
+    registers[RESULT] = -mark as u64;
+    let _ = request(SETREGS, task, registers.as_ptr() as u64);
+}
+
+/// Opening a FIFO waits by itself, and programs count on an alarm to end that.
+fn may_wait(task: Task, call: Request) -> bool {
+    let (name, flags) = match call {
+        Request::Open(name, flags) => (name, flags),
+        Request::OpenHow(name, how) => (name, task.words(how).map_or(0, |[flags]| flags as c_int)),
+        _ => return false,
+    };
+    let is_fifo = |spelling: Vec<u8>| {
+        rustix::fs::stat(task.reach(name.folder, &spelling))
+            .is_ok_and(|found| rustix::fs::FileType::from_raw_mode(found.st_mode).is_fifo())
+    };
+    flags & (libc::O_NONBLOCK | libc::O_RDWR) == 0 && task.spelling(name).is_ok_and(is_fifo)
+}
+
+fn request(what: c_long, task: Task, data: u64) -> Result<(), Errno> {
+    // SAFETY: `data` is a number, or for GETREGS and SETREGS the address of a whole `Registers`.
+    let status =
+        unsafe { libc::syscall(libc::SYS_ptrace, what, c_long::from(task.0), 0usize, data) };
+    super::checked(status).map(drop)
+}

@@ -1,0 +1,323 @@
+//! The process that starts the command and looks at each held call before letting it go on.
+//!
+//! It is the command's ancestor and adopts its orphans, since Yama lets only an ancestor read their
+//! memory. It has a session of its own and none of the caller's descriptors, so it neither shares
+//! the command's signals nor keeps a pipe open. It stays until the last filtered process has ended.
+
+use std::io::Read;
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::process::{getpid, set_child_subreaper, setsid};
+
+use super::handover::Journal;
+use super::listener::{Answer, Listener, Slot};
+use super::pending::Occasion;
+use super::recorder::Recorder;
+use super::shield::Shield;
+use super::syscall::{self, Name, Purpose, Request};
+use super::task::{Resolver, Task};
+use super::witness::{Witness, spelling};
+use super::{channel, filter, knock, next_change, privilege};
+use crate::observe::trace::{Hindered, Job, Outcome, Untraced};
+use crate::process::fork::{fork, keep_only};
+use crate::process::{Launch, Ward, signal_set, wait_for};
+
+/// Pending writes are first looked at this soon, then less and less often.
+const FIRST_TICK: Duration = Duration::from_millis(1);
+const LAST_TICK: Duration = Duration::from_millis(250);
+
+/// After this many wake-ups for mere data, events wait for the next tick.
+const IDLE_WAKEUPS: u32 = 8;
+
+/// What the front makes before it forks the supervisor, and needs in order to take over.
+pub struct Shared {
+    pub slot: Slot,
+    pub journal: Journal,
+}
+
+struct Supervisor<'a> {
+    job: &'a Job,
+    listener: Option<Listener>,
+    /// Reaches its end when the front wants the outcome, or is dead.
+    front: Option<UnixStream>,
+    children: OwnedFd,
+    ward: Option<Ward>,
+    shield: Shield,
+    witness: Witness<'a>,
+    /// False once the command's writes may be somebody else's.
+    tracing: bool,
+    hindered: Option<Hindered>,
+    /// Whether a filtered process is left.
+    needed: bool,
+    tick: Duration,
+    ticked: Instant,
+    idle_wakeups: u32,
+}
+
+/// The body of the supervisor.
+pub fn supervise(
+    launch: Launch,
+    job: &Job,
+    purposes: &[Purpose],
+    front: UnixStream,
+    shared: &Shared,
+) {
+    let Ok((ours, theirs)) = UnixStream::pair() else {
+        return;
+    };
+    let _ = set_child_subreaper(Some(getpid()));
+    let ward = launch.start(move || match filter::install(purposes) {
+        Ok(listener) => drop(channel::send_descriptors(&theirs, &[listener.as_fd()])),
+        // The scan has to come first.
+        Err(_) => drop(
+            theirs
+                .shutdown(std::net::Shutdown::Write)
+                .and_then(|()| (&theirs).read(&mut [0])),
+        ),
+    });
+    let _ = setsid();
+    let kept = [ours.as_fd(), front.as_fd(), shared.journal.as_fd()];
+    keep_only(
+        &kept
+            .into_iter()
+            .chain(ward.as_ref().map(Ward::as_fd))
+            .collect::<Vec<_>>(),
+    );
+
+    let listener = channel::receive_descriptor(&ours).map(|fd| Listener::new(fd, shared.slot));
+    channel::send_descriptors(&front, listener.as_ref().map(Listener::as_fd).as_slice());
+    // Without these, the front takes over as it does from a supervisor that was killed.
+    let (Some(children), Ok(resolver)) = (child_signals(), Resolver::new()) else {
+        return;
+    };
+    let mut supervisor = Supervisor {
+        job,
+        needed: listener.is_some(),
+        listener,
+        front: Some(front),
+        children,
+        ward,
+        shield: Shield::default(),
+        witness: Witness::new(Recorder::new(job, &shared.journal), resolver),
+        tracing: true,
+        hindered: None,
+        tick: FIRST_TICK,
+        ticked: Instant::now(),
+        idle_wakeups: 0,
+    };
+    if !supervisor.needed {
+        supervisor.witness.recorder.scan_too(&Untraced::Busy);
+    }
+    let _ = ours.shutdown(std::net::Shutdown::Both);
+    while supervisor.needed || supervisor.front.is_some() {
+        supervisor.step();
+    }
+    supervisor.stop_tracing();
+    // What is left is about to end: the terminal's leader, and the guardian.
+    while rustix::process::wait(rustix::process::WaitOptions::empty()).is_ok() {}
+}
+
+fn child_signals() -> Option<OwnedFd> {
+    // SAFETY: the kernel only reads the set.
+    let fd = unsafe { libc::signalfd(-1, &signal_set(libc::SIGCHLD), libc::SFD_CLOEXEC) };
+    // SAFETY: the descriptor is new.
+    (fd >= 0).then(|| unsafe { OwnedFd::from_raw_fd(fd) })
+}
+
+impl Supervisor<'_> {
+    fn step(&mut self) {
+        let watch = self.witness.pending.watch();
+        let waiting = watch.is_some() || self.witness.recorder.is_holding();
+        let timeout = waiting.then(|| self.tick.saturating_sub(self.ticked.elapsed()));
+        let sources = [
+            self.listener
+                .as_ref()
+                .filter(|_| self.needed)
+                .map(Listener::as_fd),
+            watch
+                .filter(|_| self.idle_wakeups < IDLE_WAKEUPS)
+                .map(AsFd::as_fd),
+            Some(self.children.as_fd()),
+            self.front.as_ref().map(AsFd::as_fd),
+        ];
+        let interests = sources
+            .iter()
+            .flatten()
+            .map(|fd| PollFd::new(fd, PollFlags::IN));
+        let mut ready = wait_for(interests.collect(), timeout).into_iter();
+        let [call, events, children, front] = sources.map(|source| {
+            source
+                .and_then(|_| ready.next())
+                .unwrap_or(PollFlags::empty())
+        });
+
+        if call.contains(PollFlags::IN) {
+            self.serve_call();
+        } else if !events.is_empty() && !self.witness.review(Occasion::Events) {
+            self.idle_wakeups += 1;
+            self.tick = FIRST_TICK;
+        }
+        self.needed &= !call.contains(PollFlags::HUP);
+        if !children.is_empty() {
+            let _ = rustix::io::read(
+                &self.children,
+                &mut [0; size_of::<libc::signalfd_siginfo>()],
+            );
+            self.serve_children();
+        }
+        if waiting && self.ticked.elapsed() >= self.tick {
+            let start = Instant::now();
+            self.witness.review(Occasion::Tick);
+            let cost = start.elapsed();
+            self.witness
+                .recorder
+                .flush_if_due(self.witness.pending.is_renaming());
+            self.tick = (self.tick * 2).min(LAST_TICK).max(cost * 10);
+            (self.ticked, self.idle_wakeups) = (Instant::now(), 0);
+        }
+        if !front.is_empty() {
+            self.answer_front();
+        }
+    }
+
+    fn serve_children(&mut self) {
+        while let Ok(Some((task, status))) = next_change(-1) {
+            self.changed(task, status);
+        }
+    }
+
+    fn changed(&mut self, task: Task, status: i32) {
+        if let Some(status) = self.shield.resume(task, status)
+            && let Some(ward) = self
+                .ward
+                .as_ref()
+                .filter(|ward| ward.pid.as_raw_pid() == task.0)
+        {
+            ward.report(status);
+        }
+    }
+
+    fn serve_call(&mut self) {
+        let Some(call) = self.listener.as_ref().and_then(Listener::receive) else {
+            return;
+        };
+        let task = Task(call.pid.cast_signed());
+        let was_waiting = self.witness.pending.watch().is_some();
+        self.witness.review(Occasion::Call(task));
+        let answer = match syscall::decode(call.data.nr.into(), &call.data.args) {
+            Some(request) if call.data.arch == syscall::NATIVE => self.consider(task, request),
+            _ => Err(Untraced::Foreign),
+        };
+        let answer = answer.unwrap_or_else(|why| {
+            // The call is held meanwhile, so the scan misses nothing.
+            self.witness.recorder.scan_too(&why);
+            Answer::Proceed
+        });
+        if let Some(listener) = &self.listener {
+            listener.answer(answer);
+        }
+        if self.witness.pending.take_begun() {
+            (self.tick, self.idle_wakeups) = (FIRST_TICK, 0);
+            if !was_waiting && !self.witness.recorder.is_holding() {
+                self.ticked = Instant::now();
+            }
+        }
+    }
+
+    fn consider(&mut self, task: Task, request: Request) -> Result<Answer, Untraced> {
+        match request {
+            Request::Sigaction(address) => drop(self.shield.consider(task, address)),
+            Request::Debug(other) => {
+                let (answer, change) = self.shield.give_way(task, other.map(Task));
+                change
+                    .into_iter()
+                    .for_each(|(task, status)| self.changed(task, status));
+                return Ok(answer);
+            }
+            Request::Exec(name) => {
+                let program = spelling(task, name).ok().flatten().unwrap_or_default();
+                if privilege::is_privileged(&task.reach(name.folder, &program)) {
+                    self.hinder(task, Hindered::Privilege(crate::text::plain(program)));
+                }
+            }
+            Request::Listen => self.hinder(task, Hindered::Listener),
+            Request::Open(name, flags)
+                if knock::may_be(flags)
+                    && let Some(answer) = self.answer_knock(task, name) =>
+            {
+                return Ok(answer);
+            }
+            _ if !self.tracing => {}
+            _ => self.witness.see(task, request)?,
+        }
+        Ok(Answer::Proceed)
+    }
+
+    fn hinder(&mut self, task: Task, how: Hindered) {
+        if self.hindered.is_none() {
+            privilege::remember(self.job, task);
+            self.hindered = Some(how);
+        }
+    }
+
+    /// An onetree inside the command must find the writes so far in the ledger.
+    fn answer_knock(&mut self, task: Task, name: Name) -> Option<Answer> {
+        let knock = knock::Knock::read(&spelling(task, name).ok()??)?;
+        self.witness.review(Occasion::Deadline);
+        self.witness.recorder.catch_up();
+        if knock.rivals(&self.job.caller.id) {
+            self.stop_tracing();
+            self.witness.recorder.scan_too(&Untraced::Nested);
+        }
+        Some(Answer::Fail(knock::reply(self.tracing)))
+    }
+
+    fn stop_tracing(&mut self) {
+        self.tracing = false;
+        self.witness.pending.close(&mut self.witness.recorder);
+        self.witness.recorder.catch_up();
+    }
+
+    fn answer_front(&mut self) {
+        let Some(front) = self.front.take() else {
+            return;
+        };
+        self.serve_children();
+        self.needed &= self
+            .listener
+            .as_ref()
+            .is_some_and(|listener| !listener.is_deserted());
+        if self.needed {
+            self.post_guardian();
+        }
+        self.witness.review(Occasion::Deadline);
+        let outcome = Outcome {
+            hindered: self.hindered.take(),
+            staying: self.needed,
+            ..self.witness.recorder.outcome()
+        };
+        channel::send_last(&front, &outcome);
+    }
+
+    /// The front was to take over if we are killed. Now that it is leaving, another process must.
+    fn post_guardian(&self) {
+        let (Some(listener), Ok((alive, keeper))) = (&self.listener, std::io::pipe()) else {
+            return;
+        };
+        let _ = fork(move || {
+            keep_only(&[listener.as_fd(), alive.as_fd()]);
+            let hang_ups = [listener.as_fd(), alive.as_fd()]
+                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty()));
+            while wait_for(hang_ups.to_vec(), None)
+                .iter()
+                .all(PollFlags::is_empty)
+            {}
+            listener.wave_through();
+        });
+        // It closes when this process ends, however it does.
+        std::mem::forget(keeper);
+    }
+}

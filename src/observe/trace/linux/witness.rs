@@ -1,0 +1,220 @@
+//! Makes sense of one held call: which files in a checkout it may change, or that it will hide
+//! writes from us.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rustix::fs::FileType;
+use rustix::io::Errno;
+
+use super::pending::{Intent, Occasion, Pending};
+use super::recorder::Recorder;
+use super::syscall::{Name, Request, WRITE_FLAGS};
+use super::task::{Resolver, Target, Task};
+use crate::git::Checkout;
+use crate::observe::trace::Untraced;
+
+const IORING_SETUP_SQPOLL: u64 = 1 << 1;
+
+pub struct Witness<'a> {
+    pub recorder: Recorder<'a>,
+    pub pending: Pending,
+    resolver: Resolver,
+}
+
+/// The text of a path. A bad address is the call's own problem; a refusal is ours.
+pub fn spelling(task: Task, name: Name) -> Result<Option<Vec<u8>>, Untraced> {
+    readable(task.spelling(name))
+}
+
+fn readable<T>(read: Result<T, Errno>) -> Result<Option<T>, Untraced> {
+    match read {
+        Ok(value) => Ok(Some(value)),
+        Err(Errno::FAULT | Errno::SRCH) => Ok(None),
+        Err(_) => Err(Untraced::Unreadable),
+    }
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(recorder: Recorder<'a>, resolver: Resolver) -> Self {
+        Self {
+            recorder,
+            pending: Pending::default(),
+            resolver,
+        }
+    }
+
+    pub fn review(&mut self, occasion: Occasion) -> bool {
+        self.pending.review(occasion, &mut self.recorder)
+    }
+
+    /// An error says why the rest of the command has to be scanned.
+    pub fn see(&mut self, task: Task, request: Request) -> Result<(), Untraced> {
+        match request {
+            Request::Open(name, flags) => self.open(task, name, flags),
+            Request::OpenHow(name, how) => match readable(task.words(how))? {
+                Some([flags]) if flags as i32 & WRITE_FLAGS != 0 => {
+                    self.open(task, name, flags as i32)
+                }
+                _ => Ok(()),
+            },
+            Request::Truncate(name) => self.change(task, name, true, Intent::Truncate),
+            Request::Chmod(name) => self.change(task, name, true, Intent::Touch),
+            Request::Link(name) => self.change(task, name, false, Intent::Touch),
+            Request::Unlink(name) => self.change(task, name, false, Intent::Remove),
+            Request::Rename { from, to, flags } => {
+                let (Some(from), Some(to)) = (
+                    self.resolve(task, from, false)?,
+                    self.resolve(task, to, false)?,
+                ) else {
+                    return Ok(());
+                };
+                // `mv` tries this first.
+                if flags & libc::RENAME_NOREPLACE != 0 && to.path.symlink_metadata().is_ok() {
+                    return Ok(());
+                }
+                self.rename(
+                    task,
+                    &from.path,
+                    &to.path,
+                    flags & libc::RENAME_EXCHANGE != 0,
+                )
+            }
+            Request::IoUring(parameters) => {
+                let flags = readable(task.words(parameters))?.map_or(0, |[_sizes, flags]| flags);
+                // Node always makes a ring for polling, but does file work only on a polled one.
+                let program = task.file("exe").read_link().unwrap_or_default();
+                let node = program
+                    .file_name()
+                    .is_some_and(|name| matches!(name.as_bytes(), b"node" | b"nodejs"));
+                if node && flags & IORING_SETUP_SQPOLL == 0 {
+                    Ok(())
+                } else {
+                    Err(Untraced::IoUring)
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resolve(
+        &mut self,
+        task: Task,
+        name: Name,
+        follow: bool,
+    ) -> Result<Option<Target>, Untraced> {
+        let spelling = spelling(task, name)?.filter(|spelling| spelling != b"/dev/null");
+        Ok(spelling
+            .and_then(|spelling| self.resolver.resolve(task, name.folder, &spelling, follow)))
+    }
+
+    fn open(&mut self, task: Task, name: Name, flags: i32) -> Result<(), Untraced> {
+        let has = |wanted| flags & wanted == wanted;
+        if has(libc::O_TMPFILE) || has(libc::O_PATH) {
+            return Ok(());
+        }
+        let only_new = has(libc::O_CREAT | libc::O_EXCL);
+        let Some(Target { path, found }) =
+            self.resolve(task, name, !only_new && !has(libc::O_NOFOLLOW))?
+        else {
+            return Ok(());
+        };
+        match found {
+            Some(found) if !FileType::from_raw_mode(found.st_mode).is_file() => return Ok(()),
+            Some(found) if found.st_nlink > 1 && self.recorder.shares_device(found.st_dev) => {
+                self.recorder.scan_too(&Untraced::HardLink)
+            }
+            _ if only_new => self.recorder.before_locking(task, &path),
+            _ => {}
+        }
+        if !self.recorder.wants(&path, false) {
+            return Ok(());
+        }
+        // The file of an open that fails must not be waited for: the next writer is somebody else.
+        let exists = found.is_some() || path.symlink_metadata().is_ok();
+        if if exists {
+            only_new
+        } else {
+            !has(libc::O_CREAT)
+        } {
+            return Ok(());
+        }
+        let intent = match flags & libc::O_ACCMODE {
+            libc::O_RDONLY if has(libc::O_TRUNC) => Intent::Truncate,
+            libc::O_RDONLY => Intent::Touch,
+            _ => Intent::Open,
+        };
+        self.begin(task, &path, intent)
+    }
+
+    fn change(
+        &mut self,
+        task: Task,
+        name: Name,
+        follow: bool,
+        intent: Intent,
+    ) -> Result<(), Untraced> {
+        let is_folder = |found: rustix::fs::Stat| FileType::from_raw_mode(found.st_mode).is_dir();
+        match self.resolve(task, name, follow)? {
+            Some(Target { path, found })
+                if !found.is_some_and(is_folder) && self.recorder.wants(&path, false) =>
+            {
+                self.begin(task, &path, intent)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A folder's rename is a rename of each file in it.
+    fn rename(
+        &mut self,
+        task: Task,
+        from: &Path,
+        to: &Path,
+        exchange: bool,
+    ) -> Result<(), Untraced> {
+        let mut steps = Vec::new();
+        self.plan_rename(from, to, &mut steps);
+        if exchange {
+            self.plan_rename(to, from, &mut steps);
+        }
+        // In an exchange, a path that is both left and filled ends up filled.
+        steps.sort_by_key(|(_, intent)| !matches!(intent, Intent::Remove));
+        steps
+            .into_iter()
+            .try_for_each(|(path, intent)| self.begin(task, &path, intent))
+    }
+
+    fn plan_rename(
+        &mut self,
+        from: &Path,
+        to: &Path,
+        steps: &mut Vec<(std::path::PathBuf, Intent)>,
+    ) {
+        let Ok(found) = from.symlink_metadata() else {
+            return;
+        };
+        let [leaves, arrives] = [from, to].map(|path| self.recorder.wants(path, found.is_dir()));
+        if from == to || !(leaves || arrives) {
+            return;
+        }
+        if found.is_dir() && Checkout::at(from).is_none() {
+            for entry in from.read_dir().into_iter().flatten().flatten() {
+                self.plan_rename(&entry.path(), &to.join(entry.file_name()), steps);
+            }
+            return;
+        }
+        if leaves {
+            steps.push((from.to_owned(), Intent::Remove));
+        }
+        if arrives && let Some(moved) = self.pending.carried_from(from) {
+            steps.push((to.to_owned(), Intent::Receive(moved)));
+        }
+    }
+
+    fn begin(&mut self, task: Task, path: &Path, intent: Intent) -> Result<(), Untraced> {
+        self.pending
+            .begin(path, intent, task, &mut self.recorder)
+            .map_err(|_| Untraced::NoWatch)
+    }
+}

@@ -1,0 +1,156 @@
+//! Where tracing cannot see, the scan takes over and nothing is lost.
+
+use super::{evidence, perl, script, world};
+use crate::common::{Run, World};
+
+/// `text` has to write `f` over the user's uncommitted work, where tracing does not see it.
+#[track_caller]
+fn falls_back(world: &World, text: &str, why: &str) {
+    world.save("f", "the user's draft\n");
+    let hidden = script(world, &format!("set -e; echo x >before; {text}"));
+    // The redirection names the file, so the scan credits it however long the command takes.
+    world
+        .session("A")
+        .run(&format!("{hidden} || : >f"))
+        .ok()
+        .says("onetree restore");
+    assert_eq!(evidence(world), ["before traced", "f scanned"]);
+    world.onetree(&["--session", "user", "log"]).ok().says(why);
+    world.onetree(&["--session", "user", "restore", "f"]).ok();
+    assert!(world.read("f").contains("the user's draft\n"));
+}
+
+/// Perl that puts its process under a filter with a listener, which holds no call.
+fn listen() -> String {
+    use libc::*;
+    format!(
+        r#"syscall {SYS_prctl}, {PR_SET_NO_NEW_PRIVS}, 1, 0, 0, 0; $code = pack "SCCL", 6, 0, 0, {SECCOMP_RET_ALLOW};
+        $fd = syscall {SYS_seccomp}, {SECCOMP_SET_MODE_FILTER}, {SECCOMP_FILTER_FLAG_NEW_LISTENER}, $program = pack "Sx6P", 1, $code;
+        $fd >= 0 or die "$!\n";"#
+    )
+}
+
+#[test]
+fn io_uring() {
+    use libc::*;
+    // One OPENAT with O_TRUNC goes through the ring. Perl can only store to memory by reading into it.
+    let code = format!(
+        r#"$ring = syscall {SYS_io_uring_setup}, 1, $parameters = "\0" x 120; $ring >= 0 or exit 1;
+        ($tail, $array) = (unpack "L*", $parameters)[11, 16];
+        sub at {{ syscall {SYS_mmap}, 0, 4096, {PROT_READ} | {PROT_WRITE}, {MAP_SHARED}, $ring, $_[0] }}
+        sub store {{ pipe R, W; syswrite W, $_[1]; syscall {SYS_read}, fileno R, $_[0], length $_[1] }}
+        store at(0x10000000), pack "CCSlQPLL", 18, 0, 0, {AT_FDCWD}, 0, $name = "f", 0, {O_WRONLY} | {O_TRUNC};
+        store at(0) + $tail, pack "L", 1; syscall {SYS_io_uring_enter}, $ring, 1, 1, 1, 0, 0;"#
+    );
+    let world = world(&[]);
+    // Containers often forbid it, and then there is nothing to miss.
+    if world
+        .sh(&format!("cd ../tmp; {}", perl(&code)))
+        .status
+        .success()
+    {
+        falls_back(&world, &perl(&code), "io_uring");
+    }
+}
+
+#[test]
+fn a_hard_link_from_outside() {
+    falls_back(&world(&[]), "ln f ../link; : >../link", "hard link");
+}
+
+#[test]
+fn a_process_that_may_not_be_read() {
+    let world = world(&[]);
+    let code = perl(&format!(
+        r#"syscall {}, {}, 0; open F, ">f""#,
+        libc::SYS_prctl,
+        libc::PR_SET_DUMPABLE
+    ));
+    if rustix::thread::capabilities(None)
+        .unwrap()
+        .effective
+        .contains(rustix::thread::CapabilitySet::SYS_PTRACE)
+    {
+        world.session("A").run(&code).ok();
+        assert_eq!(evidence(&world), ["f traced"]);
+    } else {
+        falls_back(&world, &code, "may not be read");
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+#[ignore = "needs gcc; .ci/run runs it"]
+fn a_32_bit_program() {
+    let world = world(&[]);
+    let open_and_exit = ".globl _start\n_start: mov $5, %eax; mov $name, %ebx; mov $01001, %ecx; int $0x80\n\
+                         mov $1, %eax; xor %ebx, %ebx; int $0x80\nname: .asciz \"f\"\n";
+    world.save("../old.s", open_and_exit);
+    world
+        .sh("gcc -m32 -nostdlib -static -o ../old ../old.s")
+        .ok();
+    // Some kernels run no such program, and then there is nothing to miss.
+    if world.sh("cd ../tmp; ../old").status.success() {
+        falls_back(&world, "../old", "32-bit");
+    }
+}
+
+#[test]
+fn another_listener_is_there_first() {
+    let world = world(&[]);
+    let under = |args: &[&str]| {
+        let code = format!("{} exit system(@ARGV) >> 8", listen());
+        world
+            .session("A")
+            .command("perl")
+            .args(["-e", &code, "onetree"])
+            .args(args)
+            .out()
+    };
+    under(&["run", "-c", "echo x >f; exit 3"]).code(3).silent();
+    assert_eq!(evidence(&world), ["f scanned"]);
+    under(&["doctor"]).says("another program");
+}
+
+#[test]
+fn a_program_that_needs_a_listener_gets_one_the_next_time() {
+    let world = world(&[]);
+    world.save("../listen.pl", listen());
+    let run = || world.session("A").run("perl ../listen.pl");
+    assert!(!run().says("Run it again").status.success());
+    run().ok().silent();
+}
+
+#[test]
+fn a_nested_run_defers_to_the_outer_one() {
+    let world = world(&[]);
+    let inner = script(&world, "echo x >f");
+    world
+        .session("A")
+        .run(&script(
+            &world,
+            &format!("onetree run -- {inner}; echo x >g"),
+        ))
+        .ok()
+        .silent();
+    assert_eq!(evidence(&world), ["f traced", "g traced"]);
+}
+
+#[test]
+fn another_session_inside_keeps_its_own_work() {
+    let world = world(&[]);
+    let text = "echo a >a; onetree --session B run -c 'echo b >b'; echo c | onetree --session C write c; echo d >d";
+    world.session("A").run(text).ok();
+    assert_eq!(world.owners(), ["a: A", "b: B", "c: C", "d: A"]);
+}
+
+#[test]
+fn a_commit_inside_the_command_has_its_writes_so_far() {
+    let world = world(&[]);
+    world
+        .session("A")
+        .run(&script(&world, "echo x >f && onetree commit -m inside"))
+        .ok();
+    assert_eq!(world.committed("f"), "x\n");
+    assert!(world.owners().is_empty());
+}

@@ -1,0 +1,97 @@
+//! Which commands are traced: by default, only those that lose nothing by it.
+
+use std::os::unix::fs::MetadataExt;
+
+use super::{evidence, world};
+use crate::common::{Run, World};
+
+const SHOW_PRIVILEGES: &str = "grep NoNewPrivs /proc/self/status";
+
+/// Whether tracing would cost this user's commands their setuid programs.
+fn would_lose() -> bool {
+    !rustix::process::geteuid().is_root() && !rustix::thread::no_new_privs().unwrap()
+}
+
+fn balanced() -> World {
+    let world = World::new(&[]);
+    world.configure("");
+    world
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_balanced_tier_traces_only_where_no_privilege_is_lost() {
+    let world = balanced();
+    world.session("A").run("echo x >f").ok();
+    let (kind, said) = if would_lose() {
+        ("f scanned", "setuid")
+    } else {
+        ("f traced", "traced")
+    };
+    assert_eq!(evidence(&world), [kind]);
+    world.session("A").onetree(&["doctor"]).says(said);
+    world.session("A").onetree(&["log"]).says(said);
+
+    let (prctl, option) = (libc::SYS_prctl, libc::PR_SET_NO_NEW_PRIVS);
+    let code =
+        format!("syscall {prctl}, {option}, 1, 0, 0, 0; exec qw(onetree run -c), 'echo x >g'");
+    world
+        .session("A")
+        .command("perl")
+        .args(["-e", &code])
+        .out()
+        .ok();
+    assert_eq!(evidence(&world), [kind, "g traced"]);
+}
+
+#[test]
+#[ignore = "needs strace; .ci/run runs it"]
+fn the_balanced_tier_scans_where_the_shield_cannot_attach() {
+    let world = balanced();
+    let args = ["-f", "-o", "/dev/null", "onetree", "run", "-c", "echo x >f"];
+    world.session("A").command("strace").args(args).out().ok();
+    assert_eq!(evidence(&world), ["f scanned"]);
+}
+
+#[test]
+fn a_command_that_only_reads_is_left_alone() {
+    let filters = "grep Seccomp /proc/self/status";
+    let world = world(&[]);
+    assert_eq!(
+        world.session("A").run(filters).stdout,
+        world.sh(filters).stdout
+    );
+    assert_ne!(
+        world.session("A").run(&format!("{filters}; : >f")).stdout,
+        world.sh(filters).stdout
+    );
+}
+
+#[test]
+#[ignore = "needs a setuid su; .ci/run runs it"]
+fn a_setuid_program_keeps_its_privileges_if_named_or_else_the_next_time() {
+    assert_ne!(
+        std::fs::metadata("/bin/su").unwrap().mode() & libc::S_ISUID,
+        0
+    );
+    let world = world(&[]);
+    let bare = world.sh(SHOW_PRIVILEGES).stdout;
+    let run = |text: &str| {
+        world
+            .session("A")
+            .run(&format!("{text} >/dev/null; {SHOW_PRIVILEGES}"))
+            .ok()
+    };
+    std::os::unix::fs::symlink("/bin/su", world.top.join("alias")).unwrap();
+    assert_eq!(run("../alias --version").silent().stdout, bare);
+
+    world.script("../deploy", "#!/bin/sh\n/bin/su --version\n");
+    let first = run("../deploy staging");
+    if would_lose() {
+        assert_ne!(first.says("/bin/su").says("Run it again").stdout, bare);
+        assert_ne!(run("perl -e 1").silent().stdout, bare);
+    } else {
+        assert_eq!(first.silent().stdout, bare);
+    }
+    assert_eq!(run("cd . && ../deploy live").silent().stdout, bare);
+}
