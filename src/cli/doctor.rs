@@ -8,8 +8,9 @@ use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
 use crate::ledger::Ledger;
-use crate::text;
+use crate::observe::trace;
 use crate::time::{self, Timestamp};
+use crate::{call, text};
 
 /// A check that did not fail.
 enum Finding {
@@ -26,6 +27,7 @@ pub fn run() -> Result<()> {
         ("config", settings(checkout)),
         ("ledger", ledger(checkout)),
     ];
+    checks.extend(checkout.and_then(evidence).map(|it| ("evidence", Ok(it))));
     let agents: Vec<_> = Engine::ALL
         .into_iter()
         .flat_map(|engine| agent(engine, checkout))
@@ -99,6 +101,12 @@ fn ledger(checkout: Option<&Checkout>) -> Result<Finding> {
     } else {
         Finding::Good(home)
     })
+}
+
+/// `None` where another check has said why nothing is recorded.
+fn evidence(checkout: &Checkout) -> Option<Finding> {
+    let work = call::open_if_on(checkout.clone()).ok()??;
+    Some(Finding::Good(trace::explain(&work)))
 }
 
 /// A check for each file that connects the engine; none for an engine that the user does not have.

@@ -29,3 +29,4 @@ mod terminal;
 #[cfg(target_os = "linux")]
 mod tracing;
 mod transparent;
+mod verbs;
