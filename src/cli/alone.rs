@@ -72,7 +72,7 @@ fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Res
     let mut command = view.command(program, args, &context.folder)?;
     identity::export(&context.caller, &mut command);
     let ran = match running.filter(|running| running.is_in_checkout()) {
-        Some(running) => running.listen(|tap| process::run(command, tap)),
+        Some(running) => running.run(command),
         None => (process::attached(command), Vec::new()),
     };
     // Last, where a long output does not bury them.
