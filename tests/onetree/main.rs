@@ -8,23 +8,18 @@ mod commit;
 mod common;
 mod config;
 mod engines;
-mod engines;
 mod evidence;
-mod guard;
 mod guard;
 mod identity;
 mod ledger;
 
 mod generated;
-mod engines;
-mod guard;
 mod lines;
 mod notice;
 mod pull;
 mod shell_writes;
 mod snapshot;
 mod soak;
-mod verbs;
 mod terminal;
 #[cfg(target_os = "linux")]
 mod tracing;
