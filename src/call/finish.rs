@@ -116,10 +116,7 @@ impl Running<'_> {
             original: done.original,
         });
         let (mut observed, moved_head) = match self.outcome() {
-            Some(outcome) => (
-                outcome.observed(work, &ran.by, record.began)?,
-                outcome.moved_head(work),
-            ),
+            Some(outcome) => (outcome.observed(work, &ran)?, outcome.moved_head(work)),
             None => (Observed::default(), false),
         };
         let Watch::Scan(snapshot) = record.watch else {

@@ -29,13 +29,13 @@ pub use untraced::{Hindered, Untraced, explain};
 
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::ledger::{CallKey, Evidence, Manner};
+use crate::ledger::CallKey;
 use crate::path::RepoPath;
-use crate::session::{Caller, Owner, SessionId};
+use crate::session::{Caller, SessionId};
 use crate::time::Timestamp;
 use crate::work::{Loss, Work};
 
-use super::Observed;
+use super::{Observed, Ran};
 
 /// A call to be traced.
 pub struct Job {
@@ -82,46 +82,62 @@ impl Outcome {
         self.touched(work).is_some_and(|touched| touched.moved_head)
     }
 
-    /// What the call that began at `began` did in one checkout. The ledger has the losses, whoever
-    /// was first to notice them; those that the command itself made good again do not count.
-    pub fn observed(&self, work: &Work, by: &Owner, began: Timestamp) -> Result<Observed> {
-        let mut observed = Observed::default();
-        let Some(touched) = self.touched(work) else {
-            return Ok(observed);
-        };
-        for path in &touched.paths {
-            let log = work.log_of(path);
-            let own = log
-                .writes()
-                .filter(|(at, write)| *at >= began && write.by == *by);
-            let own: Vec<_> = own
-                .map(|(at, write)| (at, write.evidence, write.manner))
-                .collect();
-            if own.iter().any(|(_, evidence, _)| evidence.is_sure()) {
+    /// What the command did in one checkout.
+    pub fn observed(&self, work: &Work, ran: &Ran) -> Result<Observed> {
+        match self.touched(work) {
+            Some(touched) => recorded(work, ran, &touched.paths),
+            None => Ok(Observed::default()),
+        }
+    }
+}
+
+/// What the ledger has of a call's doings in these files, whoever was first to notice a loss. One
+/// that the command itself made good again does not count.
+pub fn recorded(work: &Work, ran: &Ran, paths: &BTreeSet<RepoPath>) -> Result<Observed> {
+    let (by, began) = (&ran.by, ran.record.began);
+    let (mut observed, mut removals, mut unsure) = (Observed::default(), Vec::new(), Vec::new());
+    for path in paths {
+        let log = work.log_of(path);
+        for (at, write) in log
+            .writes()
+            .filter(|(at, write)| *at >= began && write.by == *by)
+        {
+            if write.evidence.is_sure() {
                 observed.written.push(path.clone());
-            }
-            for removal in &log.removals {
-                if removal.loss
-                    && removal.at >= began
-                    && removal.cause.by.as_ref() == Some(by)
-                    && !work.is_back(path, removal)?
-                {
-                    observed.losses.push(Loss {
-                        path: path.clone(),
-                        owners: removal
-                            .owners
-                            .iter()
-                            .filter(|owner| *owner != by)
-                            .cloned()
-                            .collect(),
-                        cause: removal.cause.clone(),
-                        sure: !own.contains(&(removal.at, Evidence::Unsure, Manner::Replace)),
-                    });
-                }
+            } else {
+                unsure.push(at);
             }
         }
-        Ok(observed)
+        removals.extend(
+            log.removals
+                .into_iter()
+                .map(|removal| (path.clone(), removal)),
+        );
     }
+    observed.written.dedup();
+    if work.ledger().state().compacted.at >= began {
+        removals = work.ledger().history()?.removals;
+    }
+    removals.retain(|(_, removal)| {
+        removal.loss && removal.at >= began && removal.cause.by.as_ref() == Some(by)
+    });
+    for (path, removal) in removals {
+        let mut owners = Vec::new();
+        for owner in removal.owners.iter().filter(|owner| *owner != by) {
+            if !work.is_back(&path, &removal, owner, &[])? {
+                owners.push(owner.clone());
+            }
+        }
+        if !owners.is_empty() {
+            observed.losses.push(Loss {
+                path,
+                owners,
+                sure: !unsure.contains(&removal.at),
+                cause: removal.cause,
+            });
+        }
+    }
+    Ok(observed)
 }
 
 /// What an onetree tells the supervisor of a command that it may be running in. Whatever it says,

@@ -1,7 +1,7 @@
 //! What a command takes away can be restored, and owners follow their lines, under either observer.
 
-use super::{PAUSE, Running, helpers, kill, script};
-use crate::common::under_both_observers;
+use super::{PAUSE, Running, evidence, helpers, kill, script};
+use crate::common::{under_both_observers, wait_until};
 
 const FILES: &[(&str, &str)] = &[("f", "one\ntwo\nthree\n"), ("dir/g", "g\n")];
 
@@ -71,6 +71,9 @@ fn overwritten_work_is_kept_even_if_everything_is_killed() {
         &world.session("A"),
         &script(&world, &format!("exec 3>f; {PAUSE}")),
     );
+    wait_until("the write is on record", || {
+        evidence(&world) == ["f unsure"]
+    });
     let all = helpers(&world);
     for pid in &all {
         let pid = rustix::process::Pid::from_raw(pid.cast_signed()).unwrap();
@@ -80,4 +83,19 @@ fn overwritten_work_is_kept_even_if_everything_is_killed() {
     running.finish();
     world.onetree(&["--session", "user", "restore", "f"]).ok();
     assert_eq!(world.read("f"), "the user's draft\n");
+}
+
+#[test]
+fn a_slow_rewrite_is_one_write_in_the_end() {
+    let world = super::world(FILES);
+    world
+        .session("B")
+        .write("f", "one\ntwo\nthree\nB's  line\n");
+    let text = format!("exec 3>f; {PAUSE}; printf \"1\\ntwo\\nthree\\nB's line\\n\" >&3");
+    let running = Running::paused(&world.session("A"), &script(&world, &text));
+    wait_until("the write is on record", || {
+        evidence(&world).contains(&"f unsure".to_owned())
+    });
+    running.finish().ok().never_says("restore");
+    assert_eq!(world.owners(), ["f: A B"]);
 }

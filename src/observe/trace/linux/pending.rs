@@ -20,6 +20,9 @@ use crate::ledger::{Image, OnDisk};
 /// A thread that has been running for this long since its call was released is past that call.
 const LONGEST_CALL: Duration = Duration::from_secs(2);
 
+/// A write over uncommitted content that takes longer than this is put on record unfinished.
+const SLOW_WRITE: Duration = Duration::from_millis(250);
+
 /// What a call is about to do to a path.
 #[derive(Clone)]
 pub enum Intent {
@@ -59,6 +62,8 @@ struct Entry {
     stirred: bool,
     /// An event has come that none of the command's calls explains.
     foreign: bool,
+    /// It may be overwriting uncommitted content, and no record says so yet.
+    at_risk: bool,
 }
 
 impl Entry {
@@ -75,6 +80,7 @@ impl Entry {
             moves: false,
             stirred: false,
             foreign: false,
+            at_risk: before.moment.side.image.saved().is_some(),
         }
     }
 
@@ -269,7 +275,7 @@ impl Pending {
     }
 
     fn look_at(&mut self, path: &Path, deadline: bool, recorder: &mut Recorder) {
-        let Some(entry) = self.entries.get(path) else {
+        let Some(entry) = self.entries.get_mut(path) else {
             return;
         };
         let open = entry.opens > 0 && has_writer(path).unwrap_or(!entry.all_closed());
@@ -278,6 +284,9 @@ impl Pending {
             self.watch
                 .iter_mut()
                 .for_each(|watch| watch.count_closes(path));
+            if entry.released.elapsed() > SLOW_WRITE && std::mem::take(&mut entry.at_risk) {
+                recorder.still_writing(path, entry.before);
+            }
             return;
         }
         let after = OnDisk::read(path);

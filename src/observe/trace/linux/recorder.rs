@@ -14,13 +14,13 @@ use super::places::Places;
 use super::task::Task;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::ledger::{CallRecord, CommandText, Event, FileRecord, OnDisk, Record, Watch};
+use crate::ledger::{CallRecord, CommandText, Evidence, Manner, OnDisk, Watch};
 use crate::observe::trace::{Job, Outcome, Touched, Untraced};
 use crate::observe::{Ran, label, scan};
 use crate::shell::{Effects, Script};
 use crate::time::Timestamp;
 use crate::work::snapshot::{Copies, Snapshot};
-use crate::work::{Moment, Work};
+use crate::work::{Gap, Moment, Work, Written};
 
 /// How long a finished write waits for the next step on its file.
 const HOLD: Duration = Duration::from_millis(50);
@@ -108,8 +108,7 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// Keeps what `path` holds. Uncommitted content goes on record at once, so that it can be
-    /// restored even if every process of ours is killed.
+    /// Keeps what `path` holds.
     pub fn before(&mut self, path: &Path) -> Option<Before> {
         self.attempt(|it| {
             let Some((place, inside)) = it.places.locate(path, false)? else {
@@ -127,10 +126,6 @@ impl<'a> Recorder<'a> {
                 .continue_from(&inside, found.image);
             if side.image.saved().is_some() && !continued {
                 work.images().save(&found)?;
-                work.append(&[Record::File(
-                    inside,
-                    FileRecord::Event(at, Event::Sighting(side)),
-                )])?;
             }
             if it.journalled.insert(path.to_owned()) {
                 it.journal.add(path, side.image)?;
@@ -181,6 +176,35 @@ impl<'a> Recorder<'a> {
                 it.places.forget();
             }
             Ok(())
+        });
+    }
+
+    /// Records a write that is taking its time as unsure, so that what it has overwritten can be
+    /// restored even if every process of ours is killed. The finished write takes its place.
+    pub fn still_writing(&mut self, path: &Path, before: Before) {
+        self.attempt(|it| {
+            let Some((place, inside)) = it.places.locate(path, false)? else {
+                return Ok(());
+            };
+            let (work, found) = (&mut it.places.works[place], OnDisk::read(path)?);
+            if found.image == before.found {
+                return Ok(());
+            }
+            work.images().save(&found)?;
+            let after = Moment {
+                at: Timestamp::now(),
+                side: work.side_of(&found)?,
+            };
+            let (gap, by) = (
+                Gap {
+                    before: before.moment,
+                    after,
+                },
+                it.job.caller.owner(),
+            );
+            let mut written = Written::new(&inside, gap, &by, Evidence::Unsure, Manner::Replace);
+            written.write.command = Some(label(&it.job.text));
+            work.append(&[written.into()])
         });
     }
 
