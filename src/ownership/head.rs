@@ -109,6 +109,7 @@ impl Weave {
 
         let (mut after, mut next) = (Vec::with_capacity(lines.len()), 0);
         let (mut landed, mut uncommitted) = (Ids::new(), None);
+        let mut gone = Vec::new();
         for at in 0..=lines.len() {
             let leaves_head =
                 lines.get(at).is_some_and(|it| it.marks.is_kept()) && found[at].is_none();
@@ -123,8 +124,21 @@ impl Weave {
                     .unwrap_or(target.len())
             };
             let until = here.or_else(|| (leaves_head && uncommitted.is_none()).then(upcoming));
-            for &text in &target[next..until.unwrap_or(next)] {
-                let died = Some(*uncommitted.get_or_insert_with(|| self.changes.add_oldest(by)));
+            let arrived = &target[next..until.unwrap_or(next)];
+            // HEAD rewrote lines that someone had taken off the disk: that one's change goes on.
+            let heir = gone
+                .last()
+                .copied()
+                .filter(|_| !arrived.is_empty() && !leaves_head);
+            if until.is_some() {
+                events
+                    .committed
+                    .extend(gone.drain(..).filter(|id| Some(*id) != heir));
+            }
+            for &text in arrived {
+                let died = heir.or_else(|| {
+                    Some(*uncommitted.get_or_insert_with(|| self.changes.add_oldest(by)))
+                });
                 after.push(Line {
                     text,
                     marks: Marks {
@@ -149,7 +163,7 @@ impl Weave {
                 let id = *uncommitted.get_or_insert_with(|| self.changes.add_oldest(author));
                 marks = Marks::born(id);
             } else if marks.in_head() {
-                events.committed.extend(marks.died);
+                gone.extend(marks.died);
                 continue;
             }
             after.push(Line { text, marks });
