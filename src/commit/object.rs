@@ -1,10 +1,12 @@
 //! Reads the commit that is being amended, and makes and signs the new one.
 
+use std::ffi::OsString;
+
 use bstr::BString;
 use gix::ObjectId;
 use gix::actor::Signature;
 use gix::objs::Commit;
-use gix::objs::signature::sign;
+use gix::objs::signature::{Format, sign};
 
 use super::{Options, cleanup, people};
 use crate::error::{Context, Result};
@@ -121,7 +123,7 @@ pub enum Signing {
 }
 
 fn signing(repo: &Repo, choice: &Signing) -> Result<Option<sign::Options>> {
-    Ok(match choice {
+    let options = match choice {
         Signing::Off => None,
         Signing::Configured => repo.gix().commit_signing_options_if_enabled()?,
         Signing::DefaultKey => Some(repo.gix().commit_signing_options()?),
@@ -134,5 +136,17 @@ fn signing(repo: &Repo, choice: &Signing) -> Result<Option<sign::Options>> {
             )?;
             Some(settings.commit()?.commit_signing_options()?)
         }
-    })
+    };
+    Ok(options.map(|mut options| {
+        // git runs at the root, so that is what relative files are relative to.
+        let from_root = |path: &OsString| repo.checkout().root.join(path).into_os_string();
+        let is_literal = sign::is_literal_ssh_key(options.signing_key.as_encoded_bytes()).is_some();
+        if options.format == Format::Ssh && !is_literal {
+            options.signing_key = from_root(&options.signing_key);
+        }
+        if options.program.as_encoded_bytes().contains(&b'/') {
+            options.program = from_root(&options.program);
+        }
+        options
+    }))
 }
