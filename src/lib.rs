@@ -3,6 +3,7 @@
 //! A harness reports each shell command and edit through [`call::before`] and [`call::after`].
 //! `docs/architecture.md` shows how the modules stack.
 
+pub mod cache;
 pub mod call;
 pub mod cli;
 pub mod commit;

@@ -45,7 +45,7 @@ fn may_be_foreign(work: &Work, log: &FileLog, reader: &Owner) -> bool {
 
 pub fn foreign_paths(work: &Work, reader: &Owner) -> Vec<RepoPath> {
     let mut paths = work.ledger().paths();
-    paths.retain(|path| may_be_foreign(work, &work.log_of(path), reader));
+    paths.retain(|path| may_be_foreign(work, &work.live_log_of(path), reader));
     paths
 }
 
@@ -73,7 +73,7 @@ pub fn notice(
         if told.is_some_and(|told| work.now().since(told) < work.config().notice.quiet) {
             continue;
         }
-        let log = work.log_of(&path);
+        let log = work.live_log_of(&path);
         if may_be_foreign(work, &log, &owner) {
             let writers = work.writers(&path, &log)?.into_iter();
             changes.extend(writers.filter_map(|writer| {

@@ -115,6 +115,8 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
 
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
+    work.record_landing(head.commit, &plan.selected)
+        .unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);
     work.compact_if_due().unwrap_or_else(warn);

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod filter;
+pub mod ignore;
 pub mod index;
 pub mod lines;
 mod open;

@@ -16,7 +16,7 @@ use once_cell::unsync::OnceCell;
 use super::filter::Filters;
 use super::index::Index;
 use super::tree::TreeCache;
-use super::{Checkout, Content, Mode, Oid, open};
+use super::{Checkout, Content, Mode, Oid, ignore, open};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 
@@ -145,26 +145,15 @@ impl Repo {
     ///
     /// Rules are read once a folder, so paths in sorted order are cheapest.
     pub fn is_ignored(&self, path: &RepoPath, is_dir: bool) -> Result<bool> {
-        use gix::index::entry::Mode;
-        let stack = self
+        let rules = self
             .ignores
             .get_or_try_init(|| self.ignore_rules().map(RefCell::new))?;
-        let mut stack = stack.borrow_mut();
-        let mode = if is_dir { Mode::DIR } else { Mode::FILE };
-        let rules = stack.at_entry(path.as_bytes(), Some(mode), &self.gix.objects);
-        Ok(rules
-            .with_context(|| format!("cannot read the ignore rules for {path}"))?
-            .is_excluded())
+        ignore::covers(&mut rules.borrow_mut(), path, is_dir)
     }
 
     /// A fresh matcher of the ignore rules, which another thread may own.
     pub fn ignore_rules(&self) -> Result<gix::worktree::Stack> {
-        use gix::worktree::stack::state::ignore::Source;
-        let no_index = gix::index::State::new(self.gix.object_hash());
-        let stack = self
-            .gix
-            .excludes(&no_index, None, Source::WorktreeThenIdMappingIfNotSkipped);
-        Ok(stack.context("cannot read git's ignore rules")?.detach())
+        ignore::IgnoreSettings::of(self)?.rules(&self.checkout)
     }
 
     /// The whole index, decoded afresh on each call: 10 ms for 100,000 files. Empty if there is none.

@@ -125,6 +125,10 @@ pub enum FileRecord {
     Removal(Removal),
     /// What the event of that moment did to others' work has been passed on.
     Settled(Timestamp),
+    /// A shortcut: after the event of that moment, all the file's uncommitted work was this session's.
+    Sole(Timestamp, SessionId),
+    /// A shortcut: the file was committed as it was then, so earlier events bear on nobody's lines.
+    Clean(Timestamp),
 }
 
 /// What ownership is folded from.
@@ -212,6 +216,8 @@ pub struct Checkpoint {
     pub weave: ImageId,
     pub side: Side,
     pub writers: Vec<Writer>,
+    /// All of the file's uncommitted work is its one writer's.
+    pub sole: bool,
     /// The weave holds removed lines, which may be anybody's when they come back.
     pub ghosts: bool,
     /// Who last wrote and when, if an edit tool did.
@@ -266,7 +272,7 @@ impl FileRecord {
             Self::Event(_, Event::Claim { found, .. }) => (Vec::from_iter(*found), None),
             Self::Checkpoint(checkpoint) => (vec![checkpoint.side], Some(checkpoint.weave)),
             Self::Removal(removal) => (vec![removal.before, removal.after], removal.weave),
-            Self::Settled(_) => (Vec::new(), None),
+            Self::Settled(_) | Self::Sole(..) | Self::Clean(_) => (Vec::new(), None),
         };
         sides
             .iter()

@@ -210,15 +210,9 @@ fn may_have_taken_work(work: &Work, log: &FileLog, by: &Owner, gap: Gap, manner:
     let changed_unseen = log
         .last(None)
         .is_some_and(|last| last.side.image != gap.before.side.image);
-    let mut known = Image::Absent;
-    let all_own = log.checkpoint.is_none()
-        && log.writes().count() == log.events.len()
-        && log.writes().all(|(_, write)| {
-            write.by == *by
-                && write.carried.is_none()
-                && std::mem::replace(&mut known, write.after.image) == write.before.image
-        })
-        && known == gap.before.side.image;
+    let all_own = by
+        .session()
+        .is_some_and(|id| log.is_solely(id, gap.before.side.image));
     (manner == Manner::Replace && !all_own)
         || (changed_unseen && work.sessions().neighbours(by).next().is_some())
 }

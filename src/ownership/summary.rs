@@ -53,6 +53,16 @@ impl UnsureShare {
     }
 }
 
+impl Summary {
+    /// The owner of all of it, if there is one.
+    pub fn sole(&self) -> Option<&Owner> {
+        match (&self.shares[..], self.doubt) {
+            ([share], None) => Some(&share.owner),
+            _ => None,
+        }
+    }
+}
+
 impl Weave {
     pub fn summary(&self) -> Summary {
         let mut counts = Vec::<(&Author, usize, usize)>::new();

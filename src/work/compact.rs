@@ -48,9 +48,9 @@ impl Work {
         self.refresh()?;
         let paths = self.ledger.paths();
         // A file that cannot be folded now, for a broken filter say, keeps its events.
-        if self.look(&paths).is_err() || self.settle(&paths).is_err() {
+        if self.look(&paths).is_err() || self.settle_all(&paths).is_err() {
             for path in paths.chunks(1) {
-                let _ = self.look(path).and_then(|()| self.settle(path));
+                let _ = self.look(path).and_then(|()| self.settle_all(path));
             }
         }
         let settled_at = self.now;

@@ -18,6 +18,8 @@ pub struct FileLog {
     pub events: Vec<(Timestamp, Event)>,
     pub removals: Vec<Removal>,
     pub settled: Vec<Timestamp>,
+    sole: Option<(Timestamp, SessionId)>,
+    clean: Option<Timestamp>,
 }
 
 /// A file as it was found, and when.
@@ -106,6 +108,8 @@ impl FileLog {
                 FileRecord::Checkpoint(checkpoint) => log.checkpoint = Some(checkpoint),
                 FileRecord::Removal(removal) => log.removals.push(removal),
                 FileRecord::Settled(at) => log.settled.push(at),
+                FileRecord::Sole(at, id) => log.sole = Some((at, id)),
+                FileRecord::Clean(at) => log.clean = log.clean.max(Some(at)),
             }
         }
         events.sort_by_key(|(at, _)| *at);
@@ -120,6 +124,50 @@ impl FileLog {
             log.events.push((at, event));
         }
         log
+    }
+
+    /// Without what a commit of the whole file has made history.
+    pub fn since_clean(mut self) -> Self {
+        if let Some(clean) = self.clean {
+            self.checkpoint.take_if(|checkpoint| checkpoint.at <= clean);
+            self.events.retain(|(at, _)| *at > clean);
+        }
+        self
+    }
+
+    /// Whether the records alone show that a file with this image holds no work but this session's.
+    pub fn is_solely(&self, id: &SessionId, image: Image) -> bool {
+        let folded = self.checkpoint.as_ref().filter(|checkpoint| {
+            checkpoint.sole && checkpoint.writers.iter().all(|writer| writer.id == *id)
+        });
+        let mut known = folded.map(|checkpoint| checkpoint.side.image);
+        for (at, event) in &self.events {
+            let own = |write: &Write| {
+                write.by.session() == Some(id)
+                    && write.evidence.is_sure()
+                    && write.carried.is_none()
+            };
+            known = match event {
+                _ if self
+                    .sole
+                    .as_ref()
+                    .is_some_and(|(sole_at, sole)| sole_at == at && sole == id) =>
+                {
+                    sides(event).map(|(_, after)| after.image)
+                }
+                Event::Write(write)
+                    if own(write)
+                        && (write.before.image == Image::Absent
+                            && self.checkpoint.is_none()
+                            && *at == self.events[0].0
+                            || known == Some(write.before.image)) =>
+                {
+                    Some(write.after.image)
+                }
+                _ => None,
+            };
+        }
+        known == Some(image) || (self.is_empty() && image == Image::Absent)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -194,6 +242,11 @@ impl FileLog {
 impl Work {
     pub fn log_of(&self, path: &RepoPath) -> FileLog {
         FileLog::new(self.ledger.file(path))
+    }
+
+    /// The records that bear on who owns a file's lines now.
+    pub fn live_log_of(&self, path: &RepoPath) -> FileLog {
+        self.log_of(path).since_clean()
     }
 
     /// The parts of a file's change from `start` to `end` that a write on `evidence` could own,

@@ -292,6 +292,11 @@ impl<'w> Fold<'w> {
         self.reached.as_ref().map(|reached| &reached.weave)
     }
 
+    /// The session whose work is all that the file has.
+    pub fn sole(&self) -> Option<SessionId> {
+        self.weave()?.summary().sole()?.session().cloned()
+    }
+
     /// The sessions that still have something in the file.
     fn writers(&self) -> Vec<Writer> {
         let Some(summary) = self.weave().map(Weave::summary) else {
@@ -342,6 +347,7 @@ impl<'w> Fold<'w> {
             weave: self.work.images().put_value(weave)?,
             side: *side,
             writers: self.writers(),
+            sole: self.sole().is_some(),
             ghosts: weave.has_ghosts(),
             tool: self.tool.clone(),
             current: None,
@@ -388,7 +394,7 @@ impl Work {
 
     /// [`Self::file`], for one that has been read already.
     pub fn file_as(&self, path: &RepoPath, found: OnDisk) -> Result<FileWork> {
-        let mut fold = Fold::of(self, path, &self.log_of(path), None)?;
+        let mut fold = Fold::of(self, path, &self.live_log_of(path), None)?;
         fold.at = fold.at.max(found.stamp.modified);
         fold.reach(self.side_of(&found)?, Some(&found), None)?;
         let writers = fold.writers();
@@ -444,7 +450,7 @@ impl Work {
     /// The files that may hold lines of a session's, sure or unsure: a fold tells.
     pub fn paths_of(&self, id: &SessionId) -> Vec<RepoPath> {
         let mut paths = self.ledger.paths();
-        paths.retain(|path| self.log_of(path).may_hold(id));
+        paths.retain(|path| self.live_log_of(path).may_hold(id));
         paths
     }
 }

@@ -7,6 +7,7 @@ mod diff;
 mod discard;
 mod file_log;
 mod fold;
+mod ignored;
 mod overtaken;
 mod removal;
 mod renames;
@@ -18,6 +19,7 @@ mod status;
 mod stop;
 mod version;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -38,9 +40,8 @@ pub use status::FileStatus;
 
 use crate::config::Config;
 use crate::error::Result;
-use crate::git::{Checkout, Head, Repo, index::Index};
+use crate::git::{Checkout, Head, Repo};
 use crate::ledger::{CallRecord, CommandText, Images, Ledger, Record};
-use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
 use crate::time::Timestamp;
@@ -55,6 +56,7 @@ pub struct Work {
     sessions: OnceCell<Sessions>,
     head: OnceCell<Head>,
     repo: OnceCell<Rc<Repo>>,
+    ignore_rules: OnceCell<RefCell<gix::worktree::Stack>>,
     moves: commits::Moves,
 }
 
@@ -68,6 +70,7 @@ impl Work {
             sessions: OnceCell::new(),
             head: OnceCell::new(),
             repo: OnceCell::new(),
+            ignore_rules: OnceCell::new(),
             moves: commits::Moves::default(),
         })
     }
@@ -88,6 +91,7 @@ impl Work {
     /// Forgets git's settings, ignore rules and attributes, which a command may have changed.
     pub fn close_repo(&mut self) {
         self.repo.take();
+        self.ignore_rules.take();
     }
 
     /// Has the caller told of a problem that stops nothing.
@@ -213,17 +217,5 @@ impl Work {
     /// Everything that differs from HEAD now.
     pub fn snapshot(&self, copies: Copies) -> Result<Snapshot> {
         Snapshot::take(self.repo()?, self.images(), &self.scan_cache(), copies)
-    }
-
-    /// Ignored and not tracked, so never recorded and never copied.
-    pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
-        let repo = self.repo()?;
-        if !repo.is_ignored(path, false)? || repo.entry(self.head()?.commit, path)?.is_some() {
-            return Ok(false);
-        }
-        Ok(!Index::read(repo)?
-            .staged(repo, [path])?
-            .iter()
-            .any(|staged| staged.listed))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::fold::{Consequence, Fold};
-use super::{Moment, Work};
+use super::{FileLog, Moment, Work};
 use crate::error::Result;
 use crate::ledger::{Cause, Event, FileRecord, Image, Manner, News, Record, Removal, Side, Watch};
 use crate::path::RepoPath;
@@ -67,9 +67,25 @@ impl Work {
     /// Records what these files' events removed or committed of others' work, once, and returns
     /// the losses among that.
     pub fn settle(&mut self, paths: &[RepoPath]) -> Result<Vec<Loss>> {
+        self.settle_with(paths, Self::live_log_of)
+    }
+
+    /// [`Self::settle`] for every event, also those from before a commit of the whole file.
+    pub(super) fn settle_all(&mut self, paths: &[RepoPath]) -> Result<Vec<Loss>> {
+        self.settle_with(paths, Self::log_of)
+    }
+
+    fn settle_with(
+        &mut self,
+        paths: &[RepoPath],
+        log_of: fn(&Self, &RepoPath) -> FileLog,
+    ) -> Result<Vec<Loss>> {
         let (mut records, mut losses, mut word) = (Vec::new(), Vec::new(), Word::default());
         for path in paths {
-            let log = self.log_of(path);
+            let log = log_of(self, path);
+            if log.events.is_empty() {
+                continue;
+            }
             let mut fold = Fold::new(self, path, log.checkpoint.as_ref());
             for (at, event) in &log.events {
                 fold.consequences = (!log.settled.contains(at)).then(Vec::new);
@@ -94,6 +110,12 @@ impl Work {
                 if records.len() > recorded {
                     records.push(Record::File(path.clone(), FileRecord::Settled(*at)));
                 }
+            }
+            if let (Some((at, _)), Some(last), Some(id)) =
+                (log.events.last(), log.last(None), fold.sole())
+                && !log.is_solely(&id, last.side.image)
+            {
+                records.push(Record::File(path.clone(), FileRecord::Sole(*at, id)));
             }
         }
         for loss in &losses {

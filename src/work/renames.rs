@@ -147,7 +147,7 @@ impl Work {
     pub fn follow_renames(&mut self, among: impl Fn(&RepoPath, &super::FileLog) -> bool) {
         let mut gone = self.ledger.paths();
         gone.retain(|path| {
-            let log = self.log_of(path);
+            let log = self.live_log_of(path);
             among(path, &log)
                 && log
                     .last(None)

@@ -34,6 +34,8 @@ pub struct Change {
     pub whole: bool,
     /// The file when it was read.
     pub found: OnDisk,
+    /// Nobody else has lines in the file, or lines that may be put back into it.
+    sole: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -97,7 +99,16 @@ impl Work {
             if choice != Choice::Disk {
                 left.extend(FileStatus::of(&file));
             }
-            let FileWork { path, found, .. } = file;
+            let FileWork {
+                path,
+                found,
+                mut weave,
+                ..
+            } = file;
+            weave.forget(&request.owner);
+            let sole = choice == Choice::Disk
+                && !weave.has_ghosts()
+                && weave.summary().sole() == Some(&request.owner);
             let (content, whole) = match choice {
                 Choice::Disk => (self.whole(&path, &found)?, true),
                 Choice::Part(Version::Text { mode, bytes }) => {
@@ -110,6 +121,7 @@ impl Work {
                 content,
                 whole,
                 found,
+                sole,
             });
         }
         Ok(Selected {
@@ -191,7 +203,7 @@ impl Work {
             .into_iter()
             .filter(|path| request.covers(path))
         {
-            let log = self.log_of(&path);
+            let log = self.live_log_of(&path);
             let without = |current: &crate::ledger::Checkpoint| {
                 current.writers.iter().all(|writer| writer.id != *id)
             };
@@ -202,6 +214,25 @@ impl Work {
             }
         }
         Ok(paths)
+    }
+
+    /// Notes which files a commit that has landed left clean, so that no later fold goes over their past.
+    pub fn record_landing(&mut self, commit: Option<Oid>, selected: &Selected) -> Result<()> {
+        let mut records = Vec::new();
+        for change in selected
+            .changes
+            .iter()
+            .filter(|change| change.sole && change.found.content.is_some())
+        {
+            // A hook may have changed what was committed.
+            if self.repo()?.content(commit, &change.path)? == change.content {
+                records.push(Record::File(
+                    change.path.clone(),
+                    FileRecord::Clean(selected.at),
+                ));
+            }
+        }
+        self.append(&records)
     }
 
     /// Notes whose commit this is. Call it before the branch moves, so that no kill comes between.

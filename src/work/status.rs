@@ -74,7 +74,8 @@ impl Work {
         self.ledger.refresh()?;
         let mut files = Vec::new();
         for (path, seen) in &snapshot.files {
-            if self.log_of(path).is_empty() && !(count_all && seen.stamp.size <= COUNTED_BYTES) {
+            if self.live_log_of(path).is_empty() && !(count_all && seen.stamp.size <= COUNTED_BYTES)
+            {
                 files.push(FileStatus::users(path, Some(seen)));
                 continue;
             }

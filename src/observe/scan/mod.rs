@@ -35,7 +35,9 @@ pub fn before(work: &mut Work) -> Result<ImageId> {
     let snapshot = work.snapshot(Copies::Save)?;
     let mut changed = Vec::new();
     for path in work.ledger().paths() {
-        if let (Some(last), Some(side)) = (work.log_of(&path).last(None), side(&snapshot, &path)) {
+        if let (Some(last), Some(side)) =
+            (work.live_log_of(&path).last(None), side(&snapshot, &path))
+        {
             let both_clean = matches!(
                 (last.side.image, side.image),
                 (Image::Committed(_), Image::Committed(_))

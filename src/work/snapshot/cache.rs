@@ -4,20 +4,15 @@
 //! keeps the answers that it used and drops the rest.
 
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::departures::Departure;
 use super::judge::{Known, Likeness};
 use super::listing::Listing;
-use crate::files;
-
-/// Seeds the checksum, so that a file of another layout reads as damaged.
-const FORMAT: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
@@ -29,12 +24,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn load(file: &Path) -> Self {
-        let read = || {
-            let bytes = files::read(file, u64::MAX).ok()?;
-            let (body, checksum) = bytes.split_last_chunk()?;
-            (*checksum == self::checksum(body)).then(|| postcard::from_bytes(body).ok())?
-        };
-        read().unwrap_or_default()
+        crate::cache::load(file).unwrap_or_default()
     }
 
     pub fn store(&self, file: &Path) {
@@ -44,23 +34,9 @@ impl Cache {
             || self.images.changed();
         if changed {
             // A sandbox may not write here. The next scan then does the same work again.
-            let _ = self.write(file);
+            let _ = crate::cache::store(file, self);
         }
     }
-
-    fn write(&self, file: &Path) -> io::Result<()> {
-        let mut bytes = postcard::to_stdvec(self).map_err(io::Error::other)?;
-        bytes.extend(checksum(&bytes));
-        let folder = file.parent().unwrap_or(file);
-        files::private_folder(folder)?;
-        let mut temp = tempfile::NamedTempFile::new_in(folder)?;
-        temp.write_all(&bytes)?;
-        Ok(temp.persist(file).map(drop)?)
-    }
-}
-
-fn checksum(body: &[u8]) -> [u8; 8] {
-    xxh3_64_with_seed(body, FORMAT).to_le_bytes()
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
