@@ -97,7 +97,7 @@ fn saved_now(work: &Work, path: &RepoPath) -> Result<Moment> {
     work.images().save(&found)?;
     Ok(Moment {
         at,
-        side: work.side_of(&found)?,
+        side: work.side_of(path, &found)?,
     })
 }
 

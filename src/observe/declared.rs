@@ -61,7 +61,7 @@ pub fn before(work: &Work, targets: &[Target]) -> Result<Vec<Declared>> {
         work.images().save(&found)?;
         let mut before = Moment {
             at: work.now(),
-            side: work.side_of(&found)?,
+            side: work.side_of(path, &found)?,
         };
         if *truncated {
             before = last_known(work, &work.log_of(path), Some(Evidence::Declared))?;
@@ -124,7 +124,7 @@ pub fn after(
             };
             let end = Moment {
                 at: log.after_all(Timestamp::now()),
-                side: work.side_of(found)?,
+                side: work.side_of(path, found)?,
             };
             let gaps = work.gaps(path, &log, Evidence::Declared, start, end)?;
             let whole = matches!(change, Described::Content(_) | Described::Delete)
@@ -234,7 +234,7 @@ pub fn unannounced(work: &mut Work, by: &Owner, targets: &[Target]) -> Result<Ob
             let before = last_known(work, &log, Some(Evidence::Unannounced))?;
             let after = Moment {
                 at: log.after_all(Timestamp::now()),
-                side: work.side_of(found)?,
+                side: work.side_of(path, found)?,
             };
             // A twin of this `after` may have recorded the part that its input describes.
             let twin = log

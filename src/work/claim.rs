@@ -76,7 +76,7 @@ impl Work {
             records.push(self.claim_record(
                 &file.path,
                 Event::Claim {
-                    found: Some(self.side_of(&found)?),
+                    found: Some(self.side_of(&file.path, &found)?),
                     from,
                     to: to.clone(),
                 },

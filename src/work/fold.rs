@@ -8,7 +8,7 @@ use super::{FileLog, Work};
 use crate::error::Result;
 use crate::git::Oid;
 use crate::ledger::{
-    Cause, Checkpoint, Event, Evidence, Manner, OnDisk, Side, Stamp, Write, Writer,
+    Cause, Checkpoint, Event, Evidence, Image, Manner, OnDisk, Side, Stamp, Write, Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -170,6 +170,13 @@ impl<'w> Fold<'w> {
                     )?;
                 }
                 committer = route.by;
+                // There is no copy to compare the commit with, and what else would it have taken?
+                if matches!(last.image, Image::Large { .. })
+                    && last.image != side.image
+                    && (write.is_none() || committer.is_some())
+                {
+                    self.reached = None;
+                }
             }
         }
         self.step(side, &work.version(path, side, found)?, write, committer)
@@ -359,7 +366,7 @@ impl Work {
     /// Whether what a side names is still there to be read.
     fn has(&self, side: Side) -> Result<bool> {
         let commit = match side.image {
-            crate::ledger::Image::Committed(commit) => Some(commit),
+            Image::Committed(commit) => Some(commit),
             _ => None,
         };
         let repo = self.repo()?;
@@ -375,15 +382,6 @@ impl Work {
                 .is_none_or(|id| self.images().get(id).is_ok()))
     }
 
-    /// A file as it was found, under the present HEAD.
-    pub fn side_of(&self, found: &OnDisk) -> Result<Side> {
-        Ok(Side {
-            image: found.image,
-            head: self.head()?.commit,
-            modified: found.stamp.modified,
-        })
-    }
-
     pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
         OnDisk::in_checkout(&self.checkout, path)
     }
@@ -396,7 +394,7 @@ impl Work {
     pub fn file_as(&self, path: &RepoPath, found: OnDisk) -> Result<FileWork> {
         let mut fold = Fold::of(self, path, &self.live_log_of(path), None)?;
         fold.at = fold.at.max(found.stamp.modified);
-        fold.reach(self.side_of(&found)?, Some(&found), None)?;
+        fold.reach(self.side_of(path, &found)?, Some(&found), None)?;
         let writers = fold.writers();
         let weave = fold.reached.map_or_else(
             || Weave::new(path, &Version::Absent),

@@ -224,7 +224,7 @@ impl Work {
             let (None, Ok(found)) = (self.current(path, &log)?, self.read(path)) else {
                 continue;
             };
-            let side = self.side_of(&found)?;
+            let side = self.side_of(path, &found)?;
             if self.differs(path, last.side, side)? && !self.is_ignored(path)? {
                 self.images().save(&found)?;
                 changed.push((path.clone(), Moment { at, side }));

@@ -60,7 +60,7 @@ impl Work {
             declared.push(Declared {
                 path: path.clone(),
                 since: began,
-                before: self.side_of(found)?,
+                before: self.side_of(path, found)?,
                 expected: Some(expected),
             });
         }

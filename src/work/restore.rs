@@ -150,7 +150,7 @@ impl Work {
             .iter()
             .filter_map(|&side| self.version(path, side, None).ok());
         Ok(
-            holds(&self.version(path, self.side_of(&found)?, Some(&found))?)
+            holds(&self.version(path, self.side_of(path, &found)?, Some(&found))?)
                 || later.any(|it| holds(&it)),
         )
     }
@@ -245,7 +245,7 @@ impl Work {
         }) else {
             return Ok((None, false));
         };
-        let now = self.version(path, self.side_of(&found)?, Some(&found))?;
+        let now = self.version(path, self.side_of(path, &found)?, Some(&found))?;
         let is_committed = now == self.committed_version(path, self.head()?.commit)?;
         let Restored { version, complete } = taking.restore(owners, &now, is_committed);
         let content = match version {

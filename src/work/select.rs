@@ -248,7 +248,7 @@ impl Work {
                 self.images().save(found)?;
                 let side = crate::ledger::Side {
                     head: selected.head.commit,
-                    ..self.side_of(found)?
+                    ..self.side_of(path, found)?
                 };
                 records.push(Record::File(
                     path.clone(),

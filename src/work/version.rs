@@ -133,21 +133,33 @@ impl Work {
             )),
             (Image::Large { fingerprint, mode }, _) => {
                 let mode = self.mode_in_git(path, mode, side.head)?;
-                match self.repo()?.entry(side.head, path)? {
-                    Some((head_mode, blob))
-                        if found.is_some()
-                            && head_mode == mode
-                            && self.repo()?.hash_large(path)? == blob =>
-                    {
-                        self.committed_version(path, side.head)
-                    }
-                    _ => Ok(Version::Opaque {
-                        mode,
-                        fingerprint: fingerprint.0,
-                    }),
-                }
+                Ok(Version::Opaque {
+                    mode,
+                    fingerprint: fingerprint.0,
+                })
             }
         }
+    }
+
+    /// A file as it was found, under the present HEAD. Whether one too large to copy is as HEAD
+    /// has it can be told only now.
+    pub fn side_of(&self, path: &RepoPath, found: &OnDisk) -> Result<Side> {
+        let (mut image, head) = (found.image, self.head()?.commit);
+        if let Image::Large { mode, .. } = image
+            && let Some(entry) = self.repo()?.entry(head, path)?
+            && entry
+                == (
+                    self.mode_in_git(path, mode, head)?,
+                    self.repo()?.hash_large(path)?,
+                )
+        {
+            image = Image::at_head(head);
+        }
+        Ok(Side {
+            image,
+            head,
+            modified: found.stamp.modified,
+        })
     }
 
     pub(super) fn committed_version(
