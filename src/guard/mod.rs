@@ -186,7 +186,9 @@ impl Trial<'_> {
             "revert",
             "am",
         ]);
-        self.is_first &= invocation.only_reads() && invocation.program() != "onetree";
+        self.is_first &= invocation.only_reads()
+            && invocation.program() != "onetree"
+            && !has(&["branch", "remote"]);
     }
 
     /// What a git alias stands for.

@@ -2,7 +2,7 @@
 //!
 //! These cost a `git` process each, so they are only looked at just before a refusal.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use super::reading::Reading;
 use crate::error::Result;
 use crate::git::{self, Oid};
-use crate::shell::Word;
+use crate::shell::{Place, Word};
 
 #[derive(Debug)]
 pub enum Need {
@@ -22,6 +22,8 @@ pub enum Need {
     },
     /// No file under these pathspecs has changes, unless it is deleted.
     Unchanged(Vec<Word>),
+    /// Some file under these pathspecs is not on disk as it is in HEAD.
+    Changed(Vec<Word>),
     /// No tracked file has changes.
     NothingUncommitted,
     /// No file with changes differs between HEAD and this commit.
@@ -52,7 +54,7 @@ impl Need {
         };
         Ok(match self {
             Need::Matches { pathspecs, .. }
-                if pathspecs.iter().all(|word| plain(word).is_none()) =>
+                if pathspecs.iter().all(|word| expanded(it, word).is_empty()) =>
             {
                 true
             }
@@ -70,6 +72,7 @@ impl Need {
             Need::Unchanged(pathspecs) => lines(&status(pathspecs)?)
                 .iter()
                 .all(|line| matches!(line[..2], [b'?', _] | [_, b'D'] | [b'D', _])),
+            Need::Changed(pathspecs) => ask(it, &["diff", "--quiet", "HEAD"], pathspecs).is_err(),
             Need::NothingUncommitted => lines(&status(&[])?).iter().all(|line| line[0] == b'?'),
             Need::NothingInTheWayOf(commit) if Some(*commit) == it.head.commit => true,
             Need::NothingInTheWayOf(commit) => {
@@ -88,11 +91,19 @@ impl Need {
     }
 }
 
-/// A pathspec that reaches git as it is written.
-fn plain(word: &Word) -> Option<&OsStr> {
-    word.known()
-        .filter(|_| !word.is_glob())
-        .map(|text| OsStr::from_bytes(text))
+/// A pathspec as it reaches git; nothing if that is not known.
+fn expanded(it: &Reading, word: &Word) -> Vec<OsString> {
+    let as_written = Vec::from_iter(word.known().map(|text| OsStr::from_bytes(text).to_owned()));
+    match it
+        .command
+        .place(word)
+        .filter(Place::is_glob)
+        .map(|place| place.list())
+    {
+        Some(Some(found)) if !found.is_empty() => found.into_iter().map(OsString::from).collect(),
+        Some(None) => Vec::new(),
+        _ => as_written,
+    }
 }
 
 fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> {
@@ -105,7 +116,7 @@ fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> 
         command
             .args(arguments)
             .arg("--")
-            .args(pathspecs.iter().filter_map(plain)),
+            .args(pathspecs.iter().flat_map(|word| expanded(it, word))),
         &[],
     )
 }

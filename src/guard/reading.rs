@@ -97,7 +97,11 @@ impl Reading<'_> {
     pub fn paths(&self, pathspecs: &[Word]) -> Paths {
         // The shell passes on a glob that matches nothing.
         let is_expanded = |word: &&Word| {
-            word.is_glob() && self.command.place(word).is_some_and(|it| it.may_exist())
+            word.is_glob()
+                && self
+                    .command
+                    .place(word)
+                    .is_some_and(|it| it.list() != Some(Vec::new()))
         };
         let (globs, plain): (Vec<&Word>, Vec<&Word>) = pathspecs.iter().partition(is_expanded);
         let mut paths: Paths = globs

@@ -341,6 +341,8 @@ impl Versions {
     }
 
     fn blocks_unmerge(&self, path: &RepoPath, source: &Source) -> bool {
-        self.index != self.read(path, source) && self.disk != self.index && self.disk.is_some()
+        let in_conflict = self.listed && self.index.is_none();
+        let is_edited = self.disk != self.index && self.disk.is_some();
+        !in_conflict && is_edited && self.index != self.read(path, source)
     }
 }

@@ -83,13 +83,20 @@ impl Place {
         }
     }
 
-    /// False if a glob's first wildcard matches nothing on disk.
-    pub fn may_exist(&self) -> bool {
-        let entries = self.base.read_dir().into_iter().flatten().flatten();
-        let mut names = entries.map(|entry| entry.file_name());
+    /// What the shell would expand it to now. `None` where that means walking a whole tree.
+    pub fn list(&self) -> Option<Vec<PathBuf>> {
         self.pattern
-            .first()
-            .is_none_or(|pattern| names.any(|name| self.fits(pattern, name.as_bytes())))
+            .iter()
+            .try_fold(vec![self.base.clone()], |folders, pattern| {
+                let entries = folders
+                    .iter()
+                    .flat_map(|folder| folder.read_dir())
+                    .flatten()
+                    .flatten();
+                let found =
+                    entries.filter(|entry| self.fits(pattern, entry.file_name().as_bytes()));
+                (pattern != "**").then(|| found.map(|entry| entry.path()).collect())
+            })
     }
 
     /// Whether `path` is one of the files or folders meant.

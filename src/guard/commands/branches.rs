@@ -1,6 +1,7 @@
 //! Commands that put HEAD on another branch.
 
-use super::{files, history};
+use super::files;
+use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::guard::need::Need;
 use crate::guard::reading::{Plan, Reading};
@@ -81,11 +82,11 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
     };
     if stays {
         let mode = if options.has("-f") {
-            "--hard"
+            Mode::Hard
         } else {
-            "--keep"
+            Mode::Checkout
         };
-        return history::reset_to(it, &target, mode);
+        return reset::to(it, &target, mode);
     }
     let possible = match commit {
         _ if created.is_some() && target.as_str() == "HEAD" => true,

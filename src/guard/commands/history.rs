@@ -1,8 +1,8 @@
-//! git commands that make, move or rewrite commits.
+//! git commands that make or rewrite commits.
 
-use super::files;
+use super::reset::{self, Mode};
 use crate::error::Result;
-use crate::git::{Oid, Operation};
+use crate::git::Operation;
 use crate::guard::need::Need;
 use crate::guard::reading::{Plan, Reading};
 use crate::guard::remedy::Remedy;
@@ -61,113 +61,26 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         },
     ));
     steps.push(Step::Files(committed, Change::Commit));
-    if !options.has("-n") && it.has_pre_commit_hook()? {
+    let has_hook = !options.has("-n") && it.has_pre_commit_hook()?;
+    if has_hook {
         steps.push(Step::Files(it.everything(), Change::Hook));
     }
     let tree = it.head.commit.filter(|_| only);
-    let needs = vec![Need::Matches {
+    let mut needs = vec![Need::Matches {
         pathspecs: pathspecs.to_vec(),
         untracked: false,
         tree,
     }];
+    if (only || options.has("-a"))
+        && !(has_hook || rewords || options.has_any("--amend --allow-empty"))
+    {
+        needs.push(Need::Changed(pathspecs.to_vec()));
+    }
     Ok(Plan {
         steps,
         needs,
         remedy,
     })
-}
-
-pub fn reset(it: &Reading) -> Result<Plan> {
-    let head = Word::literal("HEAD");
-    let mode = ["--hard", "--merge", "--keep", "--soft"]
-        .into_iter()
-        .find(|mode| it.options.has(mode));
-    let (target, pathspecs) = match (it.options.around_dashes(), it.operands()) {
-        (Some(([], paths)), _) => (&head, paths),
-        (Some(([target], paths)), _) => (target, paths),
-        (None, [first, rest @ ..]) if mode.is_some() || it.commit(first)?.is_some() => {
-            (first, rest)
-        }
-        (_, operands) => (&head, operands),
-    };
-    match (mode, pathspecs) {
-        (_, []) => reset_to(it, target, mode.unwrap_or("--mixed")),
-        (None, _) => Ok(Plan {
-            needs: Vec::new(),
-            ..files::restore_paths(it, Some(target), pathspecs, (true, false), false)?
-        }),
-        _ => Ok(Plan::default()),
-    }
-}
-
-/// What `git reset MODE TARGET` does.
-pub fn reset_to(it: &Reading, target: &Word, mode: &str) -> Result<Plan> {
-    let commit = it.commit(target)?;
-    if commit.is_none() && target.as_str() != "HEAD" && !it.may_come_to_exist(target) {
-        return Ok(Plan::default());
-    }
-    let elsewhere = commit.filter(|&commit| Some(commit) != it.head.commit);
-    let paths = it.everything();
-    let source = elsewhere.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
-    let change = match mode {
-        "--hard" | "--mixed" => Some(Change::Restore {
-            source,
-            index: true,
-            disk: mode == "--hard",
-            overlay: false,
-        }),
-        "--merge" => Some(Change::Unmerge(source)),
-        _ => None,
-    };
-    let mut plan = Plan {
-        steps: Vec::from_iter(change.map(|change| Step::Files(paths, change))),
-        needs: Vec::new(),
-        remedy: Remedy::Discard {
-            then_reset: elsewhere.map(|_| target.clone()),
-        },
-    };
-    let Some(commit) = elsewhere else {
-        return Ok(plan);
-    };
-    if matches!(mode, "--keep" | "--merge") {
-        plan.needs.push(Need::NothingInTheWayOf(commit));
-    }
-    let dropped = it.made_by_sessions(&["HEAD", "--not", &commit.0.to_string(), "--remotes"])?;
-    if dropped.iter().any(|(_, maker)| it.is_stranger(maker)) {
-        let own: Vec<Oid> = dropped
-            .iter()
-            .filter(|(_, maker)| maker == it.ground.caller)
-            .map(|(id, _)| *id)
-            .collect();
-        plan.remedy = match mode {
-            _ if it.upstream()? == Some(commit) && it.has_more_than_head(commit)? => Remedy::Pull,
-            "--soft" | "--mixed" => Remedy::Commit,
-            _ if !own.is_empty() => Remedy::Revert(own),
-            _ => Remedy::detached(target),
-        };
-    }
-    plan.steps.push(Step::History(Harm::Drop, dropped));
-    Ok(plan)
-}
-
-pub fn delete_branch(it: &Reading) -> Result<Plan> {
-    if !(it.options.has("-D") || it.options.has("-d") && it.options.has("-f")) {
-        return Ok(Plan::default());
-    }
-    let names = it
-        .operands()
-        .iter()
-        .map(Word::as_str)
-        .filter(|name| !name.is_empty());
-    let mut arguments: Vec<String> = names
-        .clone()
-        .map(|name| format!("refs/heads/{name}"))
-        .collect();
-    arguments.push("--not".into());
-    arguments.extend(names.map(|name| format!("--exclude={name}")));
-    arguments.extend(["--branches", "--remotes", "--tags", "HEAD"].map(String::from));
-    let lost = it.made_by_sessions(&arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
-    Ok(Plan::new(Step::History(Harm::Drop, lost), Remedy::Look))
 }
 
 pub fn pull(it: &Reading) -> Result<Plan> {
@@ -263,7 +176,7 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
     if options.has_any("--abort --skip") {
         let running = it.repo()?.operation_in_progress() == Some(Operation::Rebase);
         let plan = if running {
-            reset_to(it, &Word::literal("HEAD"), "--hard")?
+            reset::to(it, &Word::literal("HEAD"), Mode::Hard)?
         } else {
             Plan::default()
         };

@@ -6,6 +6,7 @@ mod branches;
 mod files;
 mod history;
 mod others;
+mod reset;
 
 use super::reading::{Plan, Reading};
 use crate::error::Result;
@@ -46,7 +47,7 @@ const COMMANDS: &[Command] = &[
     ),
     row(
         "git reset",
-        history::reset,
+        reset::reset,
         "--soft --mixed --hard --merge --keep -q|--quiet -N --refresh --recurse-submodules?",
     ),
     row(
@@ -73,7 +74,7 @@ const COMMANDS: &[Command] = &[
     row("git bisect", branches::bisect, "--first-parent"),
     row(
         "git branch",
-        history::delete_branch,
+        reset::delete_branch,
         "-D -d|--delete -f|--force -q|--quiet",
     ),
     row(

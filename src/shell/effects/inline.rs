@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
-use super::{Naming, Target};
+use super::{How, Naming, Target};
 use crate::shell::{Invocation, Word};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
                 b"write_text" | b"write_bytes" | b"touch" => self.edits(&names),
                 b"open" if writes(rest) => self.edits(&names),
                 b"unlink" => self.removes(&names),
-                b"rename" => self.copies(&names, rest, true),
+                b"rename" => self.copies(&names, rest, How::Move),
                 _ => {}
             }
         }
@@ -134,9 +134,9 @@ impl<'a> Reader<'a> {
                 self.edits(&names)
             }
             b"unlink" | b"unlinkSync" | b"rmSync" | b"rmtree" => self.removes(&names),
-            b"rename" | b"renameSync" | b"move" => self.copies(&names, rest, true),
+            b"rename" | b"renameSync" | b"move" => self.copies(&names, rest, How::Move),
             b"copy" | b"copy2" | b"copyfile" | b"copytree" | b"copyFileSync" | b"cpSync" => {
-                self.copies(&names, rest, false)
+                self.copies(&names, rest, How::Copy)
             }
             _ => {}
         }
@@ -197,13 +197,13 @@ impl<'a> Reader<'a> {
         self.targets.extend(places.map(Target::Tree));
     }
 
-    fn copies(&mut self, from: &[&[u8]], rest: &[Token<'a>], moves: bool) {
+    fn copies(&mut self, from: &[&[u8]], rest: &[Token<'a>], how: How) {
         if let ([from], Some((to, [Mark(b',' | b')'), ..]))) = (from, self.names(rest))
             && let [to] = to.as_slice()
             && let Some(from) = self.it.place(&Word::literal(from))
             && let Some(to) = self.it.place(&Word::literal(to))
         {
-            self.targets.push(Target::Copy { from, to, moves });
+            self.targets.push(Target::Copy { from, to, how });
         }
     }
 }

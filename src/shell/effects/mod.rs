@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Git, Script};
 pub(super) use readers::{GIT_VERBS, only_reads};
-use target::Target;
+use target::{How, Target};
 
 /// How a script writes a file that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Naming, Target};
+use super::{How, Naming, Target};
 use crate::limits;
 use crate::shell::{Place, Word};
 
@@ -49,7 +49,7 @@ impl Applied {
                 targets.extend(ends.map(|(from, to)| Target::Copy {
                     from,
                     to,
-                    moves: true,
+                    how: How::Move,
                 }));
             } else {
                 let headers = [

@@ -18,13 +18,20 @@ pub enum Target {
     Copy {
         from: Place,
         to: Place,
-        moves: bool,
+        how: How,
     },
     /// The files that the patch in this file changes.
     Patch {
         file: Place,
         applied: patch::Applied,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum How {
+    Copy,
+    Move,
+    Link,
 }
 
 impl Target {
@@ -52,8 +59,8 @@ impl Target {
                     Naming::Edit,
                 )
             }
-            Target::Copy { from, moves, .. } => (
-                *moves && from.covers(path) || self.source(path).is_some(),
+            Target::Copy { from, how, .. } => (
+                *how == How::Move && from.covers(path) || self.source(path).is_some(),
                 Naming::Replace,
             ),
             Target::Patch { .. } => return None,
@@ -62,14 +69,14 @@ impl Target {
     }
 
     pub fn moved_from(&self, path: &Path) -> Option<PathBuf> {
-        matches!(self, Target::Copy { moves: true, .. })
+        matches!(self, Target::Copy { how: How::Move, .. })
             .then(|| self.source(path))
             .flatten()
     }
 
     /// The file that `path` is a copy of.
     fn source(&self, path: &Path) -> Option<PathBuf> {
-        let Target::Copy { from, to, moves } = self else {
+        let Target::Copy { from, to, how } = self else {
             return None;
         };
         let below = path
@@ -94,7 +101,7 @@ impl Target {
         let source = inside(from.base());
         let fits = below.as_os_str().is_empty()
             || !went_into_folder
-                && if *moves {
+                && if *how == How::Move {
                     !from.base().exists()
                 } else {
                     source.exists()
@@ -113,7 +120,9 @@ impl Target {
             Target::File(it, _) | Target::Tree(it) | Target::Sources(it, _) => {
                 [Some(it.base()), None]
             }
-            Target::Copy { from, to, moves } => [Some(to.base()), moves.then_some(from.base())],
+            Target::Copy { from, to, how } => {
+                [Some(to.base()), (*how == How::Move).then_some(from.base())]
+            }
             Target::Manifest(..) | Target::Patch { .. } => [None, None],
         };
         folders.into_iter().flatten()
@@ -131,12 +140,12 @@ impl Target {
             Target::Manifest(folder, names) => {
                 vec![Target::Manifest(crate::path::follow(folder), names)]
             }
-            Target::Copy { from, to, moves } => {
-                let to = to.resolved(!*moves || to.base().is_dir());
+            Target::Copy { from, to, how } => {
+                let to = to.resolved(*how == How::Copy || to.base().is_dir());
                 vec![Target::Copy {
                     from: from.resolved(false),
                     to,
-                    moves: *moves,
+                    how: *how,
                 }]
             }
             Target::Patch { file, applied } => applied

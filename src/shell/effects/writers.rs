@@ -1,8 +1,10 @@
 //! The listed writing programs, and which of their operands they write.
 
 use super::patch::Applied;
-use super::{Naming, Target, inline, tools};
+use super::{How, Naming, Target, inline, tools};
 use crate::shell::{Git, Invocation, Options, Word};
+
+const COPY: &str = "-t|--target-directory= -S|--suffix= -m|--mode= -o= -g=";
 
 pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
     if let Some(git) = git {
@@ -33,12 +35,9 @@ pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
         // The mode is taken for a file too, since `-x` looks like an option.
         "chmod" => operands("", Naming::Edit),
         "rm" => trees(it, it.options("").operands()),
-        "mv" => copies(it, &it.options("-t|--target-directory= -S|--suffix="), true),
-        "cp" | "install" | "ln" => copies(
-            it,
-            &it.options("-t|--target-directory= -S|--suffix= -m|--mode= -o= -g="),
-            false,
-        ),
+        "mv" => copies(it, &it.options(COPY), How::Move),
+        "cp" | "install" => copies(it, &it.options(COPY), How::Copy),
+        "ln" => copies(it, &it.options(COPY), How::Link),
         "sort" | "curl" => files(it, it.options("-o|--output=").value("-o"), Naming::Replace),
         "wget" => files(
             it,
@@ -59,7 +58,7 @@ pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
     }
 }
 
-pub fn files<'a>(
+fn files<'a>(
     it: &Invocation,
     words: impl IntoIterator<Item = &'a Word>,
     naming: Naming,
@@ -76,7 +75,7 @@ fn trees(it: &Invocation, words: &[Word]) -> Vec<Target> {
         .collect()
 }
 
-fn copies(it: &Invocation, options: &Options, moves: bool) -> Vec<Target> {
+fn copies(it: &Invocation, options: &Options, how: How) -> Vec<Target> {
     let ends = options
         .value("-t")
         .map(|to| (to, options.operands()))
@@ -85,8 +84,8 @@ fn copies(it: &Invocation, options: &Options, moves: bool) -> Vec<Target> {
         return Vec::new();
     };
     let copy = |from| match (it.place(from), it.place(to)) {
-        (Some(from), Some(to)) => Some(Target::Copy { from, to, moves }),
-        (Some(from), None) => moves.then_some(Target::Tree(from)),
+        (Some(from), Some(to)) => Some(Target::Copy { from, to, how }),
+        (Some(from), None) => (how == How::Move).then_some(Target::Tree(from)),
         (None, to) => to.map(|to| Target::File(to, Naming::Replace)),
     };
     sources.iter().filter_map(copy).collect()
@@ -204,7 +203,7 @@ fn git_targets(git: &Git) -> Vec<Target> {
     );
     match git.verb() {
         _ if options.has_any("-n --cached --check --stat --numstat") => Vec::new(),
-        "mv" => copies(it, &options, true),
+        "mv" => copies(it, &options, How::Move),
         "restore" if options.has("-S") && !options.has("-W") => Vec::new(),
         "rm" | "restore" | "clean" => pathspecs(options.operands()),
         // A branch's name is taken for a path too, but a lone one could be a folder's by chance.

@@ -112,7 +112,7 @@ fn a_few_dozen_pairs() {
 }
 
 #[test]
-#[ignore = "takes a minute; .ci/run runs it"]
+#[ignore = "slow; .ci/run runs it"]
 fn hundreds_of_pairs() {
     compare(4..44, 20);
 }

@@ -73,9 +73,10 @@ fn only_neighbours_are_guarded() {
     let world = World::new(&START);
     let (a, b) = both_have_work(&world);
     world.pass(Duration::from_secs(3600));
+    let newcomer = world.session("C");
+    all_allowed(&newcomer, &HARMFUL);
+    newcomer.end();
     all_refused(&a, "«B»", &HARMFUL);
-    all_allowed(&world.session("next day"), &HARMFUL);
-    world.session("next day").end();
     b.end();
     world.save("b.txt", "the user's\n");
     all_allowed(&a, &HARMFUL);

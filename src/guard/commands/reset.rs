@@ -1,0 +1,123 @@
+//! git commands that move a branch back, or delete it.
+
+use super::files;
+use crate::error::Result;
+use crate::git::Oid;
+use crate::guard::need::Need;
+use crate::guard::reading::{Plan, Reading};
+use crate::guard::remedy::Remedy;
+use crate::guard::verdict::{Change, Harm, Source, Step};
+use crate::shell::Word;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Soft,
+    Mixed,
+    Keep,
+    Merge,
+    Hard,
+    /// `checkout -B` of the current branch, which keeps all changes, staged or not.
+    Checkout,
+}
+
+pub fn reset(it: &Reading) -> Result<Plan> {
+    let head = Word::literal("HEAD");
+    let modes = [
+        ("--hard", Mode::Hard),
+        ("--merge", Mode::Merge),
+        ("--keep", Mode::Keep),
+        ("--soft", Mode::Soft),
+    ];
+    let mode = modes
+        .into_iter()
+        .find_map(|(name, mode)| it.options.has(name).then_some(mode));
+    let (target, pathspecs) = match (it.options.around_dashes(), it.operands()) {
+        (Some(([], paths)), _) => (&head, paths),
+        (Some(([target], paths)), _) => (target, paths),
+        (None, [first, rest @ ..]) if mode.is_some() || it.commit(first)?.is_some() => {
+            (first, rest)
+        }
+        (_, operands) => (&head, operands),
+    };
+    match (mode, pathspecs) {
+        (_, []) => to(it, target, mode.unwrap_or(Mode::Mixed)),
+        (None, _) => Ok(Plan {
+            needs: Vec::new(),
+            ..files::restore_paths(it, Some(target), pathspecs, (true, false), false)?
+        }),
+        _ => Ok(Plan::default()),
+    }
+}
+
+/// What `git reset MODE TARGET` does.
+pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
+    let commit = it.commit(target)?;
+    if commit.is_none() && target.as_str() != "HEAD" && !it.may_come_to_exist(target) {
+        return Ok(Plan::default());
+    }
+    let elsewhere = commit.filter(|&commit| Some(commit) != it.head.commit);
+    let paths = it.everything();
+    let source = elsewhere.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
+    let change = match mode {
+        Mode::Hard | Mode::Mixed | Mode::Keep => Some(Change::Restore {
+            source,
+            index: true,
+            disk: mode == Mode::Hard,
+            overlay: false,
+        }),
+        Mode::Merge => Some(Change::Unmerge(source)),
+        _ => None,
+    };
+    let mut plan = Plan {
+        steps: Vec::from_iter(change.map(|change| Step::Files(paths, change))),
+        needs: Vec::new(),
+        remedy: match mode {
+            Mode::Hard | Mode::Merge => Remedy::Discard {
+                then_reset: elsewhere.map(|_| target.clone()),
+            },
+            _ => Remedy::Look,
+        },
+    };
+    let Some(commit) = elsewhere else {
+        return Ok(plan);
+    };
+    if matches!(mode, Mode::Keep | Mode::Merge | Mode::Checkout) {
+        plan.needs.push(Need::NothingInTheWayOf(commit));
+    }
+    let dropped = it.made_by_sessions(&["HEAD", "--not", &commit.0.to_string(), "--remotes"])?;
+    if dropped.iter().any(|(_, maker)| it.is_stranger(maker)) {
+        let own: Vec<Oid> = dropped
+            .iter()
+            .filter(|(_, maker)| maker == it.ground.caller)
+            .map(|(id, _)| *id)
+            .collect();
+        plan.remedy = match mode {
+            _ if it.upstream()? == Some(commit) && it.has_more_than_head(commit)? => Remedy::Pull,
+            Mode::Soft | Mode::Mixed => Remedy::Commit,
+            _ if !own.is_empty() => Remedy::Revert(own),
+            _ => Remedy::detached(target),
+        };
+    }
+    plan.steps.push(Step::History(Harm::Drop, dropped));
+    Ok(plan)
+}
+
+pub fn delete_branch(it: &Reading) -> Result<Plan> {
+    if !(it.options.has("-D") || it.options.has("-d") && it.options.has("-f")) {
+        return Ok(Plan::default());
+    }
+    let names = it
+        .operands()
+        .iter()
+        .map(Word::as_str)
+        .filter(|name| !name.is_empty());
+    let mut arguments: Vec<String> = names
+        .clone()
+        .map(|name| format!("refs/heads/{name}"))
+        .collect();
+    arguments.push("--not".into());
+    arguments.extend(names.map(|name| format!("--exclude={name}")));
+    arguments.extend(["--branches", "--remotes", "--tags", "HEAD"].map(String::from));
+    let lost = it.made_by_sessions(&arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
+    Ok(Plan::new(Step::History(Harm::Drop, lost), Remedy::Look))
+}
