@@ -176,7 +176,7 @@ impl Trial<'_> {
             git.command.folder() != Some(&self.ground.checkout().root)
                 || !git.command.arguments().is_empty()
         });
-        self.lost_track |= has(&["claim"]) || has(&["init"]) && elsewhere;
+        self.lost_track |= has(&["claim", "end"]) || has(&["init"]) && elsewhere;
         self.head_moved |= has(&[
             "commit",
             "merge",

@@ -72,7 +72,11 @@ impl Need {
             Need::Unchanged(pathspecs) => lines(&status(pathspecs)?)
                 .iter()
                 .all(|line| matches!(line[..2], [b'?', _] | [_, b'D'] | [b'D', _])),
-            Need::Changed(pathspecs) => ask(it, &["diff", "--quiet", "HEAD"], pathspecs).is_err(),
+            Need::Changed(pathspecs) => {
+                // Not `git diff`, which would write the index.
+                let changes = ask(it, &["diff-index", "--numstat", "HEAD"], pathspecs);
+                !changes.is_ok_and(|changes| changes.is_empty())
+            }
             Need::NothingUncommitted => lines(&status(&[])?).iter().all(|line| line[0] == b'?'),
             Need::NothingInTheWayOf(commit) if Some(*commit) == it.head.commit => true,
             Need::NothingInTheWayOf(commit) => {

@@ -167,6 +167,7 @@ impl Reading<'_> {
         let Some(place) = self.command.place(word).map(|place| place.resolved(false)) else {
             return Paths::new();
         };
+        let base = self.checkout().locate(place.base()).unwrap_or_default();
         let is_meant = |file: &Path| place.is(file) && file.symlink_metadata().is_ok();
         let reach = |path: &RepoPath| {
             let file = self.checkout().absolute(path);
@@ -176,7 +177,19 @@ impl Reading<'_> {
                 .any(is_meant);
             reached.then(|| (path.clone(), !place.is_glob() && place.is(&file)))
         };
-        self.ground.paths.iter().filter_map(reach).collect()
+        let is_near = |path: &&RepoPath| base.covers(path);
+        match place.base().starts_with(&self.checkout().root)
+            || self.checkout().root.starts_with(place.base())
+        {
+            true => self
+                .ground
+                .paths
+                .iter()
+                .filter(is_near)
+                .filter_map(reach)
+                .collect(),
+            false => Paths::new(),
+        }
     }
 
     /// The same removal, of what is not a neighbour's.

@@ -13,6 +13,8 @@ use crate::{limits, text};
 #[derive(Debug, Clone)]
 pub struct Refusal {
     what: String,
+    /// What to do if the neighbour is not coming back.
+    idle: Option<String>,
     purpose: &'static str,
     command: String,
 }
@@ -51,6 +53,9 @@ impl Refusal {
         let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
         Some(Refusal {
             what: format!("`{refused}` {doing} {whom}"),
+            idle: findings
+                .iter()
+                .find_map(|finding| sessions.if_abandoned(&finding.owner)),
             purpose,
             command,
         })
@@ -64,6 +69,7 @@ impl Refusal {
                 "writing the whole of {file} would erase uncommitted changes of {}",
                 names.join(" and ")
             ),
+            idle: None,
             purpose: "Read the file again, then make your change and keep theirs",
             command: format!("cat {file}"),
         }
@@ -74,10 +80,12 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Refusal {
             what,
+            idle,
             purpose,
             command,
         } = self;
         writeln!(f, "refused on purpose, and nothing ran: {what}.")?;
+        idle.iter().try_for_each(|idle| writeln!(f, "{idle}."))?;
         write!(
             f,
             "onetree guards other sessions' work in this checkout; do not work around it. {purpose}:\n    {command}"

@@ -44,6 +44,8 @@ pub enum Remedy {
 #[derive(Debug)]
 pub struct Details {
     pub root: PathBuf,
+    /// Where a new worktree can go.
+    pub spare: PathBuf,
     /// Where the caller's shell stands, if that is in the checkout.
     pub folder: Option<RepoPath>,
     /// The refused command.
@@ -64,6 +66,16 @@ impl Remedy {
             name: new.or(start).cloned().unwrap_or_default(),
             start: start.cloned(),
         }
+    }
+
+    /// Lets a new worktree's branch replace one of the same name.
+    pub fn replacing(mut self) -> Remedy {
+        if let Remedy::Worktree { options, .. } = &mut self
+            && let Some(option) = options.first_mut()
+        {
+            *option = Word::literal("-B");
+        }
+        self
     }
 
     pub fn detached(start: &Word) -> Remedy {
@@ -177,12 +189,8 @@ impl Remedy {
                 "There is no other way out, so force it; the owner is told and can restore its work",
                 format!("onetree run --force -- {}", details.command),
             ),
-            Remedy::Worktree {
-                options,
-                name,
-                start,
-            } => {
-                let place = shell_word(beside(&details.root, name).as_os_str().as_bytes());
+            Remedy::Worktree { options, start, .. } => {
+                let place = shell_word(details.spare.as_os_str().as_bytes());
                 let command = format!(
                     "git worktree add{} {place}{} && cd {place}",
                     words(options),
@@ -221,25 +229,4 @@ fn words<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
         .into_iter()
         .map(|word| format!(" {}", spelt(word)))
         .collect()
-}
-
-/// A folder next to the checkout, named after it and the branch.
-fn beside(root: &std::path::Path, branch: &Word) -> PathBuf {
-    let plain = |c: char| {
-        if c.is_alphanumeric() || c == '_' {
-            c
-        } else {
-            '-'
-        }
-    };
-    let mut name = root.as_os_str().to_owned();
-    name.push(format!(
-        "-{}",
-        spelt(branch)
-            .trim_matches('\'')
-            .chars()
-            .map(plain)
-            .collect::<String>()
-    ));
-    name.into()
 }

@@ -1,5 +1,8 @@
 //! Fits a refused command's remedy to the rest of the script and to the caller's own work.
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
 use super::Trial;
 use super::reading::Plan;
 use super::remedy::{Details, Remedy};
@@ -60,6 +63,12 @@ impl Trial<'_> {
         };
         let details = Details {
             root: ground.checkout().root.clone(),
+            spare: match &remedy {
+                Remedy::Worktree { name, .. } => {
+                    free_folder(&ground.checkout().root, name.as_str())
+                }
+                _ => PathBuf::new(),
+            },
             folder: ground.folder(self.cwd),
             command: rest[0].to_string(),
             next: next
@@ -73,6 +82,22 @@ impl Trial<'_> {
         };
         Ok((remedy, details))
     }
+}
+
+/// A place next to the checkout, named after it and the branch.
+fn free_folder(root: &Path, branch: &str) -> PathBuf {
+    let branch = if branch.is_empty() { "branch" } else { branch };
+    let branch = branch.replace(|c: char| !c.is_alphanumeric(), "-");
+    let numbered = |number: u32| {
+        let mut name = root.as_os_str().to_owned();
+        name.push(format!("-{branch}"));
+        name.extend((number > 1).then(|| OsString::from(format!("-{number}"))));
+        PathBuf::from(name)
+    };
+    (1..)
+        .map(numbered)
+        .find(|it| !it.exists())
+        .unwrap_or_default()
 }
 
 /// A commit's message, if it is one short line.

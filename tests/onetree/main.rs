@@ -11,6 +11,7 @@ mod engines;
 mod evidence;
 mod guard;
 mod identity;
+mod incidents;
 mod ledger;
 
 mod generated;

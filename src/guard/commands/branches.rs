@@ -117,6 +117,11 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
             Some(&start).filter(|it| it.as_str() != "HEAD"),
         ),
     };
+    let remedy = if options.has("--force-create") {
+        remedy.replacing()
+    } else {
+        remedy
+    };
     let plan = Plan::new(Step::Switch, remedy);
     Ok(match commit.filter(|_| !options.has_any("-f -m")) {
         Some(commit) => plan.needing(Need::NothingInTheWayOf(commit)),

@@ -4,7 +4,7 @@ use super::*;
 fn the_branch_does_not_change_under_a_neighbour() {
     let world = World::new(&START);
     add_upstream(&world);
-    world.sh("git branch other && git checkout -q other && git checkout -q main && git -C ../origin branch far && git fetch -q").ok();
+    world.sh("git branch taken && git branch other && git checkout -q other && git checkout -q main && git -C ../origin branch far && git fetch -q").ok();
     let (a, b) = (world.session("A"), world.session("B"));
     b.run("ls").ok();
     all_refused(
@@ -51,6 +51,8 @@ fn the_branch_does_not_change_under_a_neighbour() {
         ("git checkout -", "other", "other\n"),
         ("git checkout far", "far", "far\n"),
         ("git switch -d origin/main", "detached", ""),
+        ("git checkout --detach", "detached-2", ""),
+        ("git checkout -B taken", "taken", "taken\n"),
     ] {
         follow(&a, command);
         assert_eq!(

@@ -114,7 +114,7 @@ fn a_few_dozen_pairs() {
 #[test]
 #[ignore = "slow; .ci/run runs it"]
 fn hundreds_of_pairs() {
-    compare(4..44, 20);
+    compare(4..54, 20);
 }
 
 fn compare(seeds: std::ops::Range<u64>, commands_each: usize) {

@@ -71,13 +71,18 @@ fn what_does_no_harm_runs() {
 #[test]
 fn only_neighbours_are_guarded() {
     let world = World::new(&START);
-    let (a, b) = both_have_work(&world);
+    let (a, _) = both_have_work(&world);
     world.pass(Duration::from_secs(3600));
     let newcomer = world.session("C");
     all_allowed(&newcomer, &HARMFUL);
     newcomer.end();
     all_refused(&a, "«B»", &HARMFUL);
-    b.end();
+    let refusal = refused(&a, "git stash");
+    let end_it = refusal
+        .split('`')
+        .find(|part| part.ends_with("session end"));
+    all_allowed(&a, &[&format!("{} && git stash", end_it.unwrap())]);
+    a.run(end_it.unwrap()).ok();
     world.save("b.txt", "the user's\n");
     all_allowed(&a, &HARMFUL);
 }
