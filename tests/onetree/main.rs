@@ -18,6 +18,7 @@ mod generated;
 mod lines;
 mod notice;
 mod pull;
+mod safety_net;
 mod shell_writes;
 mod snapshot;
 mod soak;

@@ -6,6 +6,7 @@ use onetree::path::RepoPath;
 use onetree::session::{Owner, SessionId};
 
 use super::model::{self, Shape, Subject};
+use crate::common::{Out, World};
 
 const UNIQUE: Shape = Shape {
     lines: 30,
@@ -106,6 +107,55 @@ impl Subject for Pure {
     }
 }
 
+impl World {
+    /// `None` where it stopped to ask. Having nothing to do is no question.
+    fn unless_asked(&self, by: &str, args: &[&str]) -> Option<Out> {
+        let out = self.onetree(&[&["--session", by], args].concat());
+        if out.stderr.contains("not clearly yours") {
+            return None;
+        }
+        Some(if out.stderr.contains("nothing to") {
+            out
+        } else {
+            out.ok()
+        })
+    }
+}
+
+impl Subject for World {
+    fn new(head: &str) -> Self {
+        World::new(&[("file", head)])
+    }
+
+    fn write(&mut self, by: &str, text: &str) {
+        match by {
+            "user" => self.save("file", text),
+            id => drop(self.session(id).write("file", text)),
+        }
+    }
+
+    fn commit(&mut self, by: &str, leave_doubt: bool) -> Option<String> {
+        let args = ["commit", "-m", by, "--leave", "file"];
+        self.unless_asked(by, &args[..if leave_doubt { 5 } else { 3 }])?;
+        Some(self.committed("file"))
+    }
+
+    fn discard(&mut self, by: &str) -> Option<String> {
+        self.unless_asked(by, &["discard", "file"])?;
+        Some(self.disk())
+    }
+
+    fn move_head(&mut self, head: &str, disk: &str) {
+        self.save("file", head);
+        self.git(&["commit", "-qam", "upstream"]);
+        self.save("file", disk);
+    }
+
+    fn disk(&self) -> String {
+        self.read("file")
+    }
+}
+
 /// The percentage of chains that need no question.
 fn unasked<S: Subject>(chains: u32, shape: Shape) -> f64 {
     let unasked = (0..chains)
@@ -166,4 +216,25 @@ fn five_thousand_chains_of_each_shape() {
             },
         );
     }
+}
+
+#[test]
+fn a_few_chains_through_the_binary() {
+    assert_eq!(unasked::<World>(3, UNIQUE), 100.0);
+}
+
+#[test]
+#[ignore = "takes a minute; .ci/run runs it"]
+fn more_chains_through_the_binary() {
+    assert!(unasked::<World>(60, UNIQUE) >= 99.5);
+    assert!(unasked::<World>(60, REPEATED) >= 97.0);
+    unasked::<World>(
+        30,
+        Shape {
+            lines: 6,
+            steps: 16,
+            trespass: true,
+            ..UNIQUE
+        },
+    );
 }

@@ -1,4 +1,7 @@
 //! Ownership by line, as users meet it.
 
 mod chains;
+mod formatters;
+mod history;
 mod model;
+mod splitting;

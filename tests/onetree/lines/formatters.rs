@@ -1,0 +1,147 @@
+//! Real formatters over two sessions' untidy lines and an untidy committed one.
+
+use std::time::Duration;
+
+use crate::common::{Run, World};
+
+struct Sample {
+    file: &'static str,
+    /// Formats the file that is named after it, in place.
+    formatter: &'static str,
+    /// Tidy, except for the line that holds `untidy`. `@` stands for where the sessions write.
+    head: &'static str,
+    a: &'static str,
+    b: &'static str,
+}
+
+const PRETTIER: Sample = Sample {
+    file: "app.ts",
+    formatter: "prettier --log-level error --write",
+    head: "const untidy=1\n\nexport function main() {\n  start();\n@  stop();\n}\n",
+    a: "let alpha={'size':0XFF,ratio:.50,big:1E3}\nalpha_call(first_long_argument_name, second_long_argument_name, x => x + third_long_one)\n",
+    b: "      if(beta) beta_call(\n'it\\'s',\n(1+2))\n",
+};
+
+const RUFF: Sample = Sample {
+    file: "app.py",
+    formatter: "ruff format -q --no-cache",
+    head: "untidy=1\n\n\ndef main():\n    start()\n@    stop()\n",
+    a: "    alpha={'size':0XFF,'ratio':.5,'big':1E3,'s':U'x'};alpha_two=(2)\n    alpha_call(first_long_argument_name, second_long_argument_name, third_long_argument_name, 4)\n",
+    b: "    if (beta): beta_call(\n        'b', 1 +\n        2)\n    def beta_inner(): pass\n",
+};
+
+const RUSTFMT: Sample = Sample {
+    file: "app.rs",
+    formatter: "rustfmt --edition 2024",
+    head: "const untidy:u8=1;\n\nfn main() {\n    start();\n@    stop();\n}\n",
+    a: "use alpha::{z,y};\nlet alpha=alpha_items.iter().filter(|item| item.first_long_method_name().second_long_method_name(argument).is_some()).count();\n",
+    b: "match beta {1=>{beta_one()} _=>beta_call(\n2,\n)};\n",
+};
+
+impl Sample {
+    fn world(&self) -> World {
+        let world = World::new(&[(self.file, &self.head.replace('@', ""))]);
+        world
+            .session("A")
+            .write(self.file, self.head.replace('@', self.a));
+        world.session("B").write(
+            self.file,
+            self.head.replace('@', &[self.a, self.b].concat()),
+        );
+        world
+    }
+
+    fn format(&self) -> String {
+        format!("{} {}", self.formatter, self.file)
+    }
+
+    /// Whoever ran the formatter owns the committed line that it changed, and nothing else.
+    fn check(&self, world: &World, formatter: &str) {
+        let (file, disk) = (self.file, world.read(self.file));
+        assert!(!disk.contains(self.a) && !disk.contains(self.b), "{disk}");
+        for (id, word) in [("B", "beta"), ("A", "alpha"), (formatter, "untidy")] {
+            let before = world.committed(file);
+            world.onetree(&["--session", id, "commit", "-m", word]).ok();
+            let after = world.committed(file);
+            for other in ["alpha", "beta", "untidy"] {
+                let lines = |text: &str| {
+                    Vec::from_iter(
+                        text.lines()
+                            .filter(|it| it.contains(other))
+                            .map(str::to_owned),
+                    )
+                };
+                let is_its = other == word || other == "untidy" && id == formatter;
+                assert_eq!(
+                    lines(&after),
+                    lines(if is_its { &disk } else { &before }),
+                    "{id} committed {after}"
+                );
+            }
+            world.save(world.top.join(file), &after);
+            world.sh(&format!("cd .. && {}", self.format())).ok();
+            if after == disk {
+                return;
+            }
+        }
+        panic!("the commits do not add up to {disk}");
+    }
+
+    fn check_all(&self) {
+        let world = self.world();
+        world
+            .session("C")
+            .run(&self.format())
+            .ok()
+            .never_says("restore");
+        self.check(&world, "C");
+
+        // Format on save, some time later.
+        let world = self.world();
+        world.pass(Duration::from_secs(60));
+        world.sh(&self.format()).ok();
+        self.check(&world, "user");
+
+        // A hook that follows an agent's edit tool.
+        let world = self.world();
+        world.session("A").edit(self.file, "alpha_", "alpha__");
+        world
+            .command("bash")
+            .args(["-c", &self.format()])
+            .out()
+            .ok();
+        self.check(&world, "A");
+    }
+}
+
+#[test]
+#[ignore = "needs prettier; .ci/run runs it"]
+fn prettier() {
+    PRETTIER.check_all();
+}
+
+#[test]
+#[ignore = "needs ruff; .ci/run runs it"]
+fn ruff() {
+    RUFF.check_all();
+}
+
+#[test]
+#[ignore = "needs rustfmt; .ci/run runs it"]
+fn rustfmt() {
+    RUSTFMT.check_all();
+}
+
+#[test]
+fn indenting_committed_code_is_the_writers_own_change() {
+    let world = World::new(&[("f.js", "one();\ntwo();\n")]);
+    world
+        .session("A")
+        .edit("f.js", "one();\n", "one();\nalpha();\n");
+    world
+        .session("B")
+        .write("f.js", "if (x) {\n  one();\n  alpha();\n  two();\n}\n");
+    world.session("B").commit("wrap").ok();
+    assert_eq!(world.committed("f.js"), "if (x) {\n  one();\n  two();\n}\n");
+    assert_eq!(world.owners(), ["f.js: A"]);
+}

@@ -1,0 +1,169 @@
+//! A seeded simulation of eight careless sessions and a user. Every line is unique, and none is
+//! deleted on purpose except by a discard, so each must end in HEAD, on disk or restorable.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+
+use super::{copies, hidden, listed};
+use crate::common::{Observer, World};
+
+const SESSIONS: [&str; 8] = ["A", "B", "C", "D", "E", "F", "G", "H"];
+const FILES: [&str; 8] = ["t0", "t1", "t2", "d/t3", "n0", "n1", "d/n2", "e/n3"];
+const DESTRUCTIVE: [&str; 10] = [
+    "git reset -q --hard",
+    "git checkout -q .",
+    "git clean -qfd",
+    "git stash -qu && git stash drop -q",
+    "git stash -qu && git stash pop -q",
+    "git restore -q --staged --worktree FILE",
+    "rm -f FILE",
+    "rm -rf d",
+    "echo > FILE",
+    "git add -A && git commit -qm swept",
+];
+
+struct Simulation {
+    world: World,
+    rng: Rng,
+    /// Each line written so far that onetree has had the chance to see.
+    written: BTreeSet<String>,
+    /// Lines that were in HEAD, or in a copy that a conflict pointed to.
+    safe: BTreeSet<String>,
+    /// What each session last read of which file.
+    read: [Option<(&'static str, String)>; 8],
+    log: Vec<String>,
+}
+
+impl Simulation {
+    fn text(&self, file: &str) -> String {
+        std::fs::read_to_string(self.world.repo.join(file)).unwrap_or_default()
+    }
+
+    fn with_new_line(&mut self, text: &str, by: &str) -> String {
+        let line = format!("{by}_wrote_{}", self.log.len());
+        let mut lines = Vec::from_iter(text.lines());
+        lines.insert(self.rng.usize(..=lines.len()), &line);
+        let text = lines.join("\n") + "\n";
+        self.written.insert(line);
+        text
+    }
+
+    fn step(&mut self) {
+        let number = self.rng.usize(..SESSIONS.len());
+        let (id, file) = (SESSIONS[number], FILES[self.rng.usize(..FILES.len())]);
+        let (text, action) = (self.text(file), self.rng.u8(..100));
+        let command = DESTRUCTIVE[self.rng.usize(..DESTRUCTIVE.len())].replace("FILE", file);
+        self.log.push(format!(
+            "{}: {id} does {action} to {file} ({command})",
+            self.log.len()
+        ));
+        let stale = self.read[number].take().filter(|_| action < 8);
+        let (file, text) = stale.unwrap_or((file, text));
+        let edited = if action < 62 {
+            self.with_new_line(&text, if action < 50 { id } else { "user" })
+        } else {
+            text
+        };
+        let agent = self.world.session(id);
+        match action {
+            ..25 => drop(agent.write(file, &edited)),
+            25..40 if self.world.exists(file) => drop(agent.edit(file, &self.text(file), &edited)),
+            25..50 => drop(
+                agent
+                    .run(&format!(
+                        "mkdir -p d e; printf '{}' > {file}",
+                        edited.replace('\n', "\\n")
+                    ))
+                    .ok(),
+            ),
+            50..62 => self.world.save(file, &edited),
+            62..66 => drop(hidden(&agent, &command)),
+            66..68 => drop(agent.onetree(&["run", "--force", "-c", &command])),
+            68..72 => drop(agent.shell(&command)),
+            72..82 => drop(agent.onetree(&["commit", "-m", id, "--leave", "."])),
+            82..85 => drop(agent.onetree(&["discard", file])),
+            85..88 => drop(agent.onetree(&["run", "--force", "-c", &format!("git add {file}")])),
+            88..92 => self.keep(copies(&agent.onetree(&["restore"]))),
+            _ => self.read[number] = Some((file, edited)),
+        }
+    }
+
+    fn keep(&mut self, texts: impl IntoIterator<Item = String>) {
+        for text in texts {
+            self.safe.extend(
+                text.lines()
+                    .map(|line| line.trim_start_matches('+').to_owned()),
+            );
+        }
+    }
+
+    /// Restores all that there is, and says how many lines had been missing.
+    fn audit(&mut self) -> usize {
+        let on_disk = |it: &Self| FILES.map(|file| it.text(file));
+        self.keep([self.world.git(&["log", "-p", "--format="])]);
+        self.keep(on_disk(self));
+        let missing = self.written.difference(&self.safe).count();
+        for file in FILES {
+            for id in SESSIONS.into_iter().chain(["user"]) {
+                // Each call goes one removal further back, until only conflicts are left.
+                let mut last = None;
+                while !self.written.is_subset(&self.safe) {
+                    let out = self.world.onetree(&["--session", id, "restore", file]);
+                    self.keep(copies(&out).into_iter().chain(on_disk(self)));
+                    if last.replace((out.stdout.clone(), out.stderr.clone(), self.text(file)))
+                        == Some((out.stdout, out.stderr, self.text(file)))
+                    {
+                        break;
+                    }
+                }
+            }
+        }
+        let lost = Vec::from_iter(self.written.difference(&self.safe));
+        let log = self.log[self.log.len().saturating_sub(100)..].join("\n");
+        assert!(
+            lost.is_empty(),
+            "lost {lost:?}\n{log}\n{}",
+            listed(&self.world.session("A"))
+        );
+        // From here on, only lines that are uncommitted now have to survive.
+        self.safe.clear();
+        let now = on_disk(self).concat();
+        self.written.retain(|line| now.lines().any(|it| it == line));
+        missing
+    }
+}
+
+fn simulate(observer: Observer, seed: u64, rounds: usize) {
+    let tracked = Vec::from_iter(FILES[..4].iter().map(|file| (*file, "first\nlast\n")));
+    let mut simulation = Simulation {
+        world: observer.world(&tracked),
+        rng: Rng::with_seed(seed),
+        written: BTreeSet::new(),
+        safe: BTreeSet::new(),
+        read: Default::default(),
+        log: Vec::new(),
+    };
+    let mut missing = 0;
+    for _ in 0..rounds {
+        (0..100).for_each(|_| simulation.step());
+        missing += simulation.audit();
+    }
+    println!(
+        "{} steps wiped {missing} lines, and all were restorable",
+        simulation.log.len()
+    );
+    assert!(missing > 0, "nothing was wiped, so nothing was tested");
+}
+
+#[test]
+fn a_hundred_steps_lose_no_line() {
+    simulate(Observer::Scan, 1, 1);
+}
+
+crate::common::under_both_observers! {
+    #[ignore = "takes minutes; .ci/run runs it"]
+    fn two_thousand_steps_lose_no_line(observer) {
+        simulate(observer, 2, 20);
+    }
+}

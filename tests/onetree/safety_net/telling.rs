@@ -1,0 +1,111 @@
+use super::{hidden, listed};
+use crate::common::{Agent, World};
+
+/// B has a line in `f`, and A is at work too.
+fn world() -> World {
+    let world = World::new(&[("f", "k\n")]);
+    world.session("A").run("true").ok();
+    world.session("B").write("f", "k\nfrom b\n");
+    world
+}
+
+/// What a session hears at its next call that scans.
+fn hears(agent: &Agent) -> String {
+    hidden(agent, "true").ok().stderr
+}
+
+#[test]
+fn the_wiper_and_the_owner_are_each_told_once() {
+    let world = world();
+    let (a, b) = (world.session("A"), world.session("B"));
+    hidden(&a, "git reset -q --hard")
+        .ok()
+        .says("«B» from f")
+        .says("`onetree restore`");
+    b.run("true")
+        .ok()
+        .says("work of yours was removed from f when «A» ran")
+        .says("`onetree restore`");
+    assert_eq!((hears(&a), hears(&b)), Default::default());
+}
+
+#[test]
+fn hooks_tell_the_same() {
+    let world = world();
+    world.save("../tidy.sh", "git reset -q --hard");
+    for (id, command) in [("A", "sh ../tidy.sh"), ("B", "ls")] {
+        let answer = world.session(id).shell(command);
+        assert!(
+            answer["notice"]
+                .as_str()
+                .is_some_and(|it| it.contains("onetree restore")),
+            "{answer}"
+        );
+    }
+}
+
+#[test]
+fn a_rewind_that_no_call_made_is_noticed_and_undone() {
+    let world = world();
+    let b = world.session("B");
+    world.save("f", "k\n");
+    assert!(hears(&b).contains("removed from f outside any session's call"));
+    b.onetree(&["restore"]).ok();
+    assert_eq!(world.owners(), ["f: B"]);
+}
+
+#[test]
+fn work_that_was_stashed_and_popped_is_no_loss() {
+    let world = world();
+    let (a, b) = (world.session("A"), world.session("B"));
+    hidden(&a, "git stash -q; git stash pop -q").ok().silent();
+    hidden(&a, "git stash -q").ok();
+    hidden(&a, "git stash pop -q").ok();
+    assert_eq!(hears(&b), "");
+    b.edit("f", "from b", "changed again");
+    assert_eq!(listed(&b), "");
+}
+
+#[test]
+fn an_owners_own_undoing_and_a_targeted_edit_are_no_loss() {
+    let world = world();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("git checkout -q f").ok().silent();
+    b.write("f", "k\nagain\n");
+    assert!(!a.edit("f", "again\n", "").to_string().contains("restore"));
+    assert_eq!(hears(&b), "");
+    b.onetree(&["restore"]).code(1);
+    b.onetree(&["restore", "f"]).ok();
+    assert!(world.read("f").len() > "k\n".len());
+}
+
+#[test]
+fn a_session_alone_hears_only_of_the_users_work() {
+    let world = World::new(&[("f", "k\n"), ("g", "k\n")]);
+    let a = world.session("A");
+    a.write("f", "k\na\n");
+    a.run("git reset -q --hard").ok().silent();
+    world.save("g", "k\nthe user's\n");
+    a.run("git reset -q --hard").ok().says("the user from g");
+}
+
+#[test]
+fn a_session_is_told_when_another_committed_its_lines() {
+    let world = world();
+    hidden(&world.session("A"), "git commit -qam all").ok();
+    assert!(hears(&world.session("B")).contains("«A» committed your uncommitted lines in f"));
+    assert_eq!(listed(&world.session("B")), "");
+}
+
+#[test]
+fn a_session_is_told_when_the_branch_changed_under_it() {
+    let world = world();
+    hidden(&world.session("A"), "git switch -qc other")
+        .ok()
+        .silent();
+    world
+        .session("B")
+        .run("true")
+        .ok()
+        .says("from main to other");
+}
