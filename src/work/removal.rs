@@ -37,8 +37,9 @@ impl Consequence {
         let wiped = match self.how {
             Some((_, Manner::Move)) => return None,
             Some((evidence, Manner::Replace)) => {
-                // What a long command may not even have done counts only if nothing is left.
+                // The user may have deleted the user's own lines while a long command ran.
                 evidence.is_sure()
+                    || self.others(removed).any(|owner| *owner != Owner::User)
                     || matches!(self.after.image, Image::Absent | Image::Committed(_))
             }
             Some((_, Manner::Edit | Manner::Discard)) => false,

@@ -27,7 +27,7 @@ fn neighbouring_lines_split_and_the_users_stay_out() {
     b.onetree(&["diff"])
         .ok()
         .says("-two = 2\n+two = 20\n")
-        .never_says("10")
+        .never_says("= 10")
         .never_says("note");
 
     let disk = world.read("f");

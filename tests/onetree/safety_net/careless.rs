@@ -1,7 +1,7 @@
 //! A seeded simulation of eight careless sessions and a user. Every line is unique, and none is
 //! deleted on purpose except by a discard, so each must end in HEAD, on disk or restorable.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
@@ -26,8 +26,8 @@ const DESTRUCTIVE: [&str; 10] = [
 struct Simulation {
     world: World,
     rng: Rng,
-    /// Each line written so far that onetree has had the chance to see.
-    written: BTreeSet<String>,
+    /// The lines that have to survive, each with its file.
+    written: BTreeMap<String, &'static str>,
     /// Lines that were in HEAD, or in a copy that a conflict pointed to.
     safe: BTreeSet<String>,
     /// What each session last read of which file.
@@ -40,12 +40,12 @@ impl Simulation {
         std::fs::read_to_string(self.world.repo.join(file)).unwrap_or_default()
     }
 
-    fn with_new_line(&mut self, text: &str, by: &str) -> String {
+    fn with_new_line(&mut self, file: &'static str, text: &str, by: &str) -> String {
         let line = format!("{by}_wrote_{}", self.log.len());
         let mut lines = Vec::from_iter(text.lines());
         lines.insert(self.rng.usize(..=lines.len()), &line);
         let text = lines.join("\n") + "\n";
-        self.written.insert(line);
+        self.written.insert(line, file);
         text
     }
 
@@ -54,17 +54,15 @@ impl Simulation {
         let (id, file) = (SESSIONS[number], FILES[self.rng.usize(..FILES.len())]);
         let (text, action) = (self.text(file), self.rng.u8(..100));
         let command = DESTRUCTIVE[self.rng.usize(..DESTRUCTIVE.len())].replace("FILE", file);
-        self.log.push(format!(
-            "{}: {id} does {action} to {file} ({command})",
-            self.log.len()
-        ));
         let stale = self.read[number].take().filter(|_| action < 8);
         let (file, text) = stale.unwrap_or((file, text));
         let edited = if action < 62 {
-            self.with_new_line(&text, if action < 50 { id } else { "user" })
+            self.with_new_line(file, &text, if action < 50 { id } else { "user" })
         } else {
             text
         };
+        self.log
+            .push(format!("{id} does {action} to {file} (or `{command}`)"));
         let agent = self.world.session(id);
         match action {
             ..25 => drop(agent.write(file, &edited)),
@@ -98,39 +96,61 @@ impl Simulation {
         }
     }
 
-    /// Restores all that there is, and says how many lines had been missing.
-    fn audit(&mut self) -> usize {
-        let on_disk = |it: &Self| FILES.map(|file| it.text(file));
-        self.keep([self.world.git(&["log", "-p", "--format="])]);
-        self.keep(on_disk(self));
-        let missing = self.written.difference(&self.safe).count();
-        for file in FILES {
-            for id in SESSIONS.into_iter().chain(["user"]) {
-                // Each call goes one removal further back, until only conflicts are left.
-                let mut last = None;
-                while !self.written.is_subset(&self.safe) {
-                    let out = self.world.onetree(&["--session", id, "restore", file]);
-                    self.keep(copies(&out).into_iter().chain(on_disk(self)));
-                    if last.replace((out.stdout.clone(), out.stderr.clone(), self.text(file)))
-                        == Some((out.stdout, out.stderr, self.text(file)))
-                    {
-                        break;
-                    }
-                }
-            }
+    fn on_disk(&self) -> [String; 8] {
+        FILES.map(|file| self.text(file))
+    }
+
+    fn missing(&self) -> Vec<(String, &'static str)> {
+        let missing = self
+            .written
+            .iter()
+            .filter(|(line, _)| !self.safe.contains(*line));
+        missing.map(|(line, file)| (line.clone(), *file)).collect()
+    }
+
+    /// Asks as the line's writer, each time for one removal further back, until it turns up.
+    fn recover(&mut self, line: &str, file: &str) {
+        let (writer, _) = line.split_once('_').unwrap();
+        let mut last = None;
+        while !self.safe.contains(line) {
+            let out = self.world.onetree(&["--session", writer, "restore", file]);
+            self.keep(copies(&out).into_iter().chain([self.text(file)]));
+            let state = Some((out.stdout, out.stderr, self.text(file)));
+            assert!(
+                state != last,
+                "lost {line} of {file}\n{}\n{}\n{state:?}",
+                listed(&self.world.session("A")),
+                Vec::from_iter(self.log.iter().filter(|it| it.contains(line)).cloned()).join("\n"),
+            );
+            last = state;
         }
-        let lost = Vec::from_iter(self.written.difference(&self.safe));
-        let log = self.log[self.log.len().saturating_sub(100)..].join("\n");
-        assert!(
-            lost.is_empty(),
-            "lost {lost:?}\n{log}\n{}",
-            listed(&self.world.session("A"))
-        );
-        // From here on, only lines that are uncommitted now have to survive.
+    }
+
+    /// Finds every line, and says how many had been missing.
+    fn audit(&mut self) -> usize {
+        self.keep([self.world.git(&["log", "-p", "--format="])]);
+        self.keep(self.on_disk());
+        let missing = self.missing();
+        for (line, file) in &missing {
+            self.recover(line, file);
+        }
+        // From here on, only the lines that are on disk now have to survive.
+        let now = self.on_disk().concat();
+        self.written
+            .retain(|line, _| now.lines().any(|it| it == line));
         self.safe.clear();
-        let now = on_disk(self).concat();
-        self.written.retain(|line| now.lines().any(|it| it == line));
-        missing
+        missing.len()
+    }
+
+    /// Notes in the log which lines the step took from the disk or put there.
+    fn logged_step(&mut self) {
+        let lines =
+            |texts: [String; 8]| BTreeSet::from_iter(texts.concat().lines().map(str::to_owned));
+        let before = lines(self.on_disk());
+        self.step();
+        let after = lines(self.on_disk());
+        let note = format!(": -{:?} +{:?}", &before - &after, &after - &before);
+        self.log.last_mut().unwrap().push_str(&note);
     }
 }
 
@@ -139,14 +159,14 @@ fn simulate(observer: Observer, seed: u64, rounds: usize) {
     let mut simulation = Simulation {
         world: observer.world(&tracked),
         rng: Rng::with_seed(seed),
-        written: BTreeSet::new(),
+        written: BTreeMap::new(),
         safe: BTreeSet::new(),
         read: Default::default(),
         log: Vec::new(),
     };
     let mut missing = 0;
     for _ in 0..rounds {
-        (0..100).for_each(|_| simulation.step());
+        (0..100).for_each(|_| simulation.logged_step());
         missing += simulation.audit();
     }
     println!(

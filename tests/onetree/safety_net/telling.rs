@@ -30,6 +30,17 @@ fn the_wiper_and_the_owner_are_each_told_once() {
 }
 
 #[test]
+fn a_slow_script_that_overwrites_a_sessions_lines_is_a_loss_too() {
+    let world = world();
+    hidden(&world.session("A"), "sleep 0.6; echo generated > f")
+        .ok()
+        .says("onetree restore");
+    assert!(hears(&world.session("B")).contains("removed from f"));
+    world.session("B").onetree(&["restore"]).ok();
+    assert!(world.read("f").contains("generated\n") && world.read("f").contains("from b\n"));
+}
+
+#[test]
 fn hooks_tell_the_same() {
     let world = world();
     world.save("../tidy.sh", "git reset -q --hard");
@@ -86,7 +97,10 @@ fn a_session_alone_hears_only_of_the_users_work() {
     a.write("f", "k\na\n");
     a.run("git reset -q --hard").ok().silent();
     world.save("g", "k\nthe user's\n");
-    a.run("git reset -q --hard").ok().says("the user from g");
+    a.run("git reset -q --hard")
+        .ok()
+        .says("work of the user")
+        .says("from g");
 }
 
 #[test]
