@@ -54,14 +54,14 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
     let mut message =
         "some work is not back, because of a conflict with what is there now".to_owned();
     let mut hints = Vec::new();
-    for (missing, copy) in &restoration.conflicts {
+    for missing in &restoration.conflicts {
         let file = text::plain(missing.path.seen_from(&context.folder));
         let _ = write!(
             message,
             "\n  {file}: the work of {}",
             names(&missing.owners, &sessions)
         );
-        match copy {
+        match context.work.saved_copy(missing) {
             Some(copy) => hints.push(format!(
                 "to compare it with the saved copy: diff {} {}",
                 missing.path.operand(&context.folder),
@@ -102,15 +102,17 @@ fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<(
             (None, _) => "outside any session's call".to_owned(),
         };
 
+        let conflict = it
+            .is_in_conflict()
+            .then(|| match context.work.saved_copy(it) {
+                Some(copy) => format!("; in conflict, saved as {}", text::plain_path(&copy)),
+                None => "; in conflict".to_owned(),
+            });
         let _ = writeln!(
             lines,
             "{age:>12}  {BOLD}{file}{BOLD:#}  {staged}work of {}  {DIM}{how}{}{DIM:#}",
             names(owners, sessions),
-            if it.is_in_conflict() {
-                "; in conflict"
-            } else {
-                ""
-            }
+            conflict.unwrap_or_default()
         );
     }
     if missing.is_empty() {

@@ -18,6 +18,9 @@ use super::{Version, Weave, token};
 use crate::git::Mode;
 use crate::session::{Owner, SessionId};
 
+/// The number of the first step that takes work from a weave with no ghosts.
+const REMOVAL: u64 = 1;
+
 /// The file at the moments that a restore is worked out from.
 #[derive(Clone, Copy)]
 pub struct Moments<'a> {
@@ -107,19 +110,21 @@ impl Weave {
         let mut weave = self.clone();
         weave.drop_ghosts(|_, _| true);
         let remover = stranger("\0remover")?;
-        let (_, rewritten) = weave.take_step(Step::new(head, after, remover.clone()));
-        let taking = weave.ghost_steps().max();
+        let (_, mut contested) = weave.take_step(Step::new(head, after, remover.clone()));
+        contested.extend(weave.unbury(&remover));
+        if !weave.has_ghosts() {
+            return Some(Restored {
+                version: now.clone(),
+                complete: true,
+            });
+        }
         weave.take_step(Step::new(head, now, stranger("\0later")?));
 
-        let is_taken = |marks: &Marks| marks.lost.is_some() && Some(marks.lost_in) == taking;
-        let by_remover = |id| weave.changes.is_by(id, &remover);
         // The change whose work in this run the removal took.
         let taken = |Run { marks, .. }: &Run| {
-            let ghost = marks.ghost().filter(|_| is_taken(marks));
-            let replaced = marks
-                .added_by()
-                .filter(|_| marks.died.is_some_and(by_remover));
-            ghost.or(replaced).filter(|id| wanted.contains(id))
+            marks
+                .ghost()
+                .filter(|id| marks.lost_in == REMOVAL && wanted.contains(id))
         };
         let missing: Ids = weave.runs.iter().filter_map(taken).collect();
         let is_new_file = !self.body.by.is_empty();
@@ -133,7 +138,7 @@ impl Weave {
         }
 
         let (present, mut blocked) = weave.rivals(&taken, &self.live_changes().collect());
-        blocked.extend(missing.intersection(&rewritten));
+        blocked.extend(missing.intersection(&contested));
         let blocked = reach(blocked, self.needs().iter().map(|it| (it.on, it.of)));
         let reviving = &(&missing - &blocked) - &present;
         let revived = Vec::from_iter(
@@ -171,6 +176,32 @@ impl Weave {
             version: Version::Text { mode, bytes },
             complete: (&missing - &present).is_disjoint(&blocked),
         })
+    }
+
+    /// Makes ghosts of the lines that `remover` replaced. Gives the changes that had themselves
+    /// replaced committed lines there, so that two versions of those lines now compete.
+    fn unbury(&mut self, remover: &Author) -> Ids {
+        let runs = || self.runs.iter();
+        let writing: Ids = runs()
+            .filter(|run| token::has_words(&run.text))
+            .filter_map(|run| run.marks.born)
+            .collect();
+        let replacing: Ids = runs()
+            .filter(|run| run.marks.in_head())
+            .filter_map(|run| run.marks.died)
+            .collect();
+        let mut contested = Ids::new();
+        for Run { marks, .. } in self.runs.iter_mut().filter(|run| run.marks.is_buried()) {
+            if let Some(by) = marks.died.take_if(|id| self.changes.is_by(*id, remover)) {
+                contested.extend(
+                    marks
+                        .born
+                        .filter(|id| writing.contains(&by) && replacing.contains(id)),
+                );
+                (marks.lost, marks.lost_in) = (Some(Lost::Line), REMOVAL);
+            }
+        }
+        contested
     }
 
     /// Of the changes that `taken` names: those whose lines were written again in the same place,

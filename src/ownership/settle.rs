@@ -168,7 +168,7 @@ impl Weave {
         }
     }
 
-    pub(super) fn ghost_steps(&self) -> impl Iterator<Item = u64> {
+    fn ghost_steps(&self) -> impl Iterator<Item = u64> {
         let lines = self
             .runs
             .iter()

@@ -137,3 +137,61 @@ fn a_lock_file_is_never_merged() {
     );
     assert!(!after_reset(&file, "a 1\nm 1\nz 2\n").1);
 }
+
+/// Inserts and deletes some lines. Apart from blank ones, no line is ever written twice.
+fn edited(rng: &mut fastrand::Rng, version: &Version, by: &str) -> String {
+    let old = show(version);
+    let mut lines = Vec::from_iter(old.split_inclusive('\n').map(str::to_owned));
+    let start = rng.usize(..=lines.len());
+    let cut = [0, 0, 0, 1, 2, 50][rng.usize(..6)];
+    let new = (0..rng.usize(..4)).map(|_| match rng.u8(..6) {
+        0 => "\n".to_owned(),
+        _ => format!("{by}{}\n", rng.u64(..)),
+    });
+    lines.splice(start..lines.len().min(start + cut), Vec::from_iter(new));
+    lines.concat()
+}
+
+#[test]
+fn a_complete_restore_has_every_lost_line_once_and_every_newer_one() {
+    let mut complete_restores = 0;
+    for seed in 0..1500 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut file = File::new("f", "k1\nk2\nk3\nk4\n");
+        for _ in 0..rng.usize(1..8) {
+            let by = ["A", "B"][rng.usize(..2)];
+            file.write(by, &edited(&mut rng, &file.disk, by));
+        }
+        let after = text(&edited(
+            &mut rng,
+            [&file.head, &file.disk][usize::from(seed % 2 == 0)],
+            "R",
+        ));
+        let mut now = after.clone();
+        for _ in 0..rng.usize(..4) {
+            now = if rng.u8(..8) == 0 {
+                file.head.clone()
+            } else {
+                text(&edited(&mut rng, &now, "N"))
+            };
+        }
+        let (restored, complete) = restore(&file, &after, &now);
+        let (before, after, now) = (show(&file.disk), show(&after), show(&now));
+        let story = format!("seed {seed}: {before:?}, {after:?}, {now:?}, {restored:?}");
+        let count = |line: &str| restored.lines().filter(|it| *it == line).count();
+        for line in now.lines().filter(|line| line.len() > 2) {
+            assert_eq!(count(line), 1, "{line} in {story}");
+        }
+        for line in before
+            .lines()
+            .filter(|line| line.starts_with('A') && !after.contains(line))
+        {
+            assert!(
+                count(line) == 1 || count(line) == 0 && !complete,
+                "{line} in {story}"
+            );
+        }
+        complete_restores += usize::from(complete);
+    }
+    assert!(complete_restores > 1200, "{complete_restores}");
+}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{copies, hidden, listed};
+use super::{copies, hidden};
 use crate::common::{Observer, World};
 
 const SESSIONS: [&str; 8] = ["A", "B", "C", "D", "E", "F", "G", "H"];
@@ -114,12 +114,15 @@ impl Simulation {
         let mut last = None;
         while !self.safe.contains(line) {
             let out = self.world.onetree(&["--session", writer, "restore", file]);
-            self.keep(copies(&out).into_iter().chain([self.text(file)]));
-            let state = Some((out.stdout, out.stderr, self.text(file)));
+            let list = self.world.onetree(&["restore", "--list", file]).ok().stdout;
+            let saved = list
+                .lines()
+                .filter_map(|it| Some(self.world.read(it.split_once("saved as ")?.1)));
+            self.keep(Vec::from_iter(saved.chain([self.text(file)])));
+            let state = Some((out.stdout, list, self.text(file)));
             assert!(
-                state != last,
-                "lost {line} of {file}\n{}\n{}\n{state:?}",
-                listed(&self.world.session("A")),
+                state != last || self.safe.contains(line),
+                "lost {line} of {file}\n{state:?}\n{}",
                 Vec::from_iter(self.log.iter().filter(|it| it.contains(line)).cloned()).join("\n"),
             );
             last = state;

@@ -1,7 +1,11 @@
 //! Lists the uncommitted work that was removed, and brings it back to its owners.
 
+mod choose;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+
+pub use choose::Restorer;
 
 use super::{Replacement, Work};
 use crate::error::Result;
@@ -11,7 +15,7 @@ use crate::ledger::{
 };
 use crate::ownership::{Moments, Restored, Step, Version, Weave};
 use crate::path::RepoPath;
-use crate::session::{Owner, Sessions};
+use crate::session::Owner;
 
 const COMMAND: &str = "onetree restore";
 
@@ -36,29 +40,14 @@ impl Missing {
     }
 }
 
-/// Who asks for work back.
-pub struct Restorer<'a> {
-    pub owner: &'a Owner,
-    /// A person with no part in any loss gets them all back.
-    pub is_person: bool,
-    /// Empty for the whole checkout.
-    pub paths: &'a [RepoPath],
-}
-
 #[derive(Debug, Default)]
 pub struct Restoration {
     /// The files, by whose work came back.
     pub restored: BTreeMap<Vec<Owner>, BTreeSet<RepoPath>>,
-    /// With the saved copy, where there is one.
-    pub conflicts: Vec<(Missing, Option<PathBuf>)>,
+    pub conflicts: Vec<Missing>,
 }
 
 impl Removal {
-    /// Whether this owner's work went by another's doing, in no targeted edit.
-    pub fn is_loss_of(&self, owner: &Owner) -> bool {
-        self.loss && owner != self.cause.by.as_ref().unwrap_or(&Owner::User)
-    }
-
     /// A discard, or the whole file's work dropped, as against lines that an edit deleted.
     fn is_wholesale(&self) -> bool {
         let nothing_left = matches!(self.after.image, Image::Absent | Image::Committed(_));
@@ -178,7 +167,7 @@ impl Work {
 
     pub fn restore(&mut self, history: &History, restorer: &Restorer) -> Result<Restoration> {
         let sessions = self.sessions_of(history.sessions.clone());
-        let mut pending = choose(self.missing(history, restorer.paths)?, restorer, &sessions);
+        let mut pending = restorer.choose(&self.missing(history, restorer.paths)?, &sessions);
         let mut restoration = Restoration::default();
         // One round takes each file's newest, since the next is merged into the result.
         while !pending.is_empty() {
@@ -210,13 +199,7 @@ impl Work {
                     FileRecord::Removal(missing.removal.clone()),
                 ));
                 if !complete {
-                    let copy = missing
-                        .removal
-                        .before
-                        .image
-                        .saved()
-                        .and_then(|id| self.images().path(id));
-                    restoration.conflicts.push((missing, copy));
+                    restoration.conflicts.push(missing);
                 }
             }
             for (owner, replacements) in writes {
@@ -225,6 +208,11 @@ impl Work {
             self.append(&records)?;
         }
         Ok(restoration)
+    }
+
+    /// Where a person can read the file as it was before the removal.
+    pub fn saved_copy(&self, missing: &Missing) -> Option<PathBuf> {
+        self.images().path(missing.removal.before.image.saved()?)
     }
 
     /// What to write, if anything, and whether that brings all of it back.
@@ -308,67 +296,4 @@ impl Taking {
             },
         )
     }
-}
-
-/// What one `restore` brings back of all that is missing, newest first.
-fn choose(missing: Vec<Missing>, restorer: &Restorer, sessions: &Sessions) -> Vec<Missing> {
-    let is_callers = |owner: &Owner| {
-        let mut parents = owner
-            .session()
-            .into_iter()
-            .flat_map(|id| sessions.ancestors(id));
-        owner == restorer.owner || parents.any(|id| Some(id) == restorer.owner.session())
-    };
-    let caused = |it: &Missing| it.removal.cause.by.as_ref().is_some_and(is_callers);
-    let only = |it: &Missing, test: &dyn Fn(&Owner) -> bool| {
-        let owners = Vec::from_iter(it.owners.iter().filter(|owner| test(owner)).cloned());
-        (!owners.is_empty()).then(|| Missing {
-            owners,
-            ..it.clone()
-        })
-    };
-    let named = !restorer.paths.is_empty();
-    // A conflict is reported once, and tried again only for a path.
-    let losses = |all: bool| {
-        Vec::from_iter(missing.iter().filter_map(|it| {
-            only(it, &|owner| {
-                let is_fresh = named || !it.removal.attempt_was(owner, Attempt::Conflict);
-                it.removal.is_loss_of(owner) && is_fresh && (all || caused(it) || is_callers(owner))
-            })
-        }))
-    };
-    let mut chosen = losses(named);
-    if !named {
-        return if chosen.is_empty() && restorer.is_person {
-            losses(true)
-        } else {
-            chosen
-        };
-    }
-    // Of what was dropped on purpose, each file gets back the latest. Lines that an edit deleted,
-    // or that the caller dropped along with others', wait until nothing else is missing there.
-    let mut served: BTreeSet<_> = chosen
-        .iter()
-        .filter(|it| !it.is_in_conflict())
-        .map(|it| it.path.clone())
-        .collect();
-    let mut done = BTreeSet::new();
-    for discards in [true, false] {
-        for it in missing
-            .iter()
-            .filter(|it| discards == (it.removal.is_wholesale() && !it.removal.loss))
-        {
-            let dropped = only(it, &|owner| {
-                !it.removal.is_loss_of(owner) && (caused(it) || is_callers(owner))
-            });
-            if let Some(dropped) = dropped.filter(|_| discards || !served.contains(&it.path))
-                && done.insert(&it.path)
-            {
-                served.insert(it.path.clone());
-                chosen.push(dropped);
-            }
-        }
-    }
-    chosen.sort_by_key(|it| std::cmp::Reverse(it.removal.at));
-    chosen
 }
