@@ -85,7 +85,7 @@ fn soak(source: &Path, count: u64) {
     world.git(&["config", "--global", "safe.directory", "*"]);
     world
         .command("git")
-        .args(["clone", "-q", "--no-checkout", "--shared"])
+        .args(["clone", "-q", "--no-checkout", "--no-hardlinks"])
         .arg(source)
         .arg(".")
         .out()

@@ -81,6 +81,15 @@ impl Session<'_> {
                 })
                 .collect();
             let (session, story, wanted) = (&self.agent.id, self.story.join("\n"), &step.changes);
+            if let Some(keep) = std::env::var_os("SOAK_KEEP") {
+                fs::write(world.top.join("top"), world.top.as_os_str().as_bytes()).unwrap();
+                world
+                    .command("cp")
+                    .arg("-a")
+                    .arg(&world.top)
+                    .arg(keep)
+                    .out();
+            }
             panic!(
                 "{subject} by {session}\nwanted {wanted:?}\nlanded {landed:?}\n{out:?}\n{story}\n{logs}"
             );
@@ -101,7 +110,7 @@ impl Session<'_> {
     /// Returns false if a call was killed.
     fn change(&mut self, path: &Path, old: &Entry, new: &Entry, risky: bool) -> bool {
         let file = self.agent.world.repo.join(path);
-        let in_place = old.0 == new.0 && new.0 != SYMLINK;
+        let in_place = old.0 == new.0 && new.0.starts_with("100");
         let text = self.shell_text(path, new, in_place);
         let content = || fs::read(self.blobs.join(&new.1)).unwrap();
         let plain =
@@ -151,27 +160,29 @@ impl Session<'_> {
         fields["session"] = self.agent.id.as_str().into();
         fields["cwd"] = json!(self.agent.world.repo);
         fields["call"] = self.calls.to_string().into();
-        let mut whole = true;
-        for event in ["before", "after"] {
-            if event == "after" {
-                tool.out().ok();
-            }
-            fields["event"] = event.into();
-            let mut hook = self.agent.world.command(ONETREE);
-            match self.call(
-                hook.args(["hook", "native"]),
-                fields.to_string().as_bytes(),
-                risky,
-            ) {
-                Some(out) => drop(
-                    out.ok()
-                        .never_says(r#"{"refuse""#)
-                        .never_says(r#"{"error""#),
-                ),
-                None => whole = false,
-            }
+        let announced = self.hook("before", &mut fields, risky);
+        tool.out().ok();
+        // A call with no `after` would count as running, and make others' writes to its files unsure.
+        if !self.hook("after", &mut fields, risky) {
+            self.hook("after", &mut fields, false);
         }
-        whole
+        announced
+    }
+
+    fn hook(&mut self, event: &str, fields: &mut Value, risky: bool) -> bool {
+        fields["event"] = event.into();
+        let mut hook = self.agent.world.command(ONETREE);
+        let out = self.call(
+            hook.args(["hook", "native"]),
+            fields.to_string().as_bytes(),
+            risky,
+        );
+        out.map(|out| {
+            out.ok()
+                .never_says(r#"{"refuse""#)
+                .never_says(r#"{"error""#)
+        })
+        .is_some()
     }
 
     fn succeeds(&mut self, command: &mut Command, input: &[u8], risky: bool) -> bool {
