@@ -56,6 +56,9 @@ pub const SESSION_ID_BYTES: usize = 256;
 /// How long removed work and the history of writes are kept.
 pub const KEEP: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
+/// How long `commit`, `diff` and `discard` wait for another session to finish writing one of their files.
+pub const WRITE_WAIT: Duration = Duration::from_secs(3);
+
 /// How long a call waits for another to finish appending to the ledger.
 pub const LEDGER_WAIT: Duration = Duration::from_secs(5);
 

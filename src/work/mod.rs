@@ -8,6 +8,7 @@ mod discard;
 mod file_log;
 mod fold;
 mod ignored;
+mod in_flight;
 mod overtaken;
 mod removal;
 mod renames;

@@ -163,21 +163,22 @@ impl Work {
         request: &Request,
         split: Split,
     ) -> Result<Vec<(FileWork, Choice)>> {
-        self.refresh()?;
-        self.follow_renames(|_, log| request.owner.session().is_none_or(|id| log.may_hold(id)));
+        let files = self.files_at_rest(&request.owner, |work| {
+            work.follow_renames(|_, log| request.owner.session().is_none_or(|id| log.may_hold(id)));
+            work.candidates(request)
+        })?;
         let (mut chosen, mut stops) = (Vec::new(), Vec::new());
         let neighbour = |other: &Owner| self.sessions().is_neighbour(&request.owner, other);
-        for path in self.candidates(request)? {
-            let file = self.file(&path)?;
+        for file in files {
             let selection = Selection {
                 owners: std::slice::from_ref(&request.owner),
-                doubt: request.on_doubt(&path),
+                doubt: request.on_doubt(&file.path),
                 neighbour: &neighbour,
             };
             match split(&file.weave, &selection) {
                 Ok(Choice::Nothing) if file.weave.is_clean() => {}
                 Ok(choice) => chosen.push((file, choice)),
-                Err(stop) => stops.push((path, stop)),
+                Err(stop) => stops.push((file.path, stop)),
             }
         }
         if stops.is_empty() {

@@ -122,7 +122,8 @@ impl Session<'_> {
             (0, _) if plain => {
                 self.succeeds(onetree.args(["write", "--"]).arg(path), &content(), risky)
             }
-            (0 | 1, Some(name)) => {
+            // An edit tool writes through a symlink, and cannot replace one.
+            (0 | 1, Some(name)) if !file.is_symlink() && new.0 != SYMLINK => {
                 let mut fields = json!({"writes": [name]});
                 if plain && let Ok(content) = String::from_utf8(content()) {
                     fields["content"] = content.into();

@@ -1,0 +1,72 @@
+//! Files that were read while another session's call was writing them.
+//!
+//! `cmd > file` empties the file first. Read at that moment, it looks as if the user had removed
+//! everyone's lines, and a commit would go ahead without the caller's.
+
+use std::time::{Duration, Instant};
+
+use super::{FileWork, Work};
+use crate::error::Result;
+use crate::ledger::CallRecord;
+use crate::limits;
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::shell::Script;
+
+impl Work {
+    /// The files that `choose` names, all under one HEAD, and read again for a short while as long
+    /// as one of them is caught in the middle of another session's write.
+    pub(super) fn files_at_rest(
+        &mut self,
+        reader: &Owner,
+        choose: impl Fn(&mut Self) -> Result<Vec<RepoPath>>,
+    ) -> Result<Vec<FileWork>> {
+        let start = Instant::now();
+        loop {
+            self.refresh()?;
+            let (mut files, mut unexplained) = (Vec::new(), Vec::new());
+            for path in choose(self)? {
+                let (file, log) = (self.file(&path)?, self.log_of(&path));
+                if log
+                    .last(None)
+                    .is_some_and(|last| last.side.image != file.found.image)
+                {
+                    unexplained.push((path, log.writes().count()));
+                }
+                files.push(file);
+            }
+            if unexplained.is_empty() || start.elapsed() > limits::WRITE_WAIT {
+                return Ok(files);
+            }
+            // A call is in the ledger before it writes.
+            self.ledger.refresh()?;
+            let recorded =
+                |(path, writes): &(RepoPath, usize)| self.log_of(path).writes().count() != *writes;
+            let mut others = self
+                .open_calls()
+                .filter(|call| reader.session() != Some(&call.session));
+            if !unexplained.iter().any(recorded)
+                && !others
+                    .any(|call| self.names_any(call, unexplained.iter().map(|(path, _)| path)))
+            {
+                return Ok(files);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn names_any<'p>(
+        &self,
+        call: &CallRecord,
+        mut paths: impl Iterator<Item = &'p RepoPath>,
+    ) -> bool {
+        let effects = self
+            .command_of(call)
+            .map(|(text, cwd)| Script::parse(text, &cwd).effects());
+        let effects = effects.unwrap_or_default();
+        paths.any(|path| {
+            call.declared.iter().any(|declared| declared.path == *path)
+                || effects.names(&self.checkout.absolute(path)).is_some()
+        })
+    }
+}
