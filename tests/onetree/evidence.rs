@@ -28,6 +28,17 @@ under_both_observers! {
         world.session("B").run("echo a").ok().silent();
     }
 
+    fn a_new_symlink_does_not_name_what_it_leads_to(observer) {
+        let world = observer.world(&[("src/a", "1\n"), ("b", "1\n"), ("d/c", "1\n")]);
+        let links = world.session("A").hold("ln -s src dir; ln -s b file; ln -s ../b d; cp -P dir twin", "true");
+        world.save("src/a", "2\n");
+        world.save("b", "2\n");
+        links.finish().ok();
+        let mut credited = world.owners();
+        credited.retain(|line| line.ends_with(": A"));
+        assert_eq!(credited, ["d/b: A", "dir: A", "file: A", "twin: A"]);
+    }
+
     fn overlapping_commands_keep_their_own_files(observer) {
         let world = observer.world(&[("a", "1\n"), ("b", "1\n")]);
         let first = world.session("A").hold("echo 2 >> a", "true");

@@ -141,7 +141,12 @@ impl Target {
                 vec![Target::Manifest(crate::path::follow(folder), names)]
             }
             Target::Copy { from, to, how } => {
-                let to = to.resolved(*how == How::Copy || to.base().is_dir());
+                // A link to a folder that nothing went into is itself what was made.
+                let went_in = |name| to.base().join(name).symlink_metadata().is_ok();
+                let to = to.resolved(match to.base().is_dir() {
+                    true => from.is_glob() || from.base().file_name().is_none_or(went_in),
+                    false => *how == How::Copy,
+                });
                 vec![Target::Copy {
                     from: from.resolved(false),
                     to,
