@@ -53,7 +53,7 @@ pub struct Author<'a> {
 
 /// `found` as it is recorded: what HEAD has is named by the commit, and needs no copy.
 pub fn side_of(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side> {
-    let (side, repo) = (work.side_of(found)?, work.repo()?);
+    let (side, repo) = (work.side_of(path, found)?, work.repo()?);
     let committed = match (&found.content, repo.entry(side.head, path)?) {
         (Some(content), Some((mode, blob))) => {
             content.mode == mode && repo.hash(Kind::Blob, &content.bytes)? == blob

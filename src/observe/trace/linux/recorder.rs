@@ -193,7 +193,7 @@ impl<'a> Recorder<'a> {
             work.images().save(&found)?;
             let after = Moment {
                 at: Timestamp::now(),
-                side: work.side_of(&found)?,
+                side: work.side_of(&inside, &found)?,
             };
             let (gap, by) = (
                 Gap {
