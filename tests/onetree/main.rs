@@ -16,6 +16,7 @@ mod ledger;
 
 mod generated;
 mod lines;
+mod manual;
 mod notice;
 mod pull;
 mod safety_net;

@@ -1,5 +1,6 @@
 //! What survives damage, kills, time and sandboxes.
 
+mod released;
 mod stress;
 
 use std::fs;

@@ -1,0 +1,160 @@
+//! The README and the manual say what the product does.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::common::{Run, World};
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The contents of a page's fenced blocks in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(project(page)).unwrap();
+    text.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
+        .collect()
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
+}
+
+#[test]
+fn the_readmes_transcript_is_real() {
+    let world = World::new(&[("zoo.txt", "Zoo\n\ndog\n"), (".gitignore", "*.bak\n")]);
+    let transcript = blocks("README.md", "console").remove(0);
+    let mut replayed = String::new();
+    for (title, typed) in transcript.lines().filter_map(|line| line.split_once(" $ ")) {
+        let session = world.session(&title.to_lowercase()).titled(Some(title));
+        let out = session
+            .command("sh")
+            .args(["-c", &format!("{typed} 2>&1")])
+            .out();
+        replayed += &format!("{title} $ {typed}\n{}", out.stdout);
+    }
+    // The commit's id depends on the time.
+    let id = transcript
+        .split_once("[main ")
+        .map_or("", |(_, rest)| &rest[..7]);
+    assert_eq!(
+        replayed.replace(&world.git(&["rev-parse", "HEAD"])[..7], id),
+        transcript
+    );
+    assert_eq!(world.committed("zoo.txt"), "Animals\n\ndog\n");
+}
+
+#[test]
+fn the_readmes_other_onetree_commands_run() {
+    let world = World::new(&[]);
+    fs::create_dir(world.home.join(".claude")).unwrap();
+    world
+        .sh(&format!("set -e\n{}", blocks("README.md", "sh")[1]))
+        .ok()
+        .says("Claude Code");
+}
+
+#[test]
+fn the_manuals_config_is_the_default() {
+    let world = World::new(&[]);
+    world.configure(&blocks("docs/configuration.md", "toml")[0]);
+    world
+        .onetree(&["tier"])
+        .ok()
+        .says("balanced")
+        .says("where harmless");
+}
+
+#[test]
+fn every_link_leads_to_a_page() {
+    for page in files_below(&project("docs"))
+        .into_iter()
+        .chain([project("README.md")])
+    {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            assert!(
+                page.with_file_name(target).exists(),
+                "{} links to {target}",
+                page.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn imports_point_downward() {
+    let manual = fs::read_to_string(project("docs/architecture.md")).unwrap();
+    let rows = manual
+        .lines()
+        .skip_while(|line| !line.starts_with("| `cli/`"))
+        .take_while(|line| line.starts_with('|'));
+    let row_of: BTreeMap<&str, usize> = (rows.enumerate())
+        .flat_map(|(row, line)| {
+            line.split('|')
+                .nth(1)
+                .unwrap()
+                .split(',')
+                .map(move |name| (name.trim_matches([' ', '`', '/']), row))
+        })
+        .collect();
+    let source = project("src");
+    for file in files_below(&source)
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|it| it == "rs"))
+    {
+        let top = file
+            .strip_prefix(&source)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        if ["main", "lib"].contains(&top) {
+            continue;
+        }
+        let text = fs::read_to_string(&file).unwrap();
+        for rest in text.split("crate::").skip(1) {
+            let list = rest
+                .strip_prefix('{')
+                .map_or(rest.split(',').take(1).collect(), |list| {
+                    list.split('}')
+                        .next()
+                        .unwrap()
+                        .split(',')
+                        .collect::<Vec<_>>()
+                });
+            for used in list
+                .into_iter()
+                .filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next())
+            {
+                assert!(
+                    row_of.get(used).is_none_or(|row| *row >= row_of[top]),
+                    "{} uses {used}",
+                    file.display()
+                );
+            }
+        }
+    }
+}
