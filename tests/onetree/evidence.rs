@@ -30,7 +30,7 @@ under_both_observers! {
 
     fn a_new_symlink_does_not_name_what_it_leads_to(observer) {
         let world = observer.world(&[("src/a", "1\n"), ("b", "1\n"), ("d/c", "1\n")]);
-        let links = world.session("A").hold("ln -s src dir; ln -s b file; ln -s ../b d; cp -P dir twin", "true");
+        let links = world.session("A").hold("ln -s src dir; ln -s b file; ln -s ../b d; cp -P dir twin", SLOW);
         world.save("src/a", "2\n");
         world.save("b", "2\n");
         links.finish().ok();
