@@ -37,9 +37,9 @@ fn write_fixture() {
     a.edit("list", "1\n", "by a\n");
     b.shell("echo by b >> list; rm gone; printf '\\0' > binary; ln -s list link; echo x > tool; chmod +x tool");
     b.write("wiped", "by b, then wiped\n");
-    a.onetree(&["run", "--force", "--", "rm", "wiped"]).ok();
     a.write("both", "let width = measure(text);\n");
     b.edit("both", "text", "text, font");
+    a.onetree(&["run", "--force", "--", "rm", "wiped"]).ok();
     a.hook("before", json!({"command": "make"}));
     world.save("made", "by make\n");
     world.pass(Duration::from_secs(20));
