@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use super::Call;
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, Record};
+use crate::ledger::{Event, Evidence, Record, State};
 use crate::notice::{self, Change, Notice, Reader, RealDisk, Scene};
 use crate::path::{self, RepoPath};
-use crate::session::Owner;
+use crate::session::{Owner, SessionId};
 use crate::shell::Script;
 use crate::work::{FileLog, Work};
 
@@ -100,12 +100,27 @@ pub fn notice(
         return Ok(None);
     };
     // Better said twice than not at all.
-    let _ = work.append(&[Record::Named(
-        id.clone(),
-        work.now(),
-        notice.named().cloned().collect(),
-    )]);
-    Ok(Some(notice.to_string()))
+    let is_first = mark_named(work, id, notice.named().cloned().collect()).unwrap_or(true);
+    Ok(is_first.then(|| notice.to_string()))
+}
+
+/// False where a twin of this `after`, or a parallel call, has named them all meanwhile.
+fn mark_named(work: &mut Work, id: &SessionId, paths: Vec<RepoPath>) -> Result<bool> {
+    let times = |state: &State| -> Vec<_> {
+        let told = state.told.get(id);
+        paths
+            .iter()
+            .map(|path| told?.named.get(path).copied())
+            .collect()
+    };
+    let known = times(work.ledger().state());
+    let record = Record::Named(id.clone(), work.now(), paths.clone());
+    work.append_if(&[record], |state| {
+        times(state)
+            .iter()
+            .zip(&known)
+            .any(|(now, known)| now == known)
+    })
 }
 
 fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Vec<RepoPath> {

@@ -195,6 +195,20 @@ impl Work {
         self.ledger.append(records)
     }
 
+    /// Appends only if `still_due` holds under the lock, and says whether it did.
+    pub fn append_if(
+        &mut self,
+        records: &[Record],
+        still_due: impl FnOnce(&crate::ledger::State) -> bool,
+    ) -> Result<bool> {
+        self.sessions.take();
+        let held = self.ledger.hold()?;
+        if !still_due(self.ledger.state()) {
+            return Ok(false);
+        }
+        self.ledger.append_held(held, records).map(|()| true)
+    }
+
     /// Appends what `decide` makes of the ledger, with no file's record coming in between. The lock
     /// is held while deciding only if one did on the first try.
     pub fn decide<T>(&mut self, decide: impl Fn(&Self) -> Result<(Vec<Record>, T)>) -> Result<T> {
