@@ -111,7 +111,8 @@ fn evidence(checkout: &Checkout) -> Option<Finding> {
 
 /// A check for each file that connects the engine; none for an engine that the user does not have.
 fn agent(engine: Engine, checkout: Option<&Checkout>) -> Vec<(&'static str, Result<Finding>)> {
-    let checks = match health::connections(engine, checkout.map(|checkout| checkout.root.clone())) {
+    let root = checkout.map(|checkout| checkout.root.as_path());
+    let checks = match health::connections(engine, root) {
         Err(error) => vec![Err(error)],
         Ok(none) if none.is_empty() && engine.is_found() => {
             let fix = format!("run `{}`", Scope::User.command("install", engine));
@@ -121,7 +122,7 @@ fn agent(engine: Engine, checkout: Option<&Checkout>) -> Vec<(&'static str, Resu
             .iter()
             .map(|connection| {
                 connection
-                    .check()
+                    .check(root)
                     .map(|()| calls(engine, &text::plain_path(&connection.file)))
             })
             .collect(),

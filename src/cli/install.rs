@@ -38,7 +38,7 @@ fn connect(engine: Engine, scope: &Scope, program: &str, dry_run: bool) -> Resul
             out::answer(format_args!("  to do: {}\n", connection.next_step()))?;
         }
     }
-    match Connection::read(engine, scope)?.check() {
+    match Connection::read(engine, scope)?.check(scope.root()) {
         Ok(()) => Ok(()),
         Err(obstacle) => out::answer(format_args!("  to do: {obstacle}\n")),
     }

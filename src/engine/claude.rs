@@ -81,9 +81,9 @@ impl Dialect for Claude {
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
                 let file: FileTool = payload.input()?;
                 let change = match (tool, file.content) {
-                    ("Edit", _) => report::replacing(vec![payload.input()?]),
+                    ("Edit", _) => report::replacing(vec![as_applied(payload.input()?)]),
                     (_, Some(content)) => Described::Content(content.into()),
-                    _ => report::replacing(file.edits),
+                    _ => report::replacing(file.edits.into_iter().map(as_applied).collect()),
                 };
                 Some(Action::Edit(vec![report::edit(file.file_path, change)]))
             }
@@ -136,6 +136,15 @@ impl Dialect for Claude {
             .find_map(|record| record.custom_title.clone());
         given.or_else(|| records.into_iter().find_map(|record| record.ai_title))
     }
+}
+
+/// Claude Code deletes the line end after deleted text too. Where there is none, this matches
+/// nothing, and the change from the file that the tool found counts.
+fn as_applied(mut swap: Swap) -> Swap {
+    if swap.new.is_empty() && swap.old.last().is_some_and(|last| *last != b'\n') {
+        swap.old.push(b'\n');
+    }
+    swap
 }
 
 /// Whether Claude Code keeps a command's output there: one in the background, or a long one.

@@ -66,6 +66,11 @@ impl Dialect for Codex {
             .collect()
     }
 
+    /// Titles are generated in a thread that has no transcript, and never reports its end.
+    fn is_conversation(payload: &Payload) -> bool {
+        payload.transcript_path.is_some()
+    }
+
     fn title(payload: &Payload) -> Option<String> {
         let id = payload.session_id.as_str();
         let index = Engine::Codex

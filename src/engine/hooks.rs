@@ -31,6 +31,11 @@ pub trait Dialect {
     /// The calls whose end this event implies.
     fn ended_calls(payload: &Payload) -> Vec<String>;
 
+    /// False for a prompt that may be the engine's own errand, which must not become a neighbour.
+    fn is_conversation(_payload: &Payload) -> bool {
+        true
+    }
+
     /// Asked only when a turn starts or ends, since it may read a file.
     fn title(payload: &Payload) -> Option<String>;
 }
@@ -101,7 +106,9 @@ impl Payload<'_> {
         }
         let id = self.tool_use_id.clone();
         let step = match self.hook_event_name {
-            Event::SessionStart | Event::UserPromptSubmit => Some(Step::Greet),
+            // A window that is only open is nobody's neighbour.
+            Event::SessionStart => caller.title.is_some().then_some(Step::Greet),
+            Event::UserPromptSubmit => D::is_conversation(self).then_some(Step::Greet),
             Event::PreToolUse => D::action(self)?.map(|action| Step::Before(id, action)),
             Event::PostToolUse | Event::PostToolUseFailure => {
                 D::action(self)?.map(|action| Step::After(id, action, D::outcome(self)))
@@ -111,9 +118,12 @@ impl Payload<'_> {
             Event::SessionEnd => Some(Step::End),
             Event::Other => None,
         };
+        // A generated title is there only once the first turn is under way.
+        let renamed = self.hook_event_name == Event::Stop && caller.title.is_some();
         let steps = D::ended_calls(self)
             .into_iter()
             .map(Step::close)
+            .chain(renamed.then_some(Step::Greet))
             .chain(step)
             .collect();
         Ok(Report {

@@ -23,6 +23,10 @@ function describe({ tool, input }, cwd) {
     case "apply_patch":
     case "patch":
       return { patch: input?.patchText };
+    case "task":
+    case "subagent":
+      // It changes nothing itself, but a sub-agent is named after its parent.
+      return {};
     default:
       return undefined;
   }
@@ -67,7 +71,8 @@ function connect(directory, lookUp) {
     },
     /** @param {Call} call @param {{output: string, failed?: boolean, running?: boolean}} result */
     async after(call, result) {
-      await send("after", call, result);
+      // A sub-agent's report may name its own files before its end has been sent.
+      if (!["task", "subagent"].includes(call.tool)) await send("after", call, result);
       await events;
       const notices = result.failed ? undefined : held.get(call.session);
       if (notices) held.delete(call.session);

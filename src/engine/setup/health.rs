@@ -1,12 +1,11 @@
 //! What would keep an engine from calling us. Every finding carries its fix.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::splice::Document;
 use super::{
     Connection, PROGRAM, Scope, codex_trust, find_program, is_same_file, read_settings, this_binary,
 };
@@ -32,9 +31,12 @@ pub fn binary() -> Result<PathBuf> {
 }
 
 /// The files that connect the engine, for the user and in the checkout at `root`.
-pub fn connections(engine: Engine, root: Option<PathBuf>) -> Result<Vec<Connection>> {
+pub fn connections(engine: Engine, root: Option<&Path>) -> Result<Vec<Connection>> {
     let mut found: Vec<Connection> = Vec::new();
-    for scope in [Scope::User].into_iter().chain(root.map(Scope::Project)) {
+    for scope in [Scope::User]
+        .into_iter()
+        .chain(root.map(|root| Scope::Project(root.to_owned())))
+    {
         let connection = Connection::read(engine, &scope)?;
         if connection.program()?.is_some() && found.iter().all(|seen| seen.file != connection.file)
         {
@@ -45,8 +47,8 @@ pub fn connections(engine: Engine, root: Option<PathBuf>) -> Result<Vec<Connecti
 }
 
 impl Connection {
-    /// Succeeds when nothing that we can see keeps the hooks from firing.
-    pub fn check(&self) -> Result<()> {
+    /// Succeeds when nothing that we can see keeps the hooks from firing in the checkout at `root`.
+    pub fn check(&self, root: Option<&Path>) -> Result<()> {
         let file = text::plain_path(&self.file);
         let repair = format!("run `{}`", self.scope.command("install", self.engine));
         let program = self.program()?.unwrap_or_default();
@@ -65,7 +67,7 @@ impl Connection {
         match self.engine {
             Engine::Claude => self
                 .engine_can_read()
-                .and_then(|()| self.claude_runs_hooks()),
+                .and_then(|()| claude_runs_hooks(root)),
             Engine::Codex => self
                 .engine_can_read()
                 .and_then(|()| codex_trust::check(self)),
@@ -92,38 +94,6 @@ impl Connection {
             .hint(format!("remove {obstacle}")))
     }
 
-    fn claude_runs_hooks(&self) -> Result<()> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Settings {
-            disable_all_hooks: bool,
-        }
-        for file in [
-            self.file.with_file_name("settings.local.json"),
-            self.file.clone(),
-        ] {
-            let text = read_settings(&file)?.unwrap_or_default();
-            let Ok(document) = Document::parse(&text) else {
-                continue;
-            };
-            match document.root.as_ref().and_then(|root| document.read(root)) {
-                Some(Settings {
-                    disable_all_hooks: true,
-                }) => {
-                    return Err(
-                        Error::new("Claude Code has all hooks turned off").hint(format!(
-                            "remove `disableAllHooks` from {}",
-                            text::plain_path(&file)
-                        )),
-                    );
-                }
-                Some(_) => break,
-                None => {}
-            }
-        }
-        Ok(())
-    }
-
     /// What the user has to do once the file has changed, beyond what [`Self::check`] can see.
     pub fn next_step(&self) -> String {
         let restart = format!("restart any {} that is running", self.engine.title());
@@ -133,5 +103,35 @@ impl Connection {
             }
             _ => restart,
         }
+    }
+}
+
+/// The most local settings file that mentions the switch decides, for hooks from any file.
+fn claude_runs_hooks(root: Option<&Path>) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Settings {
+        disable_all_hooks: bool,
+    }
+    let in_project = |name| root.map(|root| root.join(".claude").join(name));
+    let own = Engine::Claude.user_folder()?.join("settings.json");
+    let files = [
+        in_project("settings.local.json"),
+        in_project("settings.json"),
+        Some(own),
+    ];
+    let switch = |file: PathBuf| {
+        let text = read_settings(&file).ok()??;
+        let settings: Settings = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        Some(settings.disable_all_hooks.then_some(file))
+    };
+    match files.into_iter().flatten().find_map(switch).flatten() {
+        None => Ok(()),
+        Some(file) => Err(
+            Error::new("Claude Code has all hooks turned off").hint(format!(
+                "remove `disableAllHooks` from {}",
+                text::plain_path(&file)
+            )),
+        ),
     }
 }

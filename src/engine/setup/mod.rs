@@ -49,6 +49,13 @@ impl Scope {
         })
     }
 
+    pub fn root(&self) -> Option<&Path> {
+        match self {
+            Self::User => None,
+            Self::Project(root) => Some(root),
+        }
+    }
+
     /// `onetree VERB ENGINE`, for this scope.
     pub fn command(&self, verb: &str, engine: Engine) -> String {
         let flag = if *self == Self::User {

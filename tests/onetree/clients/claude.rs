@@ -6,6 +6,7 @@ use super::SHOP;
 use super::client::Kind::Claude;
 use super::model::MAIN;
 use super::stage::isolated;
+use crate::common::wait_until;
 
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -87,6 +88,33 @@ fn the_verbs_work_in_the_sandbox() {
 
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
+fn the_sandboxs_placeholder_files_are_nobodys_work() {
+    isolated(SHOP, |stage| {
+        stage.set(SETTINGS, json!({"sandbox": {"enabled": true}}));
+        stage.install("claude");
+        let mut claude = stage.start(Claude, "Boxed");
+        let (pets, copy) = (
+            stage.session("Pets"),
+            json!({"command": "make; echo cat > pets.txt"}),
+        );
+        pets.hook("before", copy.clone());
+        let wait = "touch waiting; until [ -e ../go ]; do sleep 0.05; done; rm waiting";
+        claude.begin("Bash", json!({"command": wait}));
+        wait_until("the command runs", || stage.exists("waiting"));
+        assert!(stage.exists(".bashrc"));
+        stage.save("pets.txt", "cat\n");
+        pets.hook("after", copy);
+        pets.onetree(&["status"]).ok().never_says(".bashrc");
+        pets.onetree(&["commit", "-m", "pets"]).ok();
+        assert_eq!(stage.last_commit(), "pets.txt");
+        stage.save("../go", "");
+        claude.listen();
+        assert_eq!(pets.shell("true"), json!({}));
+    });
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
 fn compact_and_resume_keep_the_work_and_clear_can_claim_it() {
     isolated(SHOP, |stage| {
         stage.install("claude");
@@ -99,7 +127,9 @@ fn compact_and_resume_keep_the_work_and_clear_can_claim_it() {
         claude.write("kept.txt", "kept\n");
         claude.end_turn();
         claude.type_in("/compact");
-        claude.listen().says("summary");
+        claude.type_in("Go on");
+        claude.listen();
+        claude.context().says("So far, so good");
         claude.quit();
 
         let mut claude = stage.start_with(

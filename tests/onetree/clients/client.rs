@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::PATIENCE;
 use super::launch::user_message;
-use super::model::{GENERATED_TITLE, MAIN, Model, Reply, Request};
+use super::model::{GENERATED_TITLE, Model, Reply, Request};
 use super::peer::Peer;
 use super::stage::Stage;
 
@@ -246,12 +246,10 @@ impl<'s> Client<'s> {
     }
 
     pub fn end_turn(&mut self) {
-        // A summary has to keep the mark of the main conversation.
-        let text = if self.peer.is_some() { MAIN } else { "Done" };
         self.waiting
             .take()
             .unwrap()
-            .answer(Reply::Text(text.to_owned()));
+            .answer(Reply::Text("Done".to_owned()));
     }
 
     /// The user types to Claude Code, once its turn is over.

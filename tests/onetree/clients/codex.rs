@@ -10,6 +10,14 @@ use super::stage::isolated;
 
 const SANDBOXED: &[&str] = &["-s", "workspace-write"];
 
+/// The command that a failed commit says to run outside the sandbox.
+fn suggested(result: &str) -> &str {
+    let mut lines = result.lines().map(str::trim);
+    lines
+        .find(|line| line.starts_with("onetree commit"))
+        .unwrap()
+}
+
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
 fn doctor_agrees_with_codex_about_trust() {
@@ -93,19 +101,17 @@ fn in_the_sandbox_commit_says_how_to_rerun_it() {
             .shell("onetree commit -m 'Boxed in'")
             .says("code 1")
             .says("require_escalated");
-        let rule = seen.says("onetree commit -m 'Boxed in'").0;
-        let rule = &rule[rule.find("prefix_rule(").unwrap()..];
+        let rerun = suggested(&seen.0);
         assert_eq!(stage.git(&["log", "--format=%s"]), "start\n");
         codex.quit();
 
-        // The user follows the advice.
-        stage.set(
-            ".codex/rules/onetree.rules",
-            &rule[..=rule.find(')').unwrap()],
-        );
+        // The user follows the manual.
+        let manual = include_str!("../../../docs/engines.md");
+        let rule = manual.lines().find(|line| line.starts_with("prefix_rule("));
+        stage.set(".codex/rules/onetree.rules", rule.unwrap());
         let mut codex =
             stage.start_with(Codex, "Again", &[SANDBOXED, &["resume", "--last"]].concat());
-        codex.shell("onetree commit -m 'Boxed in'").says("code 0");
+        codex.shell(rerun).says("code 0");
         assert_eq!(stage.last_commit(), "list.txt users.txt");
         assert_eq!(stage.owners(), ["list.txt: Pets"]);
     });
@@ -118,10 +124,10 @@ fn an_approved_commit_leaves_the_sandbox() {
         stage.install("codex");
         let mut codex = stage.start_in_editor_with(Codex, "Boxed", "read-only");
         codex.write("new.txt", "new\n");
-        codex
-            .shell("onetree commit -m new")
+        let seen = codex
+            .shell("cd src && onetree commit -m new")
             .says("require_escalated");
-        let again = json!({"cmd": "onetree commit -m new", "sandbox_permissions": "require_escalated", "justification": "Commit"});
+        let again = json!({"cmd": suggested(&seen.0), "sandbox_permissions": "require_escalated", "justification": "Commit"});
         codex.tool("exec_command", again);
         assert_eq!(stage.last_commit(), "new.txt");
     });

@@ -5,7 +5,7 @@ use std::fs;
 use super::SHOP;
 use super::client::{Client, Kind};
 use super::stage::{Stage, isolated};
-use crate::common::{ONETREE, Run};
+use crate::common::{ONETREE, Run, wait_until};
 
 /// One test a client.
 macro_rules! for_clients {
@@ -27,6 +27,7 @@ for_clients!(in_a_terminal: claude Claude, codex Codex, pi Pi, opencode1 OpenCod
 for_clients!(in_an_acp_editor: claude Claude, codex Codex, opencode1 OpenCode1, opencode2 OpenCode2);
 for_clients!(with_the_binary_gone: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
 for_clients!(on_awkward_files: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(with_a_sub_agent: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
 
 fn in_a_terminal(stage: &Stage, kind: Kind) {
     stage.install(kind.engine());
@@ -54,6 +55,7 @@ fn works_alone_then_with_a_neighbour(stage: &Stage, client: &mut Client, kind: K
     client
         .shell("git stash -q && git stash pop -q; echo more >> new.txt; git status -s")
         .says("new.txt");
+    client.shell("git switch -c topic").says("Switched");
     client.context().quiet().never_says("onetree commit");
 
     let pets = stage.session("Pets");
@@ -124,6 +126,7 @@ fn on_awkward_files(stage: &Stage, kind: Kind) {
         ("mixed.txt", "a\r\nb\nc\r\nd\n", "c", "C\nnew"),
         ("bom.txt", "\u{feff}a\nb\nc\n", "c", "C"),
         ("delete.txt", "a\nb\nc\n", "b", ""),
+        ("delete-part.txt", "a\nb c\n", "b ", ""),
         ("blank-end.txt", "a\nb\n\n\n", "a", "A"),
         ("spaces.txt", "a  \nb\nc\t\n", "b", "B  "),
         (
@@ -151,7 +154,7 @@ fn on_awkward_files(stage: &Stage, kind: Kind) {
     for (file, content, old, new) in edits {
         client.edit(file, old, new).quiet();
         assert!(
-            stage.read(file) != content || file == "quotes.txt",
+            stage.read(file) != content || ["quotes.txt", "delete-part.txt"].contains(&file),
             "{file}"
         );
     }
@@ -160,4 +163,26 @@ fn on_awkward_files(stage: &Stage, kind: Kind) {
     }
     client.shell("onetree commit -m edits");
     assert_eq!(stage.git(&["diff"]), "");
+}
+
+/// A sub-agent commits for itself, and what it leaves becomes its parent's.
+fn with_a_sub_agent(stage: &Stage, kind: Kind) {
+    stage.install(kind.engine());
+    let mut parent = stage.start(kind, "Pets");
+    let mut helper = parent.delegate();
+    helper.write("first.txt", "first\n");
+    let named = format!("first.txt (a sub-agent of «{}»", kind.title("Pets"));
+    stage.session("B").run("git status -s").says(&named);
+    helper.shell("onetree commit -m first");
+    assert_eq!(stage.last_commit(), "first.txt");
+    helper.write("second.txt", "second\n");
+    let helpers = stage.owners();
+    helper.end_turn();
+    match kind {
+        Kind::Pi | Kind::OpenCode1 | Kind::OpenCode2 => drop(parent.listen()),
+        _ => wait_until("the sub-agent has ended", || stage.owners() != helpers),
+    }
+    parent.shell("git status -s").quiet();
+    parent.shell("onetree commit -m rest");
+    assert_eq!(stage.last_commit(), "second.txt");
 }

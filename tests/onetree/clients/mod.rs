@@ -14,7 +14,7 @@ mod together;
 use std::time::Duration;
 
 /// For any one step of a client on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A small project whose build fails on, and names, a file that holds `broken`.
 const SHOP: &[(&str, &str)] = &[

@@ -113,13 +113,16 @@ fn serve(mut stream: &TcpStream, main: &Sender<Request>, sub: &Sender<Request>) 
             .as_array()
             .is_some_and(|tools| !tools.is_empty())
     };
-    let reply = if has_tools(&body)
+    let offers_tools = has_tools(&body)
         || body["input"]
             .as_array()
             .into_iter()
             .flatten()
-            .any(has_tools)
-    {
+            .any(has_tools);
+    let wants_json = body["text"]["format"].is_object();
+    let reply = if text_in(&body).contains("create a detailed summary") {
+        Reply::Text(format!("<summary>So far, so good. {MAIN}</summary>"))
+    } else if offers_tools && !wants_json {
         let (reply, chosen) = mpsc::channel();
         let conversation = if text_in(&body).contains(MAIN) {
             main
@@ -130,7 +133,7 @@ fn serve(mut stream: &TcpStream, main: &Sender<Request>, sub: &Sender<Request>) 
             .send(Request { body, reply })
             .map_err(io::Error::other)?;
         chosen.recv().map_err(io::Error::other)?
-    } else if path.contains("messages") {
+    } else if wants_json || path.contains("messages") {
         Reply::Text(json!({"title": GENERATED_TITLE}).to_string())
     } else {
         Reply::Text(GENERATED_TITLE.into())

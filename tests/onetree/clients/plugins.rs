@@ -27,28 +27,6 @@ fn pi_paths_as_the_model_types_them() {
     });
 }
 
-#[test]
-#[ignore = "needs the real clients; .ci/run runs it"]
-fn a_pi_started_by_pi_is_its_sub_agent() {
-    isolated(SHOP, |stage| {
-        stage.install("pi");
-        let mut pi = stage.start(Kind::Pi, "Pets");
-        let mut helper = pi.delegate();
-        helper.write("first.txt", "first\n");
-        stage
-            .session("B")
-            .run("git status -s")
-            .says("first.txt (a sub-agent of «Pets»");
-        helper.shell("onetree commit -m first");
-        assert_eq!(stage.last_commit(), "first.txt");
-        helper.write("second.txt", "second\n");
-        helper.end_turn();
-        pi.listen();
-        pi.shell("onetree commit -m rest");
-        assert_eq!(stage.last_commit(), "second.txt");
-    });
-}
-
 /// With a GPT model, OpenCode has a patch tool in place of `write` and `edit`.
 fn patches(kind: Kind) {
     isolated(SHOP, |stage| {

@@ -2,12 +2,13 @@
 //! network, and in a process namespace whose end takes every helper of theirs with it.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, thread};
 
-use crate::common::{Run, World, tools};
+use crate::common::{World, tools};
 
 const INSIDE: &str = "ONETREE_TEST_ISOLATED";
 
@@ -38,7 +39,7 @@ pub fn isolated(files: &[(&str, &str)], test: impl FnOnce(&Stage)) {
     // Claude Code keeps files in /tmp under the user's number, so take one that nobody has.
     let user = 50_000 + rustix::process::getuid().as_raw() % 10_000;
     let start = r#"PATH=$PATH:/usr/sbin ip link set lo up && setpriv --ambient-caps=-all --inh-caps=-all "$@""#;
-    let out = Command::new("unshare")
+    let mut inner = Command::new("unshare")
         .args([format!("--map-user={user}"), format!("--map-group={user}")])
         .args([
             "--keep-caps",
@@ -47,7 +48,7 @@ pub fn isolated(files: &[(&str, &str)], test: impl FnOnce(&Stage)) {
             "--kill-child",
             "--mount-proc",
         ])
-        .args(["bash", "-c", &format!("{start}; exit"), "bash"])
+        .args(["bash", "-c", &format!("exec 2>&1; {start}; exit"), "bash"])
         .arg(env::current_exe().unwrap())
         .args([
             thread::current().name().unwrap(),
@@ -61,10 +62,18 @@ pub fn isolated(files: &[(&str, &str)], test: impl FnOnce(&Stage)) {
         .env("ONETREE_TEST_TOOLS", tools())
         // Codex's sandbox may write all of /tmp, which would hide that the ledger is read-only.
         .env("TMPDIR", "/var/tmp")
-        .out();
-    println!("{}{}", out.stdout, out.stderr);
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut passed = false;
+    for line in BufReader::new(inner.stdout.take().unwrap()).split(b'\n') {
+        let line = String::from_utf8_lossy(&line.unwrap()).into_owned();
+        passed |= line.starts_with("test result: ok. 1 passed");
+        println!("{line}");
+    }
     assert!(
-        out.status.success() && out.stdout.contains("1 passed"),
+        inner.wait().unwrap().success() && passed,
         "see the output above"
     );
 }

@@ -3,7 +3,6 @@
 use super::SHOP;
 use super::client::Kind;
 use super::stage::isolated;
-use crate::common::wait_until;
 
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
@@ -94,56 +93,4 @@ fn every_engine() {
         assert_eq!(stage.git(&["status", "-s"]), "");
         stage.onetree(&["doctor"]).ok().never_says("has not called");
     });
-}
-
-/// A sub-agent commits for itself, and what it leaves becomes its parent's.
-fn hands_over(kind: Kind) {
-    isolated(SHOP, |stage| {
-        stage.install(kind.engine());
-        let mut parent = stage.start(kind, "Pets");
-        parent.write("parent.txt", "parent\n");
-        let mut helper = parent.delegate();
-        helper.write("first.txt", "first\n");
-        helper
-            .shell("git status -s")
-            .names("parent.txt", &format!("«{}»", kind.title("Pets")));
-        helper.shell("onetree commit -m first");
-        assert_eq!(stage.last_commit(), "first.txt");
-        helper.write("second.txt", "second\n");
-        helper.end_turn();
-        match kind {
-            Kind::OpenCode1 | Kind::OpenCode2 => drop(parent.listen()),
-            _ => wait_until("the sub-agent has ended", || {
-                let owners = stage.owners();
-                owners[0].split(' ').nth(1) == owners[1].split(' ').nth(1)
-            }),
-        }
-        parent.shell("git status -s").quiet();
-        parent.shell("onetree commit -m rest");
-        assert_eq!(stage.last_commit(), "parent.txt second.txt");
-    });
-}
-
-#[test]
-#[ignore = "needs the real clients; .ci/run runs it"]
-fn a_sub_agent_of_claude() {
-    hands_over(Kind::Claude);
-}
-
-#[test]
-#[ignore = "needs the real clients; .ci/run runs it"]
-fn a_sub_agent_of_codex() {
-    hands_over(Kind::Codex);
-}
-
-#[test]
-#[ignore = "needs the real clients; .ci/run runs it"]
-fn a_sub_agent_of_opencode1() {
-    hands_over(Kind::OpenCode1);
-}
-
-#[test]
-#[ignore = "needs the real clients; .ci/run runs it"]
-fn a_sub_agent_of_opencode2() {
-    hands_over(Kind::OpenCode2);
 }

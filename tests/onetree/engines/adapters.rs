@@ -298,6 +298,24 @@ fn codexs_title_comes_from_its_index() {
 }
 
 #[test]
+fn an_open_window_and_a_title_thread_are_no_neighbours() {
+    let world = shop();
+    event(&world, "claude/SessionStart.startup")
+        .with("session_title", ())
+        .send();
+    for name in [
+        "codex/SessionStart.startup",
+        "codex/UserPromptSubmit",
+        "codex/Stop",
+    ] {
+        event(&world, name).with("transcript_path", ()).send();
+    }
+    world.session("A").run("git switch -qc topic").ok();
+    event(&world, "codex/UserPromptSubmit").send();
+    world.session("A").run("git switch -q main").code(125);
+}
+
+#[test]
 fn other_engines_events_do_no_harm() {
     let world = shop();
     world.session("Pets").write("a.txt", "pets\n");

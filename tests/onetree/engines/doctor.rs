@@ -25,6 +25,11 @@ fn it_follows_an_engine_from_found_to_calling() {
     event(&world, "claude/PreToolUse.Bash").send();
     world.pass(std::time::Duration::from_hours(3));
     doctor(&world).ok().says("last called 3 h ago");
+    world.save(
+        ".claude/settings.local.json",
+        r#"{"disableAllHooks": true}"#,
+    );
+    doctor(&world).code(1).says("settings.local.json");
 }
 
 #[test]
