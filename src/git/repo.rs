@@ -209,6 +209,12 @@ impl Repo {
 
     /// The hook called `name`, if git would run one in the work tree at `root`.
     pub fn hook(&self, name: &str, root: &Path) -> Result<Option<PathBuf>> {
+        if self
+            .setting("core.hooksPath")
+            .is_some_and(|path| path.is_empty())
+        {
+            return Ok(None);
+        }
         let folder = match self.path_setting("core.hooksPath")? {
             Some(folder) => root.join(folder),
             None => self.checkout.common_dir.join("hooks"),

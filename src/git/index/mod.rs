@@ -87,7 +87,9 @@ fn stat_if_matching(repo: &Repo, path: &RepoPath, id: ObjectId) -> Option<Metada
     let same = if metadata.is_symlink() {
         matches(&fs::read_link(file).ok()?.into_os_string().into_vec())
     } else if metadata.is_file() && metadata.len() <= limits::REHASHED_FILE_BYTES {
-        matches(&repo.to_git(path, &fs::read(file).ok()?).ok()?)
+        // Most files are stored as they are, which spares looking for their attributes.
+        let bytes = fs::read(file).ok()?;
+        matches(&bytes) || matches(&repo.to_git(path, &bytes).ok()?)
     } else {
         false
     };

@@ -92,6 +92,34 @@ fn what_a_hook_stages_is_committed() {
 }
 
 #[test]
+fn a_fixing_hook_works_in_every_kind_of_checkout() {
+    let install = "echo 'echo fixed >>f; git add f' >.git/hooks/pre-commit; chmod +x .git/hooks/*";
+    for neighbour in [false, true] {
+        let kinds = [
+            Twins::unborn(&["--object-format=sha256"]),
+            Twins::new("git sparse-checkout set --sparse-index elsewhere"),
+            Twins::new("git config core.autocrlf true; git checkout -q --detach"),
+            Twins::new("git worktree add -q ../linked").with_prelude("cd ../linked"),
+        ];
+        for twins in kinds {
+            twins.both(&format!("cd ../repo; {install}"));
+            if neighbour {
+                twins.sh(&twins.ours, "onetree --session B run true").ok();
+            }
+            twins.agree(r"printf 'more\r\n' >>f");
+        }
+    }
+}
+
+#[test]
+fn an_empty_hooks_path_runs_no_hook() {
+    let setup =
+        "echo 'exit 1' | tee pre-commit >.git/hooks/pre-commit; chmod +x pre-commit .git/hooks/*
+        git config core.hooksPath ''; git add .; git commit -qm decoy";
+    Twins::new(setup).agree("echo more >>f");
+}
+
+#[test]
 fn hooks_leave_the_checkout_only_when_someone_else_is_there() {
     let world = World::new(&[("f", "1\n")]);
     hook(&world, "pre-commit", "pwd -P; cat f");
