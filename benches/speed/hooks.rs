@@ -210,7 +210,13 @@ pub fn others() -> Vec<Case> {
             place.git_status()?,
         ])
     });
-    cases.extend([failure.goal(GOAL), refusal]);
+    let read = Case::new("hook claude read a file", "true", move |place| {
+        let Edit { path, original, .. } = place.next_edit(THEIRS[0])?;
+        let tool = json!({"tool_name": "Read", "tool_input": {"file_path": path}});
+        let [_, after] = claude.pair(place, tool, json!({"file": {"content": original}}));
+        Ok([place.hook("claude", &after)?.ms, place.nothing()?])
+    });
+    cases.extend([failure.goal(GOAL), read.goal(GOAL), refusal]);
     for event in [
         "SessionStart",
         "UserPromptSubmit",

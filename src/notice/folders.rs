@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::scene::Scene;
 use super::spelling::{self, join, last_name, line_after, line_before};
+use crate::limits;
 use crate::shell::Script;
 
 /// Options whose value is the folder that the program works in, and prints paths from.
@@ -54,6 +55,8 @@ pub struct Folders {
     pub given: Vec<(Vec<u8>, Reason)>,
     /// The folders that the output names, by where it does.
     announced: Vec<(usize, Vec<u8>)>,
+    /// The packages whose scripts it says are starting, likewise.
+    packages: Vec<(usize, Vec<u8>)>,
     pub arguments: Vec<Vec<u8>>,
     pub ran_git: bool,
     pub ran_workspace_tool: bool,
@@ -77,6 +80,9 @@ impl Folders {
         folders.read_commands(&session, scene, &mut find);
         folders.climb(&session, scene.root.as_os_str().as_bytes());
         folders.read_output(text, root, &mut find);
+        if folders.ran_workspace_tool {
+            folders.packages = packages(text);
+        }
         folders
     }
 
@@ -102,6 +108,12 @@ impl Folders {
     /// The same number for all places that have the same folders around them.
     pub fn passage(&self, at: usize) -> usize {
         self.announced.partition_point(|(place, _)| *place < at)
+    }
+
+    /// The package whose script was running at `at`.
+    pub fn package(&self, at: usize) -> Option<&[u8]> {
+        let started = self.packages.partition_point(|(place, _)| *place < at);
+        Some(&self.packages[..started].last()?.1)
     }
 
     /// Where programs ran.
@@ -246,4 +258,14 @@ impl Folders {
         announced.dedup_by(|next, last| next.1 == last.1);
         self.announced = announced;
     }
+}
+
+/// The name in each `> name@1.0.0 script` or `> @scope/name`.
+fn packages(text: &[u8]) -> Vec<(usize, Vec<u8>)> {
+    let names = text.find_iter("> ").filter_map(|mark| {
+        let word = &text[mark + 2..spelling::word_end(text, mark + 2)];
+        let sign = word.rfind_byte(b'@')?;
+        Some((mark, if sign == 0 { word } else { &word[..sign] }.to_vec()))
+    });
+    names.take(limits::NOTICE_MENTIONS).collect()
 }

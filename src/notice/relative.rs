@@ -42,7 +42,7 @@ impl<'a> Relative<'a> {
         watched::hash((
             lead,
             in_drawing,
-            self.last_script(),
+            self.folders.package(self.spot.at),
             self.folders.passage(self.spot.at),
         ))
     }
@@ -136,22 +136,8 @@ impl<'a> Relative<'a> {
         let arguments: Vec<&[u8]> = self.folders.arguments.iter().map(Vec::as_slice).collect();
         self.first_word()
             .and_then(|word| named(&[word]))
-            .or_else(|| named(&[self.last_script()?]))
+            .or_else(|| named(&[self.folders.package(self.spot.at)?]))
             .or_else(|| named(&arguments))
-    }
-
-    /// The package in the latest `> name@1.0.0 script` or `> @scope/name`.
-    fn last_script(&self) -> Option<&'a [u8]> {
-        let near = self.near(NEARBY, 0);
-        let marks = self
-            .folders
-            .ran_workspace_tool
-            .then(|| near.rfind_iter("> "))?;
-        marks.take(8).find_map(|mark| {
-            let word = &near[mark + 2..spelling::word_end(near, mark + 2)];
-            word.rfind_byte(b'@')
-                .map(|sign| if sign == 0 { word } else { &word[..sign] })
-        })
     }
 
     /// From one of the command's folders. If several hold such a file, the other paths decide.
