@@ -24,6 +24,8 @@ pub struct Setup {
     pub force: bool,
     /// Files that the command inherits as its output.
     pub outputs: Vec<PathBuf>,
+    /// A hook will tell the session what there is to tell.
+    pub silent: bool,
 }
 
 /// A call from its `before` to its `after`. Failures are gathered, never raised: the call goes on.
@@ -152,6 +154,7 @@ impl<'a> Running<'a> {
             news::check_branch(work, &call.caller.id, false)?;
             watch = match self.observer {
                 Observer::Scan => Watch::Scan(scan::before(work)?),
+                Observer::Wrapper => Watch::Wrapper,
                 _ => Watch::Trace,
             };
         }

@@ -1,7 +1,7 @@
 //! A call's `after`.
 
 use super::site::Site;
-use super::{Action, Done, Running, lifecycle, news, tell};
+use super::{Action, Done, Running, lifecycle, news, tell, wrapped};
 use crate::error::Result;
 use crate::ledger::{CallRecord, Record, Watch};
 use crate::notice::Listener;
@@ -60,6 +60,9 @@ impl Running<'_> {
             let observed = lifecycle::see(work, caller)
                 .and_then(|()| running.observe(site, record.as_ref(), done, ended));
             let observed = running.tolerate(observed).unwrap_or_default();
+            if running.setup.silent {
+                return Ok(());
+            }
             let work = &mut site.work;
             let told = news::lines(work, running.call, &observed.losses);
             lines.extend(running.tolerate(told).into_iter().flatten());
@@ -112,6 +115,10 @@ impl Running<'_> {
             label,
             moved_head: None,
         };
+        if !self.setup.attended && matches!(record.watch, Watch::Trace | Watch::Wrapper) {
+            news::check_branch(work, &caller.id, false)?;
+            return wrapped::after(work, &ran, done, closing);
+        }
         let tool = (!self.setup.attended).then_some(Tool {
             original: done.original,
         });

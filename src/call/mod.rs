@@ -12,11 +12,13 @@ mod site;
 mod tell;
 mod traced;
 mod types;
+mod wrapped;
 
 pub use begin::{Running, Setup};
 pub use lifecycle::{end, end_in, end_turn, greet, see, title_of};
 pub use site::{open, open_if_on};
 pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
+pub use wrapped::{Adopted, adopt};
 
 use crate::error::Result;
 

@@ -18,6 +18,8 @@ pub(super) enum Observer {
     Trace(Box<Tracer>),
     /// It is part of a traced command of the same session.
     Enclosed,
+    /// It is a hook call whose command a wrapper will run.
+    Wrapper,
     Traced(Outcome),
 }
 
@@ -30,6 +32,9 @@ fn enter(checkout: Checkout, caller: &Caller) -> Result<Option<Work>> {
 
 impl Running<'_> {
     pub(super) fn choose_observer(&self) -> Observer {
+        if self.expects_wrapper() {
+            return Observer::Wrapper;
+        }
         let levels = self
             .sites
             .iter()
@@ -73,7 +78,7 @@ impl Running<'_> {
     }
 
     /// Runs the call's command on this process's own streams.
-    pub fn run_attached(&mut self, command: Command) -> Result<Exit, Failure> {
+    pub(super) fn run_attached(&mut self, command: Command) -> Result<Exit, Failure> {
         self.observing(|_, tracer| process::attached_under(command, tracer))
     }
 

@@ -71,6 +71,9 @@ pub enum Verb {
     Doctor,
     /// Answer one event of an agent, read from standard input
     Hook(Hook),
+    /// Run a script for Claude Code's shell, traced
+    #[command(hide = true)]
+    ClaudeShell(ClaudeShell),
 }
 
 #[derive(Debug, Args)]
@@ -280,6 +283,12 @@ pub struct Connect {
     /// These agents, instead of all that are found
     #[arg(value_name = "ENGINE", ignore_case = true)]
     pub engines: Vec<crate::engine::Engine>,
+}
+
+#[derive(Debug, Args)]
+pub struct ClaudeShell {
+    pub shell: OsString,
+    pub script: OsString,
 }
 
 #[derive(Debug, Args)]

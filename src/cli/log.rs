@@ -103,7 +103,11 @@ pub fn run(global: &Global, args: Log) -> Result<()> {
             entries,
         })
     } else {
-        let _ = writeln!(lines, "{DIM}{}{DIM:#}", trace::explain(&context.work));
-        out::answer(lines)
+        out::answer(lines)?;
+        out::say(format_args!(
+            "{DIM}{}{DIM:#}",
+            trace::explain(&context.work)
+        ));
+        Ok(())
     }
 }

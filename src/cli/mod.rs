@@ -4,6 +4,7 @@ mod alone;
 mod args;
 mod attend;
 mod claim;
+mod claude_shell;
 mod commit;
 mod complete;
 mod context;
@@ -58,7 +59,7 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
     }
     match verb {
         // A call knocks for itself, once it knows its session.
-        Verb::Run(_) | Verb::Edit(_) | Verb::Write(_) => {}
+        Verb::Run(_) | Verb::ClaudeShell(_) | Verb::Edit(_) | Verb::Write(_) => {}
         Verb::Status(_)
         | Verb::Diff(_)
         | Verb::Log(_)
@@ -69,6 +70,7 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
     }
     match verb {
         Verb::Run(args) => run::run(&global, args).propagate(),
+        Verb::ClaudeShell(args) => claude_shell::run(args).propagate(),
         Verb::Edit(args) => edit::run(&global, args).propagate(),
         Verb::Write(args) => write::run(&global, args),
         Verb::Status(args) => status::run(&global, args),

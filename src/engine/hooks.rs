@@ -36,6 +36,11 @@ pub trait Dialect {
         true
     }
 
+    /// Prepares a session that starts or is resumed in `cwd`.
+    fn start(_cwd: &Path) -> Result<()> {
+        Ok(())
+    }
+
     /// Asked only when a turn starts or ends, since it may read a file.
     fn title(payload: &Payload) -> Option<String>;
 }
@@ -166,14 +171,16 @@ pub fn answer<D: Dialect>(event: &[u8]) -> Result<Reply> {
     if !report.steps.is_empty() {
         heard::note(D::ENGINE);
     }
+    let started = (hook_event_name == Event::SessionStart).then(|| D::start(&payload.cwd));
     let Answer {
         refuse,
         notice,
-        warnings,
+        mut warnings,
     } = report.deliver().unwrap_or_else(|error| Answer {
         warnings: vec![error],
         ..Answer::default()
     });
+    warnings.extend(started.and_then(Result::err));
     let denial = refuse.map(|permission_decision_reason| ForModel::Denial {
         hook_event_name,
         permission_decision: "deny",

@@ -16,6 +16,7 @@ use std::io::Read;
 
 use clap::ValueEnum;
 
+pub use claude::shell as claude_shell;
 pub use heard::last_heard;
 
 use crate::error::{Context, Error, Result};

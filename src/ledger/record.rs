@@ -34,6 +34,9 @@ pub enum Record {
     News(SessionId, Timestamp, News),
     /// The session has been told its news up to then.
     Heard(SessionId, Timestamp),
+    /// Whether the session's shell commands come through a wrapper. Compaction drops this, and the
+    /// next command says it again.
+    Wrapped(SessionId, bool),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -89,6 +92,8 @@ pub enum Watch {
     /// Against this saved snapshot.
     Scan(ImageId),
     Trace,
+    /// By a wrapper in the agent's shell, which has not started yet.
+    Wrapper,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! What the records add up to. Those about files stay encoded until one is asked for, since a hook
 //! call needs one of a thousand.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bstr::BString;
@@ -37,6 +37,7 @@ pub struct State {
     /// In the order begun. Finished ones stay while an open one may have overlapped them.
     pub calls: Vec<CallRecord>,
     pub told: BTreeMap<SessionId, Told>,
+    pub wrapped: BTreeSet<SessionId>,
     /// Who made which commit, oldest first.
     pub commits: Vec<(Oid, Owner, Timestamp)>,
     pub compacted: Compacted,
@@ -97,6 +98,8 @@ impl State {
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
             Record::News(id, at, news) => self.told_mut(id).news.push((at, news)),
+            Record::Wrapped(id, true) => _ = self.wrapped.insert(id),
+            Record::Wrapped(id, false) => _ = self.wrapped.remove(&id),
             Record::Heard(id, until) => self.told_mut(id).news.retain(|(at, _)| *at > until),
         }
     }

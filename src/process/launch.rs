@@ -66,6 +66,14 @@ pub struct Launch {
     pub(super) signals: Dispositions,
 }
 
+/// What starting a command has made this process the parent of.
+pub enum Child {
+    /// The command itself, which it must report on.
+    Command(Ward),
+    /// The leader of the command's terminal, which does that and ends with the command.
+    Leader(Pid),
+}
+
 /// A command whose parent is this process.
 pub struct Ward {
     pub pid: Pid,
@@ -87,16 +95,16 @@ impl AsFd for Ward {
 
 impl Launch {
     /// Starts the command; `prepare` runs in its process just before the program replaces it.
-    /// Returns the command if this process is its parent, and so must report on it.
-    pub fn start(self, prepare: impl FnOnce()) -> Option<Ward> {
+    pub fn start(self, prepare: impl FnOnce()) -> Option<Child> {
         if self.terminal.is_none() {
-            return self.spawn(prepare);
+            return self.spawn(prepare).map(Child::Command);
         }
-        let reports = self.reports.try_clone();
-        if let (Err(error), Ok(reports)) = (fork(|| self.lead_session(prepare)), reports) {
-            Report::failure(&error).send(&reports);
-        }
-        None
+        let reports = self.reports.try_clone().ok()?;
+        let leader = fork(|| self.lead_session(prepare));
+        leader
+            .inspect_err(|error| Report::failure(error).send(&reports))
+            .ok()
+            .map(Child::Leader)
     }
 
     fn spawn(self, prepare: impl FnOnce()) -> Option<Ward> {

@@ -27,7 +27,7 @@ use rustix::process::Pid;
 pub use defer::Deferred;
 pub use exit::{Exit, Failure};
 pub use info::{Info, info};
-pub use launch::{Launch, Ward};
+pub use launch::{Child, Launch, Ward};
 pub use output::Stream;
 #[cfg(target_os = "linux")]
 pub(crate) use {output::wait_for, signals::only as signal_set};

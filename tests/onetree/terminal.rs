@@ -132,7 +132,7 @@ under_both_observers! {
             let shown = terminal.output_of(&format!("onetree run -- {report} {redirection}; echo ${{PIPESTATUS[0]}}"));
             assert_eq!(shown, format!("{expected}\r\n3\r\n"));
         }
-        assert!(terminal.output_of("onetree run -- no-such-program; echo $?").ends_with("\r\n127\r\n"));
+        assert!(terminal.output_of("onetree run -- ./no-such-program; echo $?").ends_with("\r\n127\r\n"));
     }
 
     fn prompts_work(observer) {

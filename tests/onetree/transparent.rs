@@ -72,7 +72,7 @@ under_both_observers! {
         let run = |argv: &[&str]| world.session("A").onetree(&[&["run", "--"], argv].concat());
         run(&["perl", "-e", "exit 255"]).code(255).silent();
         run(&["./bare-script"]).code(9).silent();
-        run(&["no-such-program"]).code(127).says("no-such-program");
+        run(&["./no-such-program"]).code(127).says("no-such-program");
         run(&["./plain"]).code(126).says("./plain");
         for signal in [Signal::TERM, Signal::KILL, Signal::INT, Signal::SEGV, Signal::PIPE].map(Signal::as_raw) {
             let out = run(&["perl", "-e", &format!("$SIG{{INT}} = 'DEFAULT'; kill {signal}, $$; sleep 60")]);

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use system::{Tracer, knock};
 pub use untraced::{Hindered, Untraced, explain};
 
+use crate::config::Level;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::CallKey;
@@ -36,6 +37,11 @@ use crate::time::Timestamp;
 use crate::work::{Loss, Work};
 
 use super::{Observed, Ran};
+
+/// Whether commands can be traced at this level here.
+pub fn is_available(level: Level) -> bool {
+    Tracer::check(level).is_ok()
+}
 
 /// A call to be traced.
 pub struct Job {

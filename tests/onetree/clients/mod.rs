@@ -10,6 +10,7 @@ mod peer;
 mod plugins;
 mod stage;
 mod together;
+mod traced;
 
 use std::time::Duration;
 

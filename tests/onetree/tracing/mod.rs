@@ -3,6 +3,7 @@
 //! The tests hold for any user. `.ci/run` runs them as root and as an ordinary one.
 
 mod blind;
+mod claude;
 mod lifetime;
 mod overlap;
 mod policy;

@@ -55,7 +55,8 @@ under_both_observers! {
     fn moves_of_head_are_followed(observer) {
         let world = observer.world(FILES);
         let a = world.session("A");
-        a.run("git switch -qc side; echo side >f; git commit -qam side; git switch -q main").ok().silent();
+        a.run("git switch -qc side; echo side >f; git commit -qam side").ok().silent();
+        a.run("git switch -q main").ok().silent();
         a.run("git switch -q side").ok().silent();
         assert!(world.owners().is_empty());
         a.run("git reset -q HEAD~").ok().silent();

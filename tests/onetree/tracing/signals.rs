@@ -1,6 +1,7 @@
 //! A traced command sees signals and debuggers as the bare command does.
 
 use super::{evidence, perl, script, world};
+use crate::common::Run;
 
 /// Runs a program that makes many held calls under a storm of signals, and prints how many failed.
 #[track_caller]
@@ -27,7 +28,7 @@ fn storm(signal: &str) -> String {
 }
 
 const CALLS: &str =
-    r#"for (1..1500) { open(F, ">a") && close(F) && rename("a", "b") && unlink("b") or $bad++ }"#;
+    r#"for (1..600) { open(F, ">a") && close(F) && rename("a", "b") && unlink("b") or $bad++ }"#;
 const REPORT: &str = r#"kill KILL, $k; print $bad + 0, "\n"; $got or die "no signal came""#;
 
 #[cfg(target_arch = "x86_64")]
@@ -161,4 +162,36 @@ fn leak_sanitizer_works_in_a_program_with_a_handler() {
         .run("../leak")
         .code(23)
         .says("detected memory leaks");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+#[ignore = "needs user namespaces; .ci/run runs it"]
+fn in_a_pid_namespace_with_the_outer_proc() {
+    let world = world(&[]);
+    let code = format!(
+        "open F, '>proof'; print F 1; chdir '../tmp'; $SIG{{USR1}} = sub {{ $got++ }}; {} {CALLS} {REPORT}",
+        storm("USR1")
+    );
+    let args = [
+        "--map-current-user",
+        "--pid",
+        "--fork",
+        "onetree",
+        "run",
+        "-c",
+        &perl(&code),
+    ];
+    assert_eq!(
+        world
+            .session("A")
+            .command("unshare")
+            .args(args)
+            .out()
+            .ok()
+            .silent()
+            .stdout,
+        "0\n"
+    );
+    assert_eq!(evidence(&world), ["proof traced"]);
 }

@@ -14,6 +14,7 @@ mod mounts;
 mod pending;
 mod places;
 mod privilege;
+mod procfs;
 mod recorder;
 mod shield;
 mod supervisor;
@@ -61,9 +62,7 @@ impl Terms {
             return Err(Untraced::Kernel);
         }
         let yama = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-        let own_proc = std::fs::read_link("/proc/self")
-            .is_ok_and(|pid| pid.as_os_str() == getpid().to_string().as_str());
-        if matches!(yama.first(), Some(b'2' | b'3')) || !own_proc {
+        if matches!(yama.first(), Some(b'2' | b'3')) || std::fs::read_link(procfs::OWN).is_err() {
             return Err(Untraced::Forbidden);
         }
         let mut purposes = vec![Purpose::Writes];
@@ -87,10 +86,7 @@ impl Terms {
 
     /// Tries a filter in a process of its own, if one that is there already may have a listener.
     fn probe(&self) -> Result<(), Untraced> {
-        if Task(getpid().as_raw_pid())
-            .status("Seccomp")
-            .is_some_and(|mode| mode == "0")
-        {
+        if procfs::status(procfs::OWN.as_ref(), "Seccomp").is_some_and(|mode| mode == "0") {
             return Ok(());
         }
         let works = UnixStream::pair().ok().and_then(|(ours, theirs)| {

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::procfs;
 use super::task::Task;
 use crate::observe::trace::{Job, Untraced};
-use crate::{files, limits, process, text};
+use crate::{files, limits, text};
 
 /// They run a privileged helper of their own, or may install a listener.
 const CONTAINER_TOOLS: [&str; 10] = [
@@ -96,18 +97,10 @@ pub fn remember(job: &Job, task: Task) {
         .map(base_name)
         .filter(|name| !name.is_empty())
         .collect();
-    let own = std::process::id();
-    let parent = |pid: &u32| {
-        process::info(*pid)
-            .map(|found| found.parent)
-            .filter(|&parent| parent != own)
-    };
-    let outermost = std::iter::successors(Some(task.0.cast_unsigned()), parent)
-        .filter_map(|pid| {
+    let outermost = procfs::lineage(task.0)
+        .filter_map(|folder| {
             phrase(
-                &std::fs::read(Task(pid.cast_signed()).file("cmdline"))
-                    .ok()?
-                    .to_str_lossy(),
+                &std::fs::read(folder.join("cmdline")).ok()?.to_str_lossy(),
                 &names,
             )
         })

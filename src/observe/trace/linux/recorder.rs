@@ -254,9 +254,7 @@ impl<'a> Recorder<'a> {
         else {
             return;
         };
-        self.git = self
-            .git
-            .filter(|git| crate::process::info(git.0.cast_unsigned()).is_some());
+        self.git = self.git.filter(|git| git.is_alive());
         if held_for >= LONGEST_HOLD || !(renaming || self.git.is_some()) {
             self.flush();
         }

@@ -13,6 +13,7 @@ use libc::{c_int, c_long};
 use rustix::io::Errno;
 
 use super::listener::Answer;
+use super::procfs;
 use super::syscall::{self, Request};
 use super::task::Task;
 
@@ -51,7 +52,7 @@ pub fn is_available() -> bool {
     let own = Task(rustix::process::getpid().as_raw_pid());
     cfg!(target_arch = "x86_64")
         && request(CONT, own, 0) == Err(Errno::SRCH)
-        && own.status("TracerPid").is_some_and(|tracer| tracer == "0")
+        && procfs::status(procfs::OWN.as_ref(), "TracerPid").is_some_and(|tracer| tracer == "0")
 }
 
 #[derive(Default)]
@@ -70,7 +71,9 @@ impl Shield {
         let seize = |task| request(SEIZE, task, FOLLOW as u64).is_ok();
         if interrupts && self.given != Some(task) && seize(task) {
             // A thread that is not attached yet may start another meanwhile.
-            while threads(task)
+            while procfs::threads(task.0)
+                .into_iter()
+                .map(Task)
                 .filter(|&thread| thread != task && seize(thread))
                 .count()
                 > 0
@@ -127,11 +130,6 @@ impl Shield {
         let attached = request(how, task, delivered as u64).is_ok();
         (job_control || (!attached && STOPS.contains(&signal))).then_some(status & 0xffff)
     }
-}
-
-fn threads(task: Task) -> impl Iterator<Item = Task> {
-    let entries = std::fs::read_dir(task.file("task")).into_iter().flatten();
-    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(Task))
 }
 
 /// Undoes what being traced did to the call that `task` was in.

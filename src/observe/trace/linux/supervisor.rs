@@ -10,7 +10,7 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::{getpid, set_child_subreaper, setsid};
+use rustix::process::{Pid, getpid, set_child_subreaper, setsid};
 
 use super::handover::Journal;
 use super::listener::{Answer, Listener, Slot};
@@ -22,8 +22,8 @@ use super::task::{Resolver, Task};
 use super::witness::{Witness, spelling};
 use super::{channel, filter, knock, next_change, privilege};
 use crate::observe::trace::{Hindered, Job, Outcome, Untraced};
-use crate::process::fork::{fork, keep_only};
-use crate::process::{Launch, Ward, signal_set, wait_for};
+use crate::process::fork::{fork, keep_only, reap};
+use crate::process::{Child, Launch, Ward, signal_set, wait_for};
 
 /// Pending writes are first looked at this soon, then less and less often.
 const FIRST_TICK: Duration = Duration::from_millis(1);
@@ -45,6 +45,8 @@ struct Supervisor<'a> {
     front: Option<UnixStream>,
     children: OwnedFd,
     ward: Option<Ward>,
+    /// The terminal's leader and the guardian, which end by themselves when the command has.
+    companions: Vec<Pid>,
     shield: Shield,
     witness: Witness<'a>,
     /// False once the command's writes may be somebody else's.
@@ -69,7 +71,7 @@ pub fn supervise(
         return;
     };
     let _ = set_child_subreaper(Some(getpid()));
-    let ward = launch.start(move || match filter::install(purposes) {
+    let child = launch.start(move || match filter::install(purposes) {
         Ok(listener) => drop(channel::send_descriptors(&theirs, &[listener.as_fd()])),
         // The scan has to come first.
         Err(_) => drop(
@@ -78,6 +80,11 @@ pub fn supervise(
                 .and_then(|()| (&theirs).read(&mut [0])),
         ),
     });
+    let (ward, companions) = match child {
+        Some(Child::Command(ward)) => (Some(ward), Vec::new()),
+        Some(Child::Leader(pid)) => (None, vec![pid]),
+        None => (None, Vec::new()),
+    };
     let _ = setsid();
     let kept = [ours.as_fd(), front.as_fd(), shared.journal.as_fd()];
     keep_only(
@@ -100,6 +107,7 @@ pub fn supervise(
         front: Some(front),
         children,
         ward,
+        companions,
         shield: Shield::default(),
         witness: Witness::new(Recorder::new(job, &shared.journal), resolver),
         tracing: true,
@@ -116,8 +124,8 @@ pub fn supervise(
         supervisor.step();
     }
     supervisor.stop_tracing();
-    // What is left is about to end: the terminal's leader, and the guardian.
-    while rustix::process::wait(rustix::process::WaitOptions::empty()).is_ok() {}
+    supervisor.serve_children();
+    supervisor.companions.into_iter().for_each(reap);
 }
 
 fn child_signals() -> Option<OwnedFd> {
@@ -303,11 +311,11 @@ impl Supervisor<'_> {
     }
 
     /// The front was to take over if we are killed. Now that it is leaving, another process must.
-    fn post_guardian(&self) {
+    fn post_guardian(&mut self) {
         let (Some(listener), Ok((alive, keeper))) = (&self.listener, std::io::pipe()) else {
             return;
         };
-        let _ = fork(move || {
+        let guardian = fork(move || {
             keep_only(&[listener.as_fd(), alive.as_fd()]);
             let hang_ups = [listener.as_fd(), alive.as_fd()]
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty()));
@@ -317,6 +325,7 @@ impl Supervisor<'_> {
             {}
             listener.wave_through();
         });
+        self.companions.extend(guardian);
         // It closes when this process ends, however it does.
         std::mem::forget(keeper);
     }

@@ -10,6 +10,7 @@ use rustix::fs::{self, AtFlags, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
 use super::mounts::Mounts;
+use super::procfs;
 use super::syscall::Name;
 
 /// No page is smaller, so a read that stops at a multiple of this never runs into a hole.
@@ -62,22 +63,21 @@ impl Task {
     }
 
     pub fn file(self, name: &str) -> PathBuf {
-        format!("/proc/{}/{name}", self.0).into()
+        procfs::folder(self.0).join(name)
     }
 
-    /// One line of its `status` file.
-    pub fn status(self, key: &str) -> Option<String> {
-        let status = std::fs::read(self.file("status")).ok()?;
-        let value = status
-            .lines()
-            .find_map(|line| line.strip_prefix(key.as_bytes())?.strip_prefix(b":"))?;
-        Some(value.trim().to_str_lossy().into_owned())
+    fn is_in(self, states: &[char]) -> bool {
+        procfs::status(&procfs::folder(self.0), "State")
+            .is_some_and(|state| state.starts_with(states))
     }
 
     /// Whether it is running or in the middle of disk I/O, as it is until a released call is over.
     pub fn is_busy(self) -> bool {
-        self.status("State")
-            .is_some_and(|state| state.starts_with(['R', 'D']))
+        self.is_in(&['R', 'D'])
+    }
+
+    pub fn is_alive(self) -> bool {
+        self.is_in(&['R', 'D', 'S', 'T', 't'])
     }
 
     /// A path by which this process reaches what the thread means by `spelling`.

@@ -1,5 +1,7 @@
 //! Claude Code's tools and titles.
 
+pub mod shell;
+
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
@@ -123,6 +125,10 @@ impl Dialect for Claude {
             .flat_map(|p| p.split_str("<tool-use-id>").skip(1))
             .filter_map(id)
             .collect()
+    }
+
+    fn start(cwd: &Path) -> Result<()> {
+        shell::install(cwd)
     }
 
     fn title(payload: &Payload) -> Option<String> {
