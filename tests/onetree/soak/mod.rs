@@ -178,13 +178,14 @@ struct Board<'a> {
 impl Board<'_> {
     /// Also returns how many of its steps began over another session's uncommitted lines.
     fn work<'w>(&self, mut session: Session<'w>) -> (Session<'w>, usize) {
-        let mut shared_steps = 0;
+        let (mut shared_steps, mut current) = (0, 0);
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| {
             while let Some(Some((number, open))) = self.wait(|stages| self.take(stages)) {
                 let shared = |path: &Path| {
                     open.iter()
                         .any(|other| self.steps[*other].changes.contains_key(path))
                 };
+                current = number;
                 shared_steps += usize::from(!open.is_empty());
                 session.write(&self.steps[number], shared);
                 self.set(number, Stage::Written);
@@ -201,6 +202,7 @@ impl Board<'_> {
         if let Err(failure) = outcome {
             *self.stages.lock().unwrap() = None;
             self.moved.notify_all();
+            session.report(&self.steps[current]);
             panic::resume_unwind(failure);
         }
         (session, shared_steps)

@@ -69,32 +69,30 @@ impl Session<'_> {
             .lines()
             .next()
             .map(|id| changes(world, &format!("{id}~"), id));
-        if landed.as_ref() != Some(&step.changes) {
-            let logs: String = (step.changes.keys())
-                .map(|path| {
-                    self.agent
-                        .command(ONETREE)
-                        .args(["log", "--"])
-                        .arg(path)
-                        .out()
-                        .stdout
-                })
-                .collect();
-            let (session, story, wanted) = (&self.agent.id, self.story.join("\n"), &step.changes);
-            if let Some(keep) = std::env::var_os("SOAK_KEEP") {
-                fs::write(world.top.join("top"), world.top.as_os_str().as_bytes()).unwrap();
-                world
-                    .command("cp")
-                    .arg("-a")
-                    .arg(&world.top)
-                    .arg(keep)
-                    .out();
-            }
-            panic!(
-                "{subject} by {session}\nwanted {wanted:?}\nlanded {landed:?}\n{out:?}\n{story}\n{logs}"
-            );
-        }
+        assert_eq!(landed.as_ref(), Some(&step.changes), "{subject}: {out:?}");
         self.story.clear();
+    }
+
+    /// Prints what led to a failure. With `SOAK_KEEP`, the world is copied to that path.
+    pub fn report(&self, step: &Step) {
+        let world = self.agent.world;
+        if let Some(keep) = std::env::var_os("SOAK_KEEP") {
+            world
+                .command("cp")
+                .arg("-aT")
+                .arg(&world.top)
+                .arg(keep)
+                .out();
+        }
+        eprintln!(
+            "{} in {:?} wanted {:?}",
+            self.agent.id, world.top, step.changes
+        );
+        eprintln!("{}", self.story.join("\n"));
+        for path in step.changes.keys() {
+            let mut log = self.agent.command(ONETREE);
+            eprint!("{}", log.args(["log", "--"]).arg(path).out().stdout);
+        }
     }
 
     fn is_ignored(&self, path: &Path) -> bool {
