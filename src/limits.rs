@@ -29,6 +29,9 @@ pub const COMMAND_STEPS: usize = 500_000;
 /// The longest operand that is taken for a path.
 pub const COMMAND_PATH_BYTES: usize = 4096;
 
+/// Once a command has named this many targets, its further programs name none.
+pub const COMMAND_TARGETS: usize = 10_000;
+
 /// How many written files are taken from one inline script.
 pub const COMMAND_INLINE_TARGETS: usize = 1000;
 

@@ -14,6 +14,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use super::{Git, Script};
+use crate::limits;
 pub(super) use readers::{GIT_VERBS, only_reads};
 use target::{How, Target};
 
@@ -53,6 +54,10 @@ impl Effects {
                 continue;
             }
             reads_only = false;
+            if targets.len() > limits::COMMAND_TARGETS {
+                runs_others = true;
+                continue;
+            }
             let named = writers::targets(invocation, git.as_ref());
             runs_others |= named.is_empty();
             targets.extend(named);
