@@ -14,9 +14,9 @@ use crate::verbs;
 pub fn check(place: &Place) -> Result<()> {
     verbs::sed(place, true)?;
     place
-        .onetree(&["log", place.file])
+        .onetree(&["log", "--json", place.file])
         .ran()?
-        .saying("traced")
+        .saying(r#""evidence":"traced""#)
         .map(drop)
 }
 
