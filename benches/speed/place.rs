@@ -97,6 +97,10 @@ impl Place {
         self.home.join("onetree.toml")
     }
 
+    pub fn state_dir(&self) -> PathBuf {
+        self.home.join("state")
+    }
+
     /// A number that was not given before.
     pub fn tick(&self) -> u64 {
         self.clock.replace(self.clock.get() + 1) + 1
@@ -112,7 +116,7 @@ impl Place {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.top)
             .env("ONETREE_CONFIG", self.config_file())
-            .env("ONETREE_STATE_DIR", self.home.join("state"))
+            .env("ONETREE_STATE_DIR", self.state_dir())
             .env("ONETREE_SESSION", ME)
             .current_dir(&self.repo)
             .stdin(Stdio::null());

@@ -2,6 +2,7 @@
 //!
 //! In all of them a live neighbour has uncommitted work, since a session alone has it easier.
 
+use std::path::Path;
 use std::{env, fs};
 
 use onetree::call::{self, Action, Call, Described, Done, Edit};
@@ -185,12 +186,38 @@ fn long_file(place: &mut Place) -> Result<()> {
     Ok(())
 }
 
+/// Slow to make, so it is kept until the library that made it is built anew.
 fn history(place: &mut Place) -> Result<()> {
-    place
-        .command(env::current_exe()?)
-        .arg(MAKE_HISTORY)
-        .ms()
-        .map(drop)
+    const TIP: &str = "refs/bench/history";
+    let (maker, kept, state) = (
+        env::current_exe()?,
+        place.top.join("history"),
+        place.state_dir(),
+    );
+    let built = maker.metadata()?.modified()?;
+    let copy = |from: &Path, to: &Path| {
+        place
+            .command("cp")
+            .arg("-Rp")
+            .args([from, to])
+            .ms()
+            .map(drop)
+    };
+    let done = place.top.join("history.done");
+    if done
+        .metadata()
+        .and_then(|done| done.modified())
+        .is_ok_and(|made| made > built)
+    {
+        place.git(&["reset", "-q", "--hard", TIP]).ms()?;
+        return copy(&kept, &state);
+    }
+    eprintln!("making 100,000 calls");
+    place.command(maker).arg(MAKE_HISTORY).ms()?;
+    place.git(&["update-ref", TIP, "HEAD"]).ms()?;
+    let _ = fs::remove_dir_all(&kept);
+    copy(&state, &kept)?;
+    Ok(fs::write(done, "")?)
 }
 
 /// 100,000 calls through the library: 200 sessions one after another, with an edit in every twenty.
