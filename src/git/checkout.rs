@@ -4,13 +4,14 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{Context, Error, Result};
 use crate::path::{self, RepoPath};
-use crate::{files, text};
+use crate::{cache, files, text};
 
 /// One git work tree. `root` has no symlink in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,7 +120,7 @@ impl Checkout {
                 return Ok(head);
             };
             if name == REFTABLE_MARK {
-                return self.ask_git_for_head();
+                return self.reftable_head();
             }
             let loose = self.common_dir.join(name.to_path()?);
             head.branch = Some(name.clone());
@@ -137,17 +138,42 @@ impl Checkout {
     }
 
     fn packed(&self, name: &[u8]) -> Result<Option<Oid>> {
-        let Some(refs) = files::if_present(std::fs::read(self.common_dir.join("packed-refs")))?
-        else {
+        let path = self.common_dir.join("packed-refs");
+        let Some(file) = files::if_present(std::fs::File::open(&path))? else {
             return Ok(None);
         };
-        let Some(end) = refs.find([b" ", name, b"\n"].concat()) else {
+        // The repository's settings are not open, and the first id shows which hash it uses.
+        let mut lines = std::io::BufReader::new(file)
+            .byte_lines()
+            .map_while(Result::ok);
+        let Some(first) = lines.find(|line| !line.starts_with(b"#")) else {
             return Ok(None);
         };
-        let start = refs[..end]
-            .rfind_byte(b'\n')
-            .map_or(0, |newline| newline + 1);
-        Ok(Some(Oid(ObjectId::from_hex(&refs[start..end])?)))
+        let hash = ObjectId::from_hex(first.fields().next().unwrap_or_default())?.kind();
+        let refs = gix::refs::packed::Buffer::open(path, 32 << 10, hash)?;
+        Ok(refs
+            .try_find(name.as_bstr())?
+            .map(|found| Oid(found.target())))
+    }
+
+    /// Every change to a reftable changes its list of tables, so git's answer holds until then.
+    fn reftable_head(&self) -> Result<Head> {
+        let tables = || {
+            [&self.common_dir, &self.git_dir].map(|folder| {
+                std::fs::read(folder.join("reftable/tables.list")).unwrap_or_default()
+            })
+        };
+        let (before, file) = (tables(), self.git_dir.join("onetree-head"));
+        if let Some((_, head)) =
+            cache::load::<([Vec<u8>; 2], Head)>(&file).filter(|(known, _)| *known == before)
+        {
+            return Ok(head);
+        }
+        let head = self.ask_git_for_head()?;
+        if tables() == before {
+            let _ = cache::store(&file, &(before, &head));
+        }
+        Ok(head)
     }
 
     /// gix cannot read a reftable.

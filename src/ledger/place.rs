@@ -1,16 +1,18 @@
 //! Where a checkout's ledger lives, and its spool when a sandbox keeps us from writing there.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::log;
+use super::{Stamp, log};
 use crate::error::{Context, Error, Result};
 use crate::git::Checkout;
-use crate::{config, files, text};
+use crate::time::Timestamp;
+use crate::{config, files, limits, text};
 
 pub const LOCK: &str = "lock";
 pub const IMAGES: &str = "images";
@@ -26,6 +28,53 @@ pub fn key(checkout: &Checkout) -> String {
 
 pub fn home(checkout: &Checkout) -> Result<PathBuf> {
     Ok(config::state_dir()?.join("checkouts").join(key(checkout)))
+}
+
+/// Holds the checkout's path, since the folder's name is only a hash of it.
+const ROOT: &str = "root";
+
+fn note_root(checkout: &Checkout, home: &Path) -> io::Result<()> {
+    let mut file = log::open(&home.join(ROOT), File::options().write(true).create(true))?;
+    file.write_all(checkout.root.as_os_str().as_bytes())
+}
+
+/// Removes the ledgers, beside `home`, of checkouts that were deleted long enough ago.
+pub fn sweep(home: &Path, now: Timestamp) {
+    for ledger in home
+        .parent()
+        .into_iter()
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
+        let used = ["log", ROOT].map(|name| {
+            ledger
+                .join(name)
+                .metadata()
+                .map(|found| Stamp::from(&found).modified)
+                .unwrap_or_default()
+        });
+        let root = used
+            .iter()
+            .all(|used| now.since(*used) > limits::KEEP)
+            .then(|| fs::read(ledger.join(ROOT)).ok())
+            .flatten();
+        let Some(root) = root
+            .as_deref()
+            .map(|root| Path::new(OsStr::from_bytes(root)))
+        else {
+            continue;
+        };
+        // An empty or missing parent may be a disk that is not mounted.
+        let parent_in_use = root
+            .parent()
+            .and_then(|parent| fs::read_dir(parent).ok())
+            .is_some_and(|mut entries| entries.next().is_some());
+        if parent_in_use && root.try_exists().is_ok_and(|exists| !exists) {
+            let _ = fs::remove_dir_all(&ledger);
+        }
+    }
 }
 
 /// This user's folder for the checkout inside a shared temporary one.
@@ -83,7 +132,14 @@ pub struct Writable {
 }
 
 pub fn writable(checkout: &Checkout, home: &Path) -> Result<Writable> {
-    let error = match open_lock(home) {
+    let is_new = !home.exists();
+    let error = match open_lock(home).and_then(|lock| {
+        if is_new {
+            note_root(checkout, home).map(|()| lock)
+        } else {
+            Ok(lock)
+        }
+    }) {
         Ok(lock) => {
             return Ok(Writable {
                 folder: home.to_owned(),

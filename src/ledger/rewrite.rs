@@ -197,6 +197,7 @@ impl Ledger {
         );
         self.sweep_spools(now);
         super::visits::sweep(now);
+        place::sweep(&self.home, now);
         self.images.collect(&needed, now)
     }
 

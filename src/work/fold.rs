@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::{FileLog, Work};
 use crate::error::Result;
-use crate::git::Oid;
 use crate::ledger::{
-    Cause, Checkpoint, Event, Evidence, Image, Manner, OnDisk, Side, Stamp, Write, Writer,
+    Cause, Checkpoint, Event, Evidence, Image, Manner, OnDisk, Side, Write, Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -17,14 +16,6 @@ use crate::time::Timestamp;
 
 /// How soon after an edit tool's write a change of format counts as its format-on-edit hook.
 pub const FORMATTER_DELAY: Duration = Duration::from_secs(10);
-
-/// A file's lines with their owners, as it is on disk and in HEAD now.
-pub struct FileWork {
-    pub path: RepoPath,
-    pub weave: Weave,
-    pub found: OnDisk,
-    pub writers: Vec<Writer>,
-}
 
 /// What one step of the fold did to work that was there before it.
 pub(super) struct Consequence {
@@ -295,6 +286,20 @@ impl<'w> Fold<'w> {
         }
     }
 
+    /// Moves on to the file as it is now.
+    pub fn finish(mut self, side: Side, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
+        self.at = self.at.max(side.modified);
+        self.reach(side, Some(found), None)?;
+        let writers = self.writers();
+        Ok((
+            self.reached.map_or_else(
+                || Weave::new(self.path, &Version::Absent),
+                |reached| reached.weave,
+            ),
+            writers,
+        ))
+    }
+
     pub fn weave(&self) -> Option<&Weave> {
         self.reached.as_ref().map(|reached| &reached.weave)
     }
@@ -380,75 +385,5 @@ impl Work {
                 .image
                 .saved()
                 .is_none_or(|id| self.images().get(id).is_ok()))
-    }
-
-    pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
-        OnDisk::in_checkout(&self.checkout, path)
-    }
-
-    pub fn file(&self, path: &RepoPath) -> Result<FileWork> {
-        self.file_as(path, self.read(path)?)
-    }
-
-    /// [`Self::file`], for one that has been read already.
-    pub fn file_as(&self, path: &RepoPath, found: OnDisk) -> Result<FileWork> {
-        let mut fold = Fold::of(self, path, &self.live_log_of(path), None)?;
-        fold.at = fold.at.max(found.stamp.modified);
-        fold.reach(self.side_of(path, &found)?, Some(&found), None)?;
-        let writers = fold.writers();
-        let weave = fold.reached.map_or_else(
-            || Weave::new(path, &Version::Absent),
-            |reached| reached.weave,
-        );
-        Ok(FileWork {
-            path: path.clone(),
-            weave,
-            found,
-            writers,
-        })
-    }
-
-    /// The checkpoint, if neither the file nor its blob in HEAD has changed since.
-    pub(super) fn current<'l>(
-        &self,
-        path: &RepoPath,
-        log: &'l FileLog,
-    ) -> Result<Option<&'l Checkpoint>> {
-        let Some(checkpoint) = log.checkpoint.as_ref().filter(|_| log.events.is_empty()) else {
-            return Ok(None);
-        };
-        let Some((stamp, blob)) = checkpoint.current else {
-            return Ok(None);
-        };
-        let now = self
-            .checkout
-            .absolute(path)
-            .symlink_metadata()
-            .map(|found| Stamp::from(&found))
-            .unwrap_or_default();
-        let head = self.head()?.commit;
-        Ok(
-            (now == stamp && (checkpoint.side.head == head || self.blob_in(head, path)? == blob))
-                .then_some(checkpoint),
-        )
-    }
-
-    pub(super) fn blob_in(&self, commit: Option<Oid>, path: &RepoPath) -> Result<Option<Oid>> {
-        Ok(self.repo()?.entry(commit, path)?.map(|(_, id)| Oid(id)))
-    }
-
-    /// The sessions with something in a file now. Cheaper than [`Self::file`] for one at rest.
-    pub fn writers(&self, path: &RepoPath, log: &FileLog) -> Result<Vec<Writer>> {
-        match self.current(path, log)? {
-            Some(checkpoint) => Ok(checkpoint.writers.clone()),
-            None => Ok(self.file(path)?.writers),
-        }
-    }
-
-    /// The files that may hold lines of a session's, sure or unsure: a fold tells.
-    pub fn paths_of(&self, id: &SessionId) -> Vec<RepoPath> {
-        let mut paths = self.ledger.paths();
-        paths.retain(|path| self.live_log_of(path).may_hold(id));
-        paths
     }
 }

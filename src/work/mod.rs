@@ -5,6 +5,7 @@ mod commits;
 mod compact;
 mod diff;
 mod discard;
+mod file;
 mod file_log;
 mod fold;
 mod ignored;
@@ -30,8 +31,9 @@ use once_cell::unsync::OnceCell;
 
 pub use diff::DiffStyle;
 pub use discard::Discarded;
+pub use file::FileWork;
 pub use file_log::{FileLog, Gap, Moment, Written};
-pub use fold::{FORMATTER_DELAY, FileWork};
+pub use fold::FORMATTER_DELAY;
 pub use removal::Loss;
 pub use replace::Replacement;
 pub use restore::{Missing, Restoration, Restorer};

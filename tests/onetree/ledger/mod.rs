@@ -195,6 +195,26 @@ fn ownership_never_expires_but_copies_go_when_nothing_needs_them() {
 }
 
 #[test]
+fn the_ledger_of_a_deleted_checkout_goes_after_two_weeks() {
+    let world = World::new(&[]);
+    let ledgers = || {
+        fs::read_dir(world.state_dir().join("checkouts"))
+            .unwrap()
+            .count()
+    };
+    for name in ["../deleted", "../resting"] {
+        world.git(&["init", "-q", name]);
+        world.session("A").at(name).write("a", "1\n");
+    }
+    world.session("A").write("a", "1\n");
+    world.sh("rm -rf ../deleted").ok();
+    live_through(&world, 13);
+    assert_eq!(ledgers(), 3);
+    live_through(&world, 2);
+    assert_eq!(ledgers(), 2);
+}
+
+#[test]
 fn the_log_does_not_grow_with_history() {
     let world = World::new(&[("a", "0\n")]);
     let a = world.session("A");
