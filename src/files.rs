@@ -70,6 +70,20 @@ pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
 /// Starts the name of a file that [`replace`] is still writing, which is nobody's work.
 pub const TEMP_PREFIX: &str = ".onetree-tmp-";
 
+/// Sets an existing file's times to now, without opening it.
+pub fn touch(path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
+    let now = Timespec {
+        tv_sec: 0,
+        tv_nsec: UTIME_NOW,
+    };
+    let times = Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
+    Ok(utimensat(CWD, path, &times, AtFlags::empty())?)
+}
+
 /// Makes a folder, and its missing parents, for this user alone.
 pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)

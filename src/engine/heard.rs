@@ -5,8 +5,6 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
-
 use super::Engine;
 use crate::config::{self, Config, Feature};
 use crate::error::Result;
@@ -30,17 +28,7 @@ pub(super) fn note(engine: Engine) {
 fn touch(engine: Engine) -> Result<()> {
     let folder = folder()?;
     let file = folder.join(engine.name());
-    let now = Timespec {
-        tv_sec: 0,
-        tv_nsec: UTIME_NOW,
-    };
-    let times = Timestamps {
-        last_access: now,
-        last_modification: now,
-    };
-    if utimensat(CWD, &file, &times, AtFlags::empty()).is_err()
-        && Config::load(None)?.is_on(Feature::OneTree)
-    {
+    if files::touch(&file).is_err() && Config::load(None)?.is_on(Feature::OneTree) {
         files::private_folder(&folder)?;
         File::create(file)?;
     }

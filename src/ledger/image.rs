@@ -9,7 +9,6 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -261,20 +260,12 @@ impl Images {
 
     fn store(&self, id: ImageId, bytes: &[u8]) -> Result<()> {
         let path = self.folder.join(format!("{id:?}"));
-        let now = Timespec {
-            tv_sec: 0,
-            tv_nsec: UTIME_NOW,
-        };
-        let times = Timestamps {
-            last_access: now,
-            last_modification: now,
-        };
         // Touching restarts its grace. A power cut can leave an image short.
         let whole = || {
             path.metadata()
                 .is_ok_and(|metadata| metadata.len() == bytes.len() as u64)
         };
-        if rustix::fs::utimensat(CWD, &path, &times, AtFlags::empty()).is_ok() && whole() {
+        if files::touch(&path).is_ok() && whole() {
             return Ok(());
         }
         let write = || -> io::Result<()> {
