@@ -106,13 +106,20 @@ fn sets_rules(changes: &Changes) -> bool {
 
 /// Whether git could revert the first change from under the second.
 fn are_apart(world: &World, blobs: &Path, versions: [&Entry; 3]) -> bool {
-    let [base, first, second] = versions;
+    let [base, first, second] = versions.map(|(_, id)| blobs.join(id));
+    let size = |blob: &Path| blob.metadata().unwrap().len() as usize;
+    let mode = &versions[0].0;
+    if !mode.starts_with("100") || versions.iter().any(|(other, _)| other != mode) {
+        return false;
+    }
     let mut merge = world.command("git");
-    merge
+    let merged = merge
         .args(["merge-file", "-p"])
-        .args([second, first, base].map(|(_, id)| blobs.join(id)));
-    versions
-        .iter()
-        .all(|(mode, _)| mode.starts_with("100") && *mode == base.0)
-        && merge.out().status.success()
+        .args([&second, &first, &base])
+        .output()
+        .unwrap();
+    // The merge is clean too where the second change took the first one back.
+    merged.status.success()
+        && merged.stdout.len() + size(&first) == size(&second) + size(&base)
+        && merged.stdout != std::fs::read(&second).unwrap()
 }

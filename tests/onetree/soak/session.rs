@@ -105,7 +105,7 @@ impl Session<'_> {
             .success()
     }
 
-    /// Returns false if a call was killed.
+    /// Returns false if `run` or `write` was killed.
     fn change(&mut self, path: &Path, old: &Entry, new: &Entry, risky: bool) -> bool {
         let file = self.agent.world.repo.join(path);
         let in_place = old.0 == new.0 && new.0.starts_with("100");
@@ -126,9 +126,9 @@ impl Session<'_> {
                 if plain && let Ok(content) = String::from_utf8(content()) {
                     fields["content"] = content.into();
                 }
-                self.hooked(fields, &mut shell, risky)
+                self.hooked(fields, &mut shell)
             }
-            (2, _) => self.hooked(json!({"command": text}), &mut shell, risky),
+            (2, _) => self.hooked(json!({"command": text}), &mut shell),
             _ => self.succeeds(onetree.args(["run", "--", "bash", "-c", &text]), b"", risky),
         }
     }
@@ -154,34 +154,31 @@ impl Session<'_> {
         }
     }
 
-    /// A tool call between its two hooks. It goes ahead when a hook dies, as agents have it.
-    fn hooked(&mut self, mut fields: Value, tool: &mut Command, risky: bool) -> bool {
+    /// A tool call between its two hooks.
+    fn hooked(&mut self, mut fields: Value, tool: &mut Command) -> bool {
         fields["session"] = self.agent.id.as_str().into();
         fields["cwd"] = json!(self.agent.world.repo);
         fields["call"] = self.calls.to_string().into();
-        let announced = self.hook("before", &mut fields, risky);
+        self.hook("before", &mut fields);
         tool.out().ok();
-        // A call with no `after` would count as running, and make others' writes to its files unsure.
-        if !self.hook("after", &mut fields, risky) {
-            self.hook("after", &mut fields, false);
-        }
-        announced
+        self.hook("after", &mut fields);
+        true
     }
 
-    fn hook(&mut self, event: &str, fields: &mut Value, risky: bool) -> bool {
+    /// A killed hook is sent again. With no `before`, the write could not be told from the user's
+    /// save; with no `after`, the call would count as running.
+    fn hook(&mut self, event: &str, fields: &mut Value) {
         fields["event"] = event.into();
         let mut hook = self.agent.world.command(ONETREE);
-        let out = self.call(
-            hook.args(["hook", "native"]),
-            fields.to_string().as_bytes(),
-            risky,
-        );
-        out.map(|out| {
-            out.ok()
-                .never_says(r#"{"refuse""#)
-                .never_says(r#"{"error""#)
-        })
-        .is_some()
+        hook.args(["hook", "native"]);
+        loop {
+            if let Some(out) = self.call(&mut hook, fields.to_string().as_bytes(), true) {
+                out.ok()
+                    .never_says(r#"{"refuse""#)
+                    .never_says(r#"{"error""#);
+                return;
+            }
+        }
     }
 
     fn succeeds(&mut self, command: &mut Command, input: &[u8], risky: bool) -> bool {
