@@ -152,6 +152,7 @@ impl<'a> Running<'a> {
         if self.may_write {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
+            work.close_killed_calls(began)?;
             watch = match self.observer {
                 Observer::Scan => Watch::Scan(scan::before(work)?),
                 Observer::Wrapper => Watch::Wrapper,

@@ -178,6 +178,24 @@ impl Work {
         call.finished.is_none() && call.process.map_or(recent, self.is_running())
     }
 
+    /// Ends each call whose `run` has died, so that it does not count as overlapping later ones.
+    pub fn close_killed_calls(&mut self, at: Timestamp) -> Result<()> {
+        let killed = |call: &&CallRecord| {
+            call.finished.is_none() && call.process.is_some() && !self.is_open(call)
+        };
+        let closing =
+            |call: &CallRecord| Record::Finished(call.session.clone(), Some(call.key), at);
+        let records: Vec<_> = self
+            .ledger
+            .state()
+            .calls
+            .iter()
+            .filter(killed)
+            .map(closing)
+            .collect();
+        self.append(&records)
+    }
+
     pub fn open_calls(&self) -> impl Iterator<Item = &CallRecord> {
         self.ledger
             .state()

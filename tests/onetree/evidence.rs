@@ -266,3 +266,14 @@ fn unsure_lines_stop_a_commit_only_beside_the_callers_own() {
     a.onetree(&["commit", "-m", "m", "--take", "."]).ok();
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_killed_runs_write_is_not_credited_to_a_quick_command_beside_it() {
+    let world = World::new(&[("b", "1\n")]);
+    let (a, call) = (world.session("A"), json!({"command": "make"}));
+    a.hook("before", call.clone());
+    let killed = world.session("B").run("echo 2 >> b; kill -9 $PPID");
+    assert_eq!(killed.status.code(), None);
+    a.hook("after", call);
+    assert_eq!(world.owners(), ["b: user"]);
+}

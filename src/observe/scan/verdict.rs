@@ -26,9 +26,11 @@ impl<'a> Judge<'a> {
         let own = ran.record;
         let overlapping = work.ledger().state().calls.iter().filter(|call| {
             let writes = call.watch != Watch::Nothing || !call.declared.is_empty();
-            let overlaps = call
-                .finished
-                .map_or_else(|| work.is_open(call), |finished| finished > own.began);
+            // A `run` that was dead when this call began was closed then.
+            let overlaps = call.finished.map_or_else(
+                || call.process.is_some() || work.is_open(call),
+                |finished| finished > own.began,
+            );
             writes && overlaps && (call.key, &call.session) != (own.key, &own.session)
         });
         let rivals = overlapping.map(|call| {
@@ -98,7 +100,9 @@ impl<'a> Judge<'a> {
             }
             contested |= claims && rival.record.session != self.ran.record.session;
         }
-        let alone = self.ran.was_quick() && self.rivals().next().is_none();
+        // The second scan takes time too, and what was saved during it is not the command's.
+        let in_time = change.after.side.modified <= self.ran.ended;
+        let alone = in_time && self.ran.was_quick() && self.rivals().next().is_none();
         let evidence = match naming {
             _ if contested => Evidence::Contested,
             Some(_) => Evidence::Scanned,
