@@ -111,10 +111,7 @@ fn outside_site_folders(view: &View, program: &OsStr, has_environment: bool) -> 
         .flat_map(|prefix| site_folders(&prefix).collect::<Vec<_>>())
         .collect();
     // `uv run` takes the project's environment; anything else may take the one on the PATH.
-    let is_python_project = ["pyproject.toml", "setup.py"]
-        .iter()
-        .any(|file| view.root().join(file).exists());
-    if is_python_project && !(has_environment && program == "uv") {
+    if view.tree.has_python_package && !(has_environment && program == "uv") {
         let ask =
             "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')";
         let mut python = std::process::Command::new("python3");

@@ -8,7 +8,6 @@ use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
@@ -81,12 +80,12 @@ pub fn find(
         .collect();
 
     let (mut listings, mut candidates) = (Vec::new(), BTreeSet::from_iter(hooks));
-    let now = SystemTime::now();
     for folder in &tracked.folders {
         let real = root.join(folder.to_path()?);
         let Some(found) = real.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
             continue;
         };
+        let settled = disk::settled(&found);
         let names = match cached.remove(folder.as_bstr()) {
             Some((stamp, names)) if stamp == Stamp::from(&found) => names,
             _ => list(&real, &rules)?,
@@ -108,7 +107,7 @@ pub fn find(
                 }
             }
         }
-        listings.push((BString::from(*folder), disk::settled(&found, now), names));
+        listings.push((BString::from(*folder), settled, names));
     }
     disk::store(
         cache_file,
@@ -193,6 +192,13 @@ impl<'a> Rule<'a> {
     }
 
     fn matches(&self, name: &[u8]) -> bool {
-        gix::glob::wildmatch(self.glob.into(), name.into(), Mode::empty())
+        // Most names fail on their last letter, which is much the cheaper test.
+        let last = self
+            .glob
+            .bytes()
+            .last()
+            .filter(|last| !b"*?]".contains(last));
+        last.is_none_or(|last| name.ends_with(&[last]))
+            && gix::glob::wildmatch(self.glob.into(), name.into(), Mode::empty())
     }
 }

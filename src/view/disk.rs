@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::files;
 use crate::ledger::Stamp;
 use crate::time::Timestamp;
+use crate::work::snapshot;
 
 /// Two changes to a file this close together can leave the same times on it.
 pub const TICK: Duration = Duration::from_millis(10);
@@ -21,19 +22,11 @@ pub fn stat(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// Stat data to remember: none for a file that could change again without its showing.
-pub fn settled(metadata: &Metadata, looked: SystemTime) -> Stamp {
-    let stamp = Stamp::from(metadata);
-    let whole_seconds = stamp.changed.0.is_multiple_of(1_000_000_000);
-    let tick = if whole_seconds {
-        Duration::from_secs(2)
-    } else {
-        TICK
-    };
-    if Timestamp::from(looked).since(stamp.changed) > tick {
-        stamp
-    } else {
-        Stamp::default()
-    }
+/// Ask before reading what it stands for.
+pub fn settled(metadata: &Metadata) -> Stamp {
+    Some(Stamp::from(metadata))
+        .filter(snapshot::is_settled)
+        .unwrap_or_default()
 }
 
 /// Removes whatever is there, read-only folders included. Never follows a symlink.

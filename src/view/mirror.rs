@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
-use rustix::fs::{Access, access};
+use rustix::fs::{Access, AtFlags, access, statat};
 use serde::{Deserialize, Serialize};
 
 use super::Progress;
@@ -27,6 +27,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::Checkout;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
+use crate::work::snapshot::stamp_of;
 use crate::{files, limits, path, text};
 
 /// Caches that tools keep among the dependencies. They are build output, so each side has its own.
@@ -55,7 +56,6 @@ type Entries = BTreeMap<BString, Copied>;
 
 struct Mirror<'a> {
     setup: Setup<'a>,
-    started: SystemTime,
     copied: AtomicUsize,
 }
 
@@ -79,7 +79,6 @@ pub fn refresh(
         disk::load(record).unwrap_or_default();
     let mirror = Mirror {
         setup,
-        started: SystemTime::now(),
         copied: AtomicUsize::new(0),
     };
     let one = |from: &Path, copy: &Path, known| {
@@ -128,6 +127,7 @@ impl Mirror<'_> {
             disk::remove(at.copy).with_context(failed)?;
             return Ok(Copied::default());
         };
+        let settled = disk::settled(&source);
         let same = Stamp::from(&source) == known.source
             && copy.as_ref().map(Stamp::from).unwrap_or_default() == known.copy;
         if !same && !source.is_symlink() && access(at.source, Access::READ_OK).is_err() {
@@ -150,7 +150,7 @@ impl Mirror<'_> {
         };
         let copy = disk::stat(at.copy).with_context(failed)?;
         Ok(Copied {
-            source: disk::settled(&source, self.started),
+            source: settled,
             copy: copy.as_ref().map(Stamp::from).unwrap_or_default(),
             entries,
         })
@@ -171,9 +171,23 @@ impl Mirror<'_> {
         } else {
             1
         };
+        // Through the folders' handles, an unchanged file is known without walking its whole path.
+        let folders = [at.source, at.copy].map(|folder| File::open(folder).ok());
+        let is_unchanged = |name: &[u8], known: &Copied| {
+            let stamp = |folder: &Option<File>| {
+                statat(folder.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW)
+                    .ok()
+                    .map(|stat| stamp_of(&stat))
+            };
+            known.entries.is_empty()
+                && folders.each_ref().map(stamp) == [Some(known.source), Some(known.copy)]
+        };
         let queue = std::sync::Mutex::new(entries.iter_mut());
         let work = || {
             while let Some((name, known)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+                if is_unchanged(name, known) {
+                    continue;
+                }
                 let name = OsStr::from_bytes(name);
                 let below = Pair {
                     source: &at.source.join(name),

@@ -94,7 +94,11 @@ impl Relocation {
                     [b'-', letter] => letter.is_ascii_alphabetic(),
                     word => word.iter().all(|byte| *byte == b'/'),
                 };
+                let leaves = bytes[end..]
+                    .strip_prefix(b"/..")
+                    .is_some_and(|rest| !rest.first().is_some_and(in_name));
                 if begins
+                    && !leaves
                     && !bytes.get(end).is_some_and(in_name)
                     && !bytes[start..].starts_with(view)
                 {
@@ -200,7 +204,9 @@ mod tests {
     fn only_whole_paths_are_replaced() {
         let moved = to("/v").text(b"/no/app:/no/app/bin -I/no/app file:///no/app/x '/no/app'");
         assert_eq!(moved.as_bstr(), "/v:/v/bin -I/v file:///v/x '/v'");
-        assert!(!to("/v").is_named_in(b"/no/apple /no/app.git /mnt/no/app ./no/app"));
+        assert!(
+            !to("/v").is_named_in(b"/no/apple /no/app.git /mnt/no/app ./no/app /no/app/../env")
+        );
         assert!(!to("/no/app/.git/v").is_named_in(b"/no/app/.git/v/x"));
     }
 

@@ -41,22 +41,28 @@ impl<'a> Tracked<'a> {
                 content.as_ref().map(|content| content.mode),
             );
         }
-        let indexed = index
-            .entries()
-            .iter()
-            .map(|entry| (entry.path(index).as_bytes(), index::mode(entry)));
-        let all = indexed
-            .filter(|(path, _)| !overrides.contains_key(path))
-            .chain(overrides.clone());
-        let (mut folders, mut links, mut last) = (BTreeSet::from([&b""[..]]), Vec::new(), &b""[..]);
-        for (path, mode) in all.filter_map(|(path, mode)| Some((path, mode?))) {
-            let folder = path.rsplit_once_str("/").map_or(last, |(folder, _)| folder);
-            if std::mem::replace(&mut last, folder) != folder {
-                folders.extend(path.find_iter("/").map(|end| &path[..end]));
-            }
+        let (mut folders, mut links) = (BTreeSet::from([&b""[..]]), Vec::new());
+        // Returns the path's folder, with its slash.
+        let mut add = |path: &'a [u8], mode| {
             if matches!(mode, Mode::Symlink | Mode::Gitlink) {
                 links.extend(RepoPath::new(path).zip(Some(mode)));
             }
+            let _ = path.rfind_iter("/").all(|end| folders.insert(&path[..end]));
+            &path[..path.rfind_byte(b'/').map_or(0, |slash| slash + 1)]
+        };
+        let mut last = &b""[..];
+        for entry in index.entries() {
+            let (path, mode) = (entry.path(index).as_bytes(), index::mode(entry));
+            let beside_last = path
+                .strip_prefix(last)
+                .is_some_and(|name| !name.contains(&b'/'));
+            let says_nothing = beside_last && matches!(mode, Some(Mode::File | Mode::Executable));
+            if let Some(mode) = mode.filter(|_| !says_nothing && !overrides.contains_key(path)) {
+                last = add(path, mode);
+            }
+        }
+        for (path, mode) in &overrides {
+            mode.map(|mode| add(path, mode));
         }
         Ok(Self {
             index,
@@ -71,6 +77,17 @@ impl<'a> Tracked<'a> {
             Some(mode) => mode.is_some(),
             None => self.index.entry_by_path(path.as_bstr()).is_some(),
         }
+    }
+
+    pub fn has_file_named(&self, name: &str) -> bool {
+        let is_named =
+            |path: &[u8]| matches!(path.strip_suffix(name.as_bytes()), Some([] | [.., b'/']));
+        let indexed = self
+            .index
+            .entries()
+            .iter()
+            .map(|entry| entry.path(self.index).as_bytes());
+        indexed.chain(self.overrides.keys().copied()).any(is_named)
     }
 
     pub fn has_folder(&self, path: &[u8]) -> bool {

@@ -47,6 +47,7 @@ pub struct Tree {
     submodules: Vec<(RepoPath, Oid)>,
     pub mirrors: Vec<RepoPath>,
     pub caveats: Vec<Caveat>,
+    pub has_python_package: bool,
 }
 
 impl Tree {
@@ -73,6 +74,7 @@ impl Tree {
             submodules,
             mirrors,
             caveats,
+            has_python_package: false,
         };
         let record = tree.state.join("placed");
         let placed = disk::load(&record).filter(|_| tree.checkout.root.join(".git").is_file());
@@ -190,6 +192,9 @@ impl Tree {
         };
         index::write(&repo, &index, head, &departed, staged)?;
 
+        self.has_python_package = ["pyproject.toml", "setup.py"]
+            .iter()
+            .any(|name| tracked.has_file_named(name));
         (self.submodules, self.caveats) = Default::default();
         for (path, mode) in &tracked.links {
             let reached = path::follow(&view.absolute(path));

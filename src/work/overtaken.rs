@@ -2,20 +2,22 @@
 //!
 //! No lock keeps them out, and what they write between our last look and our rename goes to a file
 //! that has lost its name. So the old file stays open, and whatever reached it is merged in after.
+//! A process that keeps the old file open and writes to it much later is not covered.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::files;
 use crate::git::lines;
 
-/// How long a writer that has just opened the old file is given to write to it.
-const GRACE: Duration = Duration::from_millis(10);
-/// A file that was changed longer ago than this has no writer worth waiting for.
-const BUSY: Duration = Duration::from_secs(1);
+/// A file that was changed this recently may have a writer that has opened it again and not written yet.
+const BUSY: Duration = Duration::from_millis(100);
+/// How long such a writer is given. On a loaded machine it can be kept waiting for most of this.
+const GRACE: Duration = Duration::from_millis(250);
 
+/// After this many merges, appended lines are put at the end instead.
 const ROUNDS: usize = 20;
 
 /// Changes the regular file at `path` from `old` to `new`.
@@ -23,10 +25,16 @@ pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let (mut old, mut new) = (old.to_vec(), new.to_vec());
     for round in 1..=2 * ROUNDS {
         let mut displaced = File::open(path)?;
+        let was_busy = displaced
+            .metadata()?
+            .modified()?
+            .elapsed()
+            .is_ok_and(|age| age < BUSY);
         files::replace(path, &new)?;
-        let age = displaced.metadata()?.modified()?.elapsed();
-        if age.is_ok_and(|age| age < BUSY) {
-            std::thread::sleep(GRACE);
+        // Once the new file changes, the writer has moved on to it.
+        let start = Instant::now();
+        while was_busy && start.elapsed() < GRACE && std::fs::read(path)? == new {
+            std::thread::sleep(Duration::from_millis(1));
         }
         let mut late = Vec::new();
         displaced.read_to_end(&mut late)?;

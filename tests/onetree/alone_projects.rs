@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use crate::alone::alone;
-use crate::common::{Agent, World, tools};
+use crate::common::{Agent, Run, World, tools};
 
 /// A project with a library and a test of it.
 struct Case<'a> {
@@ -213,4 +213,16 @@ fn a_python_package_that_was_installed_as_a_copy_is_named() {
     alone(&world.session("A"), "uv run sums")
         .ok()
         .says("sums-1.dist-info was copied from the shared checkout");
+}
+
+#[test]
+#[ignore = "needs Python and uv; .ci/run runs it"]
+fn an_editable_install_in_the_python_on_the_path_is_named() {
+    let world = python_project(
+        "mkdir backend && mv src pyproject.toml backend && uv venv ../env && uv pip install -p ../env -e backend",
+    );
+    let run = "PATH=$PWD/../env/bin:$PATH onetree run --alone -- sums";
+    let out = world.session("A").command("sh").args(["-c", run]).out();
+    out.ok()
+        .says("sums.pth points Python at the shared checkout");
 }

@@ -381,7 +381,7 @@ fn a_kill_before_any_change_to_a_file_loses_nothing() {
             }
             assert_eq!(out.status.code(), None, "{out:#?}");
             kills += 1;
-            eprintln!("killed at {call} {nth}");
+            println!("killed at {call} {nth}");
             world.session("B").run("true").ok().silent();
             if everything(&world) == before {
                 world.session("A").onetree(&["pull"]).ok();
