@@ -116,13 +116,9 @@ fn file_ending_at<'t>(
     ends_here: impl Fn() -> bool,
 ) -> Option<Hit<'t>> {
     let key = watched::key(&text[..end]);
-    let breaks = if watched.has_key(key) {
-        watched.breaks(key)
-    } else if key.starts_with(ELLIPSIS) {
-        0
-    } else {
-        return None;
-    };
+    let breaks = watched
+        .breaks(key)
+        .or_else(|| key.starts_with(ELLIPSIS).then_some(0))?;
     if !ends_here() {
         return None;
     }

@@ -33,7 +33,7 @@ pub struct Sieve {
 
 #[derive(Default)]
 struct Kept {
-    recent: Vec<u64>,
+    recent: HashSet<u64>,
     mentions: HashSet<u64>,
     outside: usize,
     lines: Vec<u8>,
@@ -59,7 +59,7 @@ impl Sieve {
                 &self.root,
                 self.paths.iter().map(|path| path.as_bytes().to_vec()),
             );
-            self.kept.recent = vec![0; RECENT];
+            self.kept.recent.clear();
         }
     }
 
@@ -110,8 +110,10 @@ impl Kept {
     fn is_new(&mut self, hit: Hit) -> bool {
         // With the next byte, which tells a line number from prose.
         let hash = watched::hash(&hit.text[hit.start..hit.text.len().min(hit.end + 1)]);
-        let last = std::mem::replace(&mut self.recent[hash as usize % RECENT], hash);
-        last != hash || hit.may_be_listed_word()
+        if self.recent.len() == RECENT {
+            self.recent.clear();
+        }
+        self.recent.insert(hash) || hit.may_be_listed_word()
     }
 
     fn keep(&mut self, hit: Hit, start: usize, mention: &Mention, watched: &Watched) {

@@ -136,18 +136,26 @@ impl<'a> Watched<'a> {
         keys.contains(&hash(key))
     }
 
-    /// How many breaks between words the absolute path of a file with this key can have.
-    pub fn breaks(&self, key: &[u8]) -> usize {
-        let breaks = self.breaks.get_or_init(|| {
-            let count = |path: &[u8]| spelling::starts(path, path.len()).skip(1).count();
-            let (mut breaks, in_root) = (HashMap::default(), count(&self.root));
-            for path in &self.spellings {
-                let most = breaks.entry(hash(self::key(path))).or_default();
-                *most = MOST_BREAKS.min(in_root + count(path)).max(*most);
-            }
-            breaks
-        });
-        breaks.get(&hash(key)).copied().unwrap_or(0)
+    /// How many breaks between words the absolute path of a file with this key can have, if there
+    /// is such a file.
+    #[inline]
+    pub fn breaks(&self, key: &[u8]) -> Option<usize> {
+        let breaks = match self.breaks.get() {
+            Some(breaks) => breaks,
+            None if self.has_key(key) => self.breaks.get_or_init(|| self.count_breaks()),
+            None => return None,
+        };
+        breaks.get(&hash(key)).copied()
+    }
+
+    fn count_breaks(&self) -> HashMap<u64, usize> {
+        let count = |path: &[u8]| spelling::starts(path, path.len()).skip(1).count();
+        let (mut breaks, in_root) = (HashMap::default(), count(&self.root));
+        for path in &self.spellings {
+            let most = breaks.entry(hash(key(path))).or_default();
+            *most = MOST_BREAKS.min(in_root + count(path)).max(*most);
+        }
+        breaks
     }
 
     /// Whether the absolute form of some path has a folder of this name.
