@@ -13,7 +13,7 @@ use crate::text;
 use crate::work::{FileStatus, Request, Work};
 
 /// How many of other sessions' files are looked at, so that their number does not slow a commit.
-const LOOKED_AT: usize = 12;
+const LOOKED_AT: usize = 5;
 const NAMED: usize = 5;
 
 #[derive(Debug, Default)]
@@ -38,7 +38,7 @@ impl Left {
             .collect();
         let mut written: Vec<_> = (work.ledger().paths().into_iter())
             .filter(|path| !others.is_empty() && is_new(path))
-            .map(|path| (work.log_of(&path), path))
+            .map(|path| (work.live_log_of(&path), path))
             .filter(|(log, _)| others.iter().any(|other| log.may_hold(&other.id)))
             .map(|(log, path)| (Reverse(log.last(None).map(|last| last.at)), path))
             .collect();

@@ -115,7 +115,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
 
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
-    work.record_landing(head.commit, &plan.selected)
+    work.record_landing(&plan.changes, &plan.selected)
         .unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);

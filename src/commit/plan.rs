@@ -10,7 +10,7 @@ use crate::view::Changes;
 use crate::work::{Request, Selected, Work};
 
 pub(super) struct Plan {
-    /// The last selection, with its contents moved to `changes`.
+    /// The last selection. Hooks change only `changes`.
     pub selected: Selected,
     pub changes: Changes,
     /// The files of which only some of the changes on disk go in.
@@ -57,7 +57,12 @@ impl Plan {
         let mut selected = work.select(request)?;
         let (mut changes, mut partial) = (Changes::new(), BTreeSet::new());
         for change in &mut selected.changes {
-            changes.insert(change.path.clone(), change.content.take());
+            // Of a file too large to copy, one in memory is enough.
+            let content = match change.found.content {
+                Some(_) => change.content.clone(),
+                None => change.content.take(),
+            };
+            changes.insert(change.path.clone(), content);
             partial.extend((!change.whole).then(|| change.path.clone()));
         }
         for (path, why) in admit::admit(work.repo()?, selected.head.commit, &mut changes)? {

@@ -1,5 +1,7 @@
 //! Which lines are one owner's: what `commit`, `diff` and a view take, and `discard` undoes.
 
+use std::collections::BTreeMap;
+
 use super::snapshot::Copies;
 use super::{FileStatus, FileWork, Work, stop};
 use crate::error::{Context, Error, Result};
@@ -218,7 +220,11 @@ impl Work {
     }
 
     /// Notes which files a commit that has landed left clean, so that no later fold goes over their past.
-    pub fn record_landing(&mut self, commit: Option<Oid>, selected: &Selected) -> Result<()> {
+    pub fn record_landing(
+        &mut self,
+        committed: &BTreeMap<RepoPath, Option<Content>>,
+        selected: &Selected,
+    ) -> Result<()> {
         let mut records = Vec::new();
         for change in selected
             .changes
@@ -226,7 +232,7 @@ impl Work {
             .filter(|change| change.sole && change.found.content.is_some())
         {
             // A hook may have changed what was committed.
-            if self.repo()?.content(commit, &change.path)? == change.content {
+            if committed.get(&change.path) == Some(&change.content) {
                 records.push(Record::File(
                     change.path.clone(),
                     FileRecord::Clean(selected.at),

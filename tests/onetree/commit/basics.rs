@@ -36,6 +36,37 @@ fn each_commits_its_own_and_hears_what_was_left() {
 }
 
 #[test]
+fn anothers_files_are_named_as_left_until_they_are_committed() {
+    let world = World::new(&[]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("theirs", "1\n");
+    a.write("mine", "1\n");
+    a.commit("first")
+        .ok()
+        .says("left in theirs: the lines of «B»");
+    world.sh("git add theirs; git commit -qm plain").ok();
+    a.write("mine", "2\n");
+    a.commit("second").ok().silent();
+}
+
+#[test]
+fn a_commit_that_is_taken_back_is_its_makers_work_again() {
+    let world = World::new(&[("f", "1\n")]);
+    let a = world.session("A");
+    for (content, reset) in [
+        ("2\n", "git reset --soft HEAD~"),
+        ("3\n", "git reset -q HEAD~"),
+    ] {
+        a.write("f", content);
+        a.write(&format!("new{}", content.trim()), content);
+        a.commit("first").ok();
+        a.run(reset).ok();
+        a.commit("again").ok();
+        assert_eq!(status(&world), "");
+    }
+}
+
+#[test]
 fn a_person_commits_for_an_agent_by_its_title() {
     let world = World::new(&[]);
     world
