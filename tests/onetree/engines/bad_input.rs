@@ -46,7 +46,7 @@ fn wrong_arguments_and_closed_streams_exit_zero() {
         "onetree hook gemini",
         "onetree hook claude --new",
         "onetree hook claude <&- >&- 2>&-",
-        "onetree hook native > /dev/full 2>&1",
+        "onetree hook native 1< /dev/null 2>&1",
     ] {
         world.sh(text).ok();
     }
