@@ -52,6 +52,7 @@ impl Running<'_> {
             key: self.key,
             began: Timestamp::now(),
             text: text.clone(),
+            script: self.script.clone().unwrap_or_default(),
             cwd: self.call.cwd.clone(),
             checkouts: self
                 .sites

@@ -206,7 +206,13 @@ fn described_part(
 }
 
 /// False where the records alone show that nobody else's work went, by this write or before it.
-fn may_have_taken_work(work: &Work, log: &FileLog, by: &Owner, gap: Gap, manner: Manner) -> bool {
+pub(super) fn may_have_taken_work(
+    work: &Work,
+    log: &FileLog,
+    by: &Owner,
+    gap: Gap,
+    manner: Manner,
+) -> bool {
     let changed_unseen = log
         .last(None)
         .is_some_and(|last| last.side.image != gap.before.side.image);

@@ -38,7 +38,7 @@ pub use word::Word;
 struct Unreadable;
 
 /// One command line, as the programs that it may start.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Script {
     folder: PathBuf,
     invocations: Vec<Invocation>,

@@ -12,12 +12,7 @@ use crate::path::RepoPath;
 impl Work {
     /// Ignored and not tracked. For a file that no rule covers, the repository stays closed.
     pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
-        let rules = self.ignore_rules.get_or_try_init(|| {
-            self.ignore_settings()?
-                .rules(&self.checkout)
-                .map(RefCell::new)
-        })?;
-        if !ignore::covers(&mut rules.borrow_mut(), path, false)? {
+        if !self.rules_cover(path, false)? {
             return Ok(false);
         }
         let repo = self.repo()?;
@@ -26,6 +21,16 @@ impl Work {
                 .staged(repo, [path])?
                 .iter()
                 .any(|staged| staged.listed))
+    }
+
+    /// Whether an ignore rule covers `path`, tracked or not.
+    pub fn rules_cover(&self, path: &RepoPath, is_folder: bool) -> Result<bool> {
+        let rules = self.ignore_rules.get_or_try_init(|| {
+            self.ignore_settings()?
+                .rules(&self.checkout)
+                .map(RefCell::new)
+        })?;
+        ignore::covers(&mut rules.borrow_mut(), path, is_folder)
     }
 
     fn ignore_settings(&self) -> Result<IgnoreSettings> {

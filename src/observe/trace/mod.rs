@@ -33,6 +33,7 @@ use crate::git::Checkout;
 use crate::ledger::CallKey;
 use crate::path::RepoPath;
 use crate::session::{Caller, SessionId};
+use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::{Loss, Work};
 
@@ -49,6 +50,7 @@ pub struct Job {
     pub key: CallKey,
     pub began: Timestamp,
     pub text: String,
+    pub script: Script,
     pub cwd: PathBuf,
     /// The checkouts in which the call is on record. The command may write in others too.
     pub checkouts: Vec<Checkout>,

@@ -2,11 +2,13 @@
 //! program replaces a file (a temporary copy, a backup, a removal and a creation) become one write.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Instant;
 
 use gix::objs::Kind;
 
 use crate::error::Result;
 use crate::ledger::{Evidence, Image, Manner, OnDisk, Record, Side};
+use crate::observe::declared::may_have_taken_work;
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::shell::{Effects, Naming};
@@ -27,6 +29,8 @@ pub struct Finished {
     /// Its bytes are saved only if the write is recorded.
     pub after: OnDisk,
     pub at: Timestamp,
+    /// When the first of the steps that it joins was finished.
+    pub held_since: Instant,
     pub sure: bool,
     pub moved_from: Option<RepoPath>,
     /// A write that is still pending has `after` as its before-image.
@@ -43,16 +47,18 @@ pub struct Held {
 }
 
 /// Whose the writes are.
-pub struct Author<'a> {
+pub struct Author {
     pub by: Owner,
     pub label: String,
-    pub effects: &'a Effects,
+    pub effects: Effects,
+    /// HEAD may have moved along with the files.
+    pub ran_git: bool,
     /// False where even a write that was seen says little of who wanted it.
     pub sure: bool,
 }
 
 /// `found` as it is recorded: what HEAD has is named by the commit, and needs no copy.
-pub fn side_of(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side> {
+pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side> {
     let (side, repo) = (work.side_of(path, found)?, work.repo()?);
     let committed = match (&found.content, repo.entry(side.head, path)?) {
         (Some(content), Some((mode, blob))) => {
@@ -95,7 +101,7 @@ impl Held {
         if let Some(last) =
             writes.pop_if(|last| last.after.image == write.before.found && last.sure == write.sure)
         {
-            write.before = last.before;
+            (write.before, write.held_since) = (last.before, last.held_since);
             write.moved_from = write.moved_from.or(last.moved_from);
         }
         writes.push(write);
@@ -123,10 +129,42 @@ impl Held {
         })
     }
 
-    /// Records the writes and what they took away, and returns their paths.
-    pub fn record(&mut self, work: &mut Work, author: &Author) -> Result<Vec<RepoPath>> {
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty()
+    }
+
+    /// Records the writes and what they took away, and returns their paths. It keeps back the files
+    /// for which `may_go_on` holds, and with them the other ends of their renames.
+    pub fn record(
+        &mut self,
+        work: &mut Work,
+        author: &Author,
+        may_go_on: impl Fn(&RepoPath, &Finished) -> bool,
+    ) -> Result<Vec<RepoPath>> {
+        let going_on = |path: &RepoPath, writes: &mut Vec<Finished>| {
+            writes.last().is_some_and(|last| may_go_on(path, last))
+        };
+        let mut kept: BTreeMap<_, _> = self.writes.extract_if(.., going_on).collect();
+        let sources = |writes: &[Finished]| {
+            writes
+                .iter()
+                .filter_map(|write| write.moved_from.clone())
+                .collect::<Vec<_>>()
+        };
+        loop {
+            let wanted: HashSet<RepoPath> =
+                kept.values().flat_map(|writes| sources(writes)).collect();
+            let tied = |path: &RepoPath, writes: &mut Vec<Finished>| {
+                wanted.contains(path) || sources(writes).iter().any(|from| kept.contains_key(from))
+            };
+            let partners: Vec<_> = self.writes.extract_if(.., tied).collect();
+            if partners.is_empty() {
+                break;
+            }
+            kept.extend(partners);
+        }
         let recorded = self.try_record(work, author);
-        self.writes.clear();
+        self.writes = kept;
         recorded
     }
 
@@ -138,9 +176,14 @@ impl Held {
             .flat_map(|(path, writes)| writes.iter().map(move |write| (path, write)))
         {
             // Under the HEAD of now, as git moves it only after writing the files.
-            let side = side_of(work, path, &write.after)?;
-            let nothing_uncommitted =
-                is_clean(work, path, write.before.moment.side)? && is_clean(work, path, side)?;
+            let side = if author.ran_git {
+                side_in_git(work, path, &write.after)?
+            } else {
+                work.side_of(path, &write.after)?
+            };
+            let nothing_uncommitted = author.ran_git
+                && is_clean(work, path, write.before.moment.side)?
+                && is_clean(work, path, side)?;
             let changed = write.before.found != write.after.image && !nothing_uncommitted;
             if write.continued || changed && side.image == write.after.image {
                 work.images().save(&write.after)?;
@@ -173,16 +216,19 @@ impl Held {
                         ..end
                     };
                     for gap in work.gaps(path, &log, evidence, write.before.moment, end)? {
+                        let had_nothing = log.is_empty()
+                            && matches!(gap.before.side.image, Image::Absent | Image::Committed(_));
+                        if !had_nothing && may_have_taken_work(work, &log, &author.by, gap, manner)
+                        {
+                            at_risk.push(path.clone());
+                        }
                         let mut written = Written::new(path, gap, &author.by, evidence, manner);
                         written.write.command = Some(author.label.clone());
                         all.push(written);
                     }
                 }
-                if !log.is_empty() || !is_clean(work, path, changes[path][0].0.before.moment.side)?
-                {
-                    at_risk.push(path.clone());
-                }
             }
+            at_risk.dedup();
             let (scratch, mut rest): (Vec<_>, Vec<_>) = all
                 .into_iter()
                 .partition(|written| self.scratch.contains(&written.path));

@@ -4,7 +4,7 @@
 //! The kernel gives neither the call's result nor the author of an event. So events are counted
 //! against the calls that were let through, and one too many makes the write unsure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -133,9 +133,13 @@ impl Pending {
         self.watch.as_ref().filter(|_| !self.entries.is_empty())
     }
 
-    /// Whether a rename may be recorded at one end only, if it were recorded now.
-    pub fn is_renaming(&self) -> bool {
-        self.entries.values().any(|entry| entry.moves)
+    /// The paths being written, and those that renames to them come from.
+    pub fn paths(&self) -> HashSet<PathBuf> {
+        let sources = self
+            .entries
+            .values()
+            .filter_map(|entry| entry.moved_from.as_ref());
+        self.entries.keys().chain(sources).cloned().collect()
     }
 
     /// Whether a write has begun since this was last asked.

@@ -143,10 +143,10 @@ impl<'a> Places<'a> {
 
 /// Whether the rules cover a folder, and HEAD has nothing in it all the same.
 fn all_ignored(work: &Work, folder: &RepoPath) -> Result<bool> {
-    let repo = work.repo()?;
-    if !repo.is_ignored(folder, true)? {
+    if !work.rules_cover(folder, true)? {
         return Ok(false);
     }
+    let repo = work.repo()?;
     let mut tree = repo.root_tree(work.head()?.commit)?;
     for name in folder.as_bytes().split(|&byte| byte == b'/') {
         match repo

@@ -6,10 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use once_cell::unsync::OnceCell;
-
 use super::handover::{self, Journal};
-use super::held::{Author, Before, Finished, Held, side_of};
+use super::held::{Author, Before, Finished, Held, side_in_git};
 use super::places::Places;
 use super::task::Task;
 use crate::error::Result;
@@ -17,7 +15,8 @@ use crate::git::Checkout;
 use crate::ledger::{CallRecord, CommandText, Evidence, Manner, OnDisk, Watch};
 use crate::observe::trace::{Job, Outcome, Touched, Untraced};
 use crate::observe::{Ran, label, scan};
-use crate::shell::{Effects, Script};
+
+use crate::path::RepoPath;
 use crate::time::Timestamp;
 use crate::work::snapshot::{Copies, Snapshot};
 use crate::work::{Gap, Moment, Work, Written};
@@ -25,11 +24,15 @@ use crate::work::{Gap, Moment, Work, Written};
 /// How long a finished write waits for the next step on its file.
 const HOLD: Duration = Duration::from_millis(50);
 
-/// How long it waits for a rename's other end, or for git to move HEAD.
+/// How long it waits in all, for further steps or for git to move HEAD.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 /// Past this, the after-images of held writes go to the store at once.
 const HELD_BYTES: usize = 8 << 20;
+
+/// Copying this few files of this size costs less than asking git whether it has them.
+const FEW_FILES: usize = 4;
+const SMALL_FILE: u64 = 256 << 10;
 
 /// One finished write.
 pub struct Change<'a> {
@@ -55,7 +58,7 @@ pub struct Recorder<'a> {
     journalled: HashSet<PathBuf>,
     places: Places<'a>,
     doings: BTreeMap<usize, Doings>,
-    script: OnceCell<(Script, Effects)>,
+
     holding: Option<Instant>,
     held_bytes: usize,
     /// The last thread to lock the index.
@@ -79,7 +82,7 @@ impl<'a> Recorder<'a> {
             journalled: HashSet::new(),
             places,
             doings: BTreeMap::new(),
-            script: OnceCell::new(),
+
             holding: None,
             held_bytes: 0,
             git: None,
@@ -117,7 +120,14 @@ impl<'a> Recorder<'a> {
             let work = &mut it.places.works[place];
             work.refresh_head();
             let (at, found) = (Timestamp::now(), OnDisk::read(path)?);
-            let side = side_of(work, &inside, &found)?;
+            let cheap_to_copy = it.journalled.len() < FEW_FILES
+                && found.stamp.size < SMALL_FILE
+                && it.git.is_none();
+            let side = if cheap_to_copy {
+                work.side_of(&inside, &found)?
+            } else {
+                side_in_git(work, &inside, &found)?
+            };
             let continued = it
                 .doings
                 .entry(place)
@@ -166,6 +176,7 @@ impl<'a> Recorder<'a> {
                 before,
                 after,
                 at: Timestamp::now(),
+                held_since: Instant::now(),
                 sure,
                 moved_from,
                 continued: false,
@@ -246,7 +257,8 @@ impl<'a> Recorder<'a> {
         self.holding.is_some()
     }
 
-    pub fn flush_if_due(&mut self, renaming: bool) {
+    /// Records the writes whose files have come to rest. `pending` has the paths being written.
+    pub fn flush_if_due(&mut self, pending: impl FnOnce() -> HashSet<PathBuf>) {
         let Some(held_for) = self
             .holding
             .map(|since| since.elapsed())
@@ -255,12 +267,13 @@ impl<'a> Recorder<'a> {
             return;
         };
         self.git = self.git.filter(|git| git.is_alive());
-        if held_for >= LONGEST_HOLD || !(renaming || self.git.is_some()) {
-            self.flush();
+        if held_for >= LONGEST_HOLD || self.git.is_none() {
+            self.flush(Some(&pending()));
         }
     }
 
-    fn flush(&mut self) {
+    /// With no `pending`, nothing is kept back.
+    fn flush(&mut self, pending: Option<&HashSet<PathBuf>>) {
         self.held_bytes = 0;
         if self.holding.take().is_none() {
             return;
@@ -277,17 +290,27 @@ impl<'a> Recorder<'a> {
                     work.now().since(ended) <= work.config().notice.window
                         && work.sessions().ended_at(&job.caller.id).is_none()
                 });
-                let effects = &read(&it.script, job).1;
+
                 let author = Author {
                     by: job.caller.owner(),
                     label: label(&job.text),
-                    effects,
+                    effects: job.script.effects(),
                     sure,
+                    ran_git: doings.before_git.is_some(),
                 };
-                doings
-                    .touched
-                    .paths
-                    .extend(doings.held.record(work, &author)?);
+                let (checkout, now) = (work.checkout().clone(), work.now());
+                let may_go_on = |path: &RepoPath, last: &Finished| {
+                    pending.is_some_and(|pending| {
+                        last.held_since.elapsed() < LONGEST_HOLD
+                            && (now.since(last.at) < HOLD
+                                || pending.contains(&checkout.absolute(path)))
+                    })
+                };
+                let recorded = doings.held.record(work, &author, may_go_on);
+                if !doings.held.is_empty() {
+                    it.holding = Some(Instant::now());
+                }
+                doings.touched.paths.extend(recorded?);
                 if it.ended.is_some() {
                     work.compact_if_due()
                 } else {
@@ -299,7 +322,7 @@ impl<'a> Recorder<'a> {
 
     /// Records everything so far: the finished writes, and what became of the index and HEAD.
     pub fn catch_up(&mut self) {
-        self.flush();
+        self.flush(None);
         for place in 0..self.places.works.len() {
             self.attempt(|it| {
                 let (job, work) = (it.job, &mut it.places.works[place]);
@@ -329,7 +352,7 @@ impl<'a> Recorder<'a> {
                     record: &record,
                     by: job.caller.owner(),
                     ended: Timestamp::now(),
-                    script: Some(&read(&it.script, job).0),
+                    script: Some(&job.script),
                     label: Some(label(&job.text)),
                     moved_head: Some(doings.touched.moved_head),
                 };
@@ -363,12 +386,4 @@ impl<'a> Recorder<'a> {
             ..Outcome::default()
         }
     }
-}
-
-fn read<'s>(script: &'s OnceCell<(Script, Effects)>, job: &Job) -> &'s (Script, Effects) {
-    script.get_or_init(|| {
-        let script = Script::parse(&job.text, &job.cwd);
-        let effects = script.effects();
-        (script, effects)
-    })
 }

@@ -182,7 +182,7 @@ impl Supervisor<'_> {
             let cost = start.elapsed();
             self.witness
                 .recorder
-                .flush_if_due(self.witness.pending.is_renaming());
+                .flush_if_due(|| self.witness.pending.paths());
             self.tick = (self.tick * 2).min(LAST_TICK).max(cost * 10);
             (self.ticked, self.idle_wakeups) = (Instant::now(), 0);
         }
