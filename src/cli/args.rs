@@ -35,7 +35,9 @@ pub struct Global {
     pub color: ColorChoice,
 }
 
+// Deferred, so that a call builds the parser of its own verb only.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Run a command as this session
     Run(Run),
@@ -138,7 +140,7 @@ pub struct Diff {
     pub paths: Vec<PathBuf>,
 }
 
-/// What to do with shared and unsure lines.
+// What to do with shared and unsure lines. A doc comment would replace the help of each verb.
 #[derive(Debug, Default, Args)]
 pub struct Doubts {
     /// Include the doubtful lines in this file or folder

@@ -26,7 +26,12 @@ const BY_ID: [&str; 3] = ["edit", "run", "write"];
 /// Answers and exits, if it is a shell that is asking.
 pub fn if_asked() {
     if std::env::var_os(VARIABLE).is_some() {
-        let command = || with_completers(Cli::command());
+        let command = || {
+            let mut command = Cli::command();
+            // Until then the verbs have no arguments.
+            command.build();
+            with_completers(command)
+        };
         CompleteEnv::with_factory(command)
             .var(VARIABLE)
             .completer("onetree")

@@ -1,7 +1,7 @@
 //! One log file: a record that names the format, then records.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -13,6 +13,8 @@ use crate::{files, text};
 
 const NAME: &[u8] = b"onetree ledger ";
 const FORMAT: &[u8] = b"onetree ledger 1";
+
+const ROOM: usize = 16 << 10;
 
 pub fn encode(
     out: &mut Vec<u8>,
@@ -104,14 +106,23 @@ impl Log {
             Some((file, _)) => Some(file),
             None => files::if_present(open(&self.path, File::options().read(true)))?,
         };
-        let Some(mut file) = file else { return Ok(()) };
+        let Some(file) = file else { return Ok(()) };
         let metadata = file.metadata()?;
         let new = metadata.len().saturating_sub(self.bytes.len() as u64);
         if new > 0 {
             // With room for what this call appends, so that catching up copies nothing.
-            self.bytes.try_reserve(new as usize + 4096)?;
-            file.seek(SeekFrom::Start(self.bytes.len() as u64))?;
-            (&file).take(new).read_to_end(&mut self.bytes)?;
+            if self.bytes.spare_capacity_mut().len() < new as usize {
+                self.bytes.try_reserve_exact(new as usize + ROOM)?;
+            }
+            while (self.bytes.len() as u64) < metadata.len() {
+                let at = self.bytes.len() as u64;
+                // Nothing more comes where a writer has just cut a torn tail.
+                if rustix::io::pread(&file, rustix::buffer::spare_capacity(&mut self.bytes), at)?
+                    == 0
+                {
+                    break;
+                }
+            }
         }
         self.file = Some((file, metadata.ino()));
         Ok(())
