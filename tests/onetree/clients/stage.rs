@@ -39,6 +39,9 @@ pub fn isolated(files: &[(&str, &str)], test: impl FnOnce(&Stage)) {
     // Claude Code keeps files in /tmp under the user's number, so take one that nobody has.
     let user = 50_000 + rustix::process::getuid().as_raw() % 10_000;
     let start = r#"PATH=$PATH:/usr/sbin ip link set lo up && setpriv --ambient-caps=-all --inh-caps=-all "$@""#;
+    // Codex's sandbox may write all of /tmp, which would hide that the ledger is read-only.
+    // It is removed from out here, once no client can write to it any more.
+    let scratch = tempfile::tempdir_in("/var/tmp").unwrap();
     let mut inner = Command::new("unshare")
         .args([format!("--map-user={user}"), format!("--map-group={user}")])
         .args([
@@ -60,8 +63,7 @@ pub fn isolated(files: &[(&str, &str)], test: impl FnOnce(&Stage)) {
         .env(INSIDE, "1")
         .env("PATH", "/usr/local/bin:/usr/bin:/bin")
         .env("ONETREE_TEST_TOOLS", tools())
-        // Codex's sandbox may write all of /tmp, which would hide that the ledger is read-only.
-        .env("TMPDIR", "/var/tmp")
+        .env("TMPDIR", scratch.path())
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .spawn()
