@@ -304,7 +304,9 @@ impl<'a, 's> Editor<'a, 's> {
             let replaced = !written.is_empty() || !inherits && rewritten.contains(&from);
             if !blur.is_empty() && written.is_empty() {
                 self.kill(at, id);
-            } else if earlier.is_empty() {
+            } else if earlier.is_empty() || own && !self.changes.is_by(from, self.by) {
+                // Only a blank line, which ties no changes together.
+
                 self.pass(at, from, id);
             } else if !replaced {
                 self.fates[at] = Some(Marks {
@@ -315,9 +317,7 @@ impl<'a, 's> Editor<'a, 's> {
                 self.events.taken.insert(from);
             } else if inherits && !(shares && self.changes.is_by(from, self.by)) {
                 self.pass(at, from, id);
-                if group.likeness != Likeness::Similar
-                    && self.changes.owner(from) != self.by.owner()
-                {
+                if group.likeness != Likeness::Similar {
                     self.events.dropped.insert(from);
                 }
             } else {
@@ -333,7 +333,10 @@ impl<'a, 's> Editor<'a, 's> {
             let nested = (first..last).filter(|&at| !token::indent(self.new[at]).is_empty());
             blur.extend(nested.filter_map(|at| self.births[at]));
         }
-        self.changes.get_mut(id).blurred_with.extend(blur);
+        self.changes
+            .get_mut(id)
+            .blurred_with
+            .extend(blur.range(..id));
         for at in written {
             self.births[at] = Some(id);
         }

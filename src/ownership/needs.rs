@@ -82,9 +82,11 @@ impl Weave {
             }
         }
         if self.kind == Kind::Lock {
-            live.iter()
+            let turns = live.iter().filter(|id| !self.body.by.contains(id));
+            turns
+                .clone()
                 .skip(1)
-                .zip(&live)
+                .zip(turns)
                 .for_each(|(&of, &on)| need(of, on));
             return needs;
         }

@@ -43,7 +43,9 @@ impl Weave {
         let heirs: foldhash::HashMap<_, _> = heirs.map(|it| (it.from, it.to)).collect();
         let haunting: Ids = self.ghost_changes().collect();
         for Run { marks, .. } in &mut self.runs {
-            if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id)) {
+            if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id))
+                && marks.born < Some(to)
+            {
                 marks.died = Some(to);
                 if haunting.contains(&from) {
                     marks.lose(Lost::Removal(from));

@@ -74,7 +74,7 @@ impl Weave {
         events: &mut Events,
     ) {
         let (window, new) = run::window(&mut self.runs, Marks::on_disk, text);
-        let newest = self.live_changes().max();
+        let newest = self.runs.iter().flat_map(|run| run.marks.changes()).max();
         let mut donors = Donors::new(self.kind);
         if let Some(source) = carried {
             donors.add_carried(&source.runs, &self.changes.import(&source.changes));

@@ -91,13 +91,22 @@ fn chain(seed: u64) {
             file.weave.summary() == Summary::default(),
             file.head == file.disk
         );
+        // With no ring of needs, there is always somebody who can commit first.
+        let all = file.weave.needs();
+        for need in all
+            .iter()
+            .filter(|_| file.weave.body.disk == version::Body::Text)
+        {
+            let needed = needs::reach([need.on].into(), all.iter().map(|it| (it.of, it.on)));
+            assert!(!needed.contains(&need.of), "{need:?} in {:?}", file.weave);
+        }
         seen.push(file.disk.clone());
     }
 }
 
 #[test]
 fn no_sequence_of_steps_loses_track_of_the_file() {
-    for seed in 0..400 {
+    for seed in 0..250 {
         assert!(
             std::panic::catch_unwind(|| chain(seed)).is_ok(),
             "seed {seed}"

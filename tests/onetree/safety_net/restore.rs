@@ -143,6 +143,16 @@ fn a_discard_comes_back_by_path_only() {
 }
 
 #[test]
+fn ones_own_overwritten_lines_have_a_copy_too() {
+    let world = World::new(&[("f", "k\n")]);
+    let a = world.session("A");
+    a.write("f", "k\nan hour of work\n");
+    a.run("echo oops > f").ok().silent();
+    a.onetree(&["restore", "f"]).ok();
+    assert!(world.read("f").contains("an hour of work\n"));
+}
+
+#[test]
 fn restored_work_that_its_owner_then_deletes_stays_deleted() {
     let world = wiped();
     let b = world.session("B");
