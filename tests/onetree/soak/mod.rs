@@ -19,14 +19,27 @@ use std::{env, fs, panic, thread};
 
 use fastrand::Rng;
 
-use crate::common::{Run, World};
+use crate::common::{Observer, Run, World, under_both_observers};
 use history::Step;
 use session::Session;
 
 const SESSIONS: u64 = 8;
 
-#[test]
-fn a_generated_history() {
+under_both_observers! {
+    fn a_generated_history(observer) {
+        soak(observer, &generated().repo, 36);
+    }
+
+    /// With no `SOAK_REPO`, this project's own.
+    #[ignore = "takes a minute and needs a repository's history; .ci/run runs it"]
+    fn a_real_history(observer) {
+        let source = env::var_os("SOAK_REPO");
+        let source = source.map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+        soak(observer, &source.canonicalize().unwrap(), number("SOAK_COMMITS", 60));
+    }
+}
+
+fn generated() -> World {
     let upstream = World::new(&[]);
     let mut rng = Rng::with_seed(9);
     for file in 0..8 {
@@ -62,16 +75,7 @@ fn a_generated_history() {
         }
         upstream.sh("git add -A && git commit -qm next").ok();
     }
-    soak(&upstream.repo, 36);
-}
-
-/// With no `SOAK_REPO`, this project's own.
-#[test]
-#[ignore = "takes a minute and needs a repository's history; .ci/run runs it"]
-fn a_real_history() {
-    let source =
-        env::var_os("SOAK_REPO").map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
-    soak(&source.canonicalize().unwrap(), number("SOAK_COMMITS", 60));
+    upstream
 }
 
 fn number(variable: &str, default: u64) -> u64 {
@@ -79,8 +83,8 @@ fn number(variable: &str, default: u64) -> u64 {
 }
 
 /// Replays the last `count` commits of the first-parent line. `source` is only read.
-fn soak(source: &Path, count: u64) {
-    let world = World::unborn(&[]);
+fn soak(observer: Observer, source: &Path, count: u64) {
+    let world = observer.world(&[]);
     fs::remove_dir_all(world.repo.join(".git")).unwrap();
     world.git(&["config", "--global", "safe.directory", "*"]);
     world
