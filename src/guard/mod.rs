@@ -38,7 +38,7 @@ fn cares_about(script: &Script) -> bool {
         None if it.program() == "onetree" => it
             .arguments()
             .iter()
-            .any(|word| matches!(word.as_str(), "commit" | "discard")),
+            .any(|word| matches!(word.as_str(), "commit" | "discard" | "end")),
         None => commands::find(it.program(), "").is_some(),
     })
 }

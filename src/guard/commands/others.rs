@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::guard::reading::{Plan, Reading};
 use crate::guard::remedy::Remedy;
 use crate::guard::verdict::{Change, Step, Which};
+use crate::session::{Owner, State};
 
 pub fn remove(it: &Reading) -> Result<Plan> {
     let paths = it
@@ -17,11 +18,14 @@ pub fn remove(it: &Reading) -> Result<Plan> {
     ))
 }
 
-/// `onetree commit` or `discard`, as another session.
+/// `onetree commit`, `discard` or `session end`, as another session.
 pub fn onetree(it: &Reading) -> Result<Plan> {
-    let remedy = match it.operands().first().map(|verb| verb.as_str()) {
-        Some("commit") if !it.options.has("--dry-run") => Remedy::Commit,
-        Some("discard") => Remedy::OwnDiff,
+    let words: Vec<&str> = it.operands().iter().map(|word| word.as_str()).collect();
+    let (remedy, only_if_live) = match words[..] {
+        ["commit", ..] if !it.options.has("--dry-run") => (Remedy::Commit, false),
+        ["discard", ..] => (Remedy::OwnDiff, false),
+        // That would lift the guard. An idle one may be over without its engine having said so.
+        ["session", "end"] => (Remedy::Look, true),
         _ => return Ok(Plan::default()),
     };
     let name = it
@@ -32,6 +36,10 @@ pub fn onetree(it: &Reading) -> Result<Plan> {
         .map(|word| word.as_str())
         .filter(|name| !name.is_empty());
     // If the name fits several sessions, onetree says so itself.
-    let owner = name.and_then(|name| it.ground.work.sessions().find(name).ok().flatten());
+    let sessions = it.ground.work.sessions();
+    let is_live = |id| sessions.state(id) == State::Live;
+    let owner = name.and_then(|name| sessions.find(name).ok().flatten());
+    let is_guarded = !only_if_live || owner.as_ref().and_then(Owner::session).is_some_and(is_live);
+    let owner = owner.filter(|_| is_guarded);
     Ok(owner.map_or_else(Plan::default, |owner| Plan::new(Step::ActAs(owner), remedy)))
 }

@@ -189,11 +189,15 @@ fn nobody_commits_or_discards_as_a_neighbour() {
             "onetree commit --session=B -sm x",
             "ONETREE_SESSION=B onetree discard b.txt",
             "export ONETREE_SESSION=B; onetree -C src commit -m x",
+            "onetree --session B session end && git reset --hard",
+            "ONETREE_SESSION=B onetree session end",
         ],
     );
     all_allowed(
         &a,
         &[
+            "onetree --session B session",
+            "onetree session end",
             "onetree --session B diff",
             "onetree --session A discard a.txt",
             "onetree --session B commit --dry-run",
