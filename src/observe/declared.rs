@@ -128,7 +128,8 @@ pub fn after(
             };
             let gaps = work.gaps(path, &log, Evidence::Declared, start, end)?;
             let whole = matches!(change, Described::Content(_) | Described::Delete)
-                || found.image == Image::Absent;
+                || found.image == Image::Absent
+                || target(path).is_some_and(|target| target.truncated);
             let manner = if whole { Manner::Replace } else { Manner::Edit };
             for gap in described_part(
                 work,

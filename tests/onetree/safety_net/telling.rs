@@ -1,5 +1,5 @@
 use super::{hidden, listed};
-use crate::common::{Agent, World};
+use crate::common::{Agent, Run, World};
 
 /// B has a line in `f`, and A is at work too.
 fn world() -> World {
@@ -122,4 +122,16 @@ fn a_session_is_told_when_the_branch_changed_under_it() {
         .run("true")
         .ok()
         .says("from main to other");
+}
+
+#[test]
+fn output_redirected_over_a_sessions_lines_is_a_loss() {
+    let world = world();
+    let mut shell = world.session("A").command("sh");
+    shell.args(["-c", "onetree run -- echo x > f"]);
+    shell
+        .out()
+        .ok()
+        .says("removed uncommitted work of «B» from f");
+    assert!(listed(&world.session("B")).contains("work of «B»"));
 }
