@@ -6,15 +6,10 @@ use crate::error::Result;
 use crate::ledger::{CallRecord, Record, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Tool};
-use crate::observe::{self, Observed, Ran, scan};
+use crate::observe::{Observed, Ran, scan};
 use crate::process::{Stream, Tap};
-use crate::shell::Script;
+use crate::shell::{self, Script};
 use crate::time::Timestamp;
-
-/// The git commands that can leave HEAD on another branch, or on none.
-const SWITCHING: [&str; 7] = [
-    "checkout", "switch", "branch", "rebase", "bisect", "pull", "stash",
-];
 
 impl Running<'_> {
     /// Runs `command`, giving it something to feed its output to, and returns what is worth
@@ -106,7 +101,7 @@ impl Running<'_> {
         // As it was at the `before`: the session's folder may have changed, and the text be missing.
         let command = work.command_of(record);
         let script = command.as_ref().map(|(text, cwd)| Script::parse(text, cwd));
-        let label = command.map(|(text, _)| observe::label(&text));
+        let label = command.map(|(text, _)| shell::label(&text));
         let ran = Ran {
             record,
             by: caller.owner(),
@@ -139,11 +134,7 @@ impl Running<'_> {
         };
         observed.extend(declared::after(work, &ran, &site.targets, None, None)?);
         observed.extend(scan::after(work, &ran, snapshot, Some(closing))?);
-        news::check_branch(
-            work,
-            &caller.id,
-            moved_head || ran.was_quick() || ran.runs_git(&SWITCHING),
-        )?;
+        news::check_branch(work, &caller.id, moved_head || ran.may_have_switched())?;
         if done.still_running {
             let (began, watch) = (Timestamp::now(), Watch::Scan(scan::before(work)?));
             work.append(&[Record::Began(CallRecord {

@@ -101,9 +101,11 @@ pub fn end_turn(caller: &Caller) -> Result<()> {
             .calls
             .iter()
             .any(|call| call.session == caller.id && call.finished.is_none());
+        let salvaged = work.salvage(|call| call.session == caller.id && !call.background);
         work.append(&Vec::from_iter(
             open.then(|| Record::Finished(caller.id.clone(), None, work.now())),
         ))
+        .and(salvaged)
     })
 }
 
@@ -129,7 +131,9 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         .ancestors(id)
         .find(|up| sessions.get(up).is_none_or(|up| up.ended.is_none()));
     let heir = heir.or(session.parent.as_ref()).unwrap_or(id).clone();
+    let salvaged = work.salvage(|call| ending.contains(&call.session));
     let mut records = Vec::new();
+    let sessions = work.sessions();
     // A parent that has made no call here has to be known, to be told and to be a neighbour.
     if sessions.get(&heir).is_none() {
         records.push(Record::Seen(Seen {
@@ -149,5 +153,5 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
             .into_iter()
             .map(|id| Record::Ended(id, Timestamp::now())),
     );
-    work.append(&records)
+    work.append(&records).and(salvaged)
 }

@@ -7,6 +7,7 @@ mod begin;
 mod finish;
 mod guarding;
 mod lifecycle;
+mod midway;
 mod news;
 mod site;
 mod tell;
@@ -16,6 +17,7 @@ mod wrapped;
 
 pub use begin::{Running, Setup};
 pub use lifecycle::{end, end_in, end_turn, greet, see, title_of};
+pub use midway::catch_up;
 pub use site::{open, open_if_on};
 pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
 pub use wrapped::{Adopted, adopt};

@@ -48,14 +48,7 @@ pub fn lines(work: &mut Work, call: &Call, losses: &[Loss]) -> Result<Vec<String
     if news.is_empty() && losses.is_empty() {
         return Ok(Vec::new());
     }
-    let owner = call.caller.owner();
-    let alone = work.sessions().neighbours(&owner).next().is_none();
-    let teller = Teller {
-        work,
-        owner,
-        alone,
-        folder: tell::folder(work, call),
-    };
+    let teller = Teller::new(work, call);
     let mut lines = Vec::from_iter(teller.wiped(losses));
     for (_, news) in &news {
         lines.extend(teller.news(news)?);
@@ -64,10 +57,16 @@ pub fn lines(work: &mut Work, call: &Call, losses: &[Loss]) -> Result<Vec<String
         work.append(&[Record::Heard(id.clone(), until)])?;
     }
     lines.dedup();
-    Ok(lines
-        .into_iter()
-        .map(|line| format!("[one tree] {line}"))
-        .collect())
+    Ok(lines.into_iter().map(marked).collect())
+}
+
+/// Only the line about what the call itself has wiped.
+pub fn wiped(work: &Work, call: &Call, losses: &[Loss]) -> Option<String> {
+    Teller::new(work, call).wiped(losses).map(marked)
+}
+
+fn marked(line: String) -> String {
+    format!("[one tree] {line}")
 }
 
 struct Teller<'a> {
@@ -77,7 +76,18 @@ struct Teller<'a> {
     folder: RepoPath,
 }
 
-impl Teller<'_> {
+impl<'a> Teller<'a> {
+    fn new(work: &'a Work, call: &Call) -> Self {
+        let owner = call.caller.owner();
+        let alone = work.sessions().neighbours(&owner).next().is_none();
+        Self {
+            work,
+            owner,
+            alone,
+            folder: tell::folder(work, call),
+        }
+    }
+
     fn wiped(&self, losses: &[Loss]) -> Option<String> {
         let sessions = self.work.sessions();
         // To a session alone, what earlier sessions left is its own former work.

@@ -13,6 +13,7 @@ use crate::git::Checkout;
 use crate::identity::{self, Given, Rule};
 use crate::path::{self, RepoPath};
 use crate::session::{Caller, Owner};
+use crate::shell::Script;
 use crate::text;
 use crate::work::{Request, Work};
 
@@ -70,8 +71,12 @@ impl Context {
         let checkout = checkout(&cwd)?;
         let folder = checkout.locate(&cwd).unwrap_or_default();
         let config = Config::load(Some(&checkout.root))?;
-        let work = call::open(checkout, config)?;
+        let mut work = call::open(checkout, config)?;
         let (caller, rule) = identify(global, exact, Some(&work))?;
+        // The variable comes from a command's environment, so a script file has it too.
+        let argv: Vec<OsString> = std::env::args_os().collect();
+        let is_it = |script: &Script| matches!(rule, Rule::Variable(_)) || script.holds(&argv);
+        out::tell(&call::catch_up(&mut work, &caller, is_it)?);
         Ok(Self {
             work,
             caller,

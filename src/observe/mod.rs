@@ -3,12 +3,10 @@
 pub mod commits;
 pub mod declared;
 mod described;
-mod label;
 pub mod scan;
 pub mod trace;
 
 pub use described::{Described, Replacement};
-pub use label::label;
 
 use crate::ledger::CallRecord;
 use crate::path::RepoPath;
@@ -16,6 +14,11 @@ use crate::session::Owner;
 use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Loss;
+
+/// The git commands that can leave HEAD on another branch, or on none.
+const SWITCHING: [&str; 7] = [
+    "checkout", "switch", "branch", "rebase", "bisect", "pull", "stash",
+];
 
 /// A call that has run.
 pub struct Ran<'a> {
@@ -48,6 +51,21 @@ impl Ran<'_> {
     pub fn was_quick(&self) -> bool {
         !self.record.background
             && self.ended.since(self.record.ready) < crate::limits::QUICK_COMMAND
+    }
+
+    /// Whether a change of branch meanwhile counts as its own doing.
+    pub fn may_have_switched(&self) -> bool {
+        self.was_quick() || self.runs_git(&SWITCHING)
+    }
+
+    /// Whether its text takes changes out of a stash, which anybody may have made.
+    fn unstashes(&self) -> bool {
+        let invocations = self.script.iter().flat_map(|script| script.invocations());
+        invocations.filter_map(crate::shell::Git::of).any(|git| {
+            let mut words = git.command.arguments().iter();
+            git.verb() == "stash"
+                && words.any(|word| matches!(word.as_str(), "pop" | "apply" | "branch"))
+        })
     }
 
     /// Whether its text runs one of these git commands.

@@ -46,6 +46,7 @@ impl Work {
             return Ok(());
         };
         self.refresh()?;
+        let _ = self.salvage(|call| call.process.is_some());
         let paths = self.ledger.paths();
         // A file that cannot be folded now, for a broken filter say, keeps its events.
         if self.look(&paths).is_err() || self.settle_all(&paths).is_err() {

@@ -19,6 +19,7 @@ mod select;
 pub mod snapshot;
 mod status;
 mod stop;
+mod unreported;
 mod version;
 
 use std::cell::RefCell;
@@ -176,24 +177,6 @@ impl Work {
     pub fn is_open(&self, call: &CallRecord) -> bool {
         let recent = self.now.since(call.began) <= self.config.notice.window;
         call.finished.is_none() && call.process.map_or(recent, self.is_running())
-    }
-
-    /// Ends each call whose `run` has died, so that it does not count as overlapping later ones.
-    pub fn close_killed_calls(&mut self, at: Timestamp) -> Result<()> {
-        let killed = |call: &&CallRecord| {
-            call.finished.is_none() && call.process.is_some() && !self.is_open(call)
-        };
-        let closing =
-            |call: &CallRecord| Record::Finished(call.session.clone(), Some(call.key), at);
-        let records: Vec<_> = self
-            .ledger
-            .state()
-            .calls
-            .iter()
-            .filter(killed)
-            .map(closing)
-            .collect();
-        self.append(&records)
     }
 
     pub fn open_calls(&self) -> impl Iterator<Item = &CallRecord> {

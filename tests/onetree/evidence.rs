@@ -9,7 +9,40 @@ use crate::common::{Observer, World, under_both_observers};
 /// Takes longer than a command may to be credited with files that it does not name.
 const SLOW: &str = "sleep 0.6";
 
+#[test]
+fn the_users_stash_does_not_become_the_work_of_whoever_pops_it() {
+    let world = World::new(&[("a", "1\n")]);
+    world.sh("echo 2 >> a; git stash -q").ok();
+    world.session("A").shell("git stash pop -q");
+    assert_eq!(world.owners(), ["a: (unsure)"]);
+}
+
+#[test]
+fn a_hook_call_commits_what_it_has_just_written() {
+    let world = World::new(&[("a", "1\n"), ("b", "1\n"), ("c", "1\n")]);
+    let a = world.session("A");
+    a.edit("a", "1\n", "1\ndraft\n");
+    a.shell("sed -i.bak s/draft/final/ a && rm a.bak && onetree commit -m x && echo 2 >> b");
+    assert_eq!(world.committed("a"), "1\nfinal\n");
+    assert_eq!(world.owners(), ["b: A"]);
+
+    // This one was never allowed to run.
+    a.hook("before", json!({"command": "echo 2 >> c"}));
+    world.save("c", "1\n2\n");
+    a.shell("onetree commit -m y");
+    assert_eq!(world.owners(), ["c: user"]);
+}
+
 under_both_observers! {
+    fn an_onetree_inside_a_command_knows_what_that_has_written_so_far(observer) {
+        let world = observer.world(&[("a", "1\n"), ("b", "1\n")]);
+        world.script("../ship", "#!/bin/sh\nonetree commit -m x\n");
+        let a = world.session("A");
+        a.run("echo 2 >> a; ../ship; echo 3 >> a; onetree discard a; echo 2 >> b").ok();
+        assert_eq!(world.committed("a"), "1\n2\n");
+        assert_eq!(world.owners(), ["b: A"]);
+    }
+
     fn named_targets_are_credited_however_long_the_command_takes(observer) {
         let world = observer.world(&[("a", "1\n"), ("b", "b\n"), ("c", "c\n")]);
         world.session("A").run(&format!("{SLOW}; sed -i.bak s/1/2/ a; rm a.bak b; mv c d; echo n > n")).ok().silent();

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 
 use super::{Observed, Ran, commits};
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side};
+use crate::ledger::{
+    CallRecord, Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side, Watch,
+};
 use crate::path::RepoPath;
 use crate::shell::Naming;
 use crate::time::Timestamp;
@@ -61,13 +63,36 @@ pub fn after(
     closing: Option<Record>,
 ) -> Result<Observed> {
     let before: Snapshot = work.images().get_value(saved)?;
-    compare(work, ran, &before, Scope::Everything, closing)
+    let after = rescan(work)?;
+    compare(
+        work,
+        ran,
+        (&before, &after),
+        Scope::Everything,
+        closing.as_slice(),
+    )
+}
+
+/// [`after`] for a command that goes on: the rest of it is compared with the tree as it is now.
+pub fn so_far(work: &mut Work, ran: &Ran, saved: ImageId) -> Result<Observed> {
+    let before: Snapshot = work.images().get_value(saved)?;
+    let now = rescan(work)?;
+    let closing = [
+        Record::Finished(ran.record.session.clone(), Some(ran.record.key), ran.ended),
+        Record::Began(CallRecord {
+            began: ran.ended,
+            watch: Watch::Scan(work.images().put_value(&now)?),
+            ..ran.record.clone()
+        }),
+    ];
+    compare(work, ran, (&before, &now), Scope::Everything, &closing)
 }
 
 /// For a traced command that ran git: records what became of HEAD and of staged content since
 /// `before`, which no write to a file shows. Returns the files from which work went.
 pub fn index_and_head(work: &mut Work, ran: &Ran, before: &Snapshot) -> Result<Vec<RepoPath>> {
-    let observed = compare(work, ran, before, Scope::IndexAndHead, None)?;
+    let after = rescan(work)?;
+    let observed = compare(work, ran, (before, &after), Scope::IndexAndHead, &[])?;
     Ok(observed.losses.into_iter().map(|loss| loss.path).collect())
 }
 
@@ -77,15 +102,18 @@ enum Scope {
     IndexAndHead,
 }
 
+fn rescan(work: &mut Work) -> Result<Snapshot> {
+    work.close_repo();
+    work.snapshot(Copies::Save)
+}
+
 fn compare(
     work: &mut Work,
     ran: &Ran,
-    before: &Snapshot,
+    (before, after): (&Snapshot, &Snapshot),
     scope: Scope,
-    closing: Option<Record>,
+    closing: &[Record],
 ) -> Result<Observed> {
-    work.close_repo();
-    let after = work.snapshot(Copies::Save)?;
     // A call that made any of these changes is in the ledger by now.
     work.refresh()?;
     let judge = Judge::new(work, ran);
@@ -102,7 +130,7 @@ fn compare(
     let changes: Vec<(&RepoPath, Gap)> = paths
         .into_iter()
         .filter_map(|path| {
-            let (before, after) = (side(before, path)?, side(&after, path)?);
+            let (before, after) = (side(before, path)?, side(after, path)?);
             let gap = Gap {
                 before: Moment {
                     at: ran.record.began,
@@ -148,7 +176,8 @@ fn compare(
             .iter()
             .filter(|written| written.write.evidence.is_sure());
         let written: Vec<_> = sure.map(|written| written.path.clone()).collect();
-        records.extend(writes.into_iter().map(Record::from).chain(closing.clone()));
+        records.extend(writes.into_iter().map(Record::from));
+        records.extend(closing.iter().filter(|_| unfinished).cloned());
         Ok((records, (written, touched)))
     })?;
     // A file that was as in HEAD, and had no other event, had nothing to lose.
@@ -156,7 +185,7 @@ fn compare(
         |path: &RepoPath| before.files.contains_key(path) || work.log_of(path).events.len() > 1;
     let touched: Vec<_> = touched.into_iter().filter(at_risk).collect();
     let mut losses = work.settle(&touched)?;
-    losses.extend(staged::removals(work, ran, before, &after)?);
+    losses.extend(staged::removals(work, ran, before, after)?);
     Ok(Observed { written, losses })
 }
 

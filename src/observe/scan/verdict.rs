@@ -19,6 +19,7 @@ pub struct Judge<'a> {
     ran: &'a Ran<'a>,
     effects: Effects,
     rivals: Vec<Rival>,
+    unstashes: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -47,6 +48,7 @@ impl<'a> Judge<'a> {
             ran,
             effects: ran.script.map(Script::effects).unwrap_or_default(),
             rivals: rivals.collect(),
+            unstashes: ran.unstashes(),
         }
     }
 
@@ -102,7 +104,8 @@ impl<'a> Judge<'a> {
         }
         // The second scan takes time too, and what was saved during it is not the command's.
         let in_time = change.after.side.modified <= self.ran.ended;
-        let alone = in_time && self.ran.was_quick() && self.rivals().next().is_none();
+        let alone =
+            in_time && self.ran.was_quick() && self.rivals().next().is_none() && !self.unstashes;
         let evidence = match naming {
             _ if contested => Evidence::Contested,
             Some(_) => Evidence::Scanned,

@@ -63,7 +63,7 @@ impl fmt::Display for Untraced {
 impl Job {
     /// Leaves word for [`explain`].
     pub(super) fn note(&self, why: &Untraced) {
-        let line = format!("`{}`, because {why}", crate::observe::label(&self.text));
+        let line = format!("`{}`, because {why}", crate::shell::label(&self.text));
         // It only adds to what `doctor` can say.
         let _ = std::fs::write(self.notes.join(NOTE), line);
     }

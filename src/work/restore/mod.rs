@@ -59,6 +59,7 @@ impl Removal {
 impl Work {
     /// The past, with whatever was removed unseen or not yet judged brought into it.
     pub fn history_of_removals(&mut self) -> Result<History> {
+        self.salvage(|_| true)?;
         let paths = self.ledger.paths();
         self.look(&paths)?;
         self.settle(&paths)?;

@@ -3,6 +3,7 @@
 mod careless;
 mod restore;
 mod telling;
+mod unreported;
 
 use crate::common::{Agent, Out};
 

@@ -14,9 +14,9 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{CallRecord, CommandText, Evidence, Manner, OnDisk, Watch};
 use crate::observe::trace::{Job, Outcome, Touched, Untraced};
-use crate::observe::{Ran, label, scan};
-
+use crate::observe::{Ran, scan};
 use crate::path::RepoPath;
+use crate::shell::label;
 use crate::time::Timestamp;
 use crate::work::snapshot::{Copies, Snapshot};
 use crate::work::{Gap, Moment, Work, Written};
