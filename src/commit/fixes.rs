@@ -135,6 +135,7 @@ fn bring_back(
         return Ok(false);
     }
     for attempt in 1.. {
+        work.await_writers(owner, path)?;
         let found = work.read(path)?;
         let current = clean(work, &found)?;
         let (merged, complete) = match has_no_copy(&found) {

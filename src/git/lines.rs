@@ -108,7 +108,7 @@ pub fn overlay(base: &[u8], ours: &[u8], theirs: &[u8]) -> Overlay {
             .iter()
             .take_while(|ours| ours.lines.start <= theirs.lines.end);
         match near.find(|ours| ours.collides_with(&theirs)) {
-            Some(ours) => complete &= *ours == theirs,
+            Some(ours) => complete &= ours.includes(&theirs),
             None => accepted.push(theirs),
         }
     }
@@ -141,13 +141,22 @@ pub fn join(lines: &[&[u8]]) -> Vec<u8> {
     text
 }
 
-#[derive(PartialEq)]
 struct Replacement<'a> {
     lines: Range<usize>,
     with: &'a [&'a [u8]],
 }
 
 impl Replacement<'_> {
+    /// Whether it makes the other's change, perhaps among more.
+    fn includes(&self, other: &Self) -> bool {
+        let covers = self.lines.start <= other.lines.start && other.lines.end <= self.lines.end;
+        covers
+            && match other.with.len() {
+                0 => self.with.is_empty(),
+                length => self.with.windows(length).any(|part| part == other.with),
+            }
+    }
+
     fn collides_with(&self, other: &Self) -> bool {
         let (a, b) = (&self.lines, &other.lines);
         a == b || (a.start < b.end && b.start < a.end)

@@ -55,6 +55,23 @@ impl Work {
         }
     }
 
+    /// Waits a short while for other sessions' calls that are writing `path`, and catches up.
+    pub fn await_writers(&mut self, caller: &Owner, path: &RepoPath) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            self.refresh()?;
+            let mut others = self
+                .open_calls()
+                .filter(|call| caller.session() != Some(&call.session));
+            if start.elapsed() > limits::WRITE_WAIT
+                || !others.any(|call| self.names_any(call, [path].into_iter()))
+            {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
     fn names_any<'p>(
         &self,
         call: &CallRecord,

@@ -6,7 +6,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::files;
@@ -20,38 +20,69 @@ const GRACE: Duration = Duration::from_millis(250);
 /// After this many merges, appended lines are put at the end instead.
 const ROUNDS: usize = 20;
 
-/// Changes the regular file at `path` from `old` to `new`.
-pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
-    let (mut old, mut new) = (old.to_vec(), new.to_vec());
-    for round in 1..=2 * ROUNDS {
-        let mut displaced = File::open(path)?;
+/// A regular file that has just been changed from `old` to `new`.
+#[must_use]
+pub struct Swap {
+    path: PathBuf,
+    old: Vec<u8>,
+    new: Vec<u8>,
+    displaced: File,
+    /// Until when a writer may still have the old file.
+    grace: Option<Instant>,
+}
+
+impl Swap {
+    pub fn begin(path: &Path, old: Vec<u8>, new: Vec<u8>) -> io::Result<Self> {
+        let displaced = File::open(path)?;
         let was_busy = displaced
             .metadata()?
             .modified()?
             .elapsed()
             .is_ok_and(|age| age < BUSY);
         files::replace(path, &new)?;
-        // Once the new file changes, the writer has moved on to it.
-        let start = Instant::now();
-        while was_busy && start.elapsed() < GRACE && std::fs::read(path)? == new {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        let mut late = Vec::new();
-        displaced.read_to_end(&mut late)?;
-        if late == old {
-            return Ok(());
-        }
-        // Against a writer that never pauses, lines out of order are better than lines lost.
-        if let Some(appended) = late
-            .strip_prefix(old.as_slice())
-            .filter(|_| round >= ROUNDS)
-        {
-            return File::options().append(true).open(path)?.write_all(appended);
-        }
-        let now = std::fs::read(path)?;
-        (new, old) = (combine(&new, &combine(&old, &new, &late), &now), now);
+        let grace = was_busy.then(|| Instant::now() + GRACE);
+        Ok(Self {
+            path: path.to_owned(),
+            old,
+            new,
+            displaced,
+            grace,
+        })
     }
-    files::replace(path, &new)
+
+    /// Merges in what has reached the old file.
+    pub fn finish(mut self) -> io::Result<()> {
+        for round in 1..=2 * ROUNDS {
+            let Self {
+                path,
+                old,
+                new,
+                mut displaced,
+                grace,
+            } = self;
+            // Once the new file changes, the writer has moved on to it.
+            while grace.is_some_and(|until| Instant::now() < until) && std::fs::read(&path)? == new
+            {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            let mut late = Vec::new();
+            displaced.read_to_end(&mut late)?;
+            if late == old {
+                break;
+            }
+            // Against a writer that never pauses, lines out of order are better than lines lost.
+            if let Some(appended) = late
+                .strip_prefix(old.as_slice())
+                .filter(|_| round >= ROUNDS)
+            {
+                return File::options().append(true).open(path)?.write_all(appended);
+            }
+            let now = std::fs::read(&path)?;
+            let merged = combine(&new, &combine(&old, &new, &late), &now);
+            self = Self::begin(&path, now, merged)?;
+        }
+        Ok(())
+    }
 }
 
 /// Two changes of `base`. Where they collide, the later one stands, as it would have on disk.
@@ -76,7 +107,9 @@ mod tests {
             ("1\ntwo\n", "one\ntwo\n"),
         ] {
             std::fs::write(&file, late).unwrap();
-            replace(&file, b"1\n2\n", b"one\n2\n").unwrap();
+            Swap::begin(&file, "1\n2\n".into(), "one\n2\n".into())
+                .and_then(Swap::finish)
+                .unwrap();
             assert_eq!(std::fs::read_to_string(&file).unwrap(), result);
         }
     }

@@ -2,13 +2,13 @@
 //! copy first, and no other call's scan takes the change for its own.
 
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 
+use super::overtaken::Swap;
 use super::{Gap, Moment, Work, Written};
 use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::git::{Content, Mode};
 use crate::ledger::{
     CallKey, CallRecord, Declared, Evidence, Image, ImageId, Manner, OnDisk, Record, Side, Watch,
@@ -16,6 +16,9 @@ use crate::ledger::{
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
+use crate::{files, limits};
+
+const OPEN_SWAPS: usize = 64;
 
 pub struct Replacement {
     pub path: RepoPath,
@@ -39,6 +42,7 @@ impl Work {
         if replacements.is_empty() {
             return Ok(());
         }
+        let _turn = self.take_turn();
         // Removals first: a file may be taking the place of a folder, or the reverse.
         replacements.sort_by_key(|replacement| replacement.content.is_some());
         let (began, mut declared) = (Timestamp::now(), Vec::new());
@@ -80,7 +84,7 @@ impl Work {
         };
         self.append(&[Record::Began(call)])?;
 
-        let mut records = Vec::new();
+        let (mut records, mut swaps) = (Vec::new(), Vec::new());
         let result = replacements.iter().zip(declared).try_for_each(
             |(
                 replacement,
@@ -91,8 +95,12 @@ impl Work {
                     ..
                 },
             )| {
-                self.put_on_disk(replacement)
-                    .with_context(|| format!("cannot write {path}"))?;
+                let swap = self.swap(replacement);
+                swaps.extend(swap.with_context(|| format!("cannot write {path}"))?);
+                // Each holds a file open.
+                if swaps.len() > OPEN_SWAPS {
+                    swaps.remove(0).finish()?;
+                }
                 let at = self.log_of(&path).after_all(Timestamp::now());
                 let after = Moment {
                     at,
@@ -122,7 +130,13 @@ impl Work {
             },
         );
         records.push(Record::Finished(session, Some(key), Timestamp::now()));
-        self.append(&records)?;
+        // Recorded before late writers are waited for, or their calls would take these changes for theirs.
+        let recorded = self.append(&records);
+        let merged = swaps
+            .into_iter()
+            .map(Swap::finish)
+            .fold(Ok(()), Result::and);
+        recorded.and(merged.context("cannot keep what another process was just writing"))?;
         self.settle(
             &replacements
                 .into_iter()
@@ -132,8 +146,25 @@ impl Work {
         result
     }
 
+    /// Keeps two onetrees from each replacing what the other has just looked at. Without the lock,
+    /// their changes still merge, but may be credited to the user.
+    fn take_turn(&self) -> Option<File> {
+        let mut options = File::options();
+        options
+            .write(true)
+            .create(true)
+            .mode(0o600)
+            .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+        let lock = options.open(self.ledger.folder().join("replacing")).ok()?;
+        files::lock(&lock, limits::LEDGER_WAIT).ok().map(|()| lock)
+    }
+
     /// Writes one file and records nothing.
-    pub fn put_on_disk(
+    pub fn put_on_disk(&self, replacement: &Replacement) -> Result<()> {
+        Ok(self.swap(replacement)?.map_or(Ok(()), Swap::finish)?)
+    }
+
+    fn swap(
         &self,
         Replacement {
             path,
@@ -141,7 +172,7 @@ impl Work {
             content,
             ..
         }: &Replacement,
-    ) -> Result<()> {
+    ) -> Result<Option<Swap>> {
         let file = self.checkout.absolute(path);
         if path::resolve(&file) != file {
             return Err(Error::new("a folder on the way to it is a symlink"));
@@ -164,8 +195,9 @@ impl Work {
                 .skip(1)
                 .take_while(|folder| *folder != self.checkout.root && *folder != here);
             let _ = folders.try_for_each(fs::remove_dir);
-            return Ok(());
+            return Ok(None);
         };
+        let mut swap = None;
         // An empty folder in the way is nobody's work.
         let _ = fs::remove_dir(&file);
         match mode {
@@ -180,7 +212,7 @@ impl Work {
                     .as_ref()
                     .filter(|old| old.mode != Mode::Symlink)
                 {
-                    Some(old) => super::overtaken::replace(&file, &old.bytes, bytes)?,
+                    Some(old) => swap = Some(Swap::begin(&file, old.bytes.clone(), bytes.clone())?),
                     None => files::replace(&file, bytes)?,
                 }
                 let bits = file.metadata()?.permissions().mode();
@@ -194,6 +226,6 @@ impl Work {
                 }
             }
         }
-        Ok(())
+        Ok(swap)
     }
 }
