@@ -186,6 +186,32 @@ fn a_fix_never_overwrites_anothers_line() {
     assert_eq!(world.owners(), ["f: B"]);
 }
 
+#[test]
+fn fixes_to_one_file_at_the_same_time_each_stay_their_callers() {
+    let world = World::new(&[("f", "top\n")]);
+    hook(&world, "pre-commit", &format!("{SHOUT}; git add f"));
+    let agents = ["one", "two", "three", "four"].map(|id| world.session(id));
+    for agent in &agents {
+        agent.write(
+            "f",
+            format!("{}{} by a session\n", world.read("f"), agent.id),
+        );
+    }
+    std::thread::scope(|scope| {
+        for agent in &agents {
+            scope.spawn(|| agent.commit(&agent.id).ok());
+        }
+    });
+    for (age, id) in subjects(&world)[..agents.len()].iter().enumerate() {
+        let patch = world.git(&["show", "-U0", "--format=", &format!("HEAD~{age}")]);
+        assert_eq!(
+            patch.lines().skip(5).collect::<Vec<_>>(),
+            [format!("+{id} BY A session")]
+        );
+    }
+    assert_eq!(status(&world), "");
+}
+
 /// Runs `meanwhile` while A's commit is inside its pre-commit hook.
 fn during_the_hook(world: &World, flags: &[&str], meanwhile: impl FnOnce()) -> Out {
     let wait = r#"[ "$ONETREE_SESSION" = A ] || exit 0; : >~/inside; until [ -e ~/go ]; do sleep 0.01; done"#;

@@ -52,6 +52,9 @@ fn a_split_index_stays_split() {
 
 #[test]
 fn sparse_checkouts_commit_inside_the_cone_and_refuse_outside() {
+    if super::git_predates(41) {
+        return;
+    }
     for index in ["--sparse-index", "--no-sparse-index"] {
         let twins = Twins::new(&format!("{MANY}; git sparse-checkout set {index} a"));
         twins.agree("echo x >>a/file2; rm a/file1; echo x >a/new");

@@ -38,6 +38,19 @@ fn assert_sound(world: &World) {
     assert_eq!(world.sh(leftovers).ok().stdout, "");
 }
 
+/// Whether the installed git is older than 2.`minor`, so that a test of a later feature cannot run.
+fn git_predates(minor: u32) -> bool {
+    let version = World::unborn(&[]).git(&["version"]);
+    let mut numbers = version
+        .split([' ', '.'])
+        .filter_map(|word| word.parse::<u32>().ok());
+    let older = (numbers.next(), numbers.next()) < (Some(2), Some(minor));
+    if older {
+        eprintln!("skipped: it needs git 2.{minor}");
+    }
+    older
+}
+
 fn hook(world: &World, name: &str, body: &str) {
     world.script(
         format!(".git/hooks/{name}"),

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::twins::Twins;
-use super::{assert_sound, status, subjects};
+use super::{assert_sound, git_predates, status, subjects};
 use crate::common::{ONETREE, Run, World};
 
 const EDIT: &str = "echo more >>f";
@@ -52,12 +52,8 @@ fn a_linked_worktree() {
 
 #[test]
 fn reftable() {
-    if !World::unborn(&[])
-        .sh("git init -q --ref-format=reftable ../probe")
-        .status
-        .success()
-    {
-        return eprintln!("skipped: this git has no reftable");
+    if git_predates(45) {
+        return;
     }
     let twins = Twins::unborn(&["--ref-format=reftable"]);
     twins
@@ -234,6 +230,9 @@ fn conditional_includes_and_settings_from_the_environment() {
 
 #[test]
 fn the_system_settings_of_a_git_with_another_prefix() {
+    if git_predates(42) {
+        return;
+    }
     let world = World::new(&[]);
     let (real, top) = (world.sh("command -v git").ok().stdout, world.top.display());
     world.save(
