@@ -53,10 +53,16 @@ pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     let mode = old
         .as_ref()
         .map_or(Permissions::from_mode(0o666), fs::Metadata::permissions);
-    let mut temp = tempfile::Builder::new()
-        .prefix(TEMP_PREFIX)
-        .permissions(mode)
-        .tempfile_in(folder)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(TEMP_PREFIX).permissions(mode);
+    // The lock tells `remove_leftovers` that it is in use; that may just have taken it, though.
+    let mut temp = loop {
+        let temp = builder.tempfile_in(folder)?;
+        let _ = temp.as_file().lock();
+        if temp.path().exists() {
+            break temp;
+        }
+    };
     io::copy(&mut content, &mut temp)?;
     temp.flush()?;
     if let Some(old) = old {
@@ -69,6 +75,22 @@ pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
 
 /// Starts the name of a file that [`replace`] is still writing, which is nobody's work.
 pub const TEMP_PREFIX: &str = ".onetree-tmp-";
+
+/// Removes what a killed [`replace`] left in `folder`, where `git add` would find it.
+pub fn remove_leftovers(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(TEMP_PREFIX.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
 
 /// Sets an existing file's times to now, without opening it.
 pub fn touch(path: &Path) -> io::Result<()> {

@@ -86,6 +86,8 @@ impl From<SessionId> for Owner {
 pub struct Process {
     pub pid: u32,
     pub started: u64,
+    /// The pid namespace in which `pid` means this process.
+    pub namespace: u64,
 }
 
 /// Who makes a call, as far as that call knows. What it leaves out stays as it was.

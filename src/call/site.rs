@@ -22,6 +22,7 @@ pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
     // Where that fails, as in a sandbox, a later call tries again.
     let _ = Queue::recover(&checkout);
     let mut work = Work::open(checkout, config)?;
+    work.remove_leftovers();
     if let Err(problem) = crate::pull::recover(&mut work) {
         work.warn(problem);
     }

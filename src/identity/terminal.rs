@@ -61,6 +61,7 @@ fn anchored(name: &str, info: &Info) -> Result<Caller> {
         anchor: Some(Process {
             pid: info.pid,
             started: info.started,
+            namespace: crate::process::namespace(),
         }),
         ..Caller::new(SessionId::new(&format!(
             "{kind}-{}-{:x}",

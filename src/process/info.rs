@@ -14,6 +14,15 @@ pub struct Info {
     pub terminal_leader: Option<u32>,
 }
 
+/// Identifies our pid namespace; 0 where there are none. A sandbox or a container has its own.
+pub fn namespace() -> u64 {
+    static OWN: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+        std::fs::metadata("/proc/self/ns/pid")
+            .map_or(0, |file| std::os::unix::fs::MetadataExt::ino(&file))
+    });
+    *OWN
+}
+
 /// `None` once the process has ended, even if nobody has waited for it.
 #[cfg(target_os = "linux")]
 pub fn info(pid: u32) -> Option<Info> {

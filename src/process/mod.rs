@@ -26,7 +26,7 @@ use rustix::process::Pid;
 
 pub use defer::Deferred;
 pub use exit::{Exit, Failure};
-pub use info::{Info, info};
+pub use info::{Info, info, namespace};
 pub use launch::{Child, Launch, Ward};
 pub use output::Stream;
 #[cfg(target_os = "linux")]

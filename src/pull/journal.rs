@@ -4,7 +4,6 @@
 //! that finds it joins the queue, and none ever sees half a pull.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -82,19 +81,8 @@ fn finish(work: &mut Work, repo: &Repo, Journal { span, merged }: Journal) -> Re
         .iter()
         .filter_map(|edit| edit.path.as_path().parent())
         .collect();
-    for entry in folders
-        .iter()
-        .flat_map(|folder| fs::read_dir(repo.checkout().root.join(folder)))
-        .flatten()
-        .flatten()
-    {
-        if entry
-            .file_name()
-            .as_bytes()
-            .starts_with(files::TEMP_PREFIX.as_bytes())
-        {
-            files::if_present(fs::remove_file(entry.path()))?;
-        }
+    for folder in folders {
+        files::remove_leftovers(&repo.checkout().root.join(folder));
     }
     let mut steps = Plan::new(repo, span.from, &edits)?.steps;
     steps.retain(|step| {

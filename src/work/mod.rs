@@ -160,7 +160,9 @@ impl Work {
         match self.ledger.is_spooling() {
             true => |_| true,
             false => |wanted| {
-                process::info(wanted.pid).is_some_and(|found| found.started == wanted.started)
+                wanted.namespace != process::namespace()
+                    || process::info(wanted.pid)
+                        .is_some_and(|found| found.started == wanted.started)
             },
         }
     }
@@ -171,12 +173,16 @@ impl Work {
         Some(Process {
             pid: me.pid,
             started: me.started,
+            namespace: process::namespace(),
         })
     }
 
     pub fn is_open(&self, call: &CallRecord) -> bool {
         let recent = self.now.since(call.began) <= self.config.notice.window;
-        call.finished.is_none() && call.process.map_or(recent, self.is_running())
+        let visible = call
+            .process
+            .filter(|process| process.namespace == process::namespace());
+        call.finished.is_none() && visible.map_or(recent, self.is_running())
     }
 
     pub fn open_calls(&self) -> impl Iterator<Item = &CallRecord> {

@@ -3,9 +3,12 @@
 //! Nobody knows when such a command ended, or whether it began, so it is credited with nothing. But
 //! its snapshot may be the only copy of what it wiped, and that has to be on record to be restored.
 
+use std::collections::BTreeSet;
+
 use super::snapshot::Snapshot;
 use super::{Moment, Work, Written};
 use crate::error::Result;
+use crate::files;
 use crate::ledger::{CallRecord, Evidence, Image, Manner, Record, Side, Stamp, Watch};
 use crate::path::RepoPath;
 use crate::shell::{self, Naming, Script};
@@ -16,14 +19,28 @@ impl Work {
     pub fn close_killed_calls(&mut self, at: Timestamp) -> Result<()> {
         // What goes wrong there must not cost the next command its copies.
         let _ = self.salvage(|call| call.process.is_some());
-        let calls = self.ledger.state().calls.iter();
-        let records: Vec<_> = calls
-            .filter(|call| {
-                call.finished.is_none() && call.process.is_some() && !self.is_attended(call)
-            })
+        self.remove_leftovers();
+        let records: Vec<_> = self
+            .killed_calls()
             .map(|call| Record::Finished(call.session.clone(), Some(call.key), at))
             .collect();
         self.append(&records)
+    }
+
+    /// Removes the temporary files that killed calls were writing.
+    pub fn remove_leftovers(&self) {
+        let declared = self.killed_calls().flat_map(|call| &call.declared);
+        let folders = declared.filter_map(|declared| declared.path.as_path().parent());
+        for folder in folders.collect::<BTreeSet<_>>() {
+            files::remove_leftovers(&self.checkout.root.join(folder));
+        }
+    }
+
+    fn killed_calls(&self) -> impl Iterator<Item = &CallRecord> {
+        let calls = self.ledger.state().calls.iter();
+        calls.filter(|call| {
+            call.finished.is_none() && call.process.is_some() && !self.is_attended(call)
+        })
     }
 
     /// Records what the unfinished calls that `meant` picks may have wiped.
@@ -38,7 +55,7 @@ impl Work {
     }
 
     fn is_attended(&self, call: &CallRecord) -> bool {
-        call.process.is_some_and(self.is_running())
+        call.process.is_some() && self.is_open(call)
     }
 
     fn salvage_one(&mut self, call: &CallRecord) -> Result<()> {

@@ -310,3 +310,17 @@ fn a_killed_runs_write_is_not_credited_to_a_quick_command_beside_it() {
     a.hook("after", call);
     assert_eq!(world.owners(), ["b: user"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs the right to make a pid namespace; .ci/run runs it"]
+fn a_run_that_a_sandbox_cannot_see_is_not_taken_for_killed() {
+    use crate::common::{ONETREE, Run};
+    let world = World::new(&[("a", "1\n")]);
+    let outside = world.session("A").hold("true", "echo 2 >> a");
+    let mut sandboxed = world.session("B").command("unshare");
+    sandboxed.args(["--pid", "--fork", "--mount-proc", ONETREE]);
+    sandboxed.args(["run", "-c", "echo b > b"]).out().ok();
+    outside.finish().ok();
+    assert_eq!(world.owners(), ["a: A", "b: B"]);
+}

@@ -280,3 +280,25 @@ fn outside_a_checkout_run_only_runs_and_other_verbs_say_so() {
         .says("not in the work tree");
     world.onetree(&["nonsense"]).code(2);
 }
+
+#[test]
+fn a_killed_write_leaves_no_file_behind() {
+    use std::io::Write;
+    use std::process::Stdio;
+    let world = World::new(&[("d/a", "1\n")]);
+    let mut write = world.session("A").command(crate::common::ONETREE);
+    let mut child = write
+        .args(["write", "d/a"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // Past this size it streams, and so waits for the rest with its file open.
+    let start = vec![b'x'; onetree::limits::FILE_BYTES as usize + 1];
+    child.stdin.as_ref().unwrap().write_all(&start).unwrap();
+    let status = || world.git(&["status", "--porcelain"]);
+    crate::common::wait_until("it is writing", || !status().is_empty());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(world.owners(), [""; 0]);
+    assert_eq!(status(), "");
+}

@@ -144,8 +144,8 @@ fn soak(observer: Observer, source: &Path, count: u64) {
         history::changes(&world, "HEAD", commits[commits.len() - 1]),
         BTreeMap::new()
     );
-    assert_eq!(world.git(&["status", "--porcelain"]), "");
     assert_eq!(world.owners(), [""; 0]);
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
     world.git(&["fsck", "--connectivity-only"]);
     println!(
         "{} commits, {} changes, {} commits in a file with a neighbour's lines, {} calls, {} killed",
