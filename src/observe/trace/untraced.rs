@@ -62,6 +62,10 @@ impl fmt::Display for Untraced {
 
 impl Job {
     /// Leaves word for [`explain`].
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only Linux traces")
+    )]
     pub(super) fn note(&self, why: &Untraced) {
         let line = format!("`{}`, because {why}", crate::shell::label(&self.text));
         // It only adds to what `doctor` can say.
