@@ -35,5 +35,9 @@ pub fn run(global: &Global, args: Diff) -> Result<()> {
             ));
         }
     }
+    context
+        .work
+        .compact_if_due()
+        .unwrap_or_else(|error| out::warn(&error));
     Ok(())
 }

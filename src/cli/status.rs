@@ -45,6 +45,10 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
             }?;
             shown = Some(page);
         }
+        context
+            .work
+            .compact_if_due()
+            .unwrap_or_else(|error| out::warn(&error));
         if !args.watch {
             return Ok(());
         }

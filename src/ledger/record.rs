@@ -221,8 +221,8 @@ pub struct Checkpoint {
     pub weave: ImageId,
     pub side: Side,
     pub writers: Vec<Writer>,
-    /// All of the file's uncommitted work is its one writer's.
-    pub sole: bool,
+    /// The lines added and removed, where all of the file's uncommitted work is its one writer's.
+    pub sole: Option<(usize, usize)>,
     /// The weave holds removed lines, which may be anybody's when they come back.
     pub ghosts: bool,
     /// Who last wrote and when, if an edit tool did.

@@ -22,8 +22,9 @@ const COMMITS: usize = 256;
 /// How many files are remembered, beyond an hour, only for lines that a `git stash pop` may put back.
 const HAUNTED_FILES: usize = 512;
 
-/// A stamp this fresh may not move at the file's next change.
-const RACY: Duration = Duration::from_secs(2);
+/// Many edits of one long file make a fold slow well before they make the log long.
+const LONG_FOLD_BYTES: usize = 8 << 20;
+const RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Parts {
@@ -33,7 +34,12 @@ struct Parts {
 
 impl Work {
     pub fn compact_if_due(&mut self) -> Result<()> {
-        if self.ledger.wants_compaction(self.now) {
+        // An open call keeps events from being folded, so trying again at once would gain nothing.
+        let may_gain = self.open_calls().next().is_none()
+            || self.now.since(self.ledger.state().compacted.at) > RETRY;
+        if self.ledger.wants_compaction(self.now)
+            || (self.spared_by_compaction.take() > LONG_FOLD_BYTES && may_gain)
+        {
             self.compact()
         } else {
             Ok(())
@@ -71,6 +77,7 @@ impl Work {
             &parts.kept,
             &parts.archived,
         )?;
+        self.spared_by_compaction.take();
         if collect {
             self.ledger
                 .collect(&compaction, self.images_of_calls(), self.now)?;
@@ -153,8 +160,8 @@ impl Work {
         let Some(mut checkpoint) = Fold::of(self, path, log, Some(horizon))?.checkpoint()? else {
             return Ok(None);
         };
-        let found = self.read(path)?;
-        if self.now.since(found.stamp.changed) > RACY
+        let (looked, found) = (Timestamp::now().on_system_clock(), self.read(path)?);
+        if snapshot::was_settled(&found.stamp, looked)
             && self.same(path, found.image, checkpoint.side.image)?
         {
             checkpoint.current = Some((found.stamp, self.blob_in(checkpoint.side.head, path)?));

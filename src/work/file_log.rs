@@ -138,7 +138,7 @@ impl FileLog {
     /// Whether the records alone show that a file with this image holds no work but this session's.
     pub fn is_solely(&self, id: &SessionId, image: Image) -> bool {
         let folded = self.checkpoint.as_ref().filter(|checkpoint| {
-            checkpoint.sole && checkpoint.writers.iter().all(|writer| writer.id == *id)
+            checkpoint.sole.is_some() && checkpoint.writers.iter().all(|writer| writer.id == *id)
         });
         let mut known = folded.map(|checkpoint| checkpoint.side.image);
         for (at, event) in &self.events {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{FileLog, Work};
 use crate::error::Result;
+use crate::git::Mode;
 use crate::ledger::{
     Cause, Checkpoint, Event, Evidence, Image, Manner, OnDisk, Side, Write, Writer,
 };
@@ -38,6 +39,10 @@ pub(super) struct Fold<'w> {
     writers: BTreeMap<SessionId, Writer>,
     tool: Option<(SessionId, Timestamp)>,
     at: Timestamp,
+    /// HEAD's entry at the last step, and what it holds.
+    head: (Option<(Mode, gix::ObjectId)>, Version),
+    /// How much text the steps have gone over.
+    bytes: usize,
     /// Gathered only while this is `Some`, since each needs a copy of the weave.
     pub consequences: Option<Vec<Consequence>>,
 }
@@ -56,6 +61,8 @@ impl<'w> Fold<'w> {
             writers: BTreeMap::new(),
             tool: None,
             at: Timestamp::default(),
+            head: (None, Version::Absent),
+            bytes: 0,
             consequences: None,
         };
         if let Some(checkpoint) = checkpoint
@@ -181,9 +188,19 @@ impl<'w> Fold<'w> {
         committer: Option<Owner>,
     ) -> Result<()> {
         let (work, at) = (self.work, self.at);
-        let head = work.committed_version(self.path, side.head)?;
+        let entry = work.repo()?.entry(side.head, self.path)?;
+        if self.head.0 != entry {
+            self.head = (entry, work.stored_version(entry)?);
+        }
+        let head = &self.head.1;
+        if let Version::Text { bytes, .. } = disk {
+            self.bytes += bytes.len();
+            // Even a fold from a checkpoint may take two steps.
+            work.spared_by_compaction
+                .update(|most| most.max(self.bytes.saturating_sub(2 * bytes.len())));
+        }
         let reached = self.reached.get_or_insert_with(|| Reached {
-            weave: Weave::new(self.path, &head),
+            weave: Weave::new(self.path, head),
             side,
         });
         let by = match write.map(|write| (write, &write.by)) {
@@ -202,7 +219,7 @@ impl<'w> Fold<'w> {
             write.and_then(|write| work.images().get_value(write.carried?).ok());
         let earlier = self.consequences.as_ref().map(|_| reached.weave.clone());
         let outcome = reached.weave.advance(Step {
-            head: &head,
+            head,
             disk,
             by,
             head_by: committer.as_ref().and_then(Owner::session).cloned(),
@@ -359,7 +376,13 @@ impl<'w> Fold<'w> {
             weave: self.work.images().put_value(weave)?,
             side: *side,
             writers: self.writers(),
-            sole: self.sole().is_some(),
+            sole: self.sole().and(
+                weave
+                    .summary()
+                    .shares
+                    .first()
+                    .map(|share| (share.added, share.removed)),
+            ),
             ghosts: weave.has_ghosts(),
             tool: self.tool.clone(),
             current: None,

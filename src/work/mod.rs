@@ -22,7 +22,7 @@ mod stop;
 mod unreported;
 mod version;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -62,6 +62,8 @@ pub struct Work {
     repo: OnceCell<Rc<Repo>>,
     ignore_rules: OnceCell<RefCell<gix::worktree::Stack>>,
     moves: commits::Moves,
+    /// The most text that one fold went over which a checkpoint would have spared it.
+    spared_by_compaction: Cell<usize>,
 }
 
 impl Work {
@@ -76,6 +78,7 @@ impl Work {
             repo: OnceCell::new(),
             ignore_rules: OnceCell::new(),
             moves: commits::Moves::default(),
+            spared_by_compaction: Cell::new(0),
         })
     }
 

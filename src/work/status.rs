@@ -1,16 +1,17 @@
 //! Every uncommitted change, with its owners.
 
 use super::snapshot::{Copies, Seen};
-use super::{FileWork, Work};
+use super::{FileLog, FileWork, Work};
 use crate::error::Result;
-use crate::ledger::{Image, OnDisk, Writer};
+use crate::ledger::{Checkpoint, Image, OnDisk, Side, Writer};
 use crate::ownership::{Share, Summary};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::time::Timestamp;
 
-/// The user's files above this size are listed without being read to count their lines.
+/// The user's files above this size, or beyond this many, are listed without counting their lines.
 const COUNTED_BYTES: u64 = 1 << 20;
+const COUNTED_FILES: usize = 200;
 
 #[derive(Debug, Clone)]
 pub struct FileStatus {
@@ -68,17 +69,26 @@ impl FileStatus {
 impl Work {
     /// In order of path. Unless `count_all`, the lines of files that only the user changed are not counted.
     pub fn status(&mut self, count_all: bool) -> Result<Vec<FileStatus>> {
-        self.follow_renames(|_, _| true);
         let snapshot = self.snapshot(Copies::Skip)?;
+        self.follow_renames(|path, _| {
+            snapshot
+                .files
+                .get(path)
+                .is_none_or(|seen| seen.image == Image::Absent)
+        });
         // Whatever the scan saw of a call's work has been recorded by now, or is still under way.
         self.ledger.refresh()?;
-        let mut files = Vec::new();
+        let (mut files, mut may_count) = (Vec::new(), if count_all { COUNTED_FILES } else { 0 });
         for (path, seen) in &snapshot.files {
-            if self.live_log_of(path).is_empty() && !(count_all && seen.stamp.size <= COUNTED_BYTES)
-            {
+            let log = self.live_log_of(path);
+            if let Some(status) = self.at_rest(path, &log, seen)? {
+                files.push(status);
+                continue;
+            } else if log.is_empty() && (may_count == 0 || seen.stamp.size > COUNTED_BYTES) {
                 files.push(FileStatus::users(path, Some(seen)));
                 continue;
             }
+            may_count -= usize::from(log.is_empty());
             let found = match seen.image {
                 Image::Saved { .. } => self.read(path)?,
                 image => OnDisk {
@@ -96,5 +106,39 @@ impl Work {
         files.extend(only_staged.map(|path| FileStatus::users(path, None)));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
+    }
+
+    /// The status of one session's file that is as its checkpoint has it, which needs no fold.
+    fn at_rest(&self, path: &RepoPath, log: &FileLog, seen: &Seen) -> Result<Option<FileStatus>> {
+        let Some(Checkpoint {
+            sole: Some((added, removed)),
+            side,
+            writers,
+            ..
+        }) = &log.checkpoint
+        else {
+            return Ok(None);
+        };
+        let now = Side {
+            image: seen.image,
+            head: self.head()?.commit,
+            ..*side
+        };
+        if !log.events.is_empty() || self.differs(path, *side, now)? {
+            return Ok(None);
+        }
+        let shares = writers.iter().map(|writer| Share {
+            owner: writer.id.clone().into(),
+            added: *added,
+            removed: *removed,
+        });
+        Ok(Some(FileStatus {
+            summary: Summary {
+                shares: shares.collect(),
+                ..Summary::default()
+            },
+            writers: writers.clone(),
+            ..FileStatus::users(path, Some(seen))
+        }))
     }
 }

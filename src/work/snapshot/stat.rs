@@ -65,11 +65,20 @@ pub fn is_settled(stamp: &Stamp) -> bool {
     has_passed(stamp.changed)
 }
 
+/// [`is_settled`], as it would have answered at the moment `looked`.
+pub fn was_settled(stamp: &Stamp, looked: Timestamp) -> bool {
+    had_passed(stamp.changed, looked)
+}
+
 /// Whether the tick of a file time is over.
 pub fn has_passed(time: Timestamp) -> bool {
+    had_passed(time, SystemTime::now().into())
+}
+
+fn had_passed(time: Timestamp, now: Timestamp) -> bool {
     let whole_seconds = time.0.is_multiple_of(1_000_000_000);
     let tick = Duration::from_millis(if whole_seconds { 2020 } else { 20 });
-    Timestamp::from(SystemTime::now()).since(time) > tick
+    now.since(time) > tick
 }
 
 /// Whether an untracked file is a mount point that Claude Code's sandbox makes while a command
