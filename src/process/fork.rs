@@ -56,6 +56,16 @@ pub fn keep_only(kept: &[BorrowedFd]) {
     }
 }
 
+/// A child that is about to end. It is waited for when this is dropped, so that work goes on meanwhile.
+#[derive(Debug)]
+pub struct Leaving(pub Pid);
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        reap(self.0);
+    }
+}
+
 /// Waits for a child to end.
 pub fn reap(pid: Pid) {
     let _ = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));

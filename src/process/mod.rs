@@ -10,7 +10,7 @@
 
 mod defer;
 mod exit;
-pub(crate) mod fork;
+pub mod fork;
 mod front;
 mod info;
 mod launch;

@@ -252,3 +252,22 @@ fn output_on_a_terminal_raises_the_notice() {
         "{shown}"
     );
 }
+
+#[test]
+#[ignore = "needs less; .ci/run runs it"]
+fn less_pages() {
+    let mut terminal = Terminal::open(Observer::Trace);
+    terminal.world.sh("seq 1000 1500 >../long").ok();
+    for line in [
+        "onetree run -- less ../long",
+        "cat ../long | onetree run -- less",
+    ] {
+        terminal.enter(line);
+        terminal.expect("1022");
+        terminal.press("G");
+        terminal.expect("1500");
+        terminal.press("q");
+        terminal.expect(PROMPT);
+        assert!(terminal.modes().contains(LocalModes::ICANON));
+    }
+}

@@ -32,6 +32,7 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::CallKey;
 use crate::path::RepoPath;
+use crate::process::fork::Leaving;
 use crate::session::{Caller, SessionId};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -69,6 +70,8 @@ pub struct Outcome {
     pub failure: Option<String>,
     /// The supervisor stays for the command's children.
     staying: bool,
+    #[serde(skip)]
+    _supervisor: Option<Leaving>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]

@@ -161,6 +161,13 @@ fn a_write_belongs_to_the_checkout_that_holds_it() {
 }
 
 #[test]
+fn a_commit_in_a_submodule_is_a_write_of_it() {
+    let world = world(FILES);
+    world.sh("git init -q sub && git -C sub commit -qm one --allow-empty && git add sub && git commit -qm sub").ok();
+    credits(&world, "git -C sub commit -qm two --allow-empty", &["sub"]);
+}
+
+#[test]
 fn a_file_that_run_inherits_is_credited_too() {
     let world = world(FILES);
     world

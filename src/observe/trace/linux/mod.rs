@@ -41,7 +41,7 @@ use task::Task;
 
 use super::{Job, Outcome, Untraced};
 use crate::config::Level;
-use crate::process::fork::{fork, keep_only, reap};
+use crate::process::fork::{Leaving, fork, keep_only, reap};
 use crate::process::{GoBetween, Launch};
 
 /// The terms on which this system lets a command be traced.
@@ -152,10 +152,11 @@ impl Tracer {
             let _ = socket.shutdown(std::net::Shutdown::Write);
             let listener = channel::receive_descriptor(socket);
             if let Some(outcome) = channel::receive_last::<Outcome>(socket) {
-                if !outcome.staying {
-                    reap(*pid);
-                }
-                return outcome;
+                let _supervisor = (!outcome.staying).then(|| Leaving(*pid));
+                return Outcome {
+                    _supervisor,
+                    ..outcome
+                };
             }
             self.take_over(listener);
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::config;
 use crate::error::Result;
-use crate::git::Checkout;
+use crate::git::{Checkout, Mode};
 use crate::observe::trace::Job;
 use crate::path::RepoPath;
 use crate::time::Timestamp;
@@ -62,6 +62,17 @@ impl<'a> Places<'a> {
             work.is_ignored(&inside)?
         };
         Ok((!ignored).then_some((place, inside)))
+    }
+
+    pub fn is_submodule(&mut self, root: &Path) -> Result<bool> {
+        let Some((place, path)) = self.locate(root, true)? else {
+            return Ok(false);
+        };
+        let work = &self.works[place];
+        Ok(matches!(
+            work.repo()?.entry(work.head()?.commit, &path)?,
+            Some((Mode::Gitlink, _))
+        ))
     }
 
     fn of_folder(&mut self, folder: &Path) -> Result<Option<usize>> {

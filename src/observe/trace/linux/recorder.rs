@@ -63,6 +63,8 @@ pub struct Recorder<'a> {
     held_bytes: usize,
     /// The last thread to lock the index.
     git: Option<Task>,
+    /// Those whose HEAD it has locked, each of which is a file of the checkout around it.
+    submodules: BTreeMap<PathBuf, Before>,
     scanning: bool,
     /// When the front was given the outcome.
     ended: Option<Timestamp>,
@@ -86,6 +88,7 @@ impl<'a> Recorder<'a> {
             holding: None,
             held_bytes: 0,
             git: None,
+            submodules: BTreeMap::new(),
             scanning: false,
             ended: None,
             failure: None,
@@ -237,6 +240,14 @@ impl<'a> Recorder<'a> {
             let Some(checkout) = known.find(|checkout| Some(&*checkout.git_dir) == folder) else {
                 return Ok(());
             };
+            if head
+                && !it.submodules.contains_key(&checkout.root)
+                && it.places.is_submodule(&checkout.root)?
+            {
+                let before = it.before(&checkout.root);
+                it.submodules
+                    .extend(before.map(|before| (checkout.root.clone(), before)));
+            }
             let Some(place) = it.places.open(checkout)? else {
                 return Ok(());
             };
@@ -322,6 +333,17 @@ impl<'a> Recorder<'a> {
 
     /// Records everything so far: the finished writes, and what became of the index and HEAD.
     pub fn catch_up(&mut self) {
+        for (path, before) in std::mem::take(&mut self.submodules) {
+            if let Ok(after) = OnDisk::read(&path) {
+                self.wrote(Change {
+                    path: &path,
+                    before,
+                    after,
+                    sure: true,
+                    moved_from: None,
+                });
+            }
+        }
         self.flush(None);
         for place in 0..self.places.works.len() {
             self.attempt(|it| {
