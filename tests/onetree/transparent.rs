@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::common::{ONETREE, Observer, Run, World, under_both_observers, wait_until};
+use crate::common::{ONETREE, Observer, World, under_both_observers, wait_until};
 
 /// Runs `script` with `$RUN` empty, then with the prefix in it. Nothing may differ.
 #[track_caller]
@@ -141,6 +141,8 @@ under_both_observers! {
 #[cfg(target_os = "linux")]
 #[test]
 fn output_that_cannot_be_written_is_a_failure() {
+    use crate::common::Run;
+
     let world = World::new(&[]);
     let mut shell = world.session("A").command("sh");
     shell
