@@ -1,5 +1,5 @@
 //! Scanned evidence: the tree is compared before and after the command. That shows what changed
-//! but not who changed it, so [`verdict`] decides how much can be said.
+//! but not who changed it, so `verdict` decides how much can be said.
 
 mod staged;
 mod verdict;
