@@ -35,6 +35,9 @@ pub const COMMAND_TARGETS: usize = 10_000;
 /// How many written files are taken from one inline script.
 pub const COMMAND_INLINE_TARGETS: usize = 1000;
 
+/// After this long with no call from a live neighbour, a refusal says how the user can end it.
+pub const SILENCE: Duration = Duration::from_secs(60);
+
 /// How many git commands, aliases included, the guard judges in one call.
 pub const GUARDED_COMMANDS: usize = 64;
 

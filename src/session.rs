@@ -276,6 +276,19 @@ impl Sessions {
         }
     }
 
+    /// The same for a live session that has fallen silent, which only the user may end.
+    pub fn if_silent(&self, owner: &Owner) -> Option<String> {
+        let session = self.get(owner.session()?)?;
+        let is_silent = self.now.since(session.last_call) >= limits::SILENCE;
+        let (id, name) = (text::shell_word(owner.as_str()), self.label(owner));
+        // One with an anchor ends with it.
+        (is_silent && session.anchor.is_none() && self.state(&session.id) == State::Live).then(|| {
+            format!(
+                "If the user has cleared or closed {name}, they can end it from a terminal with `onetree --session {id} session end`"
+            )
+        })
+    }
+
     /// The owner that a person means by an id, a title or a unique start of an id.
     pub fn find(&self, name: &str) -> Result<Option<Owner>> {
         if name == USER {

@@ -3,19 +3,19 @@
 //! The engine validates and applies the patch. This only says which files it names and what it
 //! means to do to them, so text that is no patch gives no edits.
 
-use super::report::edit;
-use crate::call::{Described, Edit, Replacement};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use super::report::edit;
+use crate::call::{Described, Edit};
+use crate::observe::patch::{Hunk, Line};
+
+/// One edit a file, however many sections name it.
 pub fn edits(patch: &str) -> Vec<Edit> {
-    let mut edits: Vec<Edit> = Vec::new();
+    let mut edits = Edits::default();
     for line in patch.lines() {
-        let in_update = matches!(
-            edits.last(),
-            Some(Edit {
-                change: Described::Replace(_),
-                ..
-            })
-        );
+        let in_update = (edits.open.as_ref())
+            .is_some_and(|open| matches!(open.change, Described::Patch(_) | Described::Unknown));
         // In an update, a leading space makes it a line of context.
         let header = if in_update {
             line.trim_end()
@@ -29,56 +29,97 @@ pub fn edits(patch: &str) -> Vec<Edit> {
                 .filter(|p| !p.is_empty())
         };
         if let Some(path) = named("*** Add File:") {
-            edits.push(edit(path, Described::Content(Vec::new())));
+            edits.open(path, Described::Content(Vec::new()));
         } else if let Some(path) = named("*** Delete File:") {
-            edits.push(edit(path, Described::Delete));
+            edits.open(path, Described::Delete);
         } else if let Some(path) = named("*** Update File:") {
-            edits.push(edit(path, Described::Replace(Vec::new())));
+            edits.update(path);
         } else if let Some(path) = named("*** Move to:") {
-            let Some(source) = edits.last_mut().filter(|source| source.path != *path) else {
-                continue;
-            };
-            let change = std::mem::replace(&mut source.change, Described::Delete);
-            let moved_from = Some(source.path.clone());
-            edits.push(Edit {
-                moved_from,
-                ..edit(path, change)
-            });
+            edits.move_to(path);
         } else if header == "*** End Patch" {
             break;
-        } else if let Some(last) = edits.last_mut() {
-            extend(&mut last.change, line);
+        } else if let Some(open) = &mut edits.open {
+            extend(&mut open.change, line);
         }
     }
-    for edit in &mut edits {
-        if let Described::Replace(hunks) = &mut edit.change {
-            hunks.retain(|hunk| hunk.old != hunk.new);
-        }
+    edits.close();
+    edits.closed.into_values().collect()
+}
+
+#[derive(Default)]
+struct Edits {
+    closed: BTreeMap<PathBuf, Edit>,
+    /// The one whose section is being read.
+    open: Option<Edit>,
+}
+
+impl Edits {
+    fn close(&mut self) {
+        let open = self.open.take();
+        self.closed
+            .extend(open.map(|open| (open.path.clone(), open)));
     }
-    edits
+
+    /// Starts a section, and returns what earlier ones made of the file.
+    fn open(&mut self, path: &str, change: Described) -> Option<Edit> {
+        self.close();
+        self.open = Some(edit(path, change));
+        self.closed.remove(Path::new(path))
+    }
+
+    fn update(&mut self, path: &str) {
+        let earlier = self.open(path, Described::Patch(vec![Vec::new()]));
+        let Some(mut earlier) = earlier else { return };
+        match &mut earlier.change {
+            Described::Patch(updates) => updates.push(Vec::new()),
+            // The patch wrote all of the file.
+            change => *change = Described::Unknown,
+        }
+        self.open = Some(earlier);
+    }
+
+    fn move_to(&mut self, path: &str) {
+        let Some(source) = self.open.as_mut().filter(|source| source.path != *path) else {
+            return;
+        };
+        let change = std::mem::replace(&mut source.change, Described::Delete);
+        let moved_from = source.moved_from.take().or(Some(source.path.clone()));
+        self.close();
+        self.open = Some(Edit {
+            moved_from,
+            ..edit(path, change)
+        });
+    }
 }
 
 fn extend(change: &mut Described, line: &str) {
     let (sign, text) = line.split_at_checked(1).unwrap_or((" ", line));
-    match change {
-        Described::Content(content) if sign == "+" => content.extend(text.bytes().chain([b'\n'])),
-        Described::Replace(hunks) => {
-            if sign == "@" || hunks.is_empty() {
-                hunks.push(Replacement {
-                    old: String::new(),
-                    new: String::new(),
-                    all: false,
-                });
-            }
-            let Some(hunk) = hunks.last_mut() else { return };
-            if matches!(sign, " " | "-") {
-                hunk.old.extend([text, "\n"]);
-            }
-            if matches!(sign, " " | "+") {
-                hunk.new.extend([text, "\n"]);
-            }
+    let hunks = match change {
+        Described::Content(content) if sign == "+" => {
+            return content.extend(text.bytes().chain([b'\n']));
         }
-        _ => {}
+        Described::Patch(updates) => updates.last_mut(),
+        _ => None,
+    };
+    let Some(hunks) = hunks else { return };
+    if sign == "@" || hunks.is_empty() {
+        let anchor = line.strip_prefix("@@ ").filter(|it| !it.trim().is_empty());
+        hunks.push(Hunk {
+            anchor: anchor.map(str::to_owned),
+            ..Hunk::default()
+        });
+    }
+    let Some(hunk) = hunks.last_mut().filter(|hunk| !hunk.at_end) else {
+        return;
+    };
+    match sign {
+        " " => {
+            hunk.new.push(Line::Kept(hunk.old.len()));
+            hunk.old.push(text.to_owned());
+        }
+        "-" => hunk.old.push(text.to_owned()),
+        "+" => hunk.new.push(Line::Added(text.to_owned())),
+        _ => hunk.at_end = line.trim_end() == "*** End of File",
     }
 }
 
@@ -90,10 +131,10 @@ mod tests {
         let show = |edit: Edit| {
             let change = match edit.change {
                 Described::Content(bytes) => format!("= {}", String::from_utf8(bytes).unwrap()),
-                Described::Replace(hunks) => hunks
-                    .iter()
-                    .map(|hunk| format!("[{}>{}]", hunk.old, hunk.new))
-                    .collect(),
+                Described::Patch(_) => {
+                    let made = edit.change.apply(Some(b"one\n\ntwo\n")).unwrap();
+                    String::from_utf8(made).unwrap()
+                }
                 other => format!("{other:?}"),
             };
             let from = edit
@@ -111,18 +152,50 @@ mod tests {
 
     #[test]
     fn every_kind_of_section() {
-        let patch = "*** Begin Patch\n*** Update File: a b.txt\n@@ fn one\n@@ fn two\n one\n\n-two\n+TWO\n\
+        let patch = "*** Begin Patch\n*** Update File: a b.txt\n@@\n one\n\n-two\n+TWO\n\
                      @@\n+end\n*** End of File\n*** Add File: c.txt\n+c\n+\n*** Delete File: d.txt\n\
-                     *** Update File: b.txt\n*** Move to: m.txt\n-bee\n+BEE\n*** End Patch\n\n";
+                     *** Update File: b.txt\n*** Move to: m.txt\n-one\n+ONE\n\
+                     *** Delete File: n.txt\n*** Add File: n.txt\n+n\n\
+                     *** Update File: a b.txt\n-one\n*** End Patch\n\n";
         let expected = [
-            "a b.txt [one||two|>one||TWO|][>end|]",
+            "a b.txt |TWO|end|",
+            "b.txt Delete",
             "c.txt = c||",
             "d.txt Delete",
-            "b.txt Delete",
-            "m.txt from b.txt [bee|>BEE|]",
+            "m.txt from b.txt ONE||two|",
+            "n.txt = n|",
         ];
         assert_eq!(read(patch), expected);
         assert_eq!(read(&patch.replace('\n', "\r\n")), expected);
+    }
+
+    /// The results are those of Codex 0.177.4.
+    #[test]
+    fn hunks_go_where_codex_puts_them() {
+        let cases = [
+            ("x\ny\nx\n", "@@\n-x\n+X", Some("X\ny\nx\n")),
+            ("x\ny\nx\n", "@@ y\n-x\n+X", Some("x\ny\nX\n")),
+            ("x\ny\nx\n", "-x\n+X\n*** End of File", Some("x\ny\nX\n")),
+            ("x\ny\nx\nz\n", "-x\n+X\n*** End of File", None),
+            ("x\ny\nx\n", "@@ y\n+X", Some("x\ny\nx\nX\n")),
+            ("x\ny\n", "@@ x\n x\n-y\n+Y", None),
+            ("x\ny\n", "@@\n+E\n@@\n-x\n+X", Some("X\ny\nE\n")),
+            ("x\na\nx\nb\nx\n", " a\n@@\n-x\n+X", Some("x\na\nX\nb\nx\n")),
+            (" x\nx\n", "-x\n+X", Some(" x\nX\n")),
+            ("  x \ny\n", " x\n-y\n+Y", Some("  x \nY\n")),
+            ("a—b\ny\n", " a-b\n-y\n+Y", Some("a—b\nY\n")),
+            ("x\r\ny", "-x\n+X", Some("X\r\ny\r\n")),
+            ("x\ny\r\nz\n", "-y\n+Y\n+W", Some("x\nY\nW\nz\n")),
+            ("x\ny\n", " x\n+A\n", Some("x\nA\ny\n")),
+            ("x\ny\n", " x\n\n+B", Some("x\n\nB\ny\n")),
+            ("x\ny\n", "-x\n-y", Some("")),
+            ("x\ny\n", "-x\n@@\n-\n+B\n*** End of File", Some("B\ny\n")),
+        ];
+        for (before, hunks, after) in cases {
+            let edits = edits(&format!("*** Update File: f\n{hunks}\n*** End Patch"));
+            let made = edits[0].change.apply(Some(before.as_bytes()));
+            assert_eq!(made.as_deref(), after.map(str::as_bytes), "{hunks:?}");
+        }
     }
 
     #[test]

@@ -53,9 +53,9 @@ impl Refusal {
         let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
         Some(Refusal {
             what: format!("`{refused}` {doing} {whom}"),
-            idle: findings
-                .iter()
-                .find_map(|finding| sessions.if_abandoned(&finding.owner)),
+            idle: findings.iter().find_map(|Finding { owner, .. }| {
+                (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
+            }),
             purpose,
             command,
         })

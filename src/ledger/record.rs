@@ -192,7 +192,8 @@ pub enum Evidence {
     Unsure,
     /// As unsure, but two calls named it, so the other may not have it either.
     Contested,
-    /// An edit with no `before`: as unsure, but it raises notices.
+    /// An edit with no `before`, or whose input does not account for the change: as unsure, but it
+    /// raises notices.
     Unannounced,
 }
 

@@ -50,8 +50,8 @@ pub fn before(work: &Work, targets: &[Target]) -> Result<Vec<Declared>> {
     for Target {
         path,
         change,
+        moved_from,
         truncated,
-        ..
     } in targets
     {
         if work.is_ignored(path)? {
@@ -66,7 +66,12 @@ pub fn before(work: &Work, targets: &[Target]) -> Result<Vec<Declared>> {
         if *truncated {
             before = last_known(work, &work.log_of(path), Some(Evidence::Declared))?;
         }
-        let expected = change.apply(found.content.as_ref().map(|content| &content.bytes[..]));
+        let source = moved_from
+            .as_ref()
+            .map(|from| work.read(from))
+            .transpose()?;
+        let base = &source.as_ref().unwrap_or(&found).content;
+        let expected = change.apply(base.as_ref().map(|content| &content.bytes[..]));
         let expected = match change {
             Described::Delete => Some(Image::Absent),
             _ => expected
@@ -131,17 +136,15 @@ pub fn after(
                 || found.image == Image::Absent
                 || target(path).is_some_and(|target| target.truncated);
             let manner = if whole { Manner::Replace } else { Manner::Edit };
-            for gap in described_part(
-                work,
-                declared,
-                change,
-                tool.and_then(|tool| tool.original),
-                gaps,
-            )? {
+            let source = target(path).and_then(|target| target.moved_from.as_ref());
+            let source = (ran.record.declared.iter()).find(|other| Some(&other.path) == source);
+            let original = tool.and_then(|tool| tool.original);
+            let (gaps, evidence) = described_part(work, declared, source, change, original, gaps)?;
+            for gap in gaps {
                 if may_have_taken_work(work, &log, &ran.by, gap, manner) {
                     to_settle.push(path.clone());
                 }
-                let mut written = Written::new(path, gap, &ran.by, Evidence::Declared, manner);
+                let mut written = Written::new(path, gap, &ran.by, evidence, manner);
                 (written.write.command, written.write.tool) = (ran.label.clone(), tool.is_some());
                 writes.push(written);
             }
@@ -163,14 +166,16 @@ pub fn after(
     })
 }
 
-/// Narrows the file's changes to the one that the input describes. The rest is a gap.
+/// Narrows the file's changes to the one that the input describes. The rest is a gap. Where the two
+/// cannot be told apart, all is unsure. `source` is the file that was moved here.
 fn described_part(
     work: &Work,
     declared: &Declared,
+    source: Option<&Declared>,
     change: &Described,
     original: Option<&[u8]>,
     gaps: Vec<Gap>,
-) -> Result<Vec<Gap>> {
+) -> Result<(Vec<Gap>, Evidence)> {
     let exact = gaps
         .iter()
         .rfind(|gap| Some(gap.after.side.image) == declared.expected);
@@ -179,31 +184,47 @@ fn described_part(
         .copied()
         .filter(|_| !matches!(change, Described::Unknown))
     else {
-        return Ok(gaps);
+        return Ok((gaps, Evidence::Declared));
     };
-    if exact.is_some() && (original.is_none() || !matches!(change, Described::Content(_))) {
-        return Ok(vec![gap]);
+    let is_whole = matches!(change, Described::Content(_));
+    if exact.is_some() && (original.is_none() || !is_whole) {
+        return Ok((vec![gap], Evidence::Declared));
     }
-    let seen = work
-        .on_disk_form(&declared.path, gap.before.side.image)?
-        .map(|content| content.bytes);
+    let text = |path, image| -> Result<_> {
+        Ok(work.on_disk_form(path, image)?.map(|content| content.bytes))
+    };
+    let (start_path, start) = source.map_or((&declared.path, gap.before.side.image), |source| {
+        (&source.path, source.before.image)
+    });
+    let mut base = text(start_path, start)?;
     let lf = |text: &[u8]| bstr::ByteSlice::replace(text, "\r\n", "\n");
-    let mut base = seen.clone();
     // The user saved while the call waited, so the tool found another file than we did.
     if let Some(original) =
-        original.filter(|original| seen.as_deref().map(lf).unwrap_or_default() != lf(original))
+        original.filter(|original| base.as_deref().map(lf).unwrap_or_default() != lf(original))
     {
-        let original = with_line_ends_of(seen.as_deref().unwrap_or_default(), original);
+        let original = with_line_ends_of(base.as_deref().unwrap_or_default(), original);
         gap.before.side.image = saved_like(gap.after.side.image, work.images().put(&original)?);
         base = Some(original);
     }
-    if let Some(made) = change
+    let made = change
         .apply(base.as_deref())
-        .filter(|made| made.len() as u64 <= crate::limits::FILE_BYTES)
-    {
-        gap.after.side.image = saved_like(gap.after.side.image, work.images().put(&made)?);
+        .filter(|made| made.len() as u64 <= crate::limits::FILE_BYTES);
+    if let Some(made) = &made {
+        gap.after.side.image = saved_like(gap.after.side.image, work.images().put(made)?);
     }
-    Ok(vec![gap])
+    // In each of these, the gap has no room for a save that came before the tool ran.
+    let is_sure = made.is_some()
+        || is_whole
+        || original.is_some()
+        || (start == Image::Absent && source.is_none())
+        || (base.zip(text(&declared.path, gap.after.side.image)?))
+            .is_some_and(|(before, after)| change.loosely_explains(&before, &after));
+    let evidence = if is_sure {
+        Evidence::Declared
+    } else {
+        Evidence::Unannounced
+    };
+    Ok((vec![gap], evidence))
 }
 
 /// False where the records alone show that nobody else's work went, by this write or before it.

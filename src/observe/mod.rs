@@ -3,6 +3,7 @@
 pub mod commits;
 pub mod declared;
 mod described;
+pub mod patch;
 pub mod scan;
 pub mod trace;
 

@@ -82,7 +82,10 @@ impl Connection {
         let is_codex = self.engine == Engine::Codex;
         let is_known = |key: &String| matches!(key.as_str(), "hooks" | "description");
         let obstacle = match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(bare) {
-            Err(error) => format!("the comment or trailing comma near line {}", error.line()),
+            Err(error) => format!(
+                "the comment, trailing comma or no-break space near line {}",
+                error.line()
+            ),
             Ok(_) if is_codex && bare != text => "the byte order mark".to_owned(),
             Ok(root) => match root.keys().find(|key| is_codex && !is_known(key)) {
                 Some(key) => format!("the key \"{}\"", text::plain(key)),

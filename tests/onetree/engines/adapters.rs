@@ -115,6 +115,98 @@ fn a_save_while_an_edit_awaits_permission_is_the_users() {
     }
 }
 
+/// Sends a patch of session `A`, with `act` between its two events.
+fn patch(world: &World, sections: &str, act: &str) {
+    let patch = format!("*** Begin Patch\n{sections}\n*** End Patch");
+    let send = |name| {
+        let event = event(world, name).by("A");
+        event.with("tool_input.command", &*patch).send()
+    };
+    send("codex/PreToolUse.apply_patch");
+    world.sh(act).ok();
+    send("codex/PostToolUse.apply_patch");
+}
+
+#[test]
+fn a_save_is_the_users_however_a_hunk_found_its_place() {
+    let cases = [
+        ("-x\n+X", "X\n  y\nx\nz\n"),
+        ("@@ y\n-x\n+X", "x\n  y\nX\nz\n"),
+        (" y \n-x\n+X", "x\n  y\nX\nz\n"),
+        ("-x\n+X\n@@\n-x\n+W", "X\n  y\nW\nz\n"),
+        ("-z\n+Z\n*** Update File: a.txt\n-x\n+X", "X\n  y\nx\nZ\n"),
+    ];
+    for (hunks, made) in cases {
+        let world = World::new(&[("a.txt", "top\n\nx\n  y\nx\nz\n")]);
+        let act = format!("printf 'saved\ntop\n\n{made}' > a.txt");
+        patch(&world, &format!("*** Update File: a.txt\n{hunks}"), &act);
+        world.session("A").commit("edit").ok();
+        assert_eq!(world.committed("a.txt"), format!("top\n\n{made}"));
+        assert_eq!(world.owners(), ["a.txt: user"], "{hunks}");
+    }
+}
+
+#[test]
+fn a_moved_file_is_patched_from_its_source() {
+    for (hunk, made) in [
+        (" one", "one\ntwo\nthree\n"),
+        ("+four", "one\ntwo\nthree\nfour\n"),
+    ] {
+        for saved in ["", "saved\n"] {
+            let world = shop();
+            let sections = format!("*** Update File: a.txt\n*** Move to: m.txt\n@@\n{hunk}");
+            patch(
+                &world,
+                &sections,
+                &format!("rm a.txt; printf '{saved}{made}' > m.txt"),
+            );
+            world.session("A").commit("move").ok();
+            assert_eq!(world.committed("m.txt"), made);
+            assert_eq!(world.owners().len(), usize::from(!saved.is_empty()));
+        }
+    }
+}
+
+#[test]
+fn a_replacement_that_fits_loosely_is_sure_only_if_nothing_else_changed() {
+    let before = "top\nif a:\n    say(“hi”)\n    go()\nend\n";
+    let made = before.replace("say(“hi”)", "say(\"ho\")");
+    let cases = [
+        ("\tsay(\"hi\") ", made.clone(), true),
+        ("\tsay(\"hi\") ", made.clone() + "saved\n", false),
+        ("\tsay(\"hi\") ", made.replace("    go", "go"), false),
+        ("\tsay(\"hi\") ", format!("\n{made}"), false),
+        ("nowhere", made.clone(), false),
+    ];
+    for (old, after, is_sure) in cases {
+        let world = World::new(&[("a.py", before)]);
+        let edit = json!({"writes": ["a.py"], "replace": [{"old": old, "new": "say(\"ho\")"}]});
+        world.session("A").hook("before", edit.clone());
+        world.save("a.py", &after);
+        world.session("A").hook("after", edit);
+        let owners = world.owners();
+        assert_eq!(owners == ["a.py: A"], is_sure, "{after}");
+        assert_eq!(owners[0].ends_with("(unsure)"), !is_sure, "{owners:?}");
+    }
+}
+
+#[test]
+fn a_refusal_says_how_the_user_ends_a_conversation_that_was_cleared() {
+    let world = shop();
+    patch(&world, "*** Add File: c.txt\n+c", "echo c > c.txt");
+    let refusal = |command: &str| {
+        let event = event(&world, "codex/PreToolUse.Bash").by("B");
+        event.with("tool_input.command", command).send().to_string()
+    };
+    let end = "onetree --session A session end";
+    assert!(!refusal("git clean -f").contains(end));
+    world.pass(std::time::Duration::from_secs(90));
+    assert!(refusal("git clean -f").contains(end));
+    assert!(refusal(end).contains("deny"));
+    world.sh(end).ok();
+    assert_eq!(refusal("git clean -f"), "{}");
+}
+
 #[test]
 fn a_patch_owns_what_it_adds_changes_and_moves() {
     let world = shop();

@@ -40,7 +40,7 @@ fn it_knows_what_makes_an_engine_skip_the_hooks() {
             ".claude/settings.json",
             "{",
             "{ // mine\n",
-            "remove the comment or trailing comma near line 1",
+            "remove the comment, trailing comma or no-break space near line 1",
         ),
         (
             "claude",
