@@ -3,7 +3,7 @@
 use super::site::Site;
 use super::{Described, Running};
 use crate::config::Feature;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::guard;
 use crate::ledger::Record;
 use crate::path::{self, RepoPath};
@@ -16,6 +16,16 @@ impl Running<'_> {
             return Ok(());
         }
         let (caller, cwd) = (&self.call.caller, &self.call.cwd);
+        if self.script.as_ref().is_some_and(|script| script.past_limit)
+            && work.sessions().neighbours(&caller.owner()).next().is_some()
+        {
+            let problem = Error::new(
+                "this command is too long or too deeply nested to be read, so it is not guarded",
+            );
+            self.answer
+                .warnings
+                .push(problem.hint("shorter commands are; what it removes still has a saved copy"));
+        }
         if let Some(script) = &self.script
             && let Some(refusal) = guard::check(script, work, &caller.owner())?
         {

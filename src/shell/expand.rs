@@ -66,7 +66,7 @@ impl Walker {
                     .parse()
                     .ok()
                     .and_then(|number: usize| self.pieces.get(number));
-                let piece = piece.ok_or(Unreadable)?.clone();
+                let piece = piece.ok_or(Unreadable::Syntax)?.clone();
                 self.piece(&piece, whole, shell, &mut fields)?;
             } else if part.contains('(') {
                 // An extended glob such as `!(a|b)`.

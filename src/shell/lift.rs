@@ -64,12 +64,12 @@ impl<'t> Lifter<'t, '_> {
         let mut open = 0_usize;
         while let Some(byte) = self.next() {
             if skeleton.len() > limits::COMMAND_SYNTAX_BYTES {
-                return Err(Unreadable);
+                return Err(Unreadable::Limit);
             }
             let piece = match byte {
                 // Joining `<` to `<` would hand brush-parser a heredoc.
                 b'\\' if !skeleton.ends_with('<') && self.eat(b"\n") => continue,
-                b'\\' => Piece::Literal(vec![self.next().ok_or(Unreadable)?].into()),
+                b'\\' => Piece::Literal(vec![self.next().ok_or(Unreadable::Syntax)?].into()),
                 b'\'' => Piece::Literal(self.until(b'\'')?.into()),
                 b'"' => Piece::Quoted(self.text(Some(b'"'))?),
                 b'$' if self.eat(b"'") => self.c_string()?,
@@ -88,7 +88,10 @@ impl<'t> Lifter<'t, '_> {
                     Piece::Other(Vec::new())
                 }
                 b')' if open == 0 && inside != Inside::Script => {
-                    return pending.is_empty().then_some(skeleton).ok_or(Unreadable);
+                    return pending
+                        .is_empty()
+                        .then_some(skeleton)
+                        .ok_or(Unreadable::Syntax);
                 }
                 b' '..=b'~' | b'\t' | b'\n' => {
                     match byte {
@@ -113,7 +116,7 @@ impl<'t> Lifter<'t, '_> {
         }
         (inside == Inside::Script && pending.is_empty())
             .then_some(skeleton)
-            .ok_or(Unreadable)
+            .ok_or(Unreadable::Syntax)
     }
 
     /// Text in which only `$`, backquotes and backslashes count, up to `end` or the end of input.
@@ -131,10 +134,10 @@ impl<'t> Lifter<'t, '_> {
             }
             pieces.push(match self.next() {
                 byte if byte == end => return Ok(pieces),
-                None => return Err(Unreadable),
+                None => return Err(Unreadable::Syntax),
                 Some(b'"') => Piece::Quoted(self.deeper(|it| it.text(Some(b'"')))?),
                 Some(b'\'') => Piece::Literal(self.until(b'\'')?.into()),
-                Some(b'\\') => match self.next().ok_or(Unreadable)? {
+                Some(b'\\') => match self.next().ok_or(Unreadable::Syntax)? {
                     b'\n' => continue,
                     byte if b"$`\\".contains(&byte) || Some(byte) == end => {
                         Piece::Literal([byte].into())
@@ -169,7 +172,7 @@ impl<'t> Lifter<'t, '_> {
             let is_sum = sum.ends_with(')') && !sum.contains([';', '\n']);
             return is_sum
                 .then(|| Piece::Other(inner.collect()))
-                .ok_or(Unreadable);
+                .ok_or(Unreadable::Syntax);
         }
         if self.eat(b"(") {
             return self
@@ -213,10 +216,10 @@ impl<'t> Lifter<'t, '_> {
     fn unescaped(&mut self, end: u8, escape: fn(u8) -> Option<u8>) -> Result<Vec<u8>, Unreadable> {
         let mut text = Vec::new();
         loop {
-            match self.next().ok_or(Unreadable)? {
+            match self.next().ok_or(Unreadable::Syntax)? {
                 byte if byte == end => return Ok(text),
                 b'\\' => {
-                    let byte = self.next().ok_or(Unreadable)?;
+                    let byte = self.next().ok_or(Unreadable::Syntax)?;
                     match escape(byte) {
                         Some(meant) => text.push(meant),
                         None => text.extend([b'\\', byte]),
@@ -252,7 +255,7 @@ impl<'t> Lifter<'t, '_> {
         let mut body = Vec::new();
         loop {
             if self.rest.is_empty() {
-                return Err(Unreadable);
+                return Err(Unreadable::Syntax);
             }
             if heredoc.strip_tabs {
                 self.take_while(|byte| byte == b'\t');
@@ -281,7 +284,7 @@ impl<'t> Lifter<'t, '_> {
         read: impl FnOnce(&mut Self) -> Result<T, Unreadable>,
     ) -> Result<T, Unreadable> {
         if self.depth >= limits::COMMAND_NESTING {
-            return Err(Unreadable);
+            return Err(Unreadable::Limit);
         }
         self.depth += 1;
         let result = read(self);
@@ -323,7 +326,7 @@ impl<'t> Lifter<'t, '_> {
     }
 
     fn until(&mut self, end: u8) -> Result<&'t [u8], Unreadable> {
-        let text = self.take(self.rest.find_byte(end).ok_or(Unreadable)?);
+        let text = self.take(self.rest.find_byte(end).ok_or(Unreadable::Syntax)?);
         self.next();
         Ok(text)
     }

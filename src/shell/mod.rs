@@ -35,9 +35,12 @@ pub use options::Options;
 pub use place::Place;
 pub use word::Word;
 
-/// The text is not shell syntax, or reading it would cost too much.
-#[derive(Debug)]
-struct Unreadable;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Unreadable {
+    Syntax,
+    /// Reading it would cost too much.
+    Limit,
+}
 
 /// One command line, as the programs that it may start.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +50,8 @@ pub struct Script {
     redirections: Vec<(Place, Naming)>,
     /// Part of the text could not be read, or writes to a file whose name is unknown.
     opaque: bool,
+    /// It is too long or too deeply nested to be read to its end.
+    pub past_limit: bool,
 }
 
 impl Script {

@@ -117,7 +117,7 @@ impl Walker {
                 return self.subshell(it, shell);
             }
             IoRedirect::File(_, _, To::Fd(_)) => return Ok(()),
-            IoRedirect::HereDocument(..) => return Err(Unreadable),
+            IoRedirect::HereDocument(..) => return Err(Unreadable::Syntax),
             IoRedirect::File(descriptor, kind, To::Filename(word) | To::Duplicate(word)) => {
                 (*descriptor, kind, word)
             }

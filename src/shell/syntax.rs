@@ -16,7 +16,7 @@ impl Budget {
     pub fn spend(&mut self, steps: usize) -> Result<(), Unreadable> {
         let left = self.0.checked_sub(steps);
         self.0 = left.unwrap_or(0);
-        left.map(drop).ok_or(Unreadable)
+        left.map(drop).ok_or(Unreadable::Limit)
     }
 }
 
@@ -24,12 +24,15 @@ pub fn parse(skeleton: &str, budget: &mut Budget) -> Result<ast::Program, Unread
     budget.spend(skeleton.len())?;
     let options = ParserOptions::default();
     let tokens = brush_parser::uncached_tokenize_str(skeleton, &options.tokenizer_options())
-        .map_err(|_| Unreadable)?;
-    if tokens.windows(2).any(is_huge_descriptor) || recursions(&tokens) > limits::COMMAND_BLOCKS {
-        return Err(Unreadable);
+        .map_err(|_| Unreadable::Syntax)?;
+    if tokens.windows(2).any(is_huge_descriptor) {
+        return Err(Unreadable::Syntax);
+    }
+    if recursions(&tokens) > limits::COMMAND_BLOCKS {
+        return Err(Unreadable::Limit);
     }
     budget.spend(worst_case(&tokens))?;
-    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Unreadable)
+    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Unreadable::Syntax)
 }
 
 /// The parser panics on `99999999999>file`.

@@ -35,7 +35,9 @@ fn walk(cwd: &Path, go: impl FnOnce(&mut Walker, &mut Shell) -> Result<(), Unrea
         folder: Some(cwd.to_owned()),
         ..Shell::default()
     };
-    walker.script.opaque |= go(&mut walker, &mut shell).is_err();
+    let stopped = go(&mut walker, &mut shell).err();
+    walker.script.opaque |= stopped.is_some();
+    walker.script.past_limit = stopped == Some(Unreadable::Limit);
     walker.script
 }
 
@@ -52,7 +54,7 @@ pub type Output = Option<Word>;
 impl Walker {
     pub fn text(&mut self, text: &[u8], shell: &mut Shell) -> Result<(), Unreadable> {
         if text.len() > limits::COMMAND_BYTES {
-            return Err(Unreadable);
+            return Err(Unreadable::Limit);
         }
         self.budget.spend(text.len() / 16)?;
         let skeleton = lift(text, &mut self.pieces)?;
@@ -82,7 +84,7 @@ impl Walker {
         go: impl FnOnce(&mut Self) -> Result<T, Unreadable>,
     ) -> Result<T, Unreadable> {
         if self.depth >= limits::COMMAND_NESTING {
-            return Err(Unreadable);
+            return Err(Unreadable::Limit);
         }
         self.depth += 1;
         let result = go(self);

@@ -302,3 +302,15 @@ fn a_killed_write_leaves_no_file_behind() {
     assert_eq!(world.owners(), [""; 0]);
     assert_eq!(status(), "");
 }
+
+#[test]
+fn a_command_past_the_limits_runs_with_one_line_that_says_so() {
+    let world = World::new(&[]);
+    let nested = format!("{}echo ran{}", "{ ".repeat(200), "; }".repeat(200));
+    world.session("A").run(&nested).ok().silent();
+    let run = world.session("B").run(&nested).ok().says("not guarded");
+    assert_eq!(
+        (run.stdout.as_str(), run.stderr.lines().count()),
+        ("ran\n", 1)
+    );
+}
