@@ -6,6 +6,7 @@ use std::ops::Range;
 use gix::diff::blob::{Algorithm, Diff, InternedInput};
 
 use super::run::{Line, Marks};
+use crate::git::lines;
 
 /// How far from where a diff puts a change repeated lines may have shifted it.
 const REACH: usize = 6;
@@ -20,10 +21,11 @@ pub(super) struct Hunk {
 
 /// Hunks that start and end where a reader would have them.
 pub(super) fn line_hunks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
-    let input = intern(old, new);
-    let mut diff = Diff::compute(Algorithm::Histogram, &input);
-    diff.postprocess_lines(&input);
-    hunks(&diff)
+    let hunks = lines::hunks_of(old.iter().copied(), new.iter().copied());
+    Vec::from_iter(hunks.into_iter().map(|it| Hunk {
+        old: it.before,
+        new: it.after,
+    }))
 }
 
 /// The pairs of positions that a diff leaves unchanged.
@@ -31,25 +33,13 @@ pub(super) fn matches<T: Copy + Default + Eq + Hash>(old: &[T], new: &[T]) -> Ve
     if old == new {
         return (0..old.len()).zip(0..).collect();
     }
-    let diff = Diff::compute(Algorithm::Myers, &intern(old, new));
-    unchanged(&hunks(&diff), old.len())
-}
-
-fn intern<T: Copy + Default + Eq + Hash>(old: &[T], new: &[T]) -> InternedInput<T> {
     let mut input = InternedInput::default();
-    input.reserve(old.len() as u32, new.len() as u32);
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
-    input
-}
-
-fn hunks(diff: &Diff) -> Vec<Hunk> {
-    let wide = |range: Range<u32>| range.start as usize..range.end as usize;
-    let hunks = diff.hunks().map(|hunk| Hunk {
-        old: wide(hunk.before),
-        new: wide(hunk.after),
-    });
-    hunks.collect()
+    let diff = Diff::compute(Algorithm::Myers, &input);
+    let old = (0..old.len()).filter(|&at| !diff.is_removed(at as u32));
+    old.zip((0..new.len()).filter(|&at| !diff.is_added(at as u32)))
+        .collect()
 }
 
 fn unchanged(hunks: &[Hunk], old_len: usize) -> Vec<(usize, usize)> {

@@ -322,7 +322,7 @@ impl<'a, 's> Editor<'a, 's> {
                 }
             } else {
                 self.kill(at, id);
-                match group.likeness == Likeness::Similar || inherits {
+                match group.likeness == Likeness::Similar {
                     true => self.events.rewritten.insert(from),
                     false => self.events.taken.insert(from),
                 };

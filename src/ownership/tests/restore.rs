@@ -160,7 +160,17 @@ fn a_complete_restore_has_every_lost_line_once_and_every_newer_one() {
         let mut file = File::new("f", "k1\nk2\nk3\nk4\n");
         for _ in 0..rng.usize(1..8) {
             let by = ["A", "B"][rng.usize(..2)];
-            file.write(by, &edited(&mut rng, &file.disk, by));
+            let (old, new) = (show(&file.disk), edited(&mut rng, &file.disk, by));
+            let removed = file.write(by, &new).removed;
+            for line in old
+                .lines()
+                .filter(|line| line.len() > 2 && !new.contains(line))
+            {
+                assert!(
+                    removed.contains(&owner(&line[..1])),
+                    "seed {seed}: {line} went unreported"
+                );
+            }
         }
         let after = text(&edited(
             &mut rng,
