@@ -49,10 +49,15 @@ impl Terminal {
             .stdout(slave.try_clone().unwrap())
             .stderr(slave);
         let take_terminal = || {
+            // A test run that was started in the background inherits these as ignored.
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP] {
+                // SAFETY: a plain system call, which installs no handler.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
             rustix::process::setsid()?;
             Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
         };
-        // SAFETY: two plain system calls.
+        // SAFETY: only plain system calls.
         let shell = unsafe { command.pre_exec(take_terminal) }.spawn().unwrap();
         rustix::io::ioctl_fionbio(&master, true).unwrap();
         let mut terminal = Self {
