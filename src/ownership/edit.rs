@@ -200,12 +200,31 @@ impl<'a, 's> Editor<'a, 's> {
             .clone()
             .map(|id| Author::from(Owner::from(id)));
 
+        // A brace or a blank line that comes or goes right beside new code is part of writing that.
+        let serves_new_code = |group: &Group| {
+            let touches =
+                |it: &Group| it.new.start == group.new.end || it.new.end == group.new.start;
+            let first = groups.partition_point(|it| it.new.end < group.new.start);
+            let mut near = groups[first..]
+                .iter()
+                .take_while(|it| it.new.start <= group.new.end);
+            (group.likeness == Likeness::Filler || depth(group).size() != 0)
+                && near
+                    .any(|it| it.likeness == Likeness::Unlike && !it.new.is_empty() && touches(it))
+        };
+
+        let is_hooks = |group: &Group| {
+            formatter.is_some()
+                && self.borns(&group.old).next().is_none()
+                && !serves_new_code(group)
+        };
+        let by_hook = Vec::from_iter(groups.iter().map(is_hooks));
+
         let mut rest = Vec::new();
-        for (group, host) in groups.iter().zip(hosts) {
-            let committed = self.borns(&group.old).next().is_none();
+        for ((group, host), by_hook) in groups.iter().zip(hosts).zip(by_hook) {
             let id = match (host, group.likeness, &formatter) {
                 (Some(id), ..) => id,
-                (_, Likeness::Format | Likeness::Filler, Some(author)) if committed => {
+                (_, Likeness::Format | Likeness::Filler, Some(author)) if by_hook => {
                     self.changes.add(author)
                 }
                 (_, Likeness::Format, _) => self.changes.add(self.by),

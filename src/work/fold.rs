@@ -153,6 +153,8 @@ impl<'w> Fold<'w> {
                     .for_each(|reached| reached.side = side);
                 return Ok(());
             }
+            // A format-on-edit hook has run before the file's next commit.
+            self.tool.take_if(|_| head_moved);
             if head_moved && work.has(last)? {
                 let route = work.route(path, last.head, side.head)?;
                 for (commit, owner) in route.stops {

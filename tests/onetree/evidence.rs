@@ -324,3 +324,23 @@ fn a_run_that_a_sandbox_cannot_see_is_not_taken_for_killed() {
     outside.finish().ok();
     assert_eq!(world.owners(), ["a: A", "b: B"]);
 }
+
+#[test]
+fn no_part_of_the_users_new_code_is_taken_for_a_format_on_edit_hook() {
+    let world = World::new(&[(
+        "a.rs",
+        "const A: u8 = 1;\nfn f() {\n    if due() {\n        go()\n    }\n}\n",
+    )]);
+    let a = world.session("A");
+    a.edit("a.rs", "1", "2");
+    world.save(
+        "a.rs",
+        world
+            .read("a.rs")
+            .replace("due() {", "due()\n        || forced\n    {"),
+    );
+    a.commit("two").ok();
+    assert!(world.committed("a.rs").contains("if due() {"));
+    world.save("a.rs", world.read("a.rs").replace("u8 = 2", "u8=2"));
+    assert_eq!(world.owners(), ["a.rs: user"]);
+}
