@@ -31,7 +31,7 @@ under_both_observers! {
     }
 
     /// With no `SOAK_REPO`, this project's own.
-    #[ignore = "takes a minute and needs a repository's history; .ci/run runs it"]
+    #[ignore = "takes minutes; run it by hand on a repository of your choice"]
     fn a_real_history(observer) {
         let source = env::var_os("SOAK_REPO");
         let source = source.map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
