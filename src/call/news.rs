@@ -38,7 +38,7 @@ pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<
 /// What the session has to hear, given the losses that its call has just brought to light.
 pub fn lines(work: &mut Work, call: &Call, losses: &[Loss]) -> Result<Vec<String>> {
     let id = &call.caller.id;
-    let news = work
+    let mut news = work
         .ledger()
         .state()
         .told
@@ -48,6 +48,15 @@ pub fn lines(work: &mut Work, call: &Call, losses: &[Loss]) -> Result<Vec<String
     if news.is_empty() && losses.is_empty() {
         return Ok(Vec::new());
     }
+    // A traced command records its losses in batches.
+    news.dedup_by(|(later, next), (at, first)| match (first, next) {
+        (News::Lost(paths, cause), News::Lost(more, same)) if cause == same => {
+            paths.append(more);
+            *at = (*at).max(*later);
+            true
+        }
+        _ => false,
+    });
     let teller = Teller::new(work, call);
     let mut lines = Vec::from_iter(teller.wiped(losses));
     for (_, news) in &news {

@@ -41,6 +41,20 @@ fn a_slow_script_that_overwrites_a_sessions_lines_is_a_loss_too() {
 }
 
 #[test]
+fn losses_to_one_command_are_told_in_one_line() {
+    let world = world();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("g", "from b\n");
+    hidden(&a, "git checkout -q f").ok();
+    hidden(&a, "rm g").ok();
+    let heard = hears(&b);
+    assert!(
+        heard.contains("from f, g when") && heard.lines().count() == 1,
+        "{heard}"
+    );
+}
+
+#[test]
 fn hooks_tell_the_same() {
     let world = world();
     world.save("../tidy.sh", "git reset -q --hard");
