@@ -30,6 +30,8 @@ pub(super) struct Editor<'a, 's> {
     fates: Vec<Option<Marks>>,
     /// For each new line the change that adds it; `None` for an unchanged one.
     births: Vec<Option<ChangeId>>,
+    /// The changes whose removed lines this write has put back.
+    undone: Ids,
 }
 
 impl<'a, 's> Editor<'a, 's> {
@@ -45,7 +47,10 @@ impl<'a, 's> Editor<'a, 's> {
         let (places, old) = align::shown(lines, Marks::on_disk);
         let fates = places.iter().map(|&at| Some(lines[at].marks)).collect();
         let births = vec![None; new.len()];
+        let back = lines.iter().map(|line| line.marks);
+        let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);
         Self {
+            undone: back.filter_map(|marks| marks.ghost()).collect(),
             changes,
             kind,
             by,
@@ -90,6 +95,7 @@ impl<'a, 's> Editor<'a, 's> {
         for hunk in join_hunks(hunks, &self.old, self.new, self.kind) {
             let mut parts = group::groups(&hunk, &self.old, self.new, self.kind);
             self.respect_indentation(&mut parts);
+            parts.dedup_by(|next, group| self.respect_ending(group, next));
             groups.extend(parts.into_iter().filter(|it| it.likeness != Likeness::Same));
         }
         let rest = self.reformat(&groups);
@@ -175,6 +181,34 @@ impl<'a, 's> Editor<'a, 's> {
                 }
             }
         }
+    }
+
+    /// Where a statement or a list gets a new last line, its ending moves there from another's line,
+    /// which alone would then be broken. That is one rewrite: says whether `group` took `next` in.
+    fn respect_ending(&self, group: &mut Group, next: &Group) -> bool {
+        if group.likeness != Likeness::Format
+            || next.old.is_empty() == next.new.is_empty()
+            || self
+                .borns(&group.old)
+                .all(|id| self.changes.is_by(id, self.by))
+        {
+            return false;
+        }
+        let signs: &[u8] = if self.kind == Kind::Sql { b";," } else { b";" };
+        let ending = |lines: &[&[u8]]| {
+            let last = lines.iter().rfind(|line| !token::is_blank(line))?;
+            last.trim_ascii_end()
+                .last()
+                .copied()
+                .filter(|it| signs.contains(it))
+        };
+        let (old, new) = (group.old.start..next.old.end, group.new.start..next.new.end);
+        let moved = ending(&self.old[group.old.clone()]) != ending(&self.new[group.new.clone()])
+            && ending(&self.old[old.clone()]) == ending(&self.new[new.clone()]);
+        if moved {
+            (group.old, group.new, group.likeness) = (old, new, Likeness::Similar);
+        }
+        moved
     }
 
     /// Settles the groups that are only formatting, and gives the others.
@@ -320,7 +354,11 @@ impl<'a, 's> Editor<'a, 's> {
                 continue;
             };
             let inherits = self.step.inherits(self.changes.author(from));
-            let replaced = !written.is_empty() || !inherits && rewritten.contains(&from);
+            // With the line that it replaced back, a line would be committed as that one's double.
+            let reverted =
+                !inherits && group.likeness == Likeness::Unlike && self.undone.contains(&from);
+            let replaced =
+                !reverted && (!written.is_empty() || !inherits && rewritten.contains(&from));
             if !blur.is_empty() && written.is_empty() {
                 self.kill(at, id);
             } else if earlier.is_empty() || own && !self.changes.is_by(from, self.by) {

@@ -16,6 +16,8 @@ pub(super) enum Kind {
     Indented,
     /// Formatters swap its bullets and emphasis marks.
     Markdown,
+    /// Takes no trailing comma, and cannot be checked as JSON can.
+    Sql,
 }
 
 impl Kind {
@@ -38,6 +40,7 @@ impl Kind {
             b"json" | b"jsonc" | b"ipynb" | b"webmanifest" => Self::Json,
             b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
             b"md" | b"mdx" | b"markdown" => Self::Markdown,
+            b"sql" => Self::Sql,
             _ => Self::Plain,
         }
     }

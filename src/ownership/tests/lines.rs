@@ -354,6 +354,72 @@ fn a_list_entry_brings_the_comma_that_another_put_before_it() {
 }
 
 #[test]
+fn an_ending_that_moves_off_anothers_line_leaves_no_broken_part() {
+    for (name, states) in [
+        (
+            "chain.rs",
+            [
+                "q\n    .b();\n",
+                "q\n    .b()\n    .c();\n",
+                "q\n    .b()\n    .c()\n    .d();\n",
+            ],
+        ),
+        (
+            "tail.rs",
+            [
+                "{\n    a()\n}\n",
+                "{\n    a();\n    b()\n}\n",
+                "{\n    a();\n    b();\n    c()\n}\n",
+            ],
+        ),
+        (
+            "cut.rs",
+            [
+                "q\n    .z();\n",
+                "q\n    .a()\n    .z();\n",
+                "q\n    .a();\n",
+            ],
+        ),
+        (
+            "t.sql",
+            [
+                "(\n  a int\n);\n",
+                "(\n  a int,\n  b text\n);\n",
+                "(\n  a int,\n  b text,\n  c date\n);\n",
+            ],
+        ),
+    ] {
+        let mut file = File::new(name, states[0]);
+        file.write("A", states[1]);
+        file.write("B", states[2]);
+        assert_eq!(file.stop("B").first, owners("A"), "{name}");
+        assert_eq!(file.part_with("B", OnDoubt::Leave), states[0]);
+        assert_eq!(file.clone().discard("B"), states[1]);
+        assert_eq!(file.commit("A"), states[1]);
+        assert_eq!(file.commit("B"), states[2]);
+    }
+}
+
+#[test]
+fn a_line_that_is_put_back_beside_a_new_one_is_not_committed_twice() {
+    let mut file = File::new("f.py", "limit = 1\n");
+    file.write("A", "limit = 2\n");
+    file.write("B", "limit = 1\nstart()\n");
+    assert_eq!(file.summary(), "B+1-0");
+
+    let states = [
+        "{\n\"a\": 1,\n\"z\": 2\n}\n",
+        "{\n\"a\": 1\n}\n",
+        "{\n\"a\": 1,\n\"c\": 3\n}\n",
+    ];
+    let mut file = File::new("f.json", states[0]);
+    file.write("A", states[1]);
+    file.write("B", states[2]);
+    assert_eq!(file.commit("A"), states[1]);
+    assert_eq!(file.commit("B"), states[2]);
+}
+
+#[test]
 fn a_long_file_with_many_edits_keeps_few_runs() {
     let mut disk = Vec::from_iter((0..50_000).map(|line| format!("let line_{line} = {line};\n")));
     let mut file = File::new("f", &disk.concat());
