@@ -52,10 +52,11 @@ fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Res
         Alone::Head => Changes::new(),
         Alone::Mine => select(global, &mut context, job)?,
     };
-    let work = &context.work;
+    let (work, owner) = (&context.work, context.owner().clone());
     let request = Request {
         head: work.head()?,
         changes: &changes,
+        owner: matches!(job.alone, Alone::Mine).then_some(&owner),
         purpose: Purpose::Run,
     };
     let view = View::enter(
@@ -139,8 +140,10 @@ pub fn progress() -> impl Fn(Progress) + Sync {
     let last = Mutex::new(Instant::now());
     move |progress| {
         let Ok(mut last) = last.lock() else { return };
-        if matches!(progress, Progress::Waiting | Progress::Starting)
-            || last.elapsed() >= Duration::from_secs(1)
+        if matches!(
+            progress,
+            Progress::Waiting | Progress::Starting | Progress::Cleared
+        ) || last.elapsed() >= Duration::from_secs(1)
         {
             *last = Instant::now();
             out::say(format_args!("{0}onetree: {progress}{0:#}", out::DIM));

@@ -2,11 +2,10 @@
 //! the checkout or in a view. This is the only module that knows the difference.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fmt, io};
+use std::process::Command;
+use std::{env, fmt};
 
 use bstr::ByteSlice;
 use gix::ObjectId;
@@ -56,25 +55,7 @@ impl Hook {
             Self::PostRewrite => options.amend,
             _ => true,
         };
-        Ok(wanted
-            && (self.is_configured(repo)
-                || repo.hook(self.name(), &repo.checkout().root)?.is_some()))
-    }
-
-    /// Newer gits also take hooks from `hook.<name>.event` settings.
-    fn is_configured(self, repo: &Repo) -> bool {
-        let settings = repo.gix().config_snapshot();
-        let mut sections = settings
-            .plumbing()
-            .sections_by_name("hook")
-            .into_iter()
-            .flatten();
-        sections.any(|section| {
-            section
-                .values("event")
-                .iter()
-                .any(|event| *event == self.name())
-        })
+        Ok(wanted && repo.has_hook(self.name())?)
     }
 }
 
@@ -188,22 +169,9 @@ impl<'a> Hooks<'a> {
 
     fn command(&self, hook: Hook, arguments: &[&OsStr], input: &[u8]) -> Result<Command> {
         let checkout = self.place.checkout(self.repo);
-        let mut command = match self.file(hook)? {
-            Some(file) if !hook.is_configured(self.repo) => {
-                // Through the shell, which runs a hook with no `#!` line as git does.
-                let mut command = Command::new("sh");
-                command.args(["-c", r#"exec "$0" "$@""#]).arg(file);
-                command
-            }
-            _ => {
-                let mut command = Command::new("git");
-                command.args(["hook", "run", "--ignore-missing"]);
-                command
-                    .args((!input.is_empty()).then_some("--to-stdin=/dev/stdin"))
-                    .args([hook.name(), "--"]);
-                command
-            }
-        };
+        let mut command =
+            self.repo
+                .hook_command(hook.name(), self.file(hook)?, arguments, input)?;
         match self.place {
             Place::View(view) => view.prepare(&mut command),
             _ => git::forget_repository(&mut command).current_dir(&checkout.root),
@@ -213,15 +181,6 @@ impl<'a> Hooks<'a> {
             _ => &checkout.git_dir,
         };
         self.add_gits_variables(&mut command, &index_folder.join("index"))?;
-        command
-            .args(arguments)
-            .stdout(io::stderr())
-            .stdin(Stdio::null());
-        if !input.is_empty() {
-            let mut file = tempfile::tempfile_in(self.repo.checkout().private_dir())?;
-            file.write_all(input).and_then(|()| file.rewind())?;
-            command.stdin(file);
-        }
         Ok(command)
     }
 

@@ -53,7 +53,7 @@ pub(super) fn before(
                 repo.tree_with(plan.head().commit, &plan.store(&repo)?)?,
                 scratch(&repo)?,
             )?,
-            false => enter_view(work, plan.head(), &plan.changes, tell)?,
+            false => enter_view(work, plan.head(), &plan.changes, options, tell)?,
         };
         let watch = Watch::begin(work, &place, plan)?;
         let hooks = Hooks::new(&repo, options, &outline.author, &place);
@@ -117,7 +117,7 @@ pub(super) fn after(
     }
     let place = match is_alone(work, &options.request.owner)? {
         true => Place::Checkout,
-        false => enter_view(work, head, &Changes::new(), tell)
+        false => enter_view(work, head, &Changes::new(), options, tell)
             .context("the hooks after the commit did not run")?,
     };
     let hooks = Hooks::new(&repo, options, &outline.author, &place);
@@ -143,10 +143,17 @@ fn is_alone(work: &mut Work, caller: &Owner) -> Result<bool> {
         .all(|file| file.summary.doubt.is_none() && file.owners().all(|owner| owner == caller)))
 }
 
-fn enter_view(work: &Work, head: &Head, changes: &Changes, tell: Tell) -> Result<Place> {
+fn enter_view(
+    work: &Work,
+    head: &Head,
+    changes: &Changes,
+    options: &Options,
+    tell: Tell,
+) -> Result<Place> {
     let request = view::Request {
         head,
         changes,
+        owner: Some(&options.request.owner),
         purpose: Purpose::Commit,
     };
     let report = |progress| tell(Note::View(progress));

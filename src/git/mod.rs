@@ -2,6 +2,7 @@
 
 mod checkout;
 mod filter;
+mod hook;
 pub mod ignore;
 pub mod index;
 pub mod lines;

@@ -13,8 +13,6 @@ mod rebase;
 mod upstream;
 
 use std::fs::File;
-use std::io::{Seek, Write};
-use std::process::{Command, Stdio};
 
 use arrive::Span;
 use incoming::Plan;
@@ -83,6 +81,7 @@ pub fn pull(work: &mut Work, folder: &RepoPath, again: &str, report: Report) -> 
                         head: &head,
                         changes: &Changes::new(),
                         purpose: Purpose::Rebase,
+                        owner: None,
                     };
                     view.insert(View::enter(
                         &repo,
@@ -229,22 +228,14 @@ fn announce(repo: &Repo, copies: Copies) {
 }
 
 fn run_hook(repo: &Repo, name: &str, argument: &str, input: &[u8]) -> Result<()> {
-    let root = &repo.checkout().root;
-    let Some(file) = repo.hook(name, root)? else {
+    if !repo.has_hook(name)? {
         return Ok(());
-    };
-    let mut stdin = tempfile::tempfile_in(repo.checkout().private_dir())?;
-    stdin.write_all(input).and_then(|()| stdin.rewind())?;
-    // Through the shell, which runs a hook with no `#!` line as git does.
-    let mut command = Command::new("sh");
-    git::forget_repository(&mut command)
+    }
+    let root = &repo.checkout().root;
+    let mut command =
+        repo.hook_command(name, repo.hook(name, root)?, &[argument.as_ref()], input)?;
+    let status = git::forget_repository(&mut command)
         .current_dir(root)
-        .args(["-c", r#"exec "$0" "$@""#])
-        .arg(file)
-        .arg(argument);
-    let status = command
-        .stdin(stdin)
-        .stdout(Stdio::from(std::io::stderr()))
         .status()?;
     status
         .success()

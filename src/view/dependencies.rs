@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use super::tracked::Tracked;
+use crate::cache;
 use crate::error::Result;
 use crate::files;
 use crate::git::Repo;
@@ -73,7 +74,7 @@ pub fn find(
     let usual = USUAL.iter().map(|pattern| (*pattern).to_owned());
     let patterns: Vec<_> = usual.chain(patterns.iter().cloned()).collect();
     let rules: Vec<_> = patterns.iter().map(|pattern| Rule::new(pattern)).collect();
-    let cached = disk::load::<Listings>(cache_file).filter(|cached| cached.patterns == patterns);
+    let cached = cache::load::<Listings>(cache_file).filter(|cached| cached.patterns == patterns);
     let cached = cached.unwrap_or_default().folders.into_iter();
     let mut cached: HashMap<_, _> = cached
         .map(|(folder, stamp, names)| (folder, (stamp, names)))
@@ -109,7 +110,7 @@ pub fn find(
         }
         listings.push((BString::from(*folder), settled, names));
     }
-    disk::store(
+    cache::store(
         cache_file,
         &Listings {
             patterns: patterns.clone(),

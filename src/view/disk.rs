@@ -6,9 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 use crate::files;
 use crate::ledger::Stamp;
 use crate::time::Timestamp;
@@ -79,15 +76,6 @@ pub fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     remove(path)?;
     fs::write(path, bytes)
-}
-
-/// What [`store`] wrote, unless it is missing or damaged.
-pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    postcard::from_bytes(&fs::read(path).ok()?).ok()
-}
-
-pub fn store(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    update(path, &postcard::to_stdvec(value).map_err(io::Error::other)?)
 }
 
 /// Returns once a file that is written gets a time in a later second than `modified`.

@@ -23,6 +23,7 @@ use super::Progress;
 use super::disk;
 use super::relocate::Relocation;
 use super::tree::Setup;
+use crate::cache;
 use crate::error::{Context, Error, Result};
 use crate::git::Checkout;
 use crate::ledger::Stamp;
@@ -76,7 +77,7 @@ pub fn refresh(
     setup: Setup,
 ) -> Result<()> {
     let (mut known, hooks): (BTreeMap<RepoPath, Copied>, Copied) =
-        disk::load(record).unwrap_or_default();
+        cache::load(record).unwrap_or_default();
     let mirror = Mirror {
         setup,
         copied: AtomicUsize::new(0),
@@ -116,7 +117,7 @@ pub fn refresh(
         // So that a change to a fresh copy shows in its stat data.
         std::thread::sleep(disk::TICK);
     }
-    Ok(disk::store(record, &(copied, hooks))?)
+    Ok(cache::store(record, &(copied, hooks))?)
 }
 
 impl Mirror<'_> {

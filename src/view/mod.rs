@@ -9,6 +9,7 @@ mod disk;
 mod git_dir;
 mod index;
 mod mirror;
+mod output;
 mod relocate;
 mod slot;
 mod tracked;
@@ -33,6 +34,7 @@ use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Checkout, Content, Head, Repo};
 use crate::path::RepoPath;
+use crate::session::Owner;
 use crate::text;
 
 /// What to put on top of HEAD, in git's clean form. `None` deletes the path.
@@ -51,6 +53,8 @@ pub enum Purpose {
 pub struct Request<'a> {
     pub head: &'a Head,
     pub changes: &'a Changes,
+    /// Whose work it is. `None` for HEAD alone.
+    pub owner: Option<&'a Owner>,
     pub purpose: Purpose,
 }
 
@@ -59,6 +63,7 @@ pub struct Request<'a> {
 pub enum Progress {
     Waiting,
     Starting,
+    Cleared,
     CheckingOut { done: usize, total: usize },
     Mirroring { files: usize },
 }
@@ -68,6 +73,9 @@ impl fmt::Display for Progress {
         match self {
             Self::Waiting => f.write_str("waiting for a free view"),
             Self::Starting => f.write_str("preparing a view, which later runs reuse"),
+            Self::Cleared => {
+                f.write_str("this view last held other work, so its build output was removed")
+            }
             Self::CheckingOut { done, total } => write!(f, "checked out {done} of {total} files"),
             Self::Mirroring { files } => write!(f, "mirrored {files} files of dependencies"),
         }
@@ -76,6 +84,9 @@ impl fmt::Display for Progress {
 
 /// May be called often, and from several threads.
 pub type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+
+/// Beside the tree, for a cargo that is told to build outside the project.
+const CARGO_FOLDER: &str = "cargo";
 
 /// Locked until it is dropped.
 pub struct View {
@@ -93,7 +104,14 @@ impl View {
         request: Request,
         report: Report,
     ) -> Result<Self> {
-        let slot = Slot::take(views, report)?;
+        let is_own =
+            |folder: &Path| tree::is_built_for(&folder.join(git::VIEW_STATE), request.owner);
+        let is_rebase = request.purpose == Purpose::Rebase;
+        let suits = |folder: &Path| is_rebase || is_own(folder);
+        let slot = Slot::take(views, suits, config.notice.window, report)?;
+        if !suits(&slot.folder) {
+            output::discard(&slot.folder.join(CARGO_FOLDER))?;
+        }
         // Also those of other checkouts, which may be gone. That they stay stops nothing.
         let _ = views.parent().map(slot::expire_all);
         let source = &repo.checkout().root;
@@ -106,6 +124,7 @@ impl View {
         let relocation = Relocation::in_shell(source, &root, pwd.as_deref(), home.as_deref());
         let setup = Setup {
             purpose: request.purpose,
+            owner: request.owner,
             patterns: &config.view.mirror,
             relocation: &relocation,
             report,
@@ -185,7 +204,7 @@ impl View {
             ("CARGO_BUILD_BUILD_DIR", "build-dir"),
         ] {
             if cargo_shares(name, key) {
-                command.env(name, self.slot.folder.join("cargo"));
+                command.env(name, self.slot.folder.join(CARGO_FOLDER));
             }
         }
         // These would reinstall on finding the project in a new place.

@@ -17,14 +17,30 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// The free view with the lowest number, which is the most used and so the warmest.
-    pub fn take(views: &Path, report: Report) -> Result<Self> {
+    /// A free view: one that `suits`; or else one that has been unused for `idle`, a new one, or the
+    /// one that was entered longest ago, so that sessions at work keep their builds.
+    pub fn take(
+        views: &Path,
+        suits: impl Fn(&Path) -> bool,
+        idle: Duration,
+        report: Report,
+    ) -> Result<Self> {
         let unusable = || format!("cannot use {}", text::plain_path(views));
         files::private_folder(views).with_context(unusable)?;
         let views = views.canonicalize().with_context(unusable)?;
         let (start, mut told) = (Instant::now(), false);
+        let mut numbers = Vec::from_iter(1..=limits::VIEWS);
+        numbers.sort_by_cached_key(|&number| {
+            let folder = views.join(number.to_string());
+            match unused_for(&views, number).filter(|_| folder.exists()) {
+                Some(time) if suits(&folder) => (0, time),
+                Some(time) if time > idle => (1, time),
+                None => (2, Duration::ZERO),
+                Some(time) => (3, Duration::MAX - time),
+            }
+        });
         while start.elapsed() < limits::VIEW_WAIT {
-            for number in 1..=limits::VIEWS {
+            for &number in &numbers {
                 if let Some(slot) = Self::try_take(&views, number).with_context(unusable)? {
                     slot.lock.set_modified(Timestamp::now().into())?;
                     fs::create_dir_all(&slot.folder)?;
@@ -63,6 +79,11 @@ fn lock_file(views: &Path, number: usize) -> PathBuf {
     views.join(format!("{number}.lock"))
 }
 
+fn unused_for(views: &Path, number: usize) -> Option<Duration> {
+    let entered = lock_file(views, number).metadata().ok()?.modified().ok()?;
+    Some(Timestamp::now().since(entered.into()))
+}
+
 /// Removes the views that nobody has entered for a long time. `all` holds a folder for each checkout.
 pub fn expire_all(all: &Path) -> Result<()> {
     fs::read_dir(all)?.try_for_each(|views| expire(&views?.path()))
@@ -70,10 +91,7 @@ pub fn expire_all(all: &Path) -> Result<()> {
 
 fn expire(views: &Path) -> Result<()> {
     for number in 1..=limits::VIEWS {
-        let entered = lock_file(views, number)
-            .metadata()
-            .and_then(|lock| lock.modified());
-        let unused = entered.is_ok_and(|at| Timestamp::now().since(at.into()) > limits::VIEW_KEEP);
+        let unused = unused_for(views, number).is_some_and(|time| time > limits::VIEW_KEEP);
         if unused && let Some(slot) = Slot::try_take(views, number)? {
             disk::remove(&slot.folder)?;
         }

@@ -1,9 +1,9 @@
 //! Brings a view, or a submodule in it, to HEAD plus some changes. Ignored files that are not
-//! mirrors, which is to say build output, are left alone.
+//! mirrors, which is to say build output, are left alone while the work is the same owner's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
@@ -12,18 +12,21 @@ use super::relocate::Relocation;
 use super::tracked::Tracked;
 use super::write::Writer;
 use super::{
-    Caveat, Changes, Progress, Purpose, Report, dependencies, disk, git_dir, index, mirror,
+    Caveat, Changes, Progress, Purpose, Report, dependencies, disk, git_dir, index, mirror, output,
 };
+use crate::cache;
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Head, Mode, Oid, Repo};
 use crate::ledger::{Image, ImageId, Images, OnDisk};
 use crate::path::{self, RepoPath};
+use crate::session::Owner;
 use crate::work::snapshot::{Copies, Snapshot};
 
 /// What is the same for a view and for its submodules.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub purpose: Purpose,
+    pub owner: Option<&'a Owner>,
     pub patterns: &'a [String],
     pub relocation: &'a Relocation,
     pub report: Report<'a>,
@@ -35,6 +38,15 @@ pub struct Setup<'a> {
 struct Placed {
     changes: Vec<RepoPath>,
     mirrors: Vec<RepoPath>,
+    /// Whose work the build output comes from. `None` for HEAD alone.
+    owner: Option<Owner>,
+}
+
+const RECORD: &str = "placed";
+
+/// Whether there is a tree with its records in `state`, and its build output comes from this work.
+pub fn is_built_for(state: &Path, owner: Option<&Owner>) -> bool {
+    cache::load::<Placed>(&state.join(RECORD)).is_some_and(|placed| placed.owner.as_ref() == owner)
 }
 
 pub struct Tree {
@@ -76,9 +88,15 @@ impl Tree {
             caveats,
             has_python_package: false,
         };
-        let record = tree.state.join("placed");
-        let placed = disk::load(&record).filter(|_| tree.checkout.root.join(".git").is_file());
+        let record = tree.state.join(RECORD);
+        let placed =
+            cache::load::<Placed>(&record).filter(|_| tree.checkout.root.join(".git").is_file());
         disk::remove(&record)?;
+        // A rebase neither uses build output nor makes any.
+        let owner = match (&placed, setup.purpose) {
+            (Some(placed), Purpose::Rebase) => placed.owner.clone(),
+            _ => setup.owner.cloned(),
+        };
         // Whatever the last command broke, starting over mends it.
         if placed.is_none_or(|placed| tree.update(source, changes, placed, setup).is_err()) {
             (setup.report)(Progress::Starting);
@@ -88,11 +106,12 @@ impl Tree {
             }
             tree.update(source, changes, Placed::default(), setup)?;
         }
-        disk::store(
+        cache::store(
             &record,
             &Placed {
                 changes: changes.keys().cloned().collect(),
                 mirrors: tree.mirrors.clone(),
+                owner,
             },
         )?;
 
@@ -160,6 +179,12 @@ impl Tree {
             .filter(|path| self.mirrors.binary_search(path).is_err())
         {
             disk::remove_below(&view.root, gone.as_path())?;
+        }
+
+        let changes_hands =
+            setup.purpose != Purpose::Rebase && placed.owner.as_ref() != setup.owner;
+        if changes_hands && output::clear(&view.root, &tracked, &self.mirrors)? {
+            (setup.report)(Progress::Cleared);
         }
 
         let writer = Writer {

@@ -101,6 +101,33 @@ fn writes_stay_in_the_view_and_last_one_run() {
 }
 
 #[test]
+fn build_output_serves_only_the_work_that_it_came_from() {
+    let ignored = "dist\n*.o\ntarget\n.yarn\n";
+    let world = World::new(&[("src/f", "1\n"), (".gitignore", ignored)]);
+    world.save(".yarn/cache/dep", "");
+    let sessions = ["A", "B", "C", "D", "E"].map(|name| world.session(name));
+    let [a, b, c, d, e] = &sessions;
+    a.write("src/f", "by A\n");
+    let build = "mkdir -p dist target/debug/deps target/debug/.fingerprint; cp src/f dist
+        touch src/f.o .yarn/made target/.rustc_info.json target/debug/app target/debug/deps/lib";
+    alone(a, build).ok();
+    alone(b, "test ! -e dist").ok();
+    a.onetree(&["run", "--alone=head", "-c", "test ! -e dist"])
+        .ok();
+    assert_eq!(sees(a, "cat dist/f"), "by A\n");
+
+    // With every view in use, the one that was entered longest ago changes hands.
+    for other in [b, c, d] {
+        alone(other, "test ! -e dist").ok();
+    }
+    let files = "find . -type f | LC_ALL=C sort | xargs";
+    assert_eq!(
+        alone(e, files).ok().says("build output was removed").stdout,
+        "./.git ./.gitignore ./.yarn/cache/dep ./src/f ./target/.rustc_info.json ./target/debug/deps/lib\n"
+    );
+}
+
+#[test]
 fn only_files_that_differ_are_written() {
     let world = World::new(&[("same", "1\n"), ("moves", "1\n"), ("turns", "file\n")]);
     let a = world.session("A");
