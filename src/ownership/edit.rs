@@ -1,6 +1,7 @@
 //! Decides, for each group of lines that a write changed, whose the new lines are and what becomes
 //! of the old ones. This is where the rules of ownership are.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::align::{self, Hunk};
@@ -91,15 +92,24 @@ impl<'a, 's> Editor<'a, 's> {
                 .filter(|it| !it.1.is_empty()),
         );
 
-        let mut groups = Vec::new();
+        let (mut groups, mut tied) = (Vec::new(), BTreeSet::new());
         for hunk in join_hunks(hunks, &self.old, self.new, self.kind) {
             let mut parts = group::groups(&hunk, &self.old, self.new, self.kind);
             self.respect_indentation(&mut parts);
-            parts.dedup_by(|next, group| self.respect_ending(group, next));
+            parts.dedup_by(|next, group| {
+                let joined = self.respect_ending(group, next);
+                tied.extend(joined.then_some(group.old.start));
+                joined
+            });
             groups.extend(parts.into_iter().filter(|it| it.likeness != Likeness::Same));
         }
         let rest = self.reformat(&groups);
-        self.carry_moves(donors, &rest);
+        // A line that only lost its ending would pass for moved.
+        let movable = rest
+            .iter()
+            .copied()
+            .filter(|it| !tied.contains(&it.old.start));
+        self.carry_moves(donors, &Vec::from_iter(movable));
         let rewritten = rest.iter().filter(|it| !it.new.is_empty());
         let rewritten: Ids = rewritten.flat_map(|it| self.borns(&it.old)).collect();
         for group in rest {
@@ -183,18 +193,17 @@ impl<'a, 's> Editor<'a, 's> {
         }
     }
 
-    /// Where a statement or a list gets a new last line, its ending moves there from another's line,
-    /// which alone would then be broken. That is one rewrite: says whether `group` took `next` in.
+    /// Where a statement or a list gets a new last line, its ending moves there from a line that
+    /// alone would then be broken. That is one rewrite: says whether `group` took `next` in.
     fn respect_ending(&self, group: &mut Group, next: &Group) -> bool {
-        if group.likeness != Likeness::Format
-            || next.old.is_empty() == next.new.is_empty()
-            || self
-                .borns(&group.old)
-                .all(|id| self.changes.is_by(id, self.by))
-        {
+        if group.likeness != Likeness::Format || next.old.is_empty() == next.new.is_empty() {
             return false;
         }
-        let signs: &[u8] = if self.kind == Kind::Sql { b";," } else { b";" };
+        let signs: &[u8] = if self.kind == Kind::Sql {
+            b";,"
+        } else {
+            b";\\"
+        };
         let ending = |lines: &[&[u8]]| {
             let last = lines.iter().rfind(|line| !token::is_blank(line))?;
             last.trim_ascii_end()

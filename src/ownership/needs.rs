@@ -105,6 +105,7 @@ impl Weave {
             let added = Vec::from_iter(added);
             between(&added, &mut need);
             nested(&added, &replacing, &mut need);
+            in_section(&added, &replacing, &mut need);
         }
         needs
     }
@@ -184,6 +185,24 @@ fn nested(added: &[(ChangeId, &Run)], replacing: &Ids, need: &mut impl FnMut(Cha
                 .last()
                 .is_some_and(|it| b":{[(>".contains(it));
             above.push((indent, (opens && !replacing.contains(&id)).then_some(id)));
+        }
+    }
+}
+
+/// And a line below an earlier new `[section]`, without which it would fall into the one above.
+fn in_section(
+    added: &[(ChangeId, &Run)],
+    replacing: &Ids,
+    need: &mut impl FnMut(ChangeId, ChangeId),
+) {
+    let mut section = None;
+    for &(id, run) in added.iter().filter(|_| added.len() > 1) {
+        for line in run.text.lines().filter(|line| !token::is_blank(line)) {
+            if matches!(line.trim_ascii_end(), [b'[', name @ .., b']'] if !name.contains(&b',')) {
+                section = (!replacing.contains(&id)).then_some(id);
+            } else if let Some(block) = section.filter(|&block| block < id) {
+                need(id, block);
+            }
         }
     }
 }

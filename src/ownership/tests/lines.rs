@@ -354,8 +354,40 @@ fn a_list_entry_brings_the_comma_that_another_put_before_it() {
 }
 
 #[test]
-fn an_ending_that_moves_off_anothers_line_leaves_no_broken_part() {
+fn lines_that_continue_anothers_statement_or_section_wait_for_it() {
     for (name, states) in [
+        (
+            "inside.rs",
+            [
+                "q\n    .b();\n",
+                "q\n    .b()\n    .c();\n",
+                "q\n    .b()\n    .x()\n    .c();\n",
+            ],
+        ),
+        (
+            "long.rs",
+            [
+                "q\n    .b();\n",
+                "q\n    .b()\n    .with_connection_timeout(timeout);\n",
+                "q\n    .b()\n    .with_connection_timeout(timeout)\n    .d();\n",
+            ],
+        ),
+        (
+            "Dockerfile",
+            [
+                "RUN add \\\n  a\nCMD x\n",
+                "RUN add \\\n  a \\\n  bison\nCMD x\n",
+                "RUN add \\\n  a \\\n  bison \\\n  curl\nCMD x\n",
+            ],
+        ),
+        (
+            "Cargo.toml",
+            [
+                "[main]\na = 1\n",
+                "[main]\na = 1\n\n[dev]\nb = 1\n",
+                "[main]\na = 1\n\n[dev]\nb = 1\nc = 1\n",
+            ],
+        ),
         (
             "chain.rs",
             [
