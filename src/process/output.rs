@@ -51,19 +51,19 @@ pub(super) struct Wiring {
 }
 
 impl Wiring {
+    /// On an error, `command` is unchanged.
     pub fn connect(command: &mut Command) -> io::Result<Self> {
         let mut wiring = Self::default();
         let stdout = wiring.add(Stream::Stdout)?;
-        if same_file(Stream::Stdout.destination(), Stream::Stderr.destination()) {
-            command.stderr(stdout.try_clone()?);
-        } else {
-            command.stderr(wiring.add(Stream::Stderr)?);
-        }
+        let stderr = match same_file(Stream::Stdout.destination(), Stream::Stderr.destination()) {
+            true => stdout.try_clone()?,
+            false => wiring.add(Stream::Stderr)?,
+        };
         if wiring.terminal.as_ref().is_some_and(Terminal::is_whole) {
-            command.stdin(stdout.try_clone()?);
             wiring.controlling = Some(stdout.try_clone()?);
+            command.stdin(stdout.try_clone()?);
         }
-        command.stdout(stdout);
+        command.stdout(stdout).stderr(stderr);
         Ok(wiring)
     }
 
