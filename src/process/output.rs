@@ -7,9 +7,9 @@ use std::process::Command;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
-use super::Tap;
 use super::fork::{fork, keep_only};
 use super::terminal::Terminal;
+use super::{Tap, signals};
 
 /// One read. A pipe holds this much unless it is enlarged.
 const CHUNK: usize = 64 * 1024;
@@ -168,7 +168,15 @@ impl Relay {
         if !self.is_stalled() {
             return;
         }
-        match rustix::io::write(self.stream.destination(), &self.buffer[self.sent..]) {
+        let mut rest = &self.buffer[self.sent..];
+        if signals::were_signalled() {
+            if !self.has_room() {
+                return;
+            }
+            // No more is sure to fit.
+            rest = &rest[..rest.len().min(libc::PIPE_BUF)];
+        }
+        match rustix::io::write(self.stream.destination(), rest) {
             Ok(length) => self.sent += length,
             Err(Errno::AGAIN | Errno::INTR) => {}
             Err(errno) => {
@@ -183,8 +191,7 @@ impl Relay {
     /// destination has no room.
     pub fn drain(&mut self, budget: &mut usize, tap: Tap) -> bool {
         loop {
-            if self.is_stalled() && poll(&mut self.interests(), Some(&Default::default())) == Ok(1)
-            {
+            while self.is_stalled() && self.has_room() {
                 self.send();
             }
             if self.is_stalled() {
@@ -195,6 +202,10 @@ impl Relay {
             }
             *budget = budget.saturating_sub(self.buffer.len());
         }
+    }
+
+    fn has_room(&self) -> bool {
+        poll(&mut self.interests(), Some(&Default::default())) == Ok(1)
     }
 
     /// Leaves a process behind to carry what background children still write. It ends with them.

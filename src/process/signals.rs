@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::mem::zeroed;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use libc::c_int;
 use rustix::process::Pid;
@@ -35,6 +35,13 @@ const SI_USER: c_int = if cfg!(target_os = "macos") {
 
 /// Where the handler writes.
 static QUEUE: AtomicI32 = AtomicI32::new(-1);
+
+static SIGNALLED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a signal has come that may end or stop the command. From then on nothing may block.
+pub(super) fn were_signalled() -> bool {
+    SIGNALLED.load(Ordering::Relaxed)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sender {
@@ -120,6 +127,9 @@ extern "C" fn note(signal: c_int, info: &libc::siginfo_t, _context: *mut libc::c
     } else {
         pid
     };
+    if !matches!(signal, libc::SIGCHLD | libc::SIGWINCH | libc::SIGCONT) {
+        SIGNALLED.store(true, Ordering::Relaxed);
+    }
     let entry = [signal, sender];
     // SAFETY: `write` is async-signal-safe, and the queue outlives the handlers.
     unsafe {

@@ -319,7 +319,13 @@ fn a_run_that_a_sandbox_cannot_see_is_not_taken_for_killed() {
     let world = World::new(&[("a", "1\n")]);
     let outside = world.session("A").hold("true", "echo 2 >> a");
     let mut sandboxed = world.session("B").command("unshare");
-    sandboxed.args(["--pid", "--fork", "--mount-proc", ONETREE]);
+    sandboxed.args([
+        "--map-current-user",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        ONETREE,
+    ]);
     sandboxed.args(["run", "-c", "echo b > b"]).out().ok();
     outside.finish().ok();
     assert_eq!(world.owners(), ["a: A", "b: B"]);
