@@ -4,7 +4,6 @@ mod alone;
 mod alone_projects;
 mod clients;
 mod commit;
-#[allow(dead_code, unused_imports, unused_macros)]
 mod common;
 mod config;
 mod engines;
