@@ -50,6 +50,14 @@ impl Swap {
         })
     }
 
+    /// For a file whose last writer is known to be done.
+    pub fn without_grace(self) -> Self {
+        Self {
+            grace: None,
+            ..self
+        }
+    }
+
     /// Merges in what has reached the old file.
     pub fn finish(mut self) -> io::Result<()> {
         for round in 1..=2 * ROUNDS {

@@ -11,7 +11,8 @@ use super::{Gap, Moment, Work, Written};
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Mode};
 use crate::ledger::{
-    CallKey, CallRecord, Declared, Evidence, Image, ImageId, Manner, OnDisk, Record, Side, Watch,
+    CallKey, CallRecord, Declared, Event, Evidence, Image, ImageId, Manner, OnDisk, Record, Side,
+    Watch,
 };
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
@@ -212,7 +213,14 @@ impl Work {
                     .as_ref()
                     .filter(|old| old.mode != Mode::Symlink)
                 {
-                    Some(old) => swap = Some(Swap::begin(&file, old.bytes.clone(), bytes.clone())?),
+                    Some(old) => {
+                        let begun = Swap::begin(&file, old.bytes.clone(), bytes.clone())?;
+                        swap = Some(if self.has_no_writer(path, found.image) {
+                            begun.without_grace()
+                        } else {
+                            begun
+                        });
+                    }
                     None => files::replace(&file, bytes)?,
                 }
                 let bits = file.metadata()?.permissions().mode();
@@ -227,5 +235,16 @@ impl Work {
             }
         }
         Ok(swap)
+    }
+
+    /// Whether the file was last changed by a call that is over, and none but ours is running.
+    fn has_no_writer(&self, path: &RepoPath, image: Image) -> bool {
+        let by_call = matches!(self.log_of(path).events.last(), Some((_, Event::Write(write))) if write.evidence.is_sure() && write.after.image == image);
+        let own = self.own_process();
+        by_call
+            && self.open_calls().all(|call| {
+                (call.watch == Watch::Nothing && call.declared.is_empty())
+                    || (own.is_some() && call.process == own)
+            })
     }
 }
