@@ -1,19 +1,20 @@
 //! onetree lets several coding agents and a person work in one git checkout.
 //!
 //! A harness reports each shell command and edit through [`call::before`] and [`call::after`].
-//! `docs/architecture.md` shows how the modules stack.
+//! Those, their types in [`call`], [`session::Caller`] and [`error`] are the library's interface.
+//! The other modules may change in any release; `docs/architecture.md` shows how they stack.
 
-pub mod cache;
+mod cache;
 pub mod call;
 pub mod cli;
-pub mod commit;
+mod commit;
 pub mod config;
-pub mod engine;
+mod engine;
 pub mod error;
-pub mod files;
+mod files;
 pub mod git;
-pub mod guard;
-pub mod identity;
+mod guard;
+mod identity;
 pub mod ledger;
 pub mod limits;
 pub mod notice;
@@ -21,10 +22,10 @@ pub mod observe;
 pub mod ownership;
 pub mod path;
 pub mod process;
-pub mod pull;
+mod pull;
 pub mod session;
 pub mod shell;
 pub mod text;
 pub mod time;
-pub mod view;
+mod view;
 pub mod work;

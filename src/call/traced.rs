@@ -73,9 +73,7 @@ impl Running<'_> {
 
     /// Runs the call's command. Returns what is worth searching of its output.
     pub fn run(&mut self, command: Command) -> (Result<Exit, Failure>, Vec<u8>) {
-        self.observing(|running, tracer| {
-            running.listen(|tap| process::run_under(command, tap, tracer))
-        })
+        self.observing(|running, tracer| running.listen(|tap| process::run(command, tap, tracer)))
     }
 
     /// Runs the call's command on this process's own streams.

@@ -218,7 +218,7 @@ fn summary(outcome: &Outcome, options: &Options) -> String {
 fn skipped(path: &RepoPath, why: Skip, folder: &RepoPath) -> String {
     let (reason, remedy) = match why {
         Skip::Ignored => ("git ignores it", "add --force --intent-to-add"),
-        Skip::SkipWorktree => (
+        Skip::OffWorktree => (
             "it is marked skip-worktree",
             "update-index --no-skip-worktree",
         ),

@@ -13,7 +13,7 @@ use crate::view::Changes;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Skip {
     Ignored,
-    SkipWorktree,
+    OffWorktree,
     AssumeUnchanged,
 }
 
@@ -38,7 +38,7 @@ pub(super) fn admit(
         if content.is_none() && (staged.skip_worktree || is_empty_submodule()) {
             // It is not checked out, which is no deletion.
         } else if staged.skip_worktree {
-            skipped.push((path, Skip::SkipWorktree));
+            skipped.push((path, Skip::OffWorktree));
         } else if staged.assume_unchanged {
             skipped.push((path, Skip::AssumeUnchanged));
         } else if committed.is_none() && !staged.listed && repo.is_ignored(&path, false)? {

@@ -23,7 +23,7 @@ use bstr::BString;
 pub use admit::Skip;
 pub use left::Left;
 pub use object::Signing;
-pub use plan::{File, Kind};
+pub use plan::File;
 
 use crate::error::{Error, Result};
 use crate::git::{Displaced, Head};

@@ -50,13 +50,8 @@ pub trait GoBetween {
     fn replace(&mut self);
 }
 
-/// Runs `command` until it ends, showing its output to `tap`.
-pub fn run(command: Command, tap: Tap) -> Result<Exit, Failure> {
-    run_under(command, tap, None)
-}
-
-/// Like [`run`], with the command started by `go_between` if there is one.
-pub fn run_under(
+/// Runs `command` until it ends, showing its output to `tap`. `go_between`, if given, starts it.
+pub fn run(
     mut command: Command,
     tap: Tap,
     go_between: Option<&mut dyn GoBetween>,

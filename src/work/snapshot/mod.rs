@@ -29,7 +29,7 @@ use cache::Cache;
 use judge::Judge;
 use tracked::Tracked;
 
-pub use stat::{is_placeholder, is_settled, stamp_of, was_settled};
+pub use stat::{is_settled, stamp_of, was_settled};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
