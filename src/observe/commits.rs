@@ -1,6 +1,8 @@
 //! Which of the commits that appeared during a command are its own, so that it may amend them and
 //! its neighbours may not.
 
+use std::time::Duration;
+
 use bstr::ByteSlice;
 
 use super::Ran;
@@ -20,6 +22,9 @@ const COMMITTING: [&str; 7] = [
     "am",
     "pull",
 ];
+
+/// git dates a commit by the kernel's coarse clock, which can still be in the second before ours.
+const CLOCK_LAG: Duration = Duration::from_millis(100);
 
 /// `rivals` are the texts of other sessions' calls that ran at the same time.
 pub fn made_by<'a>(
@@ -68,8 +73,8 @@ pub fn made_by<'a>(
             repo.find_commit(old.0)
                 .is_ok_and(|old| old.message().is_ok_and(|it| it.summary() == subject))
         };
-        let is_new =
-            Timestamp::of_stat(commit.time()?.seconds + 1, 0) >= ran.record.began.on_system_clock();
+        let is_new = Timestamp::of_stat(commit.time()?.seconds + 1, 0) + CLOCK_LAG
+            >= ran.record.began.on_system_clock();
         let owner = match replaced
             .clone()
             .find(same_subject)

@@ -59,14 +59,11 @@ impl Ran<'_> {
         self.was_quick() || self.runs_git(&SWITCHING)
     }
 
-    /// Whether its text takes changes out of a stash, which anybody may have made.
     fn unstashes(&self) -> bool {
         let invocations = self.script.iter().flat_map(|script| script.invocations());
-        invocations.filter_map(crate::shell::Git::of).any(|git| {
-            let mut words = git.command.arguments().iter();
-            git.verb() == "stash"
-                && words.any(|word| matches!(word.as_str(), "pop" | "apply" | "branch"))
-        })
+        invocations
+            .filter_map(crate::shell::Git::of)
+            .any(|git| git.unstashes())
     }
 
     /// Whether its text runs one of these git commands.

@@ -57,6 +57,12 @@ impl Git {
         self.command.words.first().map_or("", Word::as_str)
     }
 
+    /// Whether it takes changes out of a stash, which anybody may have made.
+    pub fn unstashes(&self) -> bool {
+        let first = self.command.arguments().first().map(Word::as_str);
+        self.verb() == "stash" && matches!(first, Some("pop" | "apply" | "branch"))
+    }
+
     /// False for the common verbs of git's own, whose names no alias can take.
     pub fn may_be_alias(&self) -> bool {
         let writing = [

@@ -98,7 +98,9 @@ impl Work {
                         .outcome
                         .committed
                         .iter()
-                        .filter(|owner| Some(*owner) != consequence.committer.as_ref());
+                        .filter(|owner| Some(*owner) != consequence.committer.as_ref())
+                        // Lines that a rebase brings to HEAD and the disk at once were never its work.
+                        .filter(|owner| Some(*owner) != consequence.cause.by.as_ref());
                     for id in committed.filter_map(Owner::session) {
                         word.committed
                             .entry((id.clone(), consequence.committer.clone()))

@@ -52,6 +52,44 @@ under_both_observers! {
         world.session("B").run("true").silent();
     }
 
+    fn the_users_stash_is_not_the_work_of_whoever_pops_it(observer) {
+        // The first `git stash` has nothing to store.
+        for text in ["git stash pop -q", "git stash -q; git stash apply -q"] {
+            let world = observer.world(FILES);
+            world.sh("echo user >>f; echo user >new; git stash -qu").ok();
+            world.session("A").onetree(&["run", "--force", "-c", text]).ok();
+            assert_eq!(world.owners(), ["f: (unsure)", "new: (unsure)"], "{text}");
+        }
+    }
+
+    fn an_autostash_changes_no_owner_and_commits_nothing(observer) {
+        let world = observer.world(FILES);
+        world.sh("git switch -qc side; sed -i s/one/1/ f; git commit -qam side; git switch -q main").ok();
+        world.session("B").write("f", "one\ntwo\nthree\nB's\n");
+        let text = "git rebase -q --autostash side";
+        world.session("A").onetree(&["run", "--force", "-c", text]).ok().never_says("committed your");
+        assert_eq!(world.owners(), ["f: B"]);
+    }
+
+    fn work_that_is_committed_on_another_branch_is_not_lost(observer) {
+        let world = observer.world(FILES);
+        let a = world.session("A");
+        a.run("echo A >>f").ok();
+        world.sh("git switch -qc side; git commit -qam side").ok();
+        a.run("git switch -q main").ok();
+        world.save("f", "one\ntwo\nthree\nA\n");
+        a.run("echo A >dir/g").ok().never_says("restore");
+        assert_eq!(world.owners(), ["dir/g: A", "f: user"]);
+    }
+
+    fn a_write_that_is_on_record_before_its_commit_is_not_lost(observer) {
+        let world = observer.world(FILES);
+        let a = world.session("A");
+        a.run("git switch -qc side; echo side >f; sleep 0.2; git commit -qam side; git switch -q main").ok().silent();
+        world.session("B").run("echo B >>f").ok().silent();
+        a.run("true").silent();
+    }
+
     fn moves_of_head_are_followed(observer) {
         let world = observer.world(FILES);
         let a = world.session("A");

@@ -7,7 +7,7 @@ use std::time::Instant;
 use gix::objs::Kind;
 
 use crate::error::Result;
-use crate::ledger::{Evidence, Image, Manner, OnDisk, Record, Side};
+use crate::ledger::{Event, Evidence, FileRecord, Image, Manner, OnDisk, Record, Side};
 use crate::observe::declared::may_have_taken_work;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -22,6 +22,8 @@ pub struct Before {
     pub found: Image,
     /// As it is recorded. Its image is in the store or in git.
     pub moment: Moment,
+    /// What is about to be written may be anybody's, since it comes out of their stash.
+    pub from_stash: bool,
 }
 
 pub struct Finished {
@@ -49,6 +51,7 @@ pub struct Held {
 /// Whose the writes are.
 pub struct Author {
     pub by: Owner,
+    pub began: Timestamp,
     pub label: String,
     pub effects: Effects,
     /// HEAD may have moved along with the files.
@@ -82,6 +85,36 @@ fn is_clean(work: &Work, path: &RepoPath, side: Side) -> Result<bool> {
         Image::Absent => work.repo()?.entry(side.head, path)?.is_none(),
         _ => false,
     })
+}
+
+/// For a file that git takes from one commit to another, and that the ledger last knew with
+/// uncommitted work: that work was committed first, and has not gone with this write.
+fn found_clean(
+    work: &Work,
+    path: &RepoPath,
+    found: Moment,
+    author: &Author,
+) -> Result<Vec<Record>> {
+    let log = work.live_log_of(path);
+    let Some(last) = log.last(None).filter(|last| last.at < found.at) else {
+        return Ok(Vec::new());
+    };
+    if is_clean(work, path, last.side).unwrap_or(false) {
+        return Ok(Vec::new());
+    }
+    let mut records = vec![FileRecord::Event(found.at, Event::Sighting(found.side))];
+    // A command that commits its write and leaves the branch need not be told of that.
+    if log.writes().next().is_some()
+        && log
+            .writes()
+            .all(|(at, write)| at >= author.began && write.by == author.by)
+    {
+        records.push(FileRecord::Settled(found.at));
+    }
+    Ok(records
+        .into_iter()
+        .map(|record| Record::File(path.clone(), record))
+        .collect())
 }
 
 impl Held {
@@ -170,6 +203,7 @@ impl Held {
 
     fn try_record(&mut self, work: &mut Work, author: &Author) -> Result<Vec<RepoPath>> {
         let mut changes: BTreeMap<&RepoPath, Vec<(&Finished, Moment)>> = BTreeMap::new();
+        let mut clean = BTreeMap::new();
         for (path, write) in self
             .writes
             .iter()
@@ -185,6 +219,9 @@ impl Held {
                 && is_clean(work, path, write.before.moment.side)?
                 && is_clean(work, path, side)?;
             let changed = write.before.found != write.after.image && !nothing_uncommitted;
+            if nothing_uncommitted {
+                clean.entry(path).or_insert(write.before.moment);
+            }
             if write.continued || changed && side.image == write.after.image {
                 work.images().save(&write.after)?;
             }
@@ -234,10 +271,12 @@ impl Held {
                 .partition(|written| self.scratch.contains(&written.path));
             work.link_renames(&mut rest, |path| self.source(path).cloned())?;
             let paths: Vec<RepoPath> = changes.keys().copied().cloned().collect();
-            Ok((
-                scratch.into_iter().chain(rest).map(Record::from).collect(),
-                (paths, at_risk),
-            ))
+            let mut records = Vec::new();
+            for (path, &found) in &clean {
+                records.extend(found_clean(work, path, found, author)?);
+            }
+            records.extend(scratch.into_iter().chain(rest).map(Record::from));
+            Ok((records, (paths, at_risk)))
         })?;
         let is_new = |path: &&RepoPath| {
             changes[*path][0].0.before.found == Image::Absent && self.source(path).is_none()

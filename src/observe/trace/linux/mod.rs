@@ -17,6 +17,7 @@ mod privilege;
 mod procfs;
 mod recorder;
 mod shield;
+mod stash;
 mod supervisor;
 mod syscall;
 mod task;

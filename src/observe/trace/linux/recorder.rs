@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::handover::{self, Journal};
 use super::held::{Author, Before, Finished, Held, side_in_git};
 use super::places::Places;
+use super::stash::Stash;
 use super::task::Task;
 use crate::error::Result;
 use crate::git::Checkout;
@@ -63,6 +64,7 @@ pub struct Recorder<'a> {
     held_bytes: usize,
     /// The last thread to lock the index.
     git: Option<Task>,
+    stash: Stash,
     /// Those whose HEAD it has locked, each of which is a file of the checkout around it.
     submodules: BTreeMap<PathBuf, Before>,
     scanning: bool,
@@ -88,6 +90,7 @@ impl<'a> Recorder<'a> {
             holding: None,
             held_bytes: 0,
             git: None,
+            stash: Stash::default(),
             submodules: BTreeMap::new(),
             scanning: false,
             ended: None,
@@ -146,6 +149,7 @@ impl<'a> Recorder<'a> {
             Ok(Some(Before {
                 found: found.image,
                 moment: Moment { at, side },
+                from_stash: it.stash.is_giving_out_anybodys(),
             }))
         })?
     }
@@ -174,7 +178,7 @@ impl<'a> Recorder<'a> {
                 after.content = None;
             }
             let moved_from = moved_from.and_then(|from| work.checkout().locate(&from));
-            let sure = sure || before.found == after.image;
+            let sure = sure && !before.from_stash || before.found == after.image;
             let write = Finished {
                 before,
                 after,
@@ -224,6 +228,7 @@ impl<'a> Recorder<'a> {
 
     /// `task` is creating `path`, which may be how git begins to change the index or HEAD.
     pub fn before_locking(&mut self, task: Task, path: &Path) {
+        self.stash.before_locking(task, path);
         let (folder, head) = match path.file_name().map(OsStrExt::as_bytes) {
             Some(b"index.lock") => (path.parent(), false),
             Some(b"HEAD.lock") => (path.parent(), true),
@@ -304,6 +309,7 @@ impl<'a> Recorder<'a> {
 
                 let author = Author {
                     by: job.caller.owner(),
+                    began: job.began,
                     label: label(&job.text),
                     effects: job.script.effects(),
                     sure,
