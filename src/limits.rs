@@ -119,3 +119,6 @@ pub const TITLE_SEARCH_BYTES: u64 = 256 << 10;
 pub const MESSAGE_BYTES: u64 = 1 << 20;
 /// How many of a command's words are looked up to see whether they name a setuid program.
 pub const PROGRAM_WORDS: usize = 64;
+
+/// How long a scan waits for another session's edit, which it has seen, to report.
+pub const EDIT_WAIT: Duration = Duration::from_secs(1);

@@ -257,7 +257,7 @@ impl Work {
         log: &FileLog,
         evidence: Evidence,
         mut start: Moment,
-        end: Moment,
+        mut end: Moment,
     ) -> Result<Vec<Gap>> {
         let same = |a: Image, b: Image| self.same(path, a, b);
         if let Some(checkpoint) = log
@@ -290,6 +290,10 @@ impl Work {
         }
         let mut gaps = Vec::new();
         for (at, (before, after)) in others {
+            // An edit that reported later, on finding the file as we did, is part of what we found.
+            if after.modified == end.side.modified && after.modified != Timestamp::default() {
+                end.at = end.at.max(Timestamp(at.0.saturating_add(2)));
+            }
             let late = at > end.at;
             if late
                 && (same(start.side.image, end.side.image)?

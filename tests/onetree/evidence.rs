@@ -214,6 +214,42 @@ fn an_edit_that_has_not_reported_yet_keeps_its_lines() {
 }
 
 #[test]
+fn a_command_keeps_its_lines_when_an_edit_of_the_file_is_about_to_report() {
+    let world = World::new(&[("a", "1\n2\n3\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let command = json!({"command": "echo by b >> a"});
+    b.hook("before", command.clone());
+    world.save("a", "1\n2\n3\nby b\n");
+    let edit = json!({"writes": ["a"], "content": "by a\n2\n3\nby b\n"});
+    a.hook("before", edit.clone());
+    world.save("a", "by a\n2\n3\nby b\n");
+    std::thread::scope(|scope| {
+        scope.spawn(|| b.hook("after", command));
+        a.hook("after", edit);
+    });
+    assert_eq!(world.owners(), ["a: A B"]);
+    b.onetree(&["diff"]).says("+by b").never_says("+by a");
+}
+
+#[test]
+fn a_command_that_wrote_just_after_an_edit_keeps_its_lines_too() {
+    let world = World::new(&[("a", "1\n2\n3\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let (command, edit) = (
+        json!({"command": "echo by b >> a"}),
+        json!({"writes": ["a"], "content": "by a\n2\n3\n"}),
+    );
+    b.hook("before", command.clone());
+    a.hook("before", edit.clone());
+    world.save("a", "by a\n2\n3\nby b\n");
+    std::thread::scope(|scope| {
+        scope.spawn(|| b.hook("after", command));
+        a.hook("after", edit);
+    });
+    b.onetree(&["diff"]).says("+by b").never_says("+by a");
+}
+
+#[test]
 fn an_edit_with_no_before_is_unsure_but_raises_notices() {
     let world = World::new(&[("a.txt", "1\n")]);
     world.save("a.txt", "2\n");

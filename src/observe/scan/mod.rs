@@ -5,12 +5,14 @@ mod staged;
 mod verdict;
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use super::{Observed, Ran, commits};
 use crate::error::Result;
 use crate::ledger::{
-    CallRecord, Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side, Watch,
+    CallRecord, Declared, Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side, Watch,
 };
+use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::Naming;
 use crate::time::Timestamp;
@@ -107,6 +109,33 @@ fn rescan(work: &mut Work) -> Result<Snapshot> {
     work.snapshot(Copies::Save)
 }
 
+/// An edit that has changed a file reports within moments. Its record says exactly which part is
+/// its own, where otherwise the rest could only be left to the user.
+fn await_edits(work: &mut Work, ran: &Ran, (before, after): (&Snapshot, &Snapshot)) -> Result<()> {
+    let start = Instant::now();
+    while start.elapsed() < limits::EDIT_WAIT {
+        let others = work
+            .open_calls()
+            .filter(|call| call.session != ran.record.session);
+        let mut edits = others
+            .flat_map(|call| &call.declared)
+            .filter(|edit| edit.expected.is_some());
+        let is_due = |edit: &Declared| {
+            let now = after
+                .image(&edit.path)
+                .filter(|now| Some(*now) != before.image(&edit.path));
+            now.is_some_and(|now| verdict::may_have_landed(work, edit, now).unwrap_or(false))
+        };
+        if !edits.any(is_due) {
+            break;
+        }
+        drop(edits);
+        std::thread::sleep(Duration::from_millis(2));
+        work.refresh()?;
+    }
+    Ok(())
+}
+
 fn compare(
     work: &mut Work,
     ran: &Ran,
@@ -116,6 +145,7 @@ fn compare(
 ) -> Result<Observed> {
     // A call that made any of these changes is in the ledger by now.
     work.refresh()?;
+    await_edits(work, ran, (before, after))?;
     let judge = Judge::new(work, ran);
     let made = commits::made_by(
         work,

@@ -136,7 +136,7 @@ impl<'a> Judge<'a> {
 }
 
 /// Whether an edit that has not reported yet can be part of what the file holds now.
-fn may_have_landed(work: &Work, edit: &Declared, now: Image) -> Result<bool> {
+pub fn may_have_landed(work: &Work, edit: &Declared, now: Image) -> Result<bool> {
     let Some(expected) = edit.expected else {
         return Ok(true);
     };
