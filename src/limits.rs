@@ -120,5 +120,5 @@ pub const MESSAGE_BYTES: u64 = 1 << 20;
 /// How many of a command's words are looked up to see whether they name a setuid program.
 pub const PROGRAM_WORDS: usize = 64;
 
-/// How long a scan waits for another session's edit, which it has seen, to report.
+/// How long a command and another session's edit of the same file wait for each other.
 pub const EDIT_WAIT: Duration = Duration::from_secs(1);

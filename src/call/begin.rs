@@ -169,7 +169,7 @@ impl<'a> Running<'a> {
             }
             _ => None,
         };
-        work.append(&[Record::Began(CallRecord {
+        let record = CallRecord {
             session: call.caller.id.clone(),
             key: self.key,
             began,
@@ -180,7 +180,12 @@ impl<'a> Running<'a> {
             command,
             declared,
             watch,
-        })])
+        };
+        work.append(&[Record::Began(record.clone())])?;
+        if record.watch != Watch::Nothing {
+            work.await_replacements(&record)?;
+        }
+        Ok(())
     }
 
     /// What there is to say so far, failures included. It is said once.

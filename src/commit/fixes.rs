@@ -73,6 +73,8 @@ impl Watch {
     fn record(self, work: &mut Work, owner: &Owner) -> Result<Vec<RepoPath>> {
         let (mut records, mut paths) = (Vec::new(), Vec::new());
         for (path, before) in self.0 {
+            // A session that began while the hooks ran may be writing it.
+            work.await_writers(owner, &path)?;
             let after = saved_now(work, &path)?;
             let gaps = work.gaps(
                 &path,

@@ -22,6 +22,7 @@ const SWITCHING: [&str; 7] = [
 ];
 
 /// A call that has run.
+#[derive(Clone)]
 pub struct Ran<'a> {
     pub record: &'a CallRecord,
     pub by: Owner,

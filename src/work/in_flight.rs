@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{FileWork, Work};
 use crate::error::Result;
-use crate::ledger::CallRecord;
+use crate::ledger::{CallRecord, Record};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -69,6 +69,63 @@ impl Work {
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    /// Appends the start of onetree's own replacement of files, at a moment when no command that
+    /// names one of them has just begun. With [`Self::await_replacements`], whichever of the two
+    /// is in the ledger first goes first, so the command does not open a file that is being replaced.
+    pub(super) fn begin_replacing(&mut self, call: &CallRecord) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            let is_free = |work: &Self| {
+                let fresh = work.open_calls().filter(|other| {
+                    other.session != call.session && work.now.since(other.ready) < limits::EDIT_WAIT
+                });
+                let mut commands = fresh.filter(|other| other.command.is_some());
+                start.elapsed() > limits::EDIT_WAIT
+                    || !commands
+                        .any(|other| work.names_any(other, call.declared.iter().map(|it| &it.path)))
+            };
+            let held = self.ledger.hold()?;
+            if is_free(self) {
+                return self
+                    .ledger
+                    .append_held(held, &[Record::Began(call.clone())]);
+            }
+            drop(held);
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    /// Holds a command that has begun until the earlier replacements of files that it names are over.
+    pub fn await_replacements(&mut self, command: &CallRecord) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            let earlier = self
+                .ledger
+                .state()
+                .calls
+                .iter()
+                .take_while(|call| call.key != command.key);
+            let replacing = earlier.filter(|call| {
+                call.process.is_some()
+                    && call.session != command.session
+                    && !call.declared.is_empty()
+                    && self.is_open(call)
+            });
+            let replaced = replacing
+                .flat_map(|call| &call.declared)
+                .filter(|it| it.expected.is_some());
+            let paths: Vec<_> = replaced.map(|it| &it.path).collect();
+            if paths.is_empty()
+                || start.elapsed() > limits::EDIT_WAIT
+                || !self.names_any(command, paths.into_iter())
+            {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(2));
+            self.refresh()?;
         }
     }
 

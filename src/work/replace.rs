@@ -83,7 +83,7 @@ impl Work {
             declared: declared.clone(),
             watch: Watch::Nothing,
         };
-        self.append(&[Record::Began(call)])?;
+        self.begin_replacing(&call)?;
 
         let (mut records, mut swaps) = (Vec::new(), Vec::new());
         let result = replacements.iter().zip(declared).try_for_each(
@@ -130,14 +130,17 @@ impl Work {
                 Ok(())
             },
         );
-        records.push(Record::Finished(session, Some(key), Timestamp::now()));
         // Recorded before late writers are waited for, or their calls would take these changes for theirs.
         let recorded = self.append(&records);
         let merged = swaps
             .into_iter()
             .map(Swap::finish)
             .fold(Ok(()), Result::and);
-        recorded.and(merged.context("cannot keep what another process was just writing"))?;
+        // Those calls wait for this one to finish, and then look again.
+        let finished = self.append(&[Record::Finished(session, Some(key), Timestamp::now())]);
+        recorded
+            .and(finished)
+            .and(merged.context("cannot keep what another process was just writing"))?;
         self.settle(
             &replacements
                 .into_iter()

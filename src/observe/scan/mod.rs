@@ -65,10 +65,17 @@ pub fn after(
     closing: Option<Record>,
 ) -> Result<Observed> {
     let before: Snapshot = work.images().get_value(saved)?;
-    let after = rescan(work)?;
+    let (mut after, mut ended) = (rescan(work)?, ran.ended);
+    if await_edits(work, ran, (&before, &after))? {
+        (ended, after) = (Timestamp::now(), rescan(work)?);
+    }
+    let ran = Ran {
+        ended,
+        ..ran.clone()
+    };
     compare(
         work,
-        ran,
+        &ran,
         (&before, &after),
         Scope::Everything,
         closing.as_slice(),
@@ -109,31 +116,42 @@ fn rescan(work: &mut Work) -> Result<Snapshot> {
     work.snapshot(Copies::Save)
 }
 
-/// An edit that has changed a file reports within moments. Its record says exactly which part is
-/// its own, where otherwise the rest could only be left to the user.
-fn await_edits(work: &mut Work, ran: &Ran, (before, after): (&Snapshot, &Snapshot)) -> Result<()> {
-    let start = Instant::now();
-    while start.elapsed() < limits::EDIT_WAIT {
-        let others = work
-            .open_calls()
-            .filter(|call| call.session != ran.record.session);
-        let mut edits = others
-            .flat_map(|call| &call.declared)
-            .filter(|edit| edit.expected.is_some());
-        let is_due = |edit: &Declared| {
+/// Waits for the edits that have changed a file and not reported yet, and says whether there were
+/// any. Their records tell their part from ours, and onetree's own may still have to merge in what
+/// we wrote to the file that they replaced.
+fn await_edits(
+    work: &mut Work,
+    ran: &Ran,
+    (before, after): (&Snapshot, &Snapshot),
+) -> Result<bool> {
+    let (start, mut waited) = (Instant::now(), false);
+    loop {
+        work.refresh()?;
+        // onetree's own edits never wait for a permission, so they are about to land if they have not.
+        let is_due = |call: &CallRecord, edit: &Declared| {
             let now = after
                 .image(&edit.path)
-                .filter(|now| Some(*now) != before.image(&edit.path));
-            now.is_some_and(|now| verdict::may_have_landed(work, edit, now).unwrap_or(false))
+                .filter(|now| edit.expected.is_some() && Some(*now) != before.image(&edit.path));
+            now.is_some_and(|now| {
+                call.process.is_some() || verdict::may_have_landed(work, edit, now).unwrap_or(false)
+            })
         };
-        if !edits.any(is_due) {
-            break;
+        // One that has finished since we looked may have merged since, too.
+        let calls = work.ledger().state().calls.iter().filter(|call| {
+            let was_open = call
+                .finished
+                .map_or_else(|| work.is_open(call), |finished| finished > ran.ended);
+            was_open
+                && call.session != ran.record.session
+                && call.declared.iter().any(|edit| is_due(call, edit))
+        });
+        let open: Vec<bool> = calls.map(|call| call.finished.is_none()).collect();
+        waited |= !open.is_empty();
+        if !open.contains(&true) || start.elapsed() > limits::EDIT_WAIT {
+            return Ok(waited);
         }
-        drop(edits);
         std::thread::sleep(Duration::from_millis(2));
-        work.refresh()?;
     }
-    Ok(())
 }
 
 fn compare(
@@ -145,7 +163,6 @@ fn compare(
 ) -> Result<Observed> {
     // A call that made any of these changes is in the ledger by now.
     work.refresh()?;
-    await_edits(work, ran, (before, after))?;
     let judge = Judge::new(work, ran);
     let made = commits::made_by(
         work,

@@ -7,6 +7,7 @@ mod index;
 mod message;
 mod parity;
 mod queue;
+mod racing_fixes;
 mod twins;
 
 use crate::common::World;
