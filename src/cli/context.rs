@@ -44,6 +44,12 @@ pub fn identify(global: &Global, exact: bool, work: Option<&Work>) -> Result<(Ca
     )
 }
 
+/// glibc gives large freed blocks back to the kernel until it has freed a larger one. Without this,
+/// each object that is compressed and each version that is folded faults its memory in anew.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+}
+
 /// What a verb that needs a checkout works with.
 pub struct Context {
     pub work: Work,
@@ -67,6 +73,7 @@ impl Context {
     }
 
     fn resolve(global: &Global, exact: bool) -> Result<Self> {
+        keep_freed_memory();
         let cwd = current_dir()?;
         let checkout = checkout(&cwd)?;
         let folder = checkout.locate(&cwd).unwrap_or_default();

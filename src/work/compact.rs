@@ -7,7 +7,7 @@ use super::fold::Fold;
 use super::snapshot::{self, Snapshot};
 use super::{FileLog, Work};
 use crate::error::Result;
-use crate::ledger::{Checkpoint, Compacted, Event, FileRecord, ImageId, Record, Told, Watch};
+use crate::ledger::{Checkpoint, Compacted, Event, FileRecord, ImageId, News, Record, Told, Watch};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -251,9 +251,12 @@ impl Work {
             .branch
             .iter()
             .map(|branch| Record::OnBranch(id.clone(), branch.clone()));
+        // Should it ever be resumed, only a loss is still worth telling a session that has ended.
+        let ended = self.sessions().ended_at(id).is_some();
         let news = told
             .news
             .iter()
+            .filter(|(_, news)| !ended || matches!(news, News::Lost(..)))
             .map(|(at, news)| Record::News(id.clone(), *at, news.clone()));
         named.chain(refused).chain(branch).chain(news).collect()
     }
