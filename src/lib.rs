@@ -9,6 +9,7 @@ pub mod call;
 pub mod cli;
 mod commit;
 pub mod config;
+mod debug;
 mod engine;
 pub mod error;
 mod files;

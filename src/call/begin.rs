@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::site::{self, Plan, Site};
 use super::traced::Observer;
 use super::{Action, Answer, Call, lifecycle, news};
+use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, Enclosure, Knock};
@@ -112,6 +113,7 @@ impl<'a> Running<'a> {
     /// Keeps the first failure, since later ones mostly repeat it.
     pub(super) fn tolerate<T>(&mut self, result: Result<T>) -> Option<T> {
         result
+            .inspect_err(|error| debug!("the call goes on after: {error}"))
             .map_err(|error| self.failure.get_or_insert(error))
             .ok()
     }

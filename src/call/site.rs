@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Action, Call, Described};
 use crate::config::{Config, Feature};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Checkout, Queue};
 use crate::observe::declared::Target;
@@ -20,7 +21,7 @@ pub struct Site {
 /// A checkout's work, after finishing what a killed onetree left half done there.
 pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
     // Where that fails, as in a sandbox, a later call tries again.
-    let _ = Queue::recover(&checkout);
+    Queue::recover(&checkout).or_log();
     let mut work = Work::open(checkout, config)?;
     work.remove_leftovers();
     if let Err(problem) = crate::pull::recover(&mut work) {
