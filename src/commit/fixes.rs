@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::{Note, Tell};
 use crate::error::Result;
 use crate::git::{Content, Mode, lines};
-use crate::ledger::{Evidence, Image, Manner, OnDisk};
+use crate::ledger::{Evidence, Image, OnDisk, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::time::Timestamp;
@@ -85,7 +85,8 @@ impl Watch {
             )?;
             paths.extend((!gaps.is_empty()).then(|| path.clone()));
             for gap in gaps {
-                let mut written = Written::new(&path, gap, owner, Evidence::Declared, Manner::Edit);
+                let mut written =
+                    Written::new(&path, gap, owner, Evidence::Declared, WriteKind::Edit);
                 written.write.command = Some(COMMAND.to_owned());
                 records.push(written.into());
             }
@@ -155,7 +156,7 @@ fn bring_back(
                 content,
                 carried: None,
             };
-            match work.replace(owner, Manner::Edit, COMMAND, vec![replacement]) {
+            match work.replace(owner, WriteKind::Edit, COMMAND, vec![replacement]) {
                 Err(_) if attempt < ATTEMPTS && work.read(path)?.image != image => continue,
                 written => written?,
             }

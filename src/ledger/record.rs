@@ -101,7 +101,7 @@ pub struct Declared {
     pub path: RepoPath,
     /// When the file was as in `before`.
     pub since: Timestamp,
-    pub before: Side,
+    pub before: FileState,
     /// What the edit's input would make of `before`.
     pub expected: Option<Image>,
 }
@@ -141,10 +141,10 @@ pub enum FileRecord {
 pub enum Event {
     Write(Box<Write>),
     /// The file was found like this, by nobody's known doing.
-    Sighting(Side),
+    Sighting(FileState),
     /// Lines changed hands, in the file as it was found then or as it was last known.
     Claim {
-        found: Option<Side>,
+        found: Option<FileState>,
         from: Claimed,
         to: Owner,
     },
@@ -158,7 +158,7 @@ pub enum Claimed {
 
 /// A path at one moment: on disk, and under which HEAD.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Side {
+pub struct FileState {
     pub image: Image,
     pub head: Option<Oid>,
     /// The file's modification time, where it is known.
@@ -169,13 +169,13 @@ pub struct Side {
 pub struct Write {
     pub by: Owner,
     pub evidence: Evidence,
-    pub before: Side,
-    pub after: Side,
+    pub before: FileState,
+    pub after: FileState,
     /// It happened after this moment, so it accounts for the sightings and unsure writes since.
     pub since: Timestamp,
     /// The command, cut to one short line.
     pub command: Option<String>,
-    pub manner: Manner,
+    pub manner: WriteKind,
     /// Made by an agent's edit tool, which a format-on-edit hook may follow.
     pub tool: bool,
     /// The saved weave of a rename's source, or of a restored copy.
@@ -204,7 +204,7 @@ impl Evidence {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Manner {
+pub enum WriteKind {
     /// A targeted edit.
     Edit,
     /// Whatever was there is overwritten or removed.
@@ -220,7 +220,7 @@ pub enum Manner {
 pub struct Checkpoint {
     pub at: Timestamp,
     pub weave: ImageId,
-    pub side: Side,
+    pub side: FileState,
     pub writers: Vec<Writer>,
     /// The lines added and removed, where all of the file's uncommitted work is its one writer's.
     pub sole: Option<(usize, usize)>,
@@ -250,8 +250,8 @@ pub struct Removal {
     pub cause: Cause,
     /// Whether it counts as a loss: not a targeted edit, and not the owner's own doing.
     pub loss: bool,
-    pub before: Side,
-    pub after: Side,
+    pub before: FileState,
+    pub after: FileState,
     /// The saved weave of `before`. Content that was only staged has none.
     pub weave: Option<ImageId>,
     /// How `restore` has fared with each owner's work.

@@ -4,7 +4,7 @@
 use super::{Described, Observed, Ran};
 use crate::error::Result;
 use crate::git::{Mode, lines::with_line_ends_of};
-use crate::ledger::{Declared, Evidence, Image, ImageId, Manner, OnDisk, Record, Side};
+use crate::ledger::{Declared, Evidence, FileState, Image, ImageId, OnDisk, Record, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::time::Timestamp;
@@ -33,7 +33,7 @@ fn saved_like(before: Image, id: ImageId) -> Image {
 /// What was last known of a file whose real before-image was missed.
 fn last_known(work: &Work, log: &FileLog, evidence: Option<Evidence>) -> Result<Moment> {
     let head = work.head()?.commit;
-    let side = Side {
+    let side = FileState {
         image: Image::at_head(head),
         head,
         modified: Timestamp::default(),
@@ -135,7 +135,11 @@ pub fn after(
             let whole = matches!(change, Described::Content(_) | Described::Delete)
                 || found.image == Image::Absent
                 || target(path).is_some_and(|target| target.truncated);
-            let manner = if whole { Manner::Replace } else { Manner::Edit };
+            let manner = if whole {
+                WriteKind::Replace
+            } else {
+                WriteKind::Edit
+            };
             let source = target(path).and_then(|target| target.moved_from.as_ref());
             let source = (ran.record.declared.iter()).find(|other| Some(&other.path) == source);
             let original = tool.and_then(|tool| tool.original);
@@ -233,7 +237,7 @@ pub(super) fn may_have_taken_work(
     log: &FileLog,
     by: &Owner,
     gap: Gap,
-    manner: Manner,
+    manner: WriteKind,
 ) -> bool {
     let changed_unseen = log
         .last(None)
@@ -241,7 +245,7 @@ pub(super) fn may_have_taken_work(
     let all_own = by
         .session()
         .is_some_and(|id| log.is_solely(id, gap.before.side.image));
-    (manner == Manner::Replace && !all_own)
+    (manner == WriteKind::Replace && !all_own)
         || (changed_unseen && work.sessions().neighbours(by).next().is_some())
 }
 
@@ -276,7 +280,7 @@ pub fn unannounced(work: &mut Work, by: &Owner, targets: &[Target]) -> Result<Ob
                         Gap { before, after },
                         by,
                         Evidence::Unannounced,
-                        Manner::Edit,
+                        WriteKind::Edit,
                     )
                     .into(),
                 );

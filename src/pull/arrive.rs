@@ -8,7 +8,7 @@ use super::incoming::Step;
 use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::git::{Content, Edit, Oid, Repo};
-use crate::ledger::{Evidence, Image, ImageId, Manner, Side};
+use crate::ledger::{Evidence, FileState, Image, ImageId, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::text;
@@ -99,12 +99,12 @@ fn record(work: &mut Work, span: Span, written: &Replacement, began: Timestamp) 
     };
     let image = written.content.as_ref().map_or(Ok(Image::Absent), save)?;
     let at = work.log_of(&written.path).after_all(Timestamp::now());
-    let before = Side {
+    let before = FileState {
         image: written.found.image,
         head: span.from,
         modified: written.found.stamp.modified,
     };
-    let after = Side {
+    let after = FileState {
         image,
         head: Some(span.to),
         modified: at,
@@ -121,7 +121,7 @@ fn record(work: &mut Work, span: Span, written: &Replacement, began: Timestamp) 
         gap,
         &Owner::User,
         Evidence::Declared,
-        Manner::Edit,
+        WriteKind::Edit,
     );
     record.write.command = Some("onetree pull".to_owned());
     work.append(&[record.into()])

@@ -3,7 +3,7 @@
 use super::{FileStatus, Replacement, Request, Work};
 use crate::error::{Error, Result};
 use crate::git::Content;
-use crate::ledger::{Image, Manner};
+use crate::ledger::{Image, WriteKind};
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
 
@@ -52,7 +52,7 @@ impl Work {
             .iter()
             .map(|replacement| replacement.path.clone())
             .collect();
-        self.replace(&request.owner, Manner::Discard, COMMAND, replacements)?;
+        self.replace(&request.owner, WriteKind::Discard, COMMAND, replacements)?;
         Ok(Discarded { paths, left })
     }
 }

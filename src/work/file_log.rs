@@ -6,7 +6,7 @@
 use super::Work;
 use crate::error::Result;
 use crate::ledger::{
-    Checkpoint, Event, Evidence, FileRecord, Image, Manner, Record, Removal, Side, Write,
+    Checkpoint, Event, Evidence, FileRecord, FileState, Image, Record, Removal, Write, WriteKind,
 };
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -26,7 +26,7 @@ pub struct FileLog {
 #[derive(Debug, Clone, Copy)]
 pub struct Moment {
     pub at: Timestamp,
-    pub side: Side,
+    pub side: FileState,
 }
 
 /// A change that no record accounts for. A write of it belongs at `after.at`.
@@ -50,7 +50,7 @@ impl Written {
         Gap { before, after }: Gap,
         by: &Owner,
         evidence: Evidence,
-        manner: Manner,
+        manner: WriteKind,
     ) -> Self {
         let write = Write {
             by: by.clone(),
@@ -78,7 +78,7 @@ impl From<Written> for Record {
 }
 
 /// The file before and after an event.
-fn sides(event: &Event) -> Option<(Side, Side)> {
+fn sides(event: &Event) -> Option<(FileState, FileState)> {
     match event {
         Event::Write(write) => Some((write.before, write.after)),
         Event::Sighting(side) => Some((*side, *side)),

@@ -8,7 +8,7 @@ use super::{FileLog, Work};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::ledger::{
-    Cause, Checkpoint, Event, Evidence, Image, Manner, OnDisk, Side, Write, Writer,
+    Cause, Checkpoint, Event, Evidence, FileState, Image, OnDisk, Write, WriteKind, Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -24,12 +24,12 @@ pub(super) struct Consequence {
     pub at: Timestamp,
     pub outcome: Outcome,
     pub earlier: Weave,
-    pub before: Side,
-    pub after: Side,
+    pub before: FileState,
+    pub after: FileState,
     pub committer: Option<Owner>,
     pub cause: Cause,
     /// `None` for a gap.
-    pub how: Option<(Evidence, Manner)>,
+    pub how: Option<(Evidence, WriteKind)>,
 }
 
 pub(super) struct Fold<'w> {
@@ -49,7 +49,7 @@ pub(super) struct Fold<'w> {
 
 struct Reached {
     weave: Weave,
-    side: Side,
+    side: FileState,
 }
 
 impl<'w> Fold<'w> {
@@ -124,7 +124,7 @@ impl<'w> Fold<'w> {
 
     /// False where an image or a commit is gone. Any other failure, a filter's say, is an error:
     /// to go on would lose owners for good.
-    fn reach_if_known(&mut self, side: Side, write: Option<&Write>) -> Result<bool> {
+    fn reach_if_known(&mut self, side: FileState, write: Option<&Write>) -> Result<bool> {
         match self.reach(side, None, write) {
             Err(_) if !self.work.has(side)? => Ok(false),
             result => result.map(|()| true),
@@ -134,7 +134,7 @@ impl<'w> Fold<'w> {
     /// Moves the weave on to `side`, as `write` or else as the user's doing.
     pub fn reach(
         &mut self,
-        side: Side,
+        side: FileState,
         found: Option<&OnDisk>,
         write: Option<&Write>,
     ) -> Result<()> {
@@ -160,7 +160,7 @@ impl<'w> Fold<'w> {
                 for (commit, owner) in route.stops {
                     let disk = work.version(path, last, None)?;
                     self.step(
-                        Side {
+                        FileState {
                             head: Some(commit),
                             ..last
                         },
@@ -184,7 +184,7 @@ impl<'w> Fold<'w> {
 
     fn step(
         &mut self,
-        side: Side,
+        side: FileState,
         disk: &Version,
         write: Option<&Write>,
         committer: Option<Owner>,
@@ -229,7 +229,7 @@ impl<'w> Fold<'w> {
             carried: carried.as_ref(),
             ended: &|id| work.sessions().ended_at(id).is_some_and(|ended| ended < at),
         });
-        if let Some(write) = write.filter(|write| write.manner == Manner::Discard) {
+        if let Some(write) = write.filter(|write| write.manner == WriteKind::Discard) {
             reached.weave.forget(&write.by);
         }
         let before = std::mem::replace(&mut reached.side, side);
@@ -306,7 +306,7 @@ impl<'w> Fold<'w> {
     }
 
     /// Moves on to the file as it is now.
-    pub fn finish(mut self, side: Side, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
+    pub fn finish(mut self, side: FileState, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
         self.at = self.at.max(side.modified);
         self.reach(side, Some(found), None)?;
         let writers = self.writers();
@@ -394,7 +394,7 @@ impl<'w> Fold<'w> {
 
 impl Work {
     /// Whether what a side names is still there to be read.
-    fn has(&self, side: Side) -> Result<bool> {
+    fn has(&self, side: FileState) -> Result<bool> {
         let commit = match side.image {
             Image::Committed(commit) => Some(commit),
             _ => None,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::fold::{Consequence, Fold};
 use super::{FileLog, Moment, Work};
 use crate::error::Result;
-use crate::ledger::{Cause, Event, FileRecord, Image, Manner, News, Record, Removal, Side, Watch};
+use crate::ledger::{
+    Cause, Event, FileRecord, FileState, Image, News, Record, Removal, Watch, WriteKind,
+};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
@@ -35,14 +37,14 @@ impl Consequence {
     fn verdict(&self) -> Option<(Vec<Owner>, bool)> {
         let removed = &self.outcome.removed;
         let wiped = match self.how {
-            Some((_, Manner::Move)) => return None,
-            Some((evidence, Manner::Replace)) => {
+            Some((_, WriteKind::Move)) => return None,
+            Some((evidence, WriteKind::Replace)) => {
                 // The user may have deleted the user's own lines while a long command ran.
                 evidence.is_sure()
                     || self.others(removed).any(|owner| *owner != Owner::User)
                     || matches!(self.after.image, Image::Absent | Image::Committed(_))
             }
-            Some((_, Manner::Edit | Manner::Discard)) => false,
+            Some((_, WriteKind::Edit | WriteKind::Discard)) => false,
             None => true,
         };
         let own = removed.iter().filter(|_| self.how.is_some());
@@ -237,7 +239,7 @@ impl Work {
     }
 
     /// Whether a file, or its blob in HEAD, is not the same at two moments.
-    pub fn differs(&self, path: &RepoPath, a: Side, b: Side) -> Result<bool> {
+    pub fn differs(&self, path: &RepoPath, a: FileState, b: FileState) -> Result<bool> {
         let head_moved = a.head != b.head
             && self.blob_in(a.head, path).ok() != Some(self.blob_in(b.head, path)?);
         Ok(head_moved || !self.same(path, a.image, b.image).unwrap_or(false))

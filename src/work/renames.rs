@@ -6,7 +6,7 @@ use super::fold::Fold;
 use super::snapshot::Copies;
 use super::{Gap, Moment, Work, Written};
 use crate::error::Result;
-use crate::ledger::{Evidence, Image, ImageId, Manner, Record, Side};
+use crate::ledger::{Evidence, FileState, Image, ImageId, Record, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::time::Timestamp;
@@ -70,7 +70,7 @@ impl Work {
                     .map(|weave| self.images().put_value(weave))
                     .transpose()?;
             }
-            writes[from].write.manner = Manner::Move;
+            writes[from].write.manner = WriteKind::Move;
         }
         Ok(())
     }
@@ -87,7 +87,7 @@ impl Work {
                 Gap { before, after },
                 &Owner::User,
                 Evidence::Scanned,
-                Manner::Replace,
+                WriteKind::Replace,
             )
         };
         let mut gone = HashMap::new();
@@ -112,12 +112,12 @@ impl Work {
             let Some((from, seen)) = content(file.image).and_then(|id| gone.remove(&id)) else {
                 continue;
             };
-            let before = Side {
+            let before = FileState {
                 image: Image::at_head(seen.side.head),
                 ..seen.side
             };
             let after = Moment {
-                side: Side {
+                side: FileState {
                     image: file.image,
                     ..seen.side
                 },

@@ -11,8 +11,8 @@ use super::{Gap, Moment, Work, Written};
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Mode};
 use crate::ledger::{
-    CallKey, CallRecord, Declared, Event, Evidence, Image, ImageId, Manner, OnDisk, Record, Side,
-    Watch,
+    CallKey, CallRecord, Declared, Event, Evidence, FileState, Image, ImageId, OnDisk, Record,
+    Watch, WriteKind,
 };
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
@@ -36,7 +36,7 @@ impl Work {
     pub fn replace(
         &mut self,
         by: &Owner,
-        manner: Manner,
+        manner: WriteKind,
         command: &str,
         mut replacements: Vec<Replacement>,
     ) -> Result<()> {
@@ -105,7 +105,7 @@ impl Work {
                 let at = self.log_of(&path).after_all(Timestamp::now());
                 let after = Moment {
                     at,
-                    side: Side {
+                    side: FileState {
                         image: expected.unwrap_or(Image::Absent),
                         modified: at,
                         ..before

@@ -253,7 +253,7 @@ impl Work {
                 .is_some_and(|last| last.side.image != found.image)
             {
                 self.images().save(found)?;
-                let side = crate::ledger::Side {
+                let side = crate::ledger::FileState {
                     head: selected.head.commit,
                     ..self.side_of(path, found)?
                 };

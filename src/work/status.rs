@@ -3,7 +3,7 @@
 use super::snapshot::{Copies, Seen};
 use super::{FileLog, FileWork, Work};
 use crate::error::Result;
-use crate::ledger::{Checkpoint, Image, OnDisk, Side, Writer};
+use crate::ledger::{Checkpoint, FileState, Image, OnDisk, Writer};
 use crate::ownership::{Share, Summary};
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -119,7 +119,7 @@ impl Work {
         else {
             return Ok(None);
         };
-        let now = Side {
+        let now = FileState {
             image: seen.image,
             head: self.head()?.commit,
             ..*side

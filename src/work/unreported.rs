@@ -9,7 +9,7 @@ use super::snapshot::Snapshot;
 use super::{Moment, Work, Written};
 use crate::error::Result;
 use crate::files;
-use crate::ledger::{CallRecord, Evidence, Image, Manner, Record, Side, Stamp, Watch};
+use crate::ledger::{CallRecord, Evidence, FileState, Image, Record, Stamp, Watch, WriteKind};
 use crate::path::RepoPath;
 use crate::shell::{self, Naming, Script};
 use crate::time::Timestamp;
@@ -88,7 +88,7 @@ impl Work {
             {
                 continue;
             }
-            let was = Side {
+            let was = FileState {
                 image: seen.image,
                 head: before.head.commit,
                 modified: seen.stamp.modified,
@@ -110,7 +110,7 @@ impl Work {
                 };
                 for gap in work.gaps(path, &log, Evidence::Unsure, start, end)? {
                     let mut written =
-                        Written::new(path, gap, &by, Evidence::Unsure, Manner::Replace);
+                        Written::new(path, gap, &by, Evidence::Unsure, WriteKind::Replace);
                     written.write.command = Some(label.clone());
                     records.push(Record::from(written));
                 }

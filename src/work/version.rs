@@ -5,7 +5,7 @@ use gix::ObjectId;
 use super::Work;
 use crate::error::Result;
 use crate::git::{Content, Mode, Oid, lines};
-use crate::ledger::{Image, ImageId, OnDisk, Side};
+use crate::ledger::{FileState, Image, ImageId, OnDisk};
 use crate::limits;
 use crate::ownership::Version;
 use crate::path::RepoPath;
@@ -98,7 +98,7 @@ impl Work {
                 Ok(repo.entry(commit, path)?.is_none() && other == Image::Absent)
             }
             (Some(_), image) => {
-                let side = Side {
+                let side = FileState {
                     image,
                     head: commit,
                     modified: self.now,
@@ -112,7 +112,7 @@ impl Work {
     pub(super) fn version(
         &self,
         path: &RepoPath,
-        side: Side,
+        side: FileState,
         found: Option<&OnDisk>,
     ) -> Result<Version> {
         let of = |content: &Content| {
@@ -143,7 +143,7 @@ impl Work {
 
     /// A file as it was found, under the present HEAD. Whether one too large to copy is as HEAD
     /// has it can be told only now.
-    pub fn side_of(&self, path: &RepoPath, found: &OnDisk) -> Result<Side> {
+    pub fn side_of(&self, path: &RepoPath, found: &OnDisk) -> Result<FileState> {
         let (mut image, head) = (found.image, self.head()?.commit);
         if let Image::Large { mode, .. } = image
             && let Some(entry) = self.repo()?.entry(head, path)?
@@ -155,7 +155,7 @@ impl Work {
         {
             image = Image::at_head(head);
         }
-        Ok(Side {
+        Ok(FileState {
             image,
             head,
             modified: found.stamp.modified,

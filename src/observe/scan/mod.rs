@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use super::{Observed, Ran, commits};
 use crate::error::Result;
 use crate::ledger::{
-    CallRecord, Declared, Event, Evidence, FileRecord, Image, ImageId, Manner, Record, Side, Watch,
+    CallRecord, Declared, Event, Evidence, FileRecord, FileState, Image, ImageId, Record, Watch,
+    WriteKind,
 };
 use crate::limits;
 use crate::path::RepoPath;
@@ -20,13 +21,13 @@ use crate::work::snapshot::{Copies, Snapshot};
 use crate::work::{Gap, Moment, Work, Written};
 use verdict::Judge;
 
-fn side(snapshot: &Snapshot, path: &RepoPath) -> Option<Side> {
+fn side(snapshot: &Snapshot, path: &RepoPath) -> Option<FileState> {
     let modified = snapshot
         .files
         .get(path)
         .map(|seen| seen.stamp.modified)
         .unwrap_or_default();
-    Some(Side {
+    Some(FileState {
         image: snapshot.image(path)?,
         head: snapshot.head.commit,
         modified,
@@ -248,9 +249,9 @@ fn credit(
         return Ok(Vec::new());
     };
     let manner = if naming == Some(Naming::Edit) {
-        Manner::Edit
+        WriteKind::Edit
     } else {
-        Manner::Replace
+        WriteKind::Replace
     };
     let gaps = work.gaps(path, &log, evidence, change.before, change.after)?;
     let written = gaps.into_iter().map(|gap| {
@@ -276,7 +277,7 @@ fn head_moved(work: &Work, path: &RepoPath, change: Gap) -> Result<Option<Record
     }
     Ok(match work.uncommitted_by(path, before.head, after.head)? {
         Some(owner) => {
-            Some(Written::new(path, change, &owner, Evidence::Scanned, Manner::Edit).into())
+            Some(Written::new(path, change, &owner, Evidence::Scanned, WriteKind::Edit).into())
         }
         None => (!log.is_empty()).then(|| {
             Record::File(

@@ -2,7 +2,7 @@
 
 use super::super::Ran;
 use crate::error::Result;
-use crate::ledger::{Cause, FileRecord, Image, Record, Removal, Side};
+use crate::ledger::{Cause, FileRecord, FileState, Image, Record, Removal};
 use crate::session::Owner;
 use crate::work::snapshot::Snapshot;
 use crate::work::{Loss, Work};
@@ -56,8 +56,8 @@ pub fn removals(
             });
         }
         let (before, after) = (
-            Side { image, ..now },
-            Side {
+            FileState { image, ..now },
+            FileState {
                 image: committed,
                 ..now
             },

@@ -11,7 +11,7 @@ use super::{Replacement, Work};
 use crate::error::Result;
 use crate::git::Content;
 use crate::ledger::{
-    Attempt, Event, FileRecord, History, Image, Manner, OnDisk, Record, Removal, Side,
+    Attempt, Event, FileRecord, FileState, History, Image, OnDisk, Record, Removal, WriteKind,
 };
 use crate::ownership::{Moments, Restored, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -124,7 +124,7 @@ impl Work {
         path: &RepoPath,
         removal: &Removal,
         owner: &Owner,
-        later: &[Side],
+        later: &[FileState],
     ) -> Result<bool> {
         let Some(taking) = self.taking(path, removal) else {
             return Ok(false);
@@ -204,7 +204,7 @@ impl Work {
                 }
             }
             for (owner, replacements) in writes {
-                self.replace(&owner, Manner::Edit, COMMAND, replacements)?;
+                self.replace(&owner, WriteKind::Edit, COMMAND, replacements)?;
             }
             self.append(&records)?;
         }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use gix::objs::Kind;
 
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, FileRecord, Image, Manner, OnDisk, Record, Side};
+use crate::ledger::{Event, Evidence, FileRecord, FileState, Image, OnDisk, Record, WriteKind};
 use crate::observe::declared::may_have_taken_work;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -61,7 +61,7 @@ pub struct Author {
 }
 
 /// `found` as it is recorded: what HEAD has is named by the commit, and needs no copy.
-pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side> {
+pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<FileState> {
     let (side, repo) = (work.side_of(path, found)?, work.repo()?);
     let committed = match (&found.content, repo.entry(side.head, path)?) {
         (Some(content), Some((mode, blob))) => {
@@ -70,7 +70,7 @@ pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side>
         _ => false,
     };
     Ok(if committed {
-        Side {
+        FileState {
             image: Image::at_head(side.head),
             ..side
         }
@@ -79,7 +79,7 @@ pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Side>
     })
 }
 
-fn is_clean(work: &Work, path: &RepoPath, side: Side) -> Result<bool> {
+fn is_clean(work: &Work, path: &RepoPath, side: FileState) -> Result<bool> {
     Ok(match side.image {
         Image::Committed(_) => true,
         Image::Absent => work.repo()?.entry(side.head, path)?.is_none(),
@@ -238,9 +238,9 @@ impl Held {
                 let log = work.log_of(path);
                 let named = author.effects.names(&work.checkout().absolute(path));
                 let manner = if named == Some(Naming::Edit) {
-                    Manner::Edit
+                    WriteKind::Edit
                 } else {
-                    Manner::Replace
+                    WriteKind::Replace
                 };
                 for &(write, end) in &changes[path] {
                     let evidence = if write.sure && author.sure {

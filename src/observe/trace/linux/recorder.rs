@@ -13,7 +13,7 @@ use super::stash::Stash;
 use super::task::Task;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::ledger::{CallRecord, CommandText, Evidence, Manner, OnDisk, Watch};
+use crate::ledger::{CallRecord, CommandText, Evidence, OnDisk, Watch, WriteKind};
 use crate::observe::trace::{Job, Outcome, Touched, Untraced};
 use crate::observe::{Ran, scan};
 use crate::path::RepoPath;
@@ -220,7 +220,7 @@ impl<'a> Recorder<'a> {
                 },
                 it.job.caller.owner(),
             );
-            let mut written = Written::new(&inside, gap, &by, Evidence::Unsure, Manner::Replace);
+            let mut written = Written::new(&inside, gap, &by, Evidence::Unsure, WriteKind::Replace);
             written.write.command = Some(label(&it.job.text));
             work.append(&[written.into()])
         });
