@@ -105,7 +105,7 @@ pub const RELOCATED_BYTES: u64 = 4 << 20;
 pub const LINE_OWNED_BYTES: usize = 16 << 20;
 
 /// For how many removals from one file the owners are remembered, in case the lines are put back.
-pub const GHOST_STEPS: usize = 8;
+pub const TOMBSTONE_STEPS: usize = 8;
 
 /// A command that takes less, alone, is credited with files that it does not name.
 pub const QUICK_COMMAND: Duration = Duration::from_millis(500);

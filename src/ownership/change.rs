@@ -15,14 +15,21 @@ pub enum Author {
         session: SessionId,
         command: String,
     },
+    /// Someone with no other work in the file. Only for the steps that a restore simulates.
+    Outsider(u8),
 }
 
 impl Author {
     pub fn owner(&self) -> Option<&Owner> {
         match self {
             Self::Owner(owner) => Some(owner),
-            Self::Unsure { .. } => None,
+            Self::Unsure { .. } | Self::Outsider(_) => None,
         }
+    }
+
+    /// All unsure changes count as one owner's.
+    pub(super) fn is_same_owner(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Unsure { .. }, Self::Unsure { .. })) || self == other
     }
 }
 
@@ -36,8 +43,6 @@ impl From<Owner> for Author {
 #[derive(Debug, Clone, Copy)]
 pub enum Claimed<'a> {
     Owners(&'a [Owner]),
-    /// Unsure and shared lines.
-    Doubt,
     Everything,
 }
 
@@ -51,7 +56,7 @@ pub(super) type Ids = BTreeSet<ChangeId>;
 pub(super) struct Change {
     author: usize,
     /// Changes from whose lines this one's could not be told for certain.
-    pub blurred_with: Vec<ChangeId>,
+    pub ambiguous_with: Vec<ChangeId>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +85,7 @@ impl Changes {
         });
         let change = Change {
             author,
-            blurred_with: Vec::new(),
+            ambiguous_with: Vec::new(),
         };
         self.all.insert(id, change);
         id
@@ -113,9 +118,8 @@ impl Changes {
         self.author(id) == author
     }
 
-    /// All unsure changes count as one hand's.
-    pub fn same_hand(&self, a: ChangeId, b: ChangeId) -> bool {
-        self.owner(a) == self.owner(b)
+    pub fn same_owner(&self, a: ChangeId, b: ChangeId) -> bool {
+        self.author(a).is_same_owner(self.author(b))
     }
 
     pub fn ids_where(&self, test: impl Fn(&Author) -> bool) -> Ids {
@@ -144,7 +148,7 @@ impl Changes {
         let old = std::mem::take(&mut self.authors);
         let mut places = vec![None; old.len()];
         for change in self.all.values_mut() {
-            change.blurred_with.retain(is_used);
+            change.ambiguous_with.retain(is_used);
             change.author = *places[change.author].get_or_insert_with(|| {
                 self.authors.push(old[change.author].clone());
                 self.authors.len() - 1
@@ -169,14 +173,13 @@ impl Weave {
                 self.changes
                     .ids_where(|author| author.owner().is_some_and(|it| owners.contains(it)))
             }
-            Claimed::Doubt => self.doubtful_changes(),
             Claimed::Everything => self.live_changes().collect(),
         };
         let to = Author::Owner(to);
         for id in ids {
-            let blurred_with = self.changes.get(id).blurred_with.clone();
+            let ambiguous_with = self.changes.get(id).ambiguous_with.clone();
             self.changes.insert(id, &to);
-            self.changes.get_mut(id).blurred_with = blurred_with;
+            self.changes.get_mut(id).ambiguous_with = ambiguous_with;
         }
         self.pack();
     }

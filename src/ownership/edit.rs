@@ -30,7 +30,7 @@ pub(super) struct Editor<'a, 's> {
     /// For each old line its marks from now on; `None` leaves no trace of it.
     fates: Vec<Option<Marks>>,
     /// For each new line the change that adds it; `None` for an unchanged one.
-    births: Vec<Option<ChangeId>>,
+    new_adders: Vec<Option<ChangeId>>,
     /// The changes whose removed lines this write has put back.
     undone: Ids,
 }
@@ -47,11 +47,11 @@ impl<'a, 's> Editor<'a, 's> {
     ) -> Self {
         let (places, old) = align::shown(lines, Marks::on_disk);
         let fates = places.iter().map(|&at| Some(lines[at].marks)).collect();
-        let births = vec![None; new.len()];
+        let new_adders = vec![None; new.len()];
         let back = lines.iter().map(|line| line.marks);
         let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);
         Self {
-            undone: back.filter_map(|marks| marks.ghost()).collect(),
+            undone: back.filter_map(|marks| marks.tombstone_of()).collect(),
             changes,
             kind,
             by,
@@ -62,7 +62,7 @@ impl<'a, 's> Editor<'a, 's> {
             old,
             new,
             fates,
-            births,
+            new_adders,
         }
     }
 
@@ -73,7 +73,7 @@ impl<'a, 's> Editor<'a, 's> {
             self.edit_lock(&hunks, newest);
             return self.interleave(hunks.into_iter().map(|it| (it.old, it.new)));
         }
-        let whose = Vec::from_iter((0..self.old.len()).map(|at| match self.born(at) {
+        let whose = Vec::from_iter((0..self.old.len()).map(|at| match self.adder_of(at) {
             None => Whose::Committed,
             Some(id) if self.changes.is_by(id, self.by) => Whose::Own,
             Some(id) => Whose::Other(id),
@@ -83,12 +83,12 @@ impl<'a, 's> Editor<'a, 's> {
             new: self.new,
             whose: &whose,
         };
-        let blurs = slider.place(&mut hunks);
-        let blurs = Vec::from_iter(
+        let ambiguities = slider.place(&mut hunks);
+        let ambiguities = Vec::from_iter(
             hunks
                 .iter()
                 .cloned()
-                .zip(blurs)
+                .zip(ambiguities)
                 .filter(|it| !it.1.is_empty()),
         );
 
@@ -111,31 +111,31 @@ impl<'a, 's> Editor<'a, 's> {
             .filter(|it| !tied.contains(&it.old.start));
         self.carry_moves(donors, &Vec::from_iter(movable));
         let rewritten = rest.iter().filter(|it| !it.new.is_empty());
-        let rewritten: Ids = rewritten.flat_map(|it| self.borns(&it.old)).collect();
+        let rewritten: Ids = rewritten.flat_map(|it| self.adders_of(&it.old)).collect();
         for group in rest {
             let touches =
                 |hunk: &Hunk| hunk.old.start <= group.old.end && group.old.start <= hunk.old.end;
-            let blur = blurs
+            let ambiguous = ambiguities
                 .iter()
                 .filter(|it| touches(&it.0))
                 .flat_map(|it| &it.1);
-            self.rewrite(group, blur.copied().collect(), &rewritten);
+            self.rewrite(group, ambiguous.copied().collect(), &rewritten);
         }
         self.interleave(groups.into_iter().map(|it| (it.old, it.new)))
     }
 
     /// The change that added an old line, while the line is still there.
-    fn born(&self, old: usize) -> Option<ChangeId> {
-        self.fates.get(old).copied().flatten()?.born
+    fn adder_of(&self, old: usize) -> Option<ChangeId> {
+        self.fates.get(old).copied().flatten()?.adder
     }
 
-    fn borns(&self, old: &Range<usize>) -> impl Iterator<Item = ChangeId> {
-        old.clone().filter_map(|at| self.born(at))
+    fn adders_of(&self, old: &Range<usize>) -> impl Iterator<Item = ChangeId> {
+        old.clone().filter_map(|at| self.adder_of(at))
     }
 
-    fn kill(&mut self, old: usize, by: ChangeId) {
+    fn remove(&mut self, old: usize, by: ChangeId) {
         if let Some(marks) = &mut self.fates[old] {
-            marks.died = Some(by);
+            marks.remover = Some(by);
         }
     }
 
@@ -153,13 +153,13 @@ impl<'a, 's> Editor<'a, 's> {
         let id = own.unwrap_or_else(|| self.changes.add(self.by));
         for hunk in hunks {
             for at in hunk.old.clone() {
-                self.events.rewritten.extend(self.born(at));
-                match self.born(at) == Some(id) {
+                self.events.rewritten.extend(self.adder_of(at));
+                match self.adder_of(at) == Some(id) {
                     true => self.fates[at] = None,
-                    false => self.kill(at, id),
+                    false => self.remove(at, id),
                 }
             }
-            self.births[hunk.new.clone()].fill(Some(id));
+            self.new_adders[hunk.new.clone()].fill(Some(id));
         }
     }
 
@@ -181,12 +181,12 @@ impl<'a, 's> Editor<'a, 's> {
                 && token::indent(self.old[it.old.start]) != token::indent(self.new[it.new.start])
         };
         let leads = |it: &Group| {
-            self.borns(&it.old).next().is_none()
+            self.adders_of(&it.old).next().is_none()
                 && (shifted(it) || it.likeness == Likeness::Unlike && !it.new.is_empty())
         };
         if self.kind == Kind::Indented && groups.iter().any(leads) {
             for group in groups {
-                if shifted(group) && self.borns(&group.old).next().is_some() {
+                if shifted(group) && self.adders_of(&group.old).next().is_some() {
                     group.likeness = Likeness::Similar;
                 }
             }
@@ -223,7 +223,7 @@ impl<'a, 's> Editor<'a, 's> {
     /// Settles the groups that are only formatting, and gives the others.
     fn reformat<'g>(&mut self, groups: &'g [Group]) -> Vec<&'g Group> {
         let formats = || groups.iter().filter(|it| it.likeness == Likeness::Format);
-        let touched: Ids = formats().flat_map(|it| self.borns(&it.old)).collect();
+        let touched: Ids = formats().flat_map(|it| self.adders_of(&it.old)).collect();
         let tidying = groups.iter().filter(|it| it.likeness != Likeness::Unlike);
         let depth = |it: &Group| {
             Depth::of(&self.new[it.new.clone()]) - Depth::of(&self.old[it.old.clone()])
@@ -233,7 +233,7 @@ impl<'a, 's> Editor<'a, 's> {
             .size()
             == 0;
         let hosts = Vec::from_iter(groups.iter().map(|group| match group.likeness {
-            Likeness::Format => self.borns(&group.old).max(),
+            Likeness::Format => self.adders_of(&group.old).max(),
             Likeness::Filler => self.host_of_filler(group, &touched, balanced),
             _ => None,
         }));
@@ -258,7 +258,7 @@ impl<'a, 's> Editor<'a, 's> {
 
         let is_hooks = |group: &Group| {
             formatter.is_some()
-                && self.borns(&group.old).next().is_none()
+                && self.adders_of(&group.old).next().is_none()
                 && !serves_new_code(group)
         };
         let by_hook = Vec::from_iter(groups.iter().map(is_hooks));
@@ -279,21 +279,21 @@ impl<'a, 's> Editor<'a, 's> {
             // Where two owners' lines are joined, the earlier one's stay under the result.
             for at in group.old.clone() {
                 let passes = |&from: &ChangeId| {
-                    self.changes.same_hand(from, id) || token::is_blank(self.old[at])
+                    self.changes.same_owner(from, id) || token::is_blank(self.old[at])
                 };
-                match self.born(at).filter(passes) {
+                match self.adder_of(at).filter(passes) {
                     Some(from) => self.pass(at, from, id),
-                    None => self.kill(at, id),
+                    None => self.remove(at, id),
                 }
             }
-            self.births[group.new.clone()].fill(Some(id));
+            self.new_adders[group.new.clone()].fill(Some(id));
         }
         rest
     }
 
     /// The change to which blank lines or lone braces belong, when a formatter brought or took them.
     fn host_of_filler(&self, group: &Group, reformatted: &Ids, balanced: bool) -> Option<ChangeId> {
-        if self.borns(&group.old).count() < group.old.len() {
+        if self.adders_of(&group.old).count() < group.old.len() {
             return None;
         }
         let lines = || {
@@ -301,9 +301,13 @@ impl<'a, 's> Editor<'a, 's> {
                 .iter()
                 .chain(&self.new[group.new.clone()])
         };
-        let inside = self.borns(&group.old).max();
-        let before = group.old.start.checked_sub(1).and_then(|at| self.born(at));
-        let after = self.born(group.old.end);
+        let inside = self.adders_of(&group.old).max();
+        let before = group
+            .old
+            .start
+            .checked_sub(1)
+            .and_then(|at| self.adder_of(at));
+        let after = self.adder_of(group.old.end);
         let was_reformatted = |id: &ChangeId| reformatted.contains(id);
         if lines().all(|line| token::is_blank(line)) {
             let around = before.filter(|_| before == after);
@@ -323,7 +327,7 @@ impl<'a, 's> Editor<'a, 's> {
     fn carry_moves(&mut self, mut donors: Donors<'a>, groups: &[&Group]) {
         let leaving = || groups.iter().flat_map(|it| it.old.clone());
         for at in leaving() {
-            if let Some(id) = self.born(at) {
+            if let Some(id) = self.adder_of(at) {
                 donors.add_leaving(self.old[at], id, at);
             }
         }
@@ -332,24 +336,29 @@ impl<'a, 's> Editor<'a, 's> {
         let arriving = Vec::from_iter(arriving.filter(|it| !it.is_empty()));
         let leaving = Vec::from_iter(leaving().map(|at| self.old[at]));
         for moved in donors.find(self.new, &arriving, &leaving) {
-            self.births[moved.new] = Some(moved.change);
+            self.new_adders[moved.new] = Some(moved.change);
             match moved.source {
                 Source::Here(at) => self.fates[at] = None,
-                Source::Ghost => drop(self.events.returned.insert(moved.change)),
+                Source::Tombstone => drop(self.events.returned.insert(moved.change)),
                 Source::Carried => {}
             }
         }
     }
 
     /// A real edit. `rewritten` are the changes some of whose lines this write replaces.
-    fn rewrite(&mut self, group: &Group, mut blur: Ids, rewritten: &Ids) {
-        let written = Vec::from_iter(group.new.clone().filter(|&at| self.births[at].is_none()));
+    fn rewrite(&mut self, group: &Group, mut ambiguous: Ids, rewritten: &Ids) {
+        let written = Vec::from_iter(
+            group
+                .new
+                .clone()
+                .filter(|&at| self.new_adders[at].is_none()),
+        );
         let real = group
             .old
             .clone()
             .filter(|&at| !token::is_blank(self.old[at]));
-        let earlier: Ids = real.filter_map(|at| self.born(at)).collect();
-        let own = earlier.iter().all(|&id| self.changes.is_by(id, self.by)) && blur.is_empty();
+        let earlier: Ids = real.filter_map(|at| self.adder_of(at)).collect();
+        let own = earlier.iter().all(|&id| self.changes.is_by(id, self.by)) && ambiguous.is_empty();
         // An edit of one's own lines is no new change, so it stays as early as they were.
         let id = earlier.last().copied().filter(|_| own);
         let id = id.unwrap_or_else(|| self.changes.add(self.by));
@@ -358,26 +367,26 @@ impl<'a, 's> Editor<'a, 's> {
             .any(|&from| !self.step.inherits(self.changes.author(from)));
 
         for at in group.old.clone() {
-            let Some(from) = self.born(at) else {
-                self.kill(at, id);
+            let Some(from) = self.adder_of(at) else {
+                self.remove(at, id);
                 continue;
             };
             let inherits = self.step.inherits(self.changes.author(from));
-            // With the line that it replaced back, a line would be committed as that one's double.
+            // This write brings back the line that `from` replaced. Were `from`'s line kept under
+            // the edit, its owner would commit both.
             let reverted =
                 !inherits && group.likeness == Likeness::Unlike && self.undone.contains(&from);
             let replaced =
                 !reverted && (!written.is_empty() || !inherits && rewritten.contains(&from));
-            if !blur.is_empty() && written.is_empty() {
-                self.kill(at, id);
+            if !ambiguous.is_empty() && written.is_empty() {
+                self.remove(at, id);
             } else if earlier.is_empty() || own && !self.changes.is_by(from, self.by) {
                 // Only a blank line, which ties no changes together.
-
                 self.pass(at, from, id);
             } else if !replaced {
                 self.fates[at] = Some(Marks {
                     lost: Some(Lost::Line),
-                    ..Marks::born(from)
+                    ..Marks::added(from)
                 });
                 self.events.heirs.push(Heir { from, to: id });
                 self.events.taken.insert(from);
@@ -387,7 +396,7 @@ impl<'a, 's> Editor<'a, 's> {
                     self.events.dropped.insert(from);
                 }
             } else {
-                self.kill(at, id);
+                self.remove(at, id);
                 match group.likeness == Likeness::Similar {
                     true => self.events.rewritten.insert(from),
                     false => self.events.taken.insert(from),
@@ -397,14 +406,14 @@ impl<'a, 's> Editor<'a, 's> {
         // New lines that are built around moved ones do not stand without them.
         if let [first, .., last] = written[..] {
             let nested = (first..last).filter(|&at| !token::indent(self.new[at]).is_empty());
-            blur.extend(nested.filter_map(|at| self.births[at]));
+            ambiguous.extend(nested.filter_map(|at| self.new_adders[at]));
         }
         self.changes
             .get_mut(id)
-            .blurred_with
-            .extend(blur.range(..id));
+            .ambiguous_with
+            .extend(ambiguous.range(..id));
         for at in written {
-            self.births[at] = Some(id);
+            self.new_adders[at] = Some(id);
         }
     }
 
@@ -432,7 +441,7 @@ impl<'a, 's> Editor<'a, 's> {
                 &mut all,
             );
             all.extend(new.filter_map(|at| {
-                let marks = Marks::born(self.births[at]?);
+                let marks = Marks::added(self.new_adders[at]?);
                 Some(Line {
                     text: self.new[at],
                     marks,

@@ -5,9 +5,26 @@ use super::change::{Author, ChangeId, Ids};
 use super::run::{self, Line, Marks};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::Events;
-use super::version::{Body, Side};
+use super::version::{Body, Parts};
 use super::{Version, Weave};
 use crate::session::Owner;
+
+/// What it is worth to find a line of the weave in the new HEAD, where equal lines compete.
+///
+/// An unchanged line counts double, since missing it leaves a difference that nobody made. The
+/// small steps around 100 only break ties: whoever moved HEAD commits their own work, not others'.
+mod worth {
+    pub const UNCHANGED: u32 = 200;
+    /// To find it is to leave the other's removal uncommitted.
+    pub const REMOVED_BY_OTHER: u32 = 104;
+    pub const ADDED_BY_MOVER: u32 = 102;
+    pub const ADDED_BY_OTHER: u32 = 100;
+    /// To find it is to say that the mover left their own removal out.
+    pub const REMOVED_BY_MOVER: u32 = 98;
+    pub const OVERWRITTEN: u32 = 96;
+    /// Two of these count for less than any line that is still someone's work.
+    pub const TOMBSTONE: u32 = 40;
+}
 
 impl Weave {
     /// Follows HEAD if it is now the disk as it was, or what one owner's commit would be.
@@ -17,7 +34,7 @@ impl Weave {
         by: &Owner,
         events: &mut Events,
     ) -> bool {
-        let head = Side::of(version);
+        let head = Parts::of(version);
         let is_disk = head.body == self.body.disk
             && (head.body == Body::Absent || head.executable == self.executable.disk)
             && (head.body != Body::Text || run::spell(&self.runs, Marks::on_disk, &head.text));
@@ -44,7 +61,7 @@ impl Weave {
         self.runs.retain_mut(|run| {
             let is_committed = |id: ChangeId| ids.contains(&id);
             if run.marks.added_by().is_some_and(is_committed) {
-                run.marks.born = None;
+                run.marks.adder = None;
             }
             !run.marks.removed_by().is_some_and(is_committed)
         });
@@ -62,7 +79,7 @@ impl Weave {
     /// `by` owns what the move leaves uncommitted, unless `writer` just made that difference.
     pub(super) fn move_head(
         &mut self,
-        head: &Side<'_>,
+        head: &Parts<'_>,
         by: &Author,
         writer: &Author,
         events: &mut Events,
@@ -84,26 +101,15 @@ impl Weave {
         let (window, target) = run::window(&mut self.runs, Marks::in_head, text);
         let lines = run::lines(&self.runs[window.clone()]);
         let is_movers = |id| self.changes.is_by(id, by);
-        // Best is what leaves no difference unexplained, and then what commits the mover's work.
         let found = align(&lines, Marks::in_head, &target, |marks| {
-            match (marks.born, marks.died) {
-                _ if marks.is_lost() => 40,
-                (None, None) => 200,
-                (None, Some(id)) => {
-                    if is_movers(id) {
-                        98
-                    } else {
-                        104
-                    }
-                }
-                (Some(id), None) => {
-                    if is_movers(id) {
-                        102
-                    } else {
-                        100
-                    }
-                }
-                (Some(_), Some(_)) => 96,
+            match (marks.adder, marks.remover) {
+                _ if marks.is_lost() => worth::TOMBSTONE,
+                (None, None) => worth::UNCHANGED,
+                (None, Some(id)) if is_movers(id) => worth::REMOVED_BY_MOVER,
+                (None, Some(_)) => worth::REMOVED_BY_OTHER,
+                (Some(id), None) if is_movers(id) => worth::ADDED_BY_MOVER,
+                (Some(_), None) => worth::ADDED_BY_OTHER,
+                (Some(_), Some(_)) => worth::OVERWRITTEN,
             }
         });
 
@@ -136,13 +142,13 @@ impl Weave {
                     .extend(gone.drain(..).filter(|id| Some(*id) != heir));
             }
             for &text in arrived {
-                let died = heir.or_else(|| {
+                let remover = heir.or_else(|| {
                     Some(*uncommitted.get_or_insert_with(|| self.changes.add_oldest(by)))
                 });
                 after.push(Line {
                     text,
                     marks: Marks {
-                        died,
+                        remover,
                         ..Marks::KEPT
                     },
                 });
@@ -155,15 +161,15 @@ impl Weave {
             let author = if just_taken { writer } else { by };
             if here.is_some() {
                 (next, uncommitted) = (next + 1, None);
-                landed.extend(marks.born.take());
+                landed.extend(marks.adder.take());
                 if marks.is_lost() {
-                    (marks.died, marks.lost) = (Some(self.changes.add(author)), None);
+                    (marks.remover, marks.lost) = (Some(self.changes.add(author)), None);
                 }
             } else if leaves_head {
                 let id = *uncommitted.get_or_insert_with(|| self.changes.add_oldest(author));
-                marks = Marks::born(id);
+                marks = Marks::added(id);
             } else if marks.in_head() {
-                gone.extend(marks.died);
+                gone.extend(marks.remover);
                 continue;
             }
             after.push(Line { text, marks });
@@ -182,9 +188,11 @@ impl Weave {
             }
             let mut under = Ids::new();
             for run in &mut self.runs {
-                if run.marks.is_buried() && run.marks.died.is_some_and(|id| landed.contains(&id)) {
-                    under.extend(run.marks.born);
-                    run.marks.died = None;
+                if run.marks.is_overwritten()
+                    && run.marks.remover.is_some_and(|id| landed.contains(&id))
+                {
+                    under.extend(run.marks.adder);
+                    run.marks.remover = None;
                     run.marks.lose(run::Lost::Line);
                 }
             }

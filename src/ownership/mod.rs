@@ -21,13 +21,13 @@ mod run;
 mod select;
 mod settle;
 mod slide;
-mod slot;
 mod step;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod token;
 mod version;
+mod whole_file;
 mod write;
 
 use serde::{Deserialize, Serialize};
@@ -43,24 +43,26 @@ use crate::path::RepoPath;
 use change::Changes;
 use kind::Kind;
 use run::{Marks, Run};
-use slot::Slot;
-use version::{Body, Side};
+use version::{Body, Parts};
+use whole_file::WholeFileValue;
 
 /// One file's uncommitted work, with its owners. Contents are in git's clean form.
+///
+/// The name is SCCS's, for one sequence that interleaves the lines of all versions.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Weave {
     kind: Kind,
     /// While the disk holds no text, these show HEAD's, and `body` alone tells what happened.
     runs: Vec<Run>,
-    body: Slot<Body>,
-    executable: Slot<bool>,
+    body: WholeFileValue<Body>,
+    executable: WholeFileValue<bool>,
     changes: Changes,
 }
 
 impl Weave {
     /// A file that is on disk as it is in HEAD.
     pub fn new(path: &RepoPath, head: &Version) -> Self {
-        let head = Side::of(head);
+        let head = Parts::of(head);
         let run = Run {
             text: head.text.into_owned().into(),
             marks: Marks::KEPT,
@@ -68,8 +70,8 @@ impl Weave {
         Self {
             kind: Kind::of(path),
             runs: Vec::from_iter((!run.text.is_empty()).then_some(run)),
-            body: Slot::new(head.body),
-            executable: Slot::new(head.executable),
+            body: WholeFileValue::new(head.body),
+            executable: WholeFileValue::new(head.executable),
             changes: Changes::default(),
         }
     }
@@ -81,7 +83,7 @@ impl Weave {
 
     /// Whether work that was taken away is remembered, in case it is put back.
     pub fn has_ghosts(&self) -> bool {
-        self.ghost_changes().next().is_some()
+        self.tombstone_changes().next().is_some()
     }
 
     /// Stops remembering this owner's removed work, so that whoever writes the same again owns it.
@@ -90,7 +92,7 @@ impl Weave {
         let ids = self
             .changes
             .ids_where(|author| author.owner() == Some(owner));
-        self.drop_ghosts(|id, _| ids.contains(&id));
+        self.drop_tombstones(|id, _| ids.contains(&id));
         self.pack();
     }
 
@@ -100,12 +102,12 @@ impl Weave {
         lines.chain(self.body.by.iter().chain(&self.executable.by).copied())
     }
 
-    fn ghost_changes(&self) -> impl Iterator<Item = change::ChangeId> {
-        let lines = self.runs.iter().filter_map(|run| run.marks.ghost());
+    fn tombstone_changes(&self) -> impl Iterator<Item = change::ChangeId> {
+        let lines = self.runs.iter().filter_map(|run| run.marks.tombstone_of());
         lines.chain(
             self.body
-                .ghost_changes()
-                .chain(self.executable.ghost_changes()),
+                .tombstone_changes()
+                .chain(self.executable.tombstone_changes()),
         )
     }
 }

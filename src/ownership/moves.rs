@@ -19,7 +19,7 @@ const MOST_TRIES: usize = 8;
 pub(super) enum Source {
     /// The line at this position, which the step takes from its place.
     Here(usize),
-    Ghost,
+    Tombstone,
     Carried,
 }
 
@@ -72,14 +72,14 @@ impl<'a> Donors<'a> {
         self.add(text, change, Source::Here(at), continues);
     }
 
-    pub fn add_ghosts(&mut self, weave: impl Iterator<Item = (&'a [u8], Marks)>) {
+    pub fn add_tombstones(&mut self, weave: impl Iterator<Item = (&'a [u8], Marks)>) {
         let mut continues = false;
         for (text, marks) in weave {
             let change = marks
-                .born
-                .filter(|_| marks.is_lost() && marks.died.is_none());
+                .adder
+                .filter(|_| marks.is_lost() && marks.remover.is_none());
             if let Some(change) = change {
-                self.add(text, change, Source::Ghost, continues);
+                self.add(text, change, Source::Tombstone, continues);
             }
             continues = change.is_some();
         }
@@ -87,11 +87,11 @@ impl<'a> Donors<'a> {
 
     pub fn add_carried(&mut self, runs: &'a [Run], ids: &BTreeMap<ChangeId, ChangeId>) {
         let mut continues = false;
-        for run in runs.iter().filter(|run| run.marks.died.is_none()) {
-            if let Some(id) = run.marks.born {
+        for run in runs.iter().filter(|run| run.marks.remover.is_none()) {
+            if let Some(id) = run.marks.adder {
                 self.add(&run.text, ids[&id], Source::Carried, continues);
             }
-            continues = run.marks.born.is_some();
+            continues = run.marks.adder.is_some();
         }
     }
 
@@ -140,7 +140,7 @@ impl<'a> Donors<'a> {
                                 || only_reordered
                                 || whole && token::indent(lines[at]).is_empty()
                         }
-                        Source::Ghost => {
+                        Source::Tombstone => {
                             alone && (distinct || whole) || whole && distinct && block.len() > 1
                         }
                     }

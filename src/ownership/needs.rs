@@ -16,7 +16,7 @@ pub(super) struct Need {
     pub of: ChangeId,
     pub on: ChangeId,
     /// The two could not be told apart for certain, but each can stand alone.
-    pub is_blur: bool,
+    pub is_ambiguity: bool,
 }
 
 /// `seeds` and all that can be reached from them along `edges`.
@@ -40,22 +40,22 @@ pub(super) fn reach(seeds: Ids, edges: impl Iterator<Item = (ChangeId, ChangeId)
 impl Weave {
     /// Empty when all the work is one owner's, since then nothing can be split.
     pub(super) fn needs(&self) -> Vec<Need> {
-        if !self.has_several_hands() {
+        if !self.has_several_owners() {
             return Vec::new();
         }
         let live: Ids = self.live_changes().collect();
         let mut needs = Vec::new();
         for &of in &live {
-            let blurred = self
+            let ambiguous = self
                 .changes
                 .get(of)
-                .blurred_with
+                .ambiguous_with
                 .iter()
                 .filter(|id| live.contains(id));
-            needs.extend(blurred.map(|&on| Need {
+            needs.extend(ambiguous.map(|&on| Need {
                 of,
                 on,
-                is_blur: true,
+                is_ambiguity: true,
             }));
         }
         let mut need = |of, on| {
@@ -63,7 +63,7 @@ impl Weave {
                 needs.push(Need {
                     of,
                     on,
-                    is_blur: false,
+                    is_ambiguity: false,
                 });
             }
         };
@@ -76,8 +76,8 @@ impl Weave {
                 }
             }
         }
-        for run in self.runs.iter().filter(|run| run.marks.is_buried()) {
-            if let (Some(on), Some(of)) = (run.marks.born, run.marks.died) {
+        for run in self.runs.iter().filter(|run| run.marks.is_overwritten()) {
+            if let (Some(on), Some(of)) = (run.marks.adder, run.marks.remover) {
                 need(of, on);
             }
         }
@@ -114,22 +114,11 @@ impl Weave {
     pub(super) fn shared_changes(&self, needs: &[Need]) -> Ids {
         let across = needs
             .iter()
-            .filter(|it| !self.changes.same_hand(it.of, it.on));
+            .filter(|it| !self.changes.same_owner(it.of, it.on));
         reach(
             across.map(|it| it.of).collect(),
             needs.iter().map(|it| (it.on, it.of)),
         )
-    }
-
-    /// Unsure and shared changes, and those of which only rewritten lines are left.
-    pub(super) fn doubtful_changes(&self) -> Ids {
-        let mut doubtful = self.shared_changes(&self.needs());
-        doubtful.extend(
-            self.live_changes()
-                .filter(|&id| self.changes.owner(id).is_none()),
-        );
-        doubtful.extend(self.rewritten_away());
-        doubtful
     }
 
     /// Changes that added lines, none of which is on disk any more.
@@ -144,7 +133,8 @@ impl Weave {
         let (showing, mut gone) = (adding(true), adding(false));
         gone.retain(|id| !showing.contains(id));
         if !gone.is_empty() {
-            let has_lines = |id: ChangeId| showing.iter().any(|&it| self.changes.same_hand(it, id));
+            let has_lines =
+                |id: ChangeId| showing.iter().any(|&it| self.changes.same_owner(it, id));
             gone.extend(self.body.by.iter().filter(|&&id| !has_lines(id)));
         }
         gone

@@ -11,11 +11,23 @@ use super::run::{Line, Lost, Marks};
 use super::step::Events;
 use super::token::{DISTINCT, word_bytes};
 
+/// What it is worth to find a line of the weave in the new text, where equal lines compete.
+///
+/// A line that stays outweighs two that come back. The steps of 1 only break ties, in favour of a
+/// line with no tombstone.
+mod worth {
+    pub const ON_DISK: u32 = 300;
+    /// Its removal was undone, and may be done again.
+    pub const ON_DISK_AGAIN: u32 = 299;
+    pub const REMOVED: u32 = 101;
+    pub const TOMBSTONE: u32 = 100;
+}
+
 /// What one step took from one change.
 type Loss = (ChangeId, u64);
 
 fn loss(marks: &Marks) -> Option<Loss> {
-    Some((marks.ghost()?, marks.lost_in))
+    Some((marks.tombstone_of()?, marks.lost_in))
 }
 
 /// How well the new text agrees with undoing, or redoing, one change.
@@ -55,10 +67,10 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
         return;
     }
     let found = align(lines, Marks::on_disk, new, |marks| match marks.lost {
-        None if marks.on_disk() => 300,
-        _ if marks.on_disk() => 299,
-        None => 101,
-        _ => 100,
+        None if marks.on_disk() => worth::ON_DISK,
+        _ if marks.on_disk() => worth::ON_DISK_AGAIN,
+        None => worth::REMOVED,
+        _ => worth::TOMBSTONE,
     });
     let among_new = among_new(lines, &found, new.len());
 
@@ -74,7 +86,7 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
                 .count(is_there, word_bytes(text), among_new[at]);
         }
         let (agrees, words) = match marks.lost {
-            Some(Lost::Line) if is_there || marks.died.is_none() => (is_there, word_bytes(text)),
+            Some(Lost::Line) if is_there || marks.remover.is_none() => (is_there, word_bytes(text)),
             Some(Lost::Removal(_)) if is_there || marks.on_disk() => (!is_there, 0),
             _ => continue,
         };
@@ -87,23 +99,23 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
         false => !it.among_new && it.words >= DISTINCT,
     });
     let mut redone: BTreeSet<Loss> = redone.filter_map(|(&id, _)| id).collect();
-    revive_buried(lines, &found, &mut redone);
+    revive_overwritten(lines, &found, &mut redone);
 
     for (at, Line { marks, .. }) in lines.iter_mut().enumerate() {
         let is_there = found[at].is_some();
         let is_redone = loss(marks).is_some_and(|id| redone.contains(&id));
         match (marks.lost, marks.removed_by()) {
             (Some(Lost::Line), _) if is_redone && is_there => {
-                (marks.lost, marks.died) = (None, None)
+                (marks.lost, marks.remover) = (None, None)
             }
             (Some(Lost::Removal(id)), _) if is_redone && !is_there => {
-                (marks.lost, marks.died) = (None, Some(id))
+                (marks.lost, marks.remover) = (None, Some(id))
             }
             (_, Some(id)) if is_there => {
                 let it = undo[&id];
                 let whole = it.is_whole() && (it.words > 0 || !it.among_new);
                 if whole || kind != Kind::Lock && !among_new[at] && it.words > 0 {
-                    marks.died = None;
+                    marks.remover = None;
                     marks.lose(Lost::Removal(id));
                     events.taken.insert(id);
                 }
@@ -114,14 +126,18 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
 }
 
 /// A rewrite that is back brings back the earlier lines under it, and so on down.
-fn revive_buried(lines: &mut [Line<'_>], found: &[Option<usize>], redone: &mut BTreeSet<Loss>) {
-    let buried = |at: usize, marks: &Marks| {
+fn revive_overwritten(
+    lines: &mut [Line<'_>],
+    found: &[Option<usize>],
+    redone: &mut BTreeSet<Loss>,
+) {
+    let overwritten = |at: usize, marks: &Marks| {
         marks
-            .died
+            .remover
             .filter(|_| marks.is_lost() && found[at].is_none())
     };
     let mut order: Vec<(ChangeId, usize)> = (lines.iter().enumerate())
-        .filter_map(|(at, line)| Some((buried(at, &line.marks)?, at)))
+        .filter_map(|(at, line)| Some((overwritten(at, &line.marks)?, at)))
         .collect();
     order.sort_unstable();
     for (rewrite, at) in order.into_iter().rev() {

@@ -1,7 +1,7 @@
 //! Merges removed work into the file as it is now.
 //!
 //! The weave from before the removal is taken through the removal and on to the present, which
-//! leaves the work as ghosts in the right places. Unlike in git's merge, lines that were added
+//! leaves the work as tombstones in the right places. Unlike in git's merge, lines that were added
 //! side by side do not conflict. Nothing that was written since is ever dropped.
 
 use bstr::ByteSlice;
@@ -16,10 +16,14 @@ use super::step::Step;
 use super::version::Body;
 use super::{Version, Weave, token};
 use crate::git::Mode;
-use crate::session::{Owner, SessionId};
+use crate::session::Owner;
 
-/// The number of the first step that takes work from a weave with no ghosts.
+/// The number of the first step that takes work from a weave with no tombstones.
 const REMOVAL: u64 = 1;
+
+/// The authors of the two simulated steps, so that neither is taken for an owner's own edit.
+const REMOVER: Author = Author::Outsider(0);
+const LATER_WRITER: Author = Author::Outsider(1);
 
 /// The file at the moments that a restore is worked out from.
 #[derive(Clone, Copy)]
@@ -54,7 +58,7 @@ impl Weave {
         let needs = self.needs();
         let needs = needs
             .iter()
-            .filter(|it| !it.is_blur)
+            .filter(|it| !it.is_ambiguity)
             .map(|it| (it.of, it.on));
         let wanted = reach(self.live_changes().filter(is_wanted).collect(), needs);
         let done = |version: &Version, complete| Restored {
@@ -105,31 +109,28 @@ impl Weave {
         after: &Version,
         now: &Version,
     ) -> Option<Restored> {
-        // No session has an id with a NUL, so neither step is taken for an owner's own.
-        let stranger = |name| SessionId::new(name).ok().map(|id| Author::Owner(id.into()));
         let mut weave = self.clone();
-        weave.drop_ghosts(|_, _| true);
-        let remover = stranger("\0remover")?;
-        let (_, mut contested) = weave.take_step(Step::new(head, after, remover.clone()));
-        contested.extend(weave.unbury(&remover));
+        weave.drop_tombstones(|_, _| true);
+        let (_, mut contested) = weave.take_step(Step::new(head, after, REMOVER));
+        contested.extend(weave.tombstone_overwritten());
         if !weave.has_ghosts() {
             return Some(Restored {
                 version: now.clone(),
                 complete: true,
             });
         }
-        weave.take_step(Step::new(head, now, stranger("\0later")?));
+        weave.take_step(Step::new(head, now, LATER_WRITER));
 
         // The change whose work in this run the removal took.
         let taken = |Run { marks, .. }: &Run| {
             marks
-                .ghost()
+                .tombstone_of()
                 .filter(|id| marks.lost_in == REMOVAL && wanted.contains(id))
         };
         let missing: Ids = weave.runs.iter().filter_map(taken).collect();
         let is_new_file = !self.body.by.is_empty();
         let is_old =
-            |marks: &Marks| marks.on_disk() && marks.born.is_some_and(|id| wanted.contains(&id));
+            |marks: &Marks| marks.on_disk() && marks.adder.is_some_and(|id| wanted.contains(&id));
         let newer = run::length(&weave.runs, Marks::on_disk) > 0
             && !weave.runs.iter().any(|run| is_old(&run.marks));
         let as_head = run::length(&weave.runs, |marks| marks.changes().next().is_some()) == 0;
@@ -153,9 +154,9 @@ impl Weave {
             .zip(revived)
             .filter(|it| it.1.is_some())
         {
-            marks.died = match marks.lost.take() {
+            marks.remover = match marks.lost.take() {
                 Some(Lost::Removal(_)) => id,
-                _ => marks.died.filter(|id| reviving.contains(id)),
+                _ => marks.remover.filter(|id| reviving.contains(id)),
             };
         }
 
@@ -178,24 +179,31 @@ impl Weave {
         })
     }
 
-    /// Makes ghosts of the lines that `remover` replaced. Gives the changes that had themselves
+    /// Makes tombstones of the lines that the removal replaced. Gives the changes that had themselves
     /// replaced committed lines there, so that two versions of those lines now compete.
-    fn unbury(&mut self, remover: &Author) -> Ids {
+    fn tombstone_overwritten(&mut self) -> Ids {
         let runs = || self.runs.iter();
         let writing: Ids = runs()
             .filter(|run| token::has_words(&run.text))
-            .filter_map(|run| run.marks.born)
+            .filter_map(|run| run.marks.adder)
             .collect();
         let replacing: Ids = runs()
             .filter(|run| run.marks.in_head())
-            .filter_map(|run| run.marks.died)
+            .filter_map(|run| run.marks.remover)
             .collect();
         let mut contested = Ids::new();
-        for Run { marks, .. } in self.runs.iter_mut().filter(|run| run.marks.is_buried()) {
-            if let Some(by) = marks.died.take_if(|id| self.changes.is_by(*id, remover)) {
+        for Run { marks, .. } in self
+            .runs
+            .iter_mut()
+            .filter(|run| run.marks.is_overwritten())
+        {
+            if let Some(by) = marks
+                .remover
+                .take_if(|id| self.changes.is_by(*id, &REMOVER))
+            {
                 contested.extend(
                     marks
-                        .born
+                        .adder
                         .filter(|id| writing.contains(&by) && replacing.contains(id)),
                 );
                 (marks.lost, marks.lost_in) = (Some(Lost::Line), REMOVAL);
@@ -211,17 +219,18 @@ impl Weave {
         taken: &impl Fn(&Run) -> Option<super::change::ChangeId>,
         old: &Ids,
     ) -> (Ids, Ids) {
-        let is_newer =
-            |run: &&Run| run.marks.on_disk() && run.marks.born.is_some_and(|id| !old.contains(&id));
+        let is_newer = |run: &&Run| {
+            run.marks.on_disk() && run.marks.adder.is_some_and(|id| !old.contains(&id))
+        };
         let adding: Ids = self
             .runs
             .iter()
             .filter(is_newer)
-            .filter_map(|run| run.marks.born)
+            .filter_map(|run| run.marks.adder)
             .collect();
         let replacing = self.runs.iter().filter(|run| run.marks.in_head());
         let replacing: Ids = replacing
-            .filter_map(|run| run.marks.ghost().or(run.marks.died))
+            .filter_map(|run| run.marks.tombstone_of().or(run.marks.remover))
             .collect();
         let (mut present, mut absent, mut blocked) = (Ids::new(), Ids::new(), Ids::new());
         for hunk in self.runs.split(|run| run.marks == Marks::KEPT) {

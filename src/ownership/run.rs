@@ -14,14 +14,15 @@ const CONTEXT_LINES: usize = 48;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Marks {
     /// The change that added the line. `None` for a line of HEAD.
-    pub born: Option<ChangeId>,
-    pub died: Option<ChangeId>,
+    pub adder: Option<ChangeId>,
+    /// The change that removed the line.
+    pub remover: Option<ChangeId>,
     pub lost: Option<Lost>,
     /// Counts the steps that took work away. 0 until the step that took this has ended.
     pub lost_in: u64,
 }
 
-/// A ghost: work that was taken away, kept in its place so that it can be recognised.
+/// A tombstone: work that was taken away, kept in its place so that it can be recognised.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Lost {
     /// The added line itself.
@@ -32,15 +33,15 @@ pub(super) enum Lost {
 
 impl Marks {
     pub const KEPT: Self = Self {
-        born: None,
-        died: None,
+        adder: None,
+        remover: None,
         lost: None,
         lost_in: 0,
     };
 
-    pub fn born(id: ChangeId) -> Self {
+    pub fn added(id: ChangeId) -> Self {
         Self {
-            born: Some(id),
+            adder: Some(id),
             ..Self::KEPT
         }
     }
@@ -50,15 +51,15 @@ impl Marks {
     }
 
     pub fn in_head(&self) -> bool {
-        self.born.is_none()
+        self.adder.is_none()
     }
 
     pub fn on_disk(&self) -> bool {
-        self.died.is_none() && !self.is_lost()
+        self.remover.is_none() && !self.is_lost()
     }
 
     pub fn is_kept(&self) -> bool {
-        self.born.is_none() && self.died.is_none()
+        self.adder.is_none() && self.remover.is_none()
     }
 
     pub fn is_lost(&self) -> bool {
@@ -66,17 +67,17 @@ impl Marks {
     }
 
     /// Added by one change and rewritten by a later one: the first writer can still commit it.
-    pub fn is_buried(&self) -> bool {
-        self.born.is_some() && self.died.is_some() && !self.is_lost()
+    pub fn is_overwritten(&self) -> bool {
+        self.adder.is_some() && self.remover.is_some() && !self.is_lost()
     }
 
-    /// The change that added the line, unless it is a ghost.
+    /// The change that added the line, unless it is a tombstone.
     pub fn added_by(&self) -> Option<ChangeId> {
-        self.born.filter(|_| !self.is_lost())
+        self.adder.filter(|_| !self.is_lost())
     }
 
     pub fn removed_by(&self) -> Option<ChangeId> {
-        self.died.filter(|_| !self.is_lost())
+        self.remover.filter(|_| !self.is_lost())
     }
 
     pub fn changes(&self) -> impl Iterator<Item = ChangeId> + use<> {
@@ -84,16 +85,16 @@ impl Marks {
     }
 
     /// The change whose lost work this is.
-    pub fn ghost(&self) -> Option<ChangeId> {
+    pub fn tombstone_of(&self) -> Option<ChangeId> {
         match self.lost? {
-            Lost::Line => self.born,
+            Lost::Line => self.adder,
             Lost::Removal(id) => Some(id),
         }
     }
 
     /// Whether the line is in HEAD plus the applied changes.
     pub fn is_in(&self, applied: impl Fn(ChangeId) -> bool) -> bool {
-        !self.is_lost() && self.born.is_none_or(&applied) && !self.died.is_some_and(&applied)
+        !self.is_lost() && self.adder.is_none_or(&applied) && !self.remover.is_some_and(&applied)
     }
 }
 

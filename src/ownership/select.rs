@@ -147,7 +147,7 @@ impl Weave {
 
     /// Whether a part comes to no change, as when it is only a comma that another's line needs.
     fn is_head(&self, part: &Version) -> bool {
-        let part = super::version::Side::of(part);
+        let part = super::version::Parts::of(part);
         (part.body, part.executable) == (self.body.head, self.executable.head)
             && super::run::spell(&self.runs, super::run::Marks::in_head, &part.text)
     }
@@ -177,7 +177,7 @@ impl<'a> Split<'a> {
     }
 
     fn hard(&self) -> impl Iterator<Item = &Need> {
-        self.needs.iter().filter(|it| !it.is_blur)
+        self.needs.iter().filter(|it| !it.is_ambiguity)
     }
 
     /// These changes and all that they need.
@@ -214,9 +214,9 @@ impl<'a> Split<'a> {
     fn take(&self, blocked: &Ids) -> Ids {
         let built_on = reach(self.own.clone(), self.hard().map(|it| (it.on, it.of)));
         let wanted = &(&built_on | &self.unsure) - blocked;
-        let same_hand =
-            |it: &&Need| self.weave.changes.same_hand(it.of, it.on) && !blocked.contains(&it.of);
-        let rest_of_block = self.hard().filter(same_hand).map(|it| (it.on, it.of));
+        let same_owner =
+            |it: &&Need| self.weave.changes.same_owner(it.of, it.on) && !blocked.contains(&it.of);
+        let rest_of_block = self.hard().filter(same_owner).map(|it| (it.on, it.of));
         reach(
             wanted,
             self.hard().map(|it| (it.of, it.on)).chain(rest_of_block),
@@ -231,7 +231,7 @@ impl<'a> Split<'a> {
             let change = if removed {
                 run.marks.removed_by()
             } else {
-                run.marks.born
+                run.marks.adder
             };
             let is_doubtful = change.is_some_and(|id| doubtful.contains(&id));
             for text in run.text.lines().filter(|line| !is_open_end(line)) {

@@ -21,7 +21,7 @@ impl Weave {
         let outcome = self.outcome(by, &events);
         if self.has_ghosts() {
             events.taken.extend(events.rewritten);
-            self.bound_ghosts(by, as_head, &events.taken);
+            self.bound_tombstones(by, as_head, &events.taken);
         }
         self.pack();
         outcome
@@ -41,13 +41,13 @@ impl Weave {
             .iter()
             .filter(|it| it.from != it.to && !adding.contains(&it.from));
         let heirs: foldhash::HashMap<_, _> = heirs.map(|it| (it.from, it.to)).collect();
-        let haunting: Ids = self.ghost_changes().collect();
+        let with_tombstones: Ids = self.tombstone_changes().collect();
         for Run { marks, .. } in &mut self.runs {
             if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id))
-                && marks.born < Some(to)
+                && marks.adder < Some(to)
             {
-                marks.died = Some(to);
-                if haunting.contains(&from) {
+                marks.remover = Some(to);
+                if with_tombstones.contains(&from) {
                     marks.lose(Lost::Removal(from));
                 }
             }
@@ -61,18 +61,18 @@ impl Weave {
             .iter_mut()
             .filter(|run| run.marks.removed_by().is_some())
         {
-            if let Some(id) = marks.ghost().filter(|id| returned.contains(id)) {
-                (marks.died, marks.lost) = (Some(id), None);
+            if let Some(id) = marks.tombstone_of().filter(|id| returned.contains(id)) {
+                (marks.remover, marks.lost) = (Some(id), None);
             }
         }
         let is_back =
-            |marks: &Marks| marks.is_lost() && marks.born.is_some_and(|id| returned.contains(&id));
+            |marks: &Marks| marks.is_lost() && marks.adder.is_some_and(|id| returned.contains(&id));
         self.runs.retain(|run| !is_back(&run.marks));
     }
 
     /// Where removals and additions add up to HEAD's text, there is no work.
     fn cancel(&mut self, as_head: bool, events: &mut Events) {
-        if self.kind == Kind::Lock && !as_head && self.has_several_hands() {
+        if self.kind == Kind::Lock && !as_head && self.has_several_owners() {
             return;
         }
         let together = |a: &Run, b: &Run| as_head || !a.marks.is_kept() && !b.marks.is_kept();
@@ -95,11 +95,11 @@ impl Weave {
                 continue;
             }
             for Run { text, marks } in hunk {
-                if marks.is_buried() {
+                if marks.is_overwritten() {
                     events
                         .taken
-                        .extend(marks.born.filter(|id| !events.rewritten.contains(id)));
-                    marks.died = None;
+                        .extend(marks.adder.filter(|id| !events.rewritten.contains(id)));
+                    marks.remover = None;
                     marks.lose(Lost::Line);
                 } else if marks.removed_by().is_some() {
                     text.clear();
@@ -118,89 +118,91 @@ impl Weave {
         };
         let adding = || self.runs.iter().filter_map(|run| run.marks.added_by());
         if let Some(first) = adding().min()
-            && !adding().any(|id| self.changes.same_hand(id, creation))
+            && !adding().any(|id| self.changes.same_owner(id, creation))
         {
             self.body.by = vec![self.changes.add_oldest(&self.changes.author(first).clone())];
         }
     }
 
     fn outcome(&self, by: &Author, events: &Events) -> Outcome {
-        let ghosts: Ids = self.ghost_changes().collect();
-        let buried = self.runs.iter().filter(|run| run.marks.is_buried());
-        let buried: Ids = buried.filter_map(|run| run.marks.born).collect();
-        let is_others = |id: &&ChangeId| self.changes.owner(**id) != by.owner();
+        let tombstones: Ids = self.tombstone_changes().collect();
+        let overwritten = self.runs.iter().filter(|run| run.marks.is_overwritten());
+        let overwritten: Ids = overwritten.filter_map(|run| run.marks.adder).collect();
+        let is_others = |id: &&ChangeId| !self.changes.author(**id).is_same_owner(by);
         let rewritten = || events.rewritten.iter().filter(is_others);
         // A line that became a similar line of HEAD was touched up and committed, if the user did
         // it. A session's command that does so is more likely a reset.
         let reset =
-            rewritten().filter(|id| ghosts.contains(id) && by.owner() != Some(&Owner::User));
+            rewritten().filter(|id| tombstones.contains(id) && by.owner() != Some(&Owner::User));
         let taken = events
             .taken
             .iter()
-            .filter(|id| ghosts.contains(id) || buried.contains(id));
+            .filter(|id| tombstones.contains(id) || overwritten.contains(id));
         Outcome {
             removed: self
                 .changes
                 .owners(taken.chain(reset).chain(&events.dropped).copied()),
             rewritten: self
                 .changes
-                .owners(rewritten().filter(|id| buried.contains(id)).copied()),
+                .owners(rewritten().filter(|id| overwritten.contains(id)).copied()),
             committed: self.changes.owners(events.committed.iter().copied()),
         }
     }
 
-    fn bound_ghosts(&mut self, by: &Author, as_head: bool, taken: &Ids) {
+    fn bound_tombstones(&mut self, by: &Author, as_head: bool, taken: &Ids) {
         // What an author takes from its own work is gone, unless that looks like a stash.
         let stashed = as_head && (self.body.by.is_empty() || self.body.disk == Body::Absent);
         let is_kept = |&id: &ChangeId| stashed || !self.changes.is_by(id, by);
         let kept: Ids = taken.iter().copied().filter(is_kept).collect();
-        self.drop_ghosts(|id, lost_in| lost_in == 0 && !kept.contains(&id));
+        self.drop_tombstones(|id, lost_in| lost_in == 0 && !kept.contains(&id));
 
-        let now = 1 + self.ghost_steps().max().unwrap_or(0);
+        let now = 1 + self.tombstone_steps().max().unwrap_or(0);
         for Run { marks, .. } in &mut self.runs {
             if marks.lost.is_some() && marks.lost_in == 0 {
                 marks.lost_in = now;
             }
         }
-        self.body.date_ghosts(now);
-        self.executable.date_ghosts(now);
-        let steps = BTreeSet::from_iter(self.ghost_steps());
-        if let Some(too_old) = steps.into_iter().nth_back(limits::GHOST_STEPS) {
-            self.drop_ghosts(|_, lost_in| lost_in <= too_old);
+        self.body.date_tombstones(now);
+        self.executable.date_tombstones(now);
+        let steps = BTreeSet::from_iter(self.tombstone_steps());
+        if let Some(too_old) = steps.into_iter().nth_back(limits::TOMBSTONE_STEPS) {
+            self.drop_tombstones(|_, lost_in| lost_in <= too_old);
         }
     }
 
-    fn ghost_steps(&self) -> impl Iterator<Item = u64> {
+    fn tombstone_steps(&self) -> impl Iterator<Item = u64> {
         let lines = self
             .runs
             .iter()
             .filter_map(|run| run.marks.lost.map(|_| run.marks.lost_in));
         lines
-            .chain(self.body.ghost_steps())
-            .chain(self.executable.ghost_steps())
+            .chain(self.body.tombstone_steps())
+            .chain(self.executable.tombstone_steps())
     }
 
-    /// `spent` is asked with a ghost's change and the step that took it.
-    pub(super) fn drop_ghosts(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
+    /// `spent` is asked with a tombstone's change and the step that took it.
+    pub(super) fn drop_tombstones(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
         self.runs.retain_mut(|Run { marks, .. }| {
-            !marks.ghost().is_some_and(|id| spent(id, marks.lost_in))
+            !marks
+                .tombstone_of()
+                .is_some_and(|id| spent(id, marks.lost_in))
                 || marks.lost.take() != Some(Lost::Line)
         });
-        self.body.drop_ghosts(&spent);
-        self.executable.drop_ghosts(&spent);
+        self.body.drop_tombstones(&spent);
+        self.executable.drop_tombstones(&spent);
     }
 
-    pub(super) fn has_several_hands(&self) -> bool {
+    pub(super) fn has_several_owners(&self) -> bool {
         let mut changes = self.live_changes();
         changes
             .next()
-            .is_some_and(|first| changes.any(|id| !self.changes.same_hand(id, first)))
+            .is_some_and(|first| changes.any(|id| !self.changes.same_owner(id, first)))
     }
 
     /// Joins equal neighbours, and forgets the changes that no mark names.
     pub(super) fn pack(&mut self) {
-        if !self.has_several_hands() {
-            self.runs.retain(|run| !run.marks.is_buried());
+        if !self.has_several_owners() {
+            self.runs.retain(|run| !run.marks.is_overwritten());
         }
         for run in self.runs.iter_mut().filter(|run| run.marks.lost.is_none()) {
             run.marks.lost_in = 0;
@@ -212,14 +214,14 @@ impl Weave {
             }
             joins
         });
-        let under_ghosts = self
+        let under_tombstones = self
             .runs
             .iter()
-            .filter_map(|run| run.marks.died.filter(|_| run.marks.is_lost()));
+            .filter_map(|run| run.marks.remover.filter(|_| run.marks.is_lost()));
         let mut used = Vec::from_iter(
             self.live_changes()
-                .chain(self.ghost_changes())
-                .chain(under_ghosts),
+                .chain(self.tombstone_changes())
+                .chain(under_tombstones),
         );
         used.sort_unstable();
         used.dedup();

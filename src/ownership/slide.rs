@@ -33,21 +33,21 @@ pub(super) struct Slider<'a> {
 }
 
 impl Slider<'_> {
-    /// Moves each hunk to its best place, and gives for each the changes that it is blurred with.
+    /// Moves each hunk to its best place, and gives for each the changes that it is ambiguous with.
     pub fn place(&self, hunks: &mut [Hunk]) -> Vec<Ids> {
-        let blurs = (0..hunks.len()).map(|at| {
+        let ambiguities = (0..hunks.len()).map(|at| {
             let floor = at.checked_sub(1).map_or(0, |at| hunks[at].old.end);
             let ceiling = hunks.get(at + 1).map_or(self.old.len(), |it| it.old.start);
             let places = self.places(&hunks[at], floor, ceiling);
-            let (best, blur) = match places.len() {
+            let (best, ambiguous) = match places.len() {
                 1 => return Ids::new(),
                 _ if hunks[at].old.is_empty() => self.insertion(&places),
                 _ => self.deletion(&places),
             };
             hunks[at] = best.clone();
-            blur
+            ambiguous
         });
-        blurs.collect()
+        ambiguities.collect()
     }
 
     /// Nearest to the diff's own choice first.
@@ -89,7 +89,7 @@ impl Slider<'_> {
         let Some(best) = outside.next() else {
             return (&places[0], Ids::new());
         };
-        let mut blur = Ids::new();
+        let mut ambiguous = Ids::new();
         for place in outside {
             let (a, b) = (best.old.start, place.old.start);
             let between = a.min(b)..a.max(b);
@@ -103,10 +103,10 @@ impl Slider<'_> {
                     .chain(seen(place.old.start..between.end))
             };
             if self.others(between.clone()).next().is_some() && !commit(best).eq(commit(place)) {
-                blur.extend(self.others(between.clone()));
+                ambiguous.extend(self.others(between.clone()));
             }
         }
-        (best, blur)
+        (best, ambiguous)
     }
 
     fn deletion<'p>(&self, places: &'p [Hunk]) -> (&'p Hunk, Ids) {

@@ -2,7 +2,7 @@
 
 use super::change::{Author, ChangeId, Ids};
 use super::run::{self, Marks};
-use super::version::{Body, Side};
+use super::version::{Body, Parts};
 use super::{Version, Weave};
 use crate::session::{Owner, SessionId};
 
@@ -52,13 +52,13 @@ pub struct Outcome {
 /// may yet turn out to be committed.
 #[derive(Default)]
 pub(super) struct Events {
-    /// Some of their work is now a ghost, or buried under unlike lines.
+    /// Some of their work is now a tombstone, or overwritten by unlike lines.
     pub taken: Ids,
     /// Taken, and no trace of the lines is kept.
     pub dropped: Ids,
     pub rewritten: Ids,
     pub committed: Ids,
-    /// Ghosts of these came back in another place.
+    /// Tombstones of these came back in another place.
     pub returned: Ids,
     pub heirs: Vec<Heir>,
 }
@@ -76,7 +76,7 @@ impl Weave {
 
     /// Also gives the changes whose lines were edited into similar ones.
     pub(super) fn take_step(&mut self, step: Step<'_>) -> (Outcome, Ids) {
-        let (head, mut disk) = (Side::of(step.head), Side::of(step.disk));
+        let (head, mut disk) = (Parts::of(step.head), Parts::of(step.disk));
         if disk.body != Body::Text {
             disk.text = head.text.clone();
         }

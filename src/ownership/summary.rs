@@ -75,7 +75,7 @@ impl Weave {
         };
         let lines = |run: &Run| run.text.find_iter("\n").count() - run.text.find_iter("\0").count();
         for run in self.runs.iter().filter(|run| !run.marks.is_kept()) {
-            let own = matches!(run.marks, Marks { born: Some(a), died: Some(b), .. } if self.changes.same_hand(a, b));
+            let own = matches!(run.marks, Marks { adder: Some(a), remover: Some(b), .. } if self.changes.same_owner(a, b));
             let lines = if own { 0 } else { lines(run) };
             run.marks.added_by().inspect(|&id| count(id, lines, 0));
             run.marks.removed_by().inspect(|&id| count(id, 0, lines));
@@ -105,6 +105,7 @@ impl Weave {
                         removed,
                     });
                 }
+                Author::Outsider(_) => {}
             }
         }
         summary.shares.sort_by(|a, b| a.owner.cmp(&b.owner));

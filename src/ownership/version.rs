@@ -56,13 +56,13 @@ pub(super) enum Body {
 
 /// A version taken apart. In `text` every line ends, and a missing final newline is a line of its
 /// own, so appending to such a file does not change its last line.
-pub(super) struct Side<'a> {
+pub(super) struct Parts<'a> {
     pub body: Body,
     pub executable: bool,
     pub text: Cow<'a, [u8]>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> Parts<'a> {
     pub fn of(version: &'a Version) -> Self {
         let (body, mode, text) = match *version {
             Version::Absent => (Body::Absent, Mode::File, Cow::default()),
@@ -100,7 +100,7 @@ pub(super) fn is_open_end(line: &[u8]) -> bool {
     line.starts_with(b"\0")
 }
 
-/// The reverse of [`Side::of`]. An open end that other lines follow means nothing.
+/// The reverse of [`Parts::of`]. An open end that other lines follow means nothing.
 pub(super) fn file_bytes(mut text: Vec<u8>) -> Vec<u8> {
     while let Some(at) = text.find_byte(0) {
         let crlf = text[at..].starts_with(b"\0\r");

@@ -6,11 +6,11 @@ use super::moves::Donors;
 use super::run::{self, Lost, Marks, Run};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::{Events, Step};
-use super::version::{Body, Side};
+use super::version::{Body, Parts};
 use super::{Weave, put_back};
 
 impl Weave {
-    pub(super) fn write(&mut self, disk: &Side<'_>, step: &Step<'_>, events: &mut Events) {
+    pub(super) fn write(&mut self, disk: &Parts<'_>, step: &Step<'_>, events: &mut Events) {
         let is_new = (self.body.head, self.body.disk) == (Body::Absent, Body::Absent);
         let carried = match step.carried {
             Some(source)
@@ -39,7 +39,7 @@ impl Weave {
         }
     }
 
-    fn write_whole(&mut self, disk: &Side<'_>, step: &Step<'_>, events: &mut Events) {
+    fn write_whole(&mut self, disk: &Parts<'_>, step: &Step<'_>, events: &mut Events) {
         // Nothing tells whether new binary content was made from the old, so it stays shared.
         let mut earlier = Vec::new();
         if matches!(
@@ -85,7 +85,7 @@ impl Weave {
             .iter()
             .chain(&self.runs[window.end..]);
         let outside = outside.map(|run| (run.text.as_slice(), run.marks));
-        donors.add_ghosts(outside.chain(lines.iter().map(|line| (line.text, line.marks))));
+        donors.add_tombstones(outside.chain(lines.iter().map(|line| (line.text, line.marks))));
         let editor = Editor::new(&mut self.changes, self.kind, by, step, events, &lines, &new);
         let runs = run::runs(&editor.edit(donors, newest));
         self.runs.splice(window, runs);
@@ -105,8 +105,8 @@ impl Weave {
             .map(|run| Run {
                 text: run.text.clone(),
                 marks: Marks {
-                    born: Some(run.marks.born.map_or(creation, |id| ids[&id])),
-                    died: run.marks.died.map(|id| ids[&id]),
+                    adder: Some(run.marks.adder.map_or(creation, |id| ids[&id])),
+                    remover: run.marks.remover.map(|id| ids[&id]),
                     ..Marks::KEPT
                 },
             });
@@ -117,14 +117,14 @@ impl Weave {
         }
     }
 
-    /// Turns these changes' work on lines into ghosts.
+    /// Turns these changes' work on lines into tombstones.
     fn undo(&mut self, undone: impl Fn(ChangeId) -> bool, events: &mut Events) {
         for Run { marks, .. } in &mut self.runs {
             if let Some(id) = marks.added_by().filter(|&id| undone(id)) {
                 marks.lose(Lost::Line);
                 events.taken.insert(id);
             } else if let Some(id) = marks.removed_by().filter(|&id| undone(id)) {
-                marks.died = None;
+                marks.remover = None;
                 marks.lose(Lost::Removal(id));
                 events.taken.insert(id);
             }
@@ -135,10 +135,10 @@ impl Weave {
     fn redo_exactly(&mut self, text: &[u8]) -> bool {
         let redone = |marks: &Marks, step| match marks.lost {
             Some(lost) if marks.lost_in == step => Marks {
-                died: if let Lost::Removal(id) = lost {
+                remover: if let Lost::Removal(id) = lost {
                     Some(id)
                 } else {
-                    marks.died
+                    marks.remover
                 },
                 lost: None,
                 ..*marks
@@ -163,7 +163,7 @@ impl Weave {
     /// If the step undoes just its author's work, does that and gives an author who has some left.
     fn discard_exactly(
         &mut self,
-        disk: &Side<'_>,
+        disk: &Parts<'_>,
         step: &Step<'_>,
         events: &mut Events,
     ) -> Option<Author> {
@@ -184,7 +184,7 @@ impl Weave {
             return None;
         }
         self.undo(|id| undone.contains(&id), events);
-        self.drop_ghosts(|id, lost_in| lost_in == 0 && undone.contains(&id));
+        self.drop_tombstones(|id, lost_in| lost_in == 0 && undone.contains(&id));
         events.dropped.extend(undone);
         Some(self.changes.author(self.live_changes().max()?).clone())
     }
@@ -194,6 +194,6 @@ impl Step<'_> {
     /// Whether this author's lines simply become the step's when it rewrites them.
     pub(super) fn inherits(&self, author: &Author) -> bool {
         let session = author.owner().and_then(|owner| owner.session());
-        author.owner() == self.by.owner() || session.is_some_and(self.ended)
+        author.is_same_owner(&self.by) || session.is_some_and(self.ended)
     }
 }

@@ -76,7 +76,7 @@ fn chain(seed: u64) {
             1 => (file.head, file.disk) = (mutate(&mut rng, &seen), mutate(&mut rng, &seen)),
             2 | 3 => file.head = file.choose(by, doubt, false).unwrap_or(file.head.clone()),
             4 => file.disk = file.choose(by, doubt, true).unwrap_or(file.disk.clone()),
-            5 => file.weave.claim(Claimed::Doubt, owner(by)),
+            5 => file.weave.claim(Claimed::Everything, owner(by)),
             6 => (earlier, file.ended) = (file.weave.clone(), owners(by)),
             kind => {
                 file.disk = mutate(&mut rng, &seen);

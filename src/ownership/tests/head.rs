@@ -143,11 +143,11 @@ fn what_was_discarded_belongs_to_whoever_writes_it_again() {
 }
 
 #[test]
-fn ghosts_are_bounded() {
+fn tombstones_are_bounded() {
     let mut file = File::new("f", "k\n");
     for round in 0..50 {
         file.write("A", &format!("k\nline {round}\n"));
         file.write("B", "k\n");
     }
-    assert_eq!(file.weave.runs.len(), 1 + crate::limits::GHOST_STEPS);
+    assert_eq!(file.weave.runs.len(), 1 + crate::limits::TOMBSTONE_STEPS);
 }

@@ -261,8 +261,8 @@ fn unsure_lines_stop_only_those_with_work_beside_them() {
     assert_eq!(file.stop("A").doubt, Doubt::Unsure);
     assert_eq!(file.part_with("A", OnDoubt::Take), "a\nk\nz\nmade\n");
     assert_eq!(file.part_with("A", OnDoubt::Leave), "a\nk\nz\n");
-    file.weave.claim(Claimed::Doubt, owner("A"));
-    assert_eq!(file.summary(), "A+2-0 B+1-0");
+    file.weave.claim(Claimed::Everything, owner("A"));
+    assert_eq!(file.summary(), "A+3-0");
 }
 
 #[test]

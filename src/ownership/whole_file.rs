@@ -5,29 +5,29 @@ use serde::{Deserialize, Serialize};
 use super::change::{ChangeId, Ids};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Slot<T> {
+pub(super) struct WholeFileValue<T> {
     pub head: T,
     pub disk: T,
     /// Oldest first. Empty exactly when the disk has HEAD's value.
     pub by: Vec<ChangeId>,
-    ghosts: Vec<Ghost<T>>,
+    tombstones: Vec<Tombstone<T>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Ghost<T> {
+struct Tombstone<T> {
     value: T,
     by: Vec<ChangeId>,
     /// As for a line.
     lost_in: u64,
 }
 
-impl<T: Copy + PartialEq> Slot<T> {
+impl<T: Copy + PartialEq> WholeFileValue<T> {
     pub fn new(value: T) -> Self {
         Self {
             head: value,
             disk: value,
             by: Vec::new(),
-            ghosts: Vec::new(),
+            tombstones: Vec::new(),
         }
     }
 
@@ -36,10 +36,10 @@ impl<T: Copy + PartialEq> Slot<T> {
         if value == self.disk {
             return;
         }
-        let before = self.take_ghost(value);
+        let before = self.take_tombstone(value);
         if !self.by.is_empty() {
             taken.extend(&self.by);
-            self.ghosts.push(Ghost {
+            self.tombstones.push(Tombstone {
                 value: self.disk,
                 by: std::mem::take(&mut self.by),
                 lost_in: 0,
@@ -57,7 +57,7 @@ impl<T: Copy + PartialEq> Slot<T> {
             return;
         }
         self.head = value;
-        let landed = self.take_ghost(value).unwrap_or_default();
+        let landed = self.take_tombstone(value).unwrap_or_default();
         self.by.retain(|id| !landed.contains(id));
         committed.extend(landed);
         if value == self.disk {
@@ -80,27 +80,30 @@ impl<T: Copy + PartialEq> Slot<T> {
         }
     }
 
-    pub fn ghost_changes(&self) -> impl Iterator<Item = ChangeId> {
-        self.ghosts.iter().flat_map(|it| &it.by).copied()
+    pub fn tombstone_changes(&self) -> impl Iterator<Item = ChangeId> {
+        self.tombstones.iter().flat_map(|it| &it.by).copied()
     }
 
-    pub fn ghost_steps(&self) -> impl Iterator<Item = u64> {
-        self.ghosts.iter().map(|it| it.lost_in)
+    pub fn tombstone_steps(&self) -> impl Iterator<Item = u64> {
+        self.tombstones.iter().map(|it| it.lost_in)
     }
 
-    pub fn date_ghosts(&mut self, now: u64) {
-        for ghost in self.ghosts.iter_mut().filter(|it| it.lost_in == 0) {
-            ghost.lost_in = now;
+    pub fn date_tombstones(&mut self, now: u64) {
+        for tombstone in self.tombstones.iter_mut().filter(|it| it.lost_in == 0) {
+            tombstone.lost_in = now;
         }
     }
 
-    pub fn drop_ghosts(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
-        self.ghosts
+    pub fn drop_tombstones(&mut self, spent: impl Fn(ChangeId, u64) -> bool) {
+        self.tombstones
             .retain(|it| !it.by.iter().all(|&id| spent(id, it.lost_in)));
     }
 
-    fn take_ghost(&mut self, value: T) -> Option<Vec<ChangeId>> {
-        let at = self.ghosts.iter().position(|ghost| ghost.value == value)?;
-        Some(self.ghosts.remove(at).by)
+    fn take_tombstone(&mut self, value: T) -> Option<Vec<ChangeId>> {
+        let at = self
+            .tombstones
+            .iter()
+            .position(|tombstone| tombstone.value == value)?;
+        Some(self.tombstones.remove(at).by)
     }
 }
