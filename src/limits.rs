@@ -122,3 +122,16 @@ pub const PROGRAM_WORDS: usize = 64;
 
 /// How long a command and another session's edit of the same file wait for each other.
 pub const EDIT_WAIT: Duration = Duration::from_secs(1);
+
+/// A traced thread that still runs this long after its call was let through is past that call.
+pub const TRACED_CALL: Duration = Duration::from_secs(2);
+
+/// A traced write over uncommitted content that takes longer is put on record unfinished.
+pub const UNRECORDED_WRITE: Duration = Duration::from_millis(250);
+
+/// How long a trace may overlook others' changes to the ignore rules, and new checkouts.
+pub const TRACED_FOLDER_MEMORY: Duration = Duration::from_secs(1);
+
+/// How long a debugger in a traced command waits for its target to be detached. A target that waits
+/// for its `vfork` child never stops, and that child may be the debugger.
+pub const DETACH_WAIT: Duration = Duration::from_secs(1);

@@ -18,7 +18,7 @@ pub enum Untraced {
     System,
     Kernel,
     Privilege,
-    NoShield,
+    NoEintrRestart,
     Forbidden,
     Busy,
     Names(String),
@@ -42,7 +42,7 @@ impl fmt::Display for Untraced {
             Self::Privilege => {
                 "tracing would take their privileges from setuid programs such as sudo (`onetree tier trace on` accepts that)"
             }
-            Self::NoShield => {
+            Self::NoEintrRestart => {
                 "a signal could interrupt a traced call here (`onetree tier trace on` accepts that)"
             }
             Self::Forbidden => "Yama or /proc keeps onetree from looking at its own children",

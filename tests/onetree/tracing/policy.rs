@@ -46,7 +46,7 @@ fn the_balanced_tier_traces_only_where_no_privilege_is_lost() {
 
 #[test]
 #[ignore = "needs strace; .ci/run runs it"]
-fn the_balanced_tier_scans_where_the_shield_cannot_attach() {
+fn the_balanced_tier_scans_where_ptrace_cannot_attach() {
     let world = balanced();
     let args = ["-f", "-o", "/dev/null", "onetree", "run", "-c", "echo x >f"];
     world.session("A").command("strace").args(args).out().ok();

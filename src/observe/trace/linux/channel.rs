@@ -1,4 +1,4 @@
-//! Messages and descriptors between the front, the supervisor and the command's first process.
+//! Messages and descriptors between the parent, the supervisor and the command's first process.
 
 use std::io::{IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;

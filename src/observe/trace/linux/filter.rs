@@ -5,9 +5,9 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_ulong, sock_filter};
 use rustix::io::Errno;
 
-use super::syscall::{NATIVE, Only, Purpose, SYNCHRONOUS, TRAPS, foreign_traps};
+use super::syscall::{NATIVE, Only, Purpose, SYNCHRONOUS, TRAPS, checked, foreign_traps};
 
-/// Makes a signal restart a held call. Kernels that lack it need the shield.
+/// Makes a signal restart a held call. Kernels that lack it need `eintr_restart`.
 const RESTART_BEFORE_RECV: c_ulong = 1 << 6;
 
 /// `SPEC_ALLOW` keeps the kernel from turning on slow mitigations for a filtered process.
@@ -70,7 +70,7 @@ fn set_filter(flags: c_ulong, program: Option<&libc::sock_fprog>) -> Result<Owne
         )
     };
     // SAFETY: with `NEW_LISTENER`, success is a new descriptor.
-    super::checked(fd).map(|fd| unsafe { OwnedFd::from_raw_fd(fd as i32) })
+    checked(fd).map(|fd| unsafe { OwnedFd::from_raw_fd(fd as i32) })
 }
 
 fn program(purposes: &[Purpose]) -> Vec<sock_filter> {

@@ -16,9 +16,9 @@ const SYNC_WAKE_UP: u64 = 1;
 /// Where a call is received. Forked processes share it, so if the supervisor is killed with a call
 /// in its hands, the guardian finds that call here. It is never unmapped.
 #[derive(Clone, Copy)]
-pub struct Slot(NonNull<seccomp_notif>);
+pub struct NotificationBuffer(NonNull<seccomp_notif>);
 
-impl Slot {
+impl NotificationBuffer {
     pub fn new() -> Result<Self, Errno> {
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping, at an address of the kernel's choice.
@@ -34,7 +34,7 @@ impl Slot {
     }
 
     fn read(self) -> seccomp_notif {
-        // SAFETY: any bytes are valid, and one process at a time uses the slot.
+        // SAFETY: any bytes are valid, and one process at a time uses the buffer.
         unsafe { self.0.read_volatile() }
     }
 }
@@ -46,11 +46,11 @@ pub enum Answer {
 
 pub struct Listener {
     fd: OwnedFd,
-    slot: Slot,
+    buffer: NotificationBuffer,
 }
 
 impl Listener {
-    pub fn new(fd: OwnedFd, slot: Slot) -> Self {
+    pub fn new(fd: OwnedFd, buffer: NotificationBuffer) -> Self {
         // SAFETY: the argument is a number. Kernels before 6.6 refuse it and are only slower.
         unsafe {
             libc::ioctl(
@@ -59,21 +59,21 @@ impl Listener {
                 SYNC_WAKE_UP,
             )
         };
-        Self { fd, slot }
+        Self { fd, buffer }
     }
 
     /// To be called when the listener is readable. `None` if a signal took the call back.
     pub fn receive(&self) -> Option<seccomp_notif> {
-        // SAFETY: the slot has room for the one structure, which the kernel wants zeroed.
+        // SAFETY: the buffer has room for the one structure, which the kernel wants zeroed.
         let status = unsafe {
-            self.slot.0.write_bytes(0, 1);
+            self.buffer.0.write_bytes(0, 1);
             libc::ioctl(
                 self.fd.as_raw_fd(),
                 libc::SECCOMP_IOCTL_NOTIF_RECV,
-                self.slot.0.as_ptr(),
+                self.buffer.0.as_ptr(),
             )
         };
-        (status == 0).then(|| self.slot.read())
+        (status == 0).then(|| self.buffer.read())
     }
 
     /// Answers the call received last. If that is answered already or gone, nothing happens.
@@ -83,7 +83,7 @@ impl Listener {
             Answer::Fail(errno) => (-errno, 0),
         };
         let response = seccomp_notif_resp {
-            id: self.slot.read().id,
+            id: self.buffer.read().id,
             val: 0,
             error,
             flags,
@@ -99,7 +99,7 @@ impl Listener {
     }
 
     /// Whether every filtered process has ended.
-    pub fn is_deserted(&self) -> bool {
+    pub fn has_no_processes(&self) -> bool {
         let ready = wait_for(
             vec![PollFd::new(self, PollFlags::empty())],
             Some(Default::default()),
@@ -109,7 +109,7 @@ impl Listener {
 
     /// Lets every call go on unseen, until the last filtered process has ended. Were the listener
     /// closed instead, each would fail with ENOSYS.
-    pub fn wave_through(&self) {
+    pub fn let_all_proceed(&self) {
         self.answer(Answer::Proceed);
         while !wait_for(vec![PollFd::new(self, PollFlags::IN)], None).contains(&PollFlags::HUP) {
             if self.receive().is_some() {

@@ -1,62 +1,60 @@
 //! Tracing on Linux, with seccomp user notification.
 //!
-//! The front (`onetree run`) forks the supervisor, which starts the command under the filter. The
-//! front keeps a copy of the listener, and if the supervisor is killed, it posts a guardian that
-//! lets calls through and hands the command over to the scan.
+//! The parent (`onetree run`) forks the supervisor, which starts the command under the filter. The
+//! parent keeps a copy of the listener, and if the supervisor is killed, it hands the command over to
+//! the scan and forks a guardian: a process that only lets held calls proceed.
 
 mod channel;
+mod eintr_restart;
 mod filter;
 mod handover;
 mod held;
 mod knock;
 mod listener;
-mod mounts;
-mod pending;
+mod open_writes;
 mod places;
 mod privilege;
 mod procfs;
 mod recorder;
-mod shield;
+mod resolve;
 mod stash;
 mod supervisor;
 mod syscall;
+mod syscall_handler;
 mod task;
 mod watch;
-mod witness;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::io::Errno;
 use rustix::process::{Pid, geteuid, getpid};
 use rustix::thread::{CapabilitySet, capabilities, no_new_privs};
 
 use handover::Journal;
 pub use knock::knock;
-use listener::{Listener, Slot};
+use listener::{Listener, NotificationBuffer};
 use places::Places;
 use supervisor::Shared;
 use syscall::Purpose;
-use task::Task;
 
 use super::{Job, Outcome, Untraced};
 use crate::config::Level;
 use crate::process::fork::{Leaving, fork, keep_only, reap};
 use crate::process::{GoBetween, Launch};
 
-/// The terms on which this system lets a command be traced.
-struct Terms {
+/// What this system needs the filter to hold, for a command to be traced.
+struct Requirements {
     purposes: Vec<Purpose>,
 }
 
-impl Terms {
+impl Requirements {
     fn find(level: Level) -> Result<Self, Untraced> {
         let admin = || {
             capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::SYS_ADMIN))
         };
-        let losing = !geteuid().is_root() && no_new_privs() != Ok(true) && !admin();
-        if losing && level == Level::Harmless {
+        let drops_privileges = !geteuid().is_root() && no_new_privs() != Ok(true) && !admin();
+        if drops_privileges && level == Level::Harmless {
             return Err(Untraced::Privilege);
         }
         if !filter::is_supported() {
@@ -68,20 +66,20 @@ impl Terms {
         }
         let mut purposes = vec![Purpose::Writes];
         if !filter::kernel_restarts() {
-            match shield::is_available() {
-                true => purposes.push(Purpose::Shield),
-                false if level == Level::Harmless => return Err(Untraced::NoShield),
+            match eintr_restart::is_available() {
+                true => purposes.push(Purpose::EintrRestart),
+                false if level == Level::Harmless => return Err(Untraced::NoEintrRestart),
                 false => {}
             }
         }
-        if losing {
+        if drops_privileges {
             purposes.push(Purpose::Privilege);
         }
         Ok(Self { purposes })
     }
 
     /// Whether tracing takes privileges from setuid programs.
-    fn is_losing(&self) -> bool {
+    fn drops_privileges(&self) -> bool {
         self.purposes.contains(&Purpose::Privilege)
     }
 
@@ -104,7 +102,7 @@ impl Terms {
 
 pub struct Tracer {
     job: Job,
-    terms: Terms,
+    requirements: Requirements,
     shared: Shared,
     /// To the supervisor, while it lives. Its first message is the listener.
     supervisor: Option<(Pid, UnixStream)>,
@@ -115,19 +113,19 @@ pub struct Tracer {
 impl Tracer {
     /// An error says why the command is to be scanned.
     pub fn new(level: Level, job: impl FnOnce() -> Job) -> Result<Self, Untraced> {
-        let (terms, job) = (Terms::find(level)?, job());
-        privilege::check(&job, terms.is_losing()).inspect_err(|why| job.note(why))?;
+        let (requirements, job) = (Requirements::find(level)?, job());
+        privilege::check(&job, requirements.drops_privileges()).inspect_err(|why| job.note(why))?;
         // Found out later, the command would have lost its privileges for nothing.
-        if terms.is_losing() {
-            terms.probe()?;
+        if requirements.drops_privileges() {
+            requirements.probe()?;
         }
-        let (Ok(slot), Ok(journal)) = (Slot::new(), Journal::new()) else {
+        let (Ok(buffer), Ok(journal)) = (NotificationBuffer::new(), Journal::new()) else {
             return Err(Untraced::Kernel);
         };
         Ok(Self {
             job,
-            terms,
-            shared: Shared { slot, journal },
+            requirements,
+            shared: Shared { buffer, journal },
             supervisor: None,
             guardian: None,
             failure: None,
@@ -136,15 +134,16 @@ impl Tracer {
 
     /// Whether commands are traced here, and what that may change about them.
     pub(super) fn check(level: Level) -> Result<Option<&'static str>, Untraced> {
-        let terms = Terms::find(level)?;
-        terms.probe()?;
-        let exposed = !filter::kernel_restarts() && !terms.purposes.contains(&Purpose::Shield);
-        let losing = terms
-            .is_losing()
+        let requirements = Requirements::find(level)?;
+        requirements.probe()?;
+        let exposed =
+            !filter::kernel_restarts() && !requirements.purposes.contains(&Purpose::EintrRestart);
+        let no_setuid = requirements
+            .drops_privileges()
             .then_some("unless they name a setuid program");
         Ok(exposed
             .then_some("although a signal can interrupt a traced call here")
-            .or(losing))
+            .or(no_setuid))
     }
 
     /// To be called when the command has ended. Its writes so far are then in the ledger.
@@ -161,7 +160,10 @@ impl Tracer {
             }
             self.take_over(listener);
         }
-        if let Some((pid, _)) = self.guardian.filter(|(_, listener)| listener.is_deserted()) {
+        if let Some((pid, _)) = self
+            .guardian
+            .filter(|(_, listener)| listener.has_no_processes())
+        {
             reap(pid);
         }
         Outcome {
@@ -181,11 +183,11 @@ impl Tracer {
         );
         self.failure = scanned.err().map(|error| error.to_string());
         self.guardian = listener.and_then(|fd| {
-            let listener = Listener::new(fd, self.shared.slot);
+            let listener = Listener::new(fd, self.shared.buffer);
             let guardian = fork(|| {
                 let _ = rustix::process::setsid();
                 keep_only(&[listener.as_fd()]);
-                listener.wave_through();
+                listener.let_all_proceed();
             });
             Some((guardian.ok()?, listener))
         });
@@ -201,7 +203,7 @@ impl GoBetween for Tracer {
             supervisor::supervise(
                 launch,
                 &self.job,
-                &self.terms.purposes,
+                &self.requirements.purposes,
                 theirs,
                 &self.shared,
             )
@@ -221,26 +223,4 @@ impl GoBetween for Tracer {
             .and_then(|(_, socket)| channel::receive_descriptor(socket));
         self.take_over(listener);
     }
-}
-
-/// The result of a raw system call.
-fn checked(status: i64) -> Result<i64, Errno> {
-    match status {
-        -1 => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO)),
-        _ => Ok(status),
-    }
-}
-
-/// The next wait status of a child or an attached thread, of any if `pid` is -1. Never waits.
-fn next_change(pid: i32) -> Result<Option<(Task, i32)>, Errno> {
-    let mut status = 0;
-    // SAFETY: the kernel writes one number. rustix has no `__WALL`, without which threads are left out.
-    let found = unsafe {
-        libc::waitpid(
-            pid,
-            &mut status,
-            libc::WNOHANG | libc::WUNTRACED | libc::__WALL,
-        )
-    };
-    checked(found.into()).map(|_| (found != 0).then_some((Task(found), status)))
 }

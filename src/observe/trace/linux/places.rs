@@ -5,16 +5,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::config;
 use crate::error::Result;
 use crate::git::{Checkout, Mode};
 use crate::observe::trace::Job;
 use crate::path::RepoPath;
 use crate::time::Timestamp;
 use crate::work::Work;
-
-/// How long others' changes to ignore rules, and new checkouts, may go unnoticed.
-const MEMORY: Duration = Duration::from_secs(1);
+use crate::{config, limits};
 
 pub struct Places<'a> {
     job: &'a Job,
@@ -76,7 +73,7 @@ impl<'a> Places<'a> {
     }
 
     fn of_folder(&mut self, folder: &Path) -> Result<Option<usize>> {
-        if self.since.elapsed() > MEMORY {
+        if self.since.elapsed() > limits::TRACED_FOLDER_MEMORY {
             self.forget();
             self.works.iter_mut().try_for_each(Work::refresh)?;
         }
@@ -154,21 +151,6 @@ impl<'a> Places<'a> {
 
 /// Whether the rules cover a folder, and HEAD has nothing in it all the same.
 fn all_ignored(work: &Work, folder: &RepoPath) -> Result<bool> {
-    if !work.rules_cover(folder, true)? {
-        return Ok(false);
-    }
-    let repo = work.repo()?;
-    let mut tree = repo.root_tree(work.head()?.commit)?;
-    for name in folder.as_bytes().split(|&byte| byte == b'/') {
-        match repo
-            .tree(tree)?
-            .entries
-            .iter()
-            .find(|entry| entry.filename == name && entry.mode.is_tree())
-        {
-            Some(entry) => tree = entry.oid,
-            None => return Ok(true),
-        }
-    }
-    Ok(false)
+    Ok(work.rules_cover(folder, true)?
+        && work.repo()?.folder(work.head()?.commit, folder)?.is_none())
 }

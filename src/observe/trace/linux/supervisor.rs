@@ -12,43 +12,44 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, getpid, set_child_subreaper, setsid};
 
+use super::eintr_restart::Restarter;
 use super::handover::Journal;
-use super::listener::{Answer, Listener, Slot};
-use super::pending::Occasion;
+use super::listener::{Answer, Listener, NotificationBuffer};
+use super::open_writes::Occasion;
 use super::recorder::Recorder;
-use super::shield::Shield;
+use super::resolve::Resolver;
 use super::syscall::{self, Name, Purpose, Request};
-use super::task::{Resolver, Task};
-use super::witness::{Witness, spelling};
-use super::{channel, filter, knock, next_change, privilege};
+use super::syscall_handler::{SyscallHandler, spelling};
+use super::task::{Task, next_change};
+use super::{channel, filter, knock, privilege};
 use crate::observe::trace::{Hindered, Job, Outcome, Untraced};
 use crate::process::fork::{fork, keep_only, reap};
 use crate::process::{Child, Launch, Ward, signal_set, wait_for};
 
-/// Pending writes are first looked at this soon, then less and less often.
+/// Open writes are first looked at this soon, then less and less often.
 const FIRST_TICK: Duration = Duration::from_millis(1);
 const LAST_TICK: Duration = Duration::from_millis(250);
 
 /// After this many wake-ups for mere data, events wait for the next tick.
 const IDLE_WAKEUPS: u32 = 8;
 
-/// What the front makes before it forks the supervisor, and needs in order to take over.
+/// What the parent makes before it forks the supervisor, and needs in order to take over.
 pub struct Shared {
-    pub slot: Slot,
+    pub buffer: NotificationBuffer,
     pub journal: Journal,
 }
 
 struct Supervisor<'a> {
     job: &'a Job,
     listener: Option<Listener>,
-    /// Reaches its end when the front wants the outcome, or is dead.
-    front: Option<UnixStream>,
+    /// Reaches its end when the parent wants the outcome, or is dead.
+    parent: Option<UnixStream>,
     children: OwnedFd,
     ward: Option<Ward>,
     /// The terminal's leader and the guardian, which end by themselves when the command has.
     companions: Vec<Pid>,
-    shield: Shield,
-    witness: Witness<'a>,
+    restarter: Restarter,
+    handler: SyscallHandler<'a>,
     /// False once the command's writes may be somebody else's.
     tracing: bool,
     hindered: Option<Hindered>,
@@ -64,7 +65,7 @@ pub fn supervise(
     launch: Launch,
     job: &Job,
     purposes: &[Purpose],
-    front: UnixStream,
+    parent: UnixStream,
     shared: &Shared,
 ) {
     let Ok((ours, theirs)) = UnixStream::pair() else {
@@ -86,7 +87,7 @@ pub fn supervise(
         None => (None, Vec::new()),
     };
     let _ = setsid();
-    let kept = [ours.as_fd(), front.as_fd(), shared.journal.as_fd()];
+    let kept = [ours.as_fd(), parent.as_fd(), shared.journal.as_fd()];
     keep_only(
         &kept
             .into_iter()
@@ -94,9 +95,9 @@ pub fn supervise(
             .collect::<Vec<_>>(),
     );
 
-    let listener = channel::receive_descriptor(&ours).map(|fd| Listener::new(fd, shared.slot));
-    channel::send_descriptors(&front, listener.as_ref().map(Listener::as_fd).as_slice());
-    // Without these, the front takes over as it does from a supervisor that was killed.
+    let listener = channel::receive_descriptor(&ours).map(|fd| Listener::new(fd, shared.buffer));
+    channel::send_descriptors(&parent, listener.as_ref().map(Listener::as_fd).as_slice());
+    // Without these, the parent takes over as it does from a supervisor that was killed.
     let (Some(children), Ok(resolver)) = (child_signals(), Resolver::new()) else {
         return;
     };
@@ -104,12 +105,12 @@ pub fn supervise(
         job,
         needed: listener.is_some(),
         listener,
-        front: Some(front),
+        parent: Some(parent),
         children,
         ward,
         companions,
-        shield: Shield::default(),
-        witness: Witness::new(Recorder::new(job, &shared.journal), resolver),
+        restarter: Restarter::default(),
+        handler: SyscallHandler::new(Recorder::new(job, &shared.journal), resolver),
         tracing: true,
         hindered: None,
         tick: FIRST_TICK,
@@ -117,10 +118,10 @@ pub fn supervise(
         idle_wakeups: 0,
     };
     if !supervisor.needed {
-        supervisor.witness.recorder.scan_too(&Untraced::Busy);
+        supervisor.handler.recorder.scan_too(&Untraced::Busy);
     }
     let _ = ours.shutdown(std::net::Shutdown::Both);
-    while supervisor.needed || supervisor.front.is_some() {
+    while supervisor.needed || supervisor.parent.is_some() {
         supervisor.step();
     }
     supervisor.stop_tracing();
@@ -137,8 +138,8 @@ fn child_signals() -> Option<OwnedFd> {
 
 impl Supervisor<'_> {
     fn step(&mut self) {
-        let watch = self.witness.pending.watch();
-        let waiting = watch.is_some() || self.witness.recorder.is_holding();
+        let watch = self.handler.writes.watch();
+        let waiting = watch.is_some() || self.handler.recorder.is_holding();
         let timeout = waiting.then(|| self.tick.saturating_sub(self.ticked.elapsed()));
         let sources = [
             self.listener
@@ -149,14 +150,14 @@ impl Supervisor<'_> {
                 .filter(|_| self.idle_wakeups < IDLE_WAKEUPS)
                 .map(AsFd::as_fd),
             Some(self.children.as_fd()),
-            self.front.as_ref().map(AsFd::as_fd),
+            self.parent.as_ref().map(AsFd::as_fd),
         ];
         let interests = sources
             .iter()
             .flatten()
             .map(|fd| PollFd::new(fd, PollFlags::IN));
         let mut ready = wait_for(interests.collect(), timeout).into_iter();
-        let [call, events, children, front] = sources.map(|source| {
+        let [call, events, children, parent] = sources.map(|source| {
             source
                 .and_then(|_| ready.next())
                 .unwrap_or(PollFlags::empty())
@@ -164,7 +165,7 @@ impl Supervisor<'_> {
 
         if call.contains(PollFlags::IN) {
             self.serve_call();
-        } else if !events.is_empty() && !self.witness.review(Occasion::Events) {
+        } else if !events.is_empty() && !self.handler.review(Occasion::Events) {
             self.idle_wakeups += 1;
             self.tick = FIRST_TICK;
         }
@@ -178,16 +179,16 @@ impl Supervisor<'_> {
         }
         if waiting && self.ticked.elapsed() >= self.tick {
             let start = Instant::now();
-            self.witness.review(Occasion::Tick);
+            self.handler.review(Occasion::Tick);
             let cost = start.elapsed();
-            self.witness
+            self.handler
                 .recorder
-                .flush_if_due(|| self.witness.pending.paths());
+                .flush_if_due(|| self.handler.writes.paths());
             self.tick = (self.tick * 2).min(LAST_TICK).max(cost * 10);
             (self.ticked, self.idle_wakeups) = (Instant::now(), 0);
         }
-        if !front.is_empty() {
-            self.answer_front();
+        if !parent.is_empty() {
+            self.answer_parent();
         }
     }
 
@@ -198,7 +199,7 @@ impl Supervisor<'_> {
     }
 
     fn changed(&mut self, task: Task, status: i32) {
-        if let Some(status) = self.shield.resume(task, status)
+        if let Some(status) = self.restarter.resume(task, status)
             && let Some(ward) = self
                 .ward
                 .as_ref()
@@ -213,23 +214,23 @@ impl Supervisor<'_> {
             return;
         };
         let task = Task(call.pid.cast_signed());
-        let was_waiting = self.witness.pending.watch().is_some();
-        self.witness.review(Occasion::Call(task));
+        let was_waiting = self.handler.writes.watch().is_some();
+        self.handler.review(Occasion::Call(task));
         let answer = match syscall::decode(call.data.nr.into(), &call.data.args) {
             Some(request) if call.data.arch == syscall::NATIVE => self.consider(task, request),
             _ => Err(Untraced::Foreign),
         };
         let answer = answer.unwrap_or_else(|why| {
             // The call is held meanwhile, so the scan misses nothing.
-            self.witness.recorder.scan_too(&why);
+            self.handler.recorder.scan_too(&why);
             Answer::Proceed
         });
         if let Some(listener) = &self.listener {
             listener.answer(answer);
         }
-        if self.witness.pending.take_begun() {
+        if self.handler.writes.take_begun() {
             (self.tick, self.idle_wakeups) = (FIRST_TICK, 0);
-            if !was_waiting && !self.witness.recorder.is_holding() {
+            if !was_waiting && !self.handler.recorder.is_holding() {
                 self.ticked = Instant::now();
             }
         }
@@ -237,9 +238,9 @@ impl Supervisor<'_> {
 
     fn consider(&mut self, task: Task, request: Request) -> Result<Answer, Untraced> {
         match request {
-            Request::Sigaction(address) => drop(self.shield.consider(task, address)),
+            Request::Sigaction(address) => drop(self.restarter.attach_if_needed(task, address)),
             Request::Debug(other) => {
-                let (answer, change) = self.shield.give_way(task, other.map(Task));
+                let (answer, change) = self.restarter.yield_to_debugger(task, other.map(Task));
                 change
                     .into_iter()
                     .for_each(|(task, status)| self.changed(task, status));
@@ -259,7 +260,7 @@ impl Supervisor<'_> {
                 return Ok(answer);
             }
             _ if !self.tracing => {}
-            _ => self.witness.see(task, request)?,
+            _ => self.handler.handle(task, request)?,
         }
         Ok(Answer::Proceed)
     }
@@ -274,43 +275,43 @@ impl Supervisor<'_> {
     /// An onetree inside the command must find the writes so far in the ledger.
     fn answer_knock(&mut self, task: Task, name: Name) -> Option<Answer> {
         let knock = knock::Knock::read(&spelling(task, name).ok()??)?;
-        self.witness.review(Occasion::Deadline);
-        self.witness.recorder.catch_up();
+        self.handler.review(Occasion::Deadline);
+        self.handler.recorder.catch_up();
         if knock.rivals(&self.job.caller.id) {
             self.stop_tracing();
-            self.witness.recorder.scan_too(&Untraced::Nested);
+            self.handler.recorder.scan_too(&Untraced::Nested);
         }
         Some(Answer::Fail(knock::reply(self.tracing)))
     }
 
     fn stop_tracing(&mut self) {
         self.tracing = false;
-        self.witness.pending.close(&mut self.witness.recorder);
-        self.witness.recorder.catch_up();
+        self.handler.writes.close(&mut self.handler.recorder);
+        self.handler.recorder.catch_up();
     }
 
-    fn answer_front(&mut self) {
-        let Some(front) = self.front.take() else {
+    fn answer_parent(&mut self) {
+        let Some(parent) = self.parent.take() else {
             return;
         };
         self.serve_children();
         self.needed &= self
             .listener
             .as_ref()
-            .is_some_and(|listener| !listener.is_deserted());
+            .is_some_and(|listener| !listener.has_no_processes());
         if self.needed {
             self.post_guardian();
         }
-        self.witness.review(Occasion::Deadline);
+        self.handler.review(Occasion::Deadline);
         let outcome = Outcome {
             hindered: self.hindered.take(),
             staying: self.needed,
-            ..self.witness.recorder.outcome()
+            ..self.handler.recorder.outcome()
         };
-        channel::send_last(&front, &outcome);
+        channel::send_last(&parent, &outcome);
     }
 
-    /// The front was to take over if we are killed. Now that it is leaving, another process must.
+    /// The parent was to take over if we are killed. Now that it is leaving, another process must.
     fn post_guardian(&mut self) {
         let (Some(listener), Ok((alive, keeper))) = (&self.listener, std::io::pipe()) else {
             return;
@@ -323,7 +324,7 @@ impl Supervisor<'_> {
                 .iter()
                 .all(PollFlags::is_empty)
             {}
-            listener.wave_through();
+            listener.let_all_proceed();
         });
         self.companions.extend(guardian);
         // It closes when this process ends, however it does.

@@ -1,7 +1,8 @@
 //! The system calls that are held for the supervisor, and what each one asks for. One table serves
-//! the filter, the supervisor and the shield, so that they cannot disagree.
+//! the filter, the supervisor and `eintr_restart`, so that they cannot disagree.
 
 use libc::{c_int, c_long};
+use rustix::io::Errno;
 
 /// A test that the filter makes on the low half of an argument.
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ pub enum Only {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Writes,
-    Shield,
+    EintrRestart,
     Privilege,
 }
 
@@ -144,8 +145,8 @@ pub const TRAPS: &[Trap] = {
         trap(Writes, SYS_unlink, Always, |a| Unlink(here(a[0]))),
         #[cfg(target_arch = "x86_64")]
         trap(Writes, SYS_rename, Always, |a| renaming(here(a[0]), here(a[1]), 0)),
-        trap(Shield, SYS_rt_sigaction, Handler, |a| Sigaction(a[1])),
-        trap(Shield, SYS_ptrace, OneOf(0, ATTACHING), |a| Debug((a[0] != 0).then_some(a[1] as i32))),
+        trap(EintrRestart, SYS_rt_sigaction, Handler, |a| Sigaction(a[1])),
+        trap(EintrRestart, SYS_ptrace, OneOf(0, ATTACHING), |a| Debug((a[0] != 0).then_some(a[1] as i32))),
         trap(Privilege, SYS_execve, Always, |a| Exec(here(a[0]))),
         trap(Privilege, SYS_execveat, Always, |a| Exec(at(a[0], a[1]))),
     ]
@@ -197,4 +198,12 @@ pub fn foreign_traps() -> Vec<(u32, Only)> {
         .into_iter()
         .chain(others.map(|number| (number, Only::Always)))
         .collect()
+}
+
+/// The result of a raw system call.
+pub fn checked(status: i64) -> Result<i64, Errno> {
+    match status {
+        -1 => Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)),
+        _ => Ok(status),
+    }
 }

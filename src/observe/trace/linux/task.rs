@@ -1,24 +1,19 @@
-//! Looks into a thread whose call is held: its memory, and the files that its paths lead to.
+//! Looks into a thread whose call is held: its memory, its state and its folders.
 
 use std::ffi::OsStr;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use rustix::fs::{self, AtFlags, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
-use super::mounts::Mounts;
 use super::procfs;
-use super::syscall::Name;
+use super::syscall::{Name, checked};
 
 /// No page is smaller, so a read that stops at a multiple of this never runs into a hole.
 const PAGE: u64 = 4096;
 /// Most paths are shorter.
 const FIRST_READ: u64 = 256;
-const MAX_SYMLINKS: usize = 40;
-const FOLDER: OFlags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Task(pub i32);
@@ -36,7 +31,7 @@ impl Task {
         };
         // SAFETY: the kernel writes only to `into`, and checks the other process's address.
         let length = unsafe { libc::process_vm_readv(self.0, &local, 1, &remote, 1, 0) };
-        super::checked(length as i64).map(drop)
+        checked(length as i64).map(drop)
     }
 
     pub fn words<const N: usize>(self, address: u64) -> Result<[u64; N], Errno> {
@@ -103,80 +98,16 @@ impl Task {
     }
 }
 
-/// Where a path leads.
-pub struct Target {
-    /// Absolute, as this process sees it, with no symlink among its folders.
-    pub path: PathBuf,
-    /// Filled in where a last symlink would have been followed and something is there.
-    pub found: Option<Stat>,
-}
-
-pub struct Resolver {
-    own_descriptors: OwnedFd,
-    mounts: Mounts,
-}
-
-impl Resolver {
-    pub fn new() -> Result<Self, Errno> {
-        let own_descriptors = fs::open("/proc/self/fd", FOLDER, Mode::empty())?;
-        Ok(Self {
-            own_descriptors,
-            mounts: Mounts::default(),
-        })
-    }
-
-    /// `None` where the call will fail too, or reaches no file that we can see.
-    pub fn resolve(
-        &mut self,
-        task: Task,
-        folder: i32,
-        spelling: &[u8],
-        follow: bool,
-    ) -> Option<Target> {
-        let mut reached = task.reach(folder, spelling);
-        for _ in 0..MAX_SYMLINKS {
-            let name = reached.file_name()?;
-            let folder = open_folder(task, reached.parent()?)?;
-            let found = follow
-                .then(|| fs::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok())
-                .flatten();
-            if found.is_none_or(|found| !fs::FileType::from_raw_mode(found.st_mode).is_symlink()) {
-                let seen = fs::readlinkat(
-                    &self.own_descriptors,
-                    folder.as_raw_fd().to_string(),
-                    Vec::new(),
-                )
-                .ok()?;
-                let seen = PathBuf::from(std::ffi::OsString::from_vec(seen.into_bytes()));
-                let path = self.mounts.translate(task, &folder, seen)?.join(name);
-                return Some(Target { path, found });
-            }
-            let link = fs::readlinkat(&folder, name, Vec::new()).ok()?;
-            reached = match link.as_bytes() {
-                absolute @ [b'/', ..] => task.reach(libc::AT_FDCWD, absolute),
-                relative => reached.with_file_name(OsStr::from_bytes(relative)),
-            };
-        }
-        None
-    }
-}
-
-/// Absolute symlinks on the way must start from the thread's root, which may not be ours.
-fn open_folder(task: Task, folder: &Path) -> Option<OwnedFd> {
-    let root = task.file("root");
-    if let Ok(inside) = folder.strip_prefix(&root) {
-        let root = fs::open(&root, FOLDER, Mode::empty()).ok()?;
-        match fs::openat2(
-            root,
-            Path::new(".").join(inside),
-            FOLDER,
-            Mode::empty(),
-            ResolveFlags::IN_ROOT,
-        ) {
-            // One of /proc's links, or a rename somewhere during the look-up.
-            Err(Errno::XDEV | Errno::LOOP | Errno::AGAIN) => {}
-            other => return other.ok(),
-        }
-    }
-    fs::open(folder, FOLDER, Mode::empty()).ok()
+/// The next wait status of a child or an attached thread, of any if `pid` is -1. Never waits.
+pub fn next_change(pid: i32) -> Result<Option<(Task, i32)>, Errno> {
+    let mut status = 0;
+    // SAFETY: the kernel writes one number. rustix has no `__WALL`, without which threads are left out.
+    let found = unsafe {
+        libc::waitpid(
+            pid,
+            &mut status,
+            libc::WNOHANG | libc::WUNTRACED | libc::__WALL,
+        )
+    };
+    checked(found.into()).map(|_| (found != 0).then_some((Task(found), status)))
 }

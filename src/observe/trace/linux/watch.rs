@@ -13,6 +13,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::channel;
+use super::syscall::checked;
 
 /// Watches are a per-user resource, so idle ones are given back past this many.
 const IDLE_WATCHES: usize = 64;
@@ -68,7 +69,7 @@ impl Watch {
         }
     }
 
-    /// To be called while no write is pending.
+    /// To be called while no write is open.
     pub fn trim(&mut self) {
         if self.watched.len() > IDLE_WATCHES {
             self.clear();
@@ -109,7 +110,7 @@ pub fn has_writer(path: &Path) -> Option<bool> {
     let file = rustix::fs::open(path, flags, Mode::empty()).ok()?;
     // SAFETY: the argument is a number. The lease ends with `file`; its signal is blocked.
     let status = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) };
-    match super::checked(status.into()) {
+    match checked(status.into()) {
         Ok(_) => Some(false),
         Err(Errno::AGAIN) => Some(true),
         Err(_) => None,

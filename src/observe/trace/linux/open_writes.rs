@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::fs::inotify::ReadFlags;
 use rustix::io::Errno;
@@ -16,12 +16,7 @@ use super::recorder::{Change, Recorder};
 use super::task::Task;
 use super::watch::{Watch, has_writer};
 use crate::ledger::{Image, OnDisk};
-
-/// A thread that has been running for this long since its call was released is past that call.
-const LONGEST_CALL: Duration = Duration::from_secs(2);
-
-/// A write over uncommitted content that takes longer than this is put on record unfinished.
-const SLOW_WRITE: Duration = Duration::from_millis(250);
+use crate::limits;
 
 /// What a call is about to do to a path.
 #[derive(Clone)]
@@ -59,7 +54,7 @@ struct Entry {
     /// Whether the command may rename or remove the path.
     moves: bool,
     /// An event has come since the last look.
-    stirred: bool,
+    has_news: bool,
     /// An event has come that none of the command's calls explains.
     foreign: bool,
     /// It may be overwriting uncommitted content, and no record says so yet.
@@ -78,7 +73,7 @@ impl Entry {
             closes: 0,
             truncates: false,
             moves: false,
-            stirred: false,
+            has_news: false,
             foreign: false,
             at_risk: before.moment.side.image.saved().is_some(),
         }
@@ -96,7 +91,7 @@ impl Entry {
         self.foreign |= (self.all_closed() && (closed || (modified && !self.truncates)))
             || (moved && !self.moves);
         self.closes += u32::from(closed);
-        self.stirred |= !modified || self.truncates;
+        self.has_news |= !modified || self.truncates;
     }
 
     fn is_sure(&self, after: &OnDisk) -> bool {
@@ -107,7 +102,7 @@ impl Entry {
     }
 }
 
-/// Why the pending writes are being looked at.
+/// Why the open writes are being looked at.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
     Events,
@@ -120,15 +115,15 @@ pub enum Occasion {
 }
 
 #[derive(Default)]
-pub struct Pending {
+pub struct OpenWrites {
     entries: BTreeMap<PathBuf, Entry>,
     /// Made at the first write, since most commands make none in a checkout.
     watch: Option<Watch>,
     begun: bool,
 }
 
-impl Pending {
-    /// What to poll, while a write is pending.
+impl OpenWrites {
+    /// What to poll, while a write is open.
     pub fn watch(&self) -> Option<&Watch> {
         self.watch.as_ref().filter(|_| !self.entries.is_empty())
     }
@@ -172,7 +167,7 @@ impl Pending {
             watch.count_closes(path);
         }
         if matches!(intent, Intent::Remove | Intent::Receive(_)) {
-            self.cut_short(path, recorder);
+            self.end_before_rename(path, recorder);
         }
         self.take_events();
         let first = !self.entries.contains_key(path);
@@ -219,7 +214,7 @@ impl Pending {
     }
 
     /// Ends the write to a path whose file is about to lose that name.
-    fn cut_short(&mut self, path: &Path, recorder: &mut Recorder) {
+    fn end_before_rename(&mut self, path: &Path, recorder: &mut Recorder) {
         if self.entries.contains_key(path)
             && let Ok(after) = OnDisk::read(path)
         {
@@ -233,35 +228,30 @@ impl Pending {
         if self.entries.is_empty() {
             return false;
         }
-        let mut busy: Vec<(Task, bool)> = Vec::new();
+        let mut busy = BTreeMap::new();
         let mut is_busy = |task: Task| match occasion {
             Occasion::Call(caller) => task != caller,
             Occasion::Events => true,
-            Occasion::Tick | Occasion::Deadline => busy
-                .iter()
-                .find(|seen| seen.0 == task)
-                .map(|seen| seen.1)
-                .unwrap_or_else(|| {
-                    busy.push((task, task.is_busy()));
-                    busy[busy.len() - 1].1
-                }),
+            Occasion::Tick | Occasion::Deadline => {
+                *busy.entry(task.0).or_insert_with(|| task.is_busy())
+            }
         };
         for entry in self
             .entries
             .values_mut()
             .filter(|entry| !entry.callers.is_empty())
         {
-            let recent = entry.released.elapsed() < LONGEST_CALL;
+            let recent = entry.released.elapsed() < limits::TRACED_CALL;
             entry.callers.retain(|&task| recent && is_busy(task));
-            entry.stirred |= entry.callers.is_empty();
+            entry.has_news |= entry.callers.is_empty();
         }
         self.take_events();
         let probing = matches!(occasion, Occasion::Tick | Occasion::Deadline);
-        let mut stirred = false;
+        let mut any_news = false;
         let mut due = Vec::new();
         for (path, entry) in &mut self.entries {
-            let news = std::mem::take(&mut entry.stirred);
-            stirred |= news;
+            let news = std::mem::take(&mut entry.has_news);
+            any_news |= news;
             let over = entry.callers.is_empty();
             let may_be_finished = if entry.opens == 0 {
                 news || over
@@ -275,7 +265,7 @@ impl Pending {
         for path in due {
             self.look_at(&path, occasion == Occasion::Deadline, recorder);
         }
-        stirred
+        any_news
     }
 
     fn look_at(&mut self, path: &Path, deadline: bool, recorder: &mut Recorder) {
@@ -288,7 +278,9 @@ impl Pending {
             self.watch
                 .iter_mut()
                 .for_each(|watch| watch.count_closes(path));
-            if entry.released.elapsed() > SLOW_WRITE && std::mem::take(&mut entry.at_risk) {
+            if entry.released.elapsed() > limits::UNRECORDED_WRITE
+                && std::mem::take(&mut entry.at_risk)
+            {
                 recorder.still_writing(path, entry.before);
             }
             return;
@@ -307,7 +299,8 @@ impl Pending {
             } else {
                 !entry.all_closed()
             };
-        // Open though we have closed it, or changed though our opens all failed.
+        // Someone else writes it if it is open though the command has closed it, or if it changed
+        // though the command's opens all failed.
         entry.foreign |= if open {
             entry.all_closed()
         } else {

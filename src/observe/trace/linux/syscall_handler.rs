@@ -7,18 +7,19 @@ use std::path::Path;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::pending::{Intent, Occasion, Pending};
+use super::open_writes::{Intent, Occasion, OpenWrites};
 use super::recorder::Recorder;
+use super::resolve::{Resolver, Target};
 use super::syscall::{Name, Request, WRITE_FLAGS};
-use super::task::{Resolver, Target, Task};
+use super::task::Task;
 use crate::git::Checkout;
 use crate::observe::trace::Untraced;
 
 const IORING_SETUP_SQPOLL: u64 = 1 << 1;
 
-pub struct Witness<'a> {
+pub struct SyscallHandler<'a> {
     pub recorder: Recorder<'a>,
-    pub pending: Pending,
+    pub writes: OpenWrites,
     resolver: Resolver,
 }
 
@@ -35,21 +36,21 @@ fn readable<T>(read: Result<T, Errno>) -> Result<Option<T>, Untraced> {
     }
 }
 
-impl<'a> Witness<'a> {
+impl<'a> SyscallHandler<'a> {
     pub fn new(recorder: Recorder<'a>, resolver: Resolver) -> Self {
         Self {
             recorder,
-            pending: Pending::default(),
+            writes: OpenWrites::default(),
             resolver,
         }
     }
 
     pub fn review(&mut self, occasion: Occasion) -> bool {
-        self.pending.review(occasion, &mut self.recorder)
+        self.writes.review(occasion, &mut self.recorder)
     }
 
     /// An error says why the rest of the command has to be scanned.
-    pub fn see(&mut self, task: Task, request: Request) -> Result<(), Untraced> {
+    pub fn handle(&mut self, task: Task, request: Request) -> Result<(), Untraced> {
         match request {
             Request::Open(name, flags) => self.open(task, name, flags),
             Request::OpenHow(name, how) => match readable(task.words(how))? {
@@ -132,11 +133,7 @@ impl<'a> Witness<'a> {
         }
         // The file of an open that fails must not be waited for: the next writer is somebody else.
         let exists = found.is_some() || path.symlink_metadata().is_ok();
-        if if exists {
-            only_new
-        } else {
-            !has(libc::O_CREAT)
-        } {
+        if exists && only_new || !exists && !has(libc::O_CREAT) {
             return Ok(());
         }
         let intent = match flags & libc::O_ACCMODE {
@@ -207,13 +204,13 @@ impl<'a> Witness<'a> {
         if leaves {
             steps.push((from.to_owned(), Intent::Remove));
         }
-        if arrives && let Some(moved) = self.pending.carried_from(from) {
+        if arrives && let Some(moved) = self.writes.carried_from(from) {
             steps.push((to.to_owned(), Intent::Receive(moved)));
         }
     }
 
     fn begin(&mut self, task: Task, path: &Path, intent: Intent) -> Result<(), Untraced> {
-        self.pending
+        self.writes
             .begin(path, intent, task, &mut self.recorder)
             .map_err(|_| Untraced::NoWatch)
     }

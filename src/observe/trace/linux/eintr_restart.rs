@@ -2,8 +2,8 @@
 //!
 //! A call that waits for the supervisor can be interrupted, and is restarted only if the handler
 //! has `SA_RESTART`. So a process that installs any other handler is attached with ptrace, with
-//! its threads and forks, until it runs another program. When a signal comes, the shield marks the
-//! interrupted call as one to restart. It lets go of a task that a debugger in the command wants.
+//! its threads and forks, until it runs another program. When a signal comes, the interrupted
+//! call is marked as one to restart. A task that a debugger in the command wants is detached.
 //!
 //! Only x86-64 keeps that mark in a register that a tracer can set.
 
@@ -15,7 +15,8 @@ use rustix::io::Errno;
 use super::listener::Answer;
 use super::procfs;
 use super::syscall::{self, Request};
-use super::task::Task;
+use super::task::{Task, next_change};
+use crate::limits;
 
 /// The kernel's own results for an interrupted call, which a program never sees.
 const RESTART_IF_ASKED: i64 = 512;
@@ -36,9 +37,6 @@ const FOLLOW: c_int = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACEEXEC;
 
-/// A task that waits for its `vfork` child cannot stop, and that child may be the debugger.
-const PATIENCE: Duration = Duration::from_secs(1);
-
 const STOPS: [c_int; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 /// x86-64's `user_regs_struct`, and the places in it.
@@ -56,20 +54,20 @@ pub fn is_available() -> bool {
 }
 
 #[derive(Default)]
-pub struct Shield {
+pub struct Restarter {
     /// Tasks to let go of at their next stop.
-    leaving: Vec<Task>,
-    /// The task that was last given up, which the debugger may not have attached yet.
-    given: Option<Task>,
+    detaching: Vec<Task>,
+    /// The task that was last detached for a debugger, which may not have attached it yet.
+    yielded: Option<Task>,
 }
 
-impl Shield {
+impl Restarter {
     /// `task` is installing the `struct sigaction` at `address`.
-    pub fn consider(&self, task: Task, address: u64) -> Result<(), Errno> {
+    pub fn attach_if_needed(&self, task: Task, address: u64) -> Result<(), Errno> {
         let [handler, flags] = task.words(address)?;
         let interrupts = handler > libc::SIG_IGN as u64 && flags & libc::SA_RESTART as u64 == 0;
         let seize = |task| request(SEIZE, task, FOLLOW as u64).is_ok();
-        if interrupts && self.given != Some(task) && seize(task) {
+        if interrupts && self.yielded != Some(task) && seize(task) {
             // A thread that is not attached yet may start another meanwhile.
             while procfs::threads(task.0)
                 .into_iter()
@@ -84,24 +82,24 @@ impl Shield {
 
     /// `caller` is about to become a debugger's task, or to attach `other`. Returns the answer,
     /// and a wait status that turned up meanwhile and is the supervisor's to act on.
-    pub fn give_way(
+    pub fn yield_to_debugger(
         &mut self,
         caller: Task,
         other: Option<Task>,
     ) -> (Answer, Option<(Task, c_int)>) {
         let task = other.unwrap_or(caller);
-        self.given = Some(task);
+        self.yielded = Some(task);
         if other == Some(caller) || request(INTERRUPT, task, 0).is_err() {
             return (Answer::Proceed, None);
         }
-        self.leaving.push(task);
+        self.detaching.push(task);
         if other.is_none() {
             // It can only stop on its way out of the call, which it then makes again.
             return (Answer::Fail(RESTART_ALWAYS as i32), None);
         }
         let start = Instant::now();
-        while start.elapsed() < PATIENCE {
-            match super::next_change(task.0) {
+        while start.elapsed() < limits::DETACH_WAIT {
+            match next_change(task.0) {
                 Ok(None) => std::thread::sleep(Duration::from_micros(50)),
                 change => return (Answer::Proceed, change.ok().flatten()),
             }
@@ -111,7 +109,11 @@ impl Shield {
 
     /// Resumes a task that has stopped. Returns what a parent without ptrace would have learnt.
     pub fn resume(&mut self, task: Task, status: c_int) -> Option<c_int> {
-        let leaving = self.leaving.extract_if(.., |other| *other == task).count() > 0;
+        let detaching = self
+            .detaching
+            .extract_if(.., |other| *other == task)
+            .count()
+            > 0;
         if !libc::WIFSTOPPED(status) {
             return Some(status);
         }
@@ -119,10 +121,10 @@ impl Shield {
         let job_control = event == libc::PTRACE_EVENT_STOP && STOPS.contains(&signal);
         let delivered = if event == 0 { signal } else { 0 };
         if !job_control && !STOPS.contains(&signal) {
-            mend_call(task);
+            mark_for_restart(task);
         }
         let how = match event {
-            _ if leaving => DETACH,
+            _ if detaching => DETACH,
             libc::PTRACE_EVENT_EXEC => DETACH,
             _ if job_control => LISTEN,
             _ => CONT,
@@ -133,7 +135,7 @@ impl Shield {
 }
 
 /// Undoes what being traced did to the call that `task` was in.
-fn mend_call(task: Task) {
+fn mark_for_restart(task: Task) {
     let mut registers: Registers = [0; _];
     if request(GETREGS, task, registers.as_mut_ptr() as u64).is_err() {
         return;
@@ -177,5 +179,5 @@ fn request(what: c_long, task: Task, data: u64) -> Result<(), Errno> {
     // SAFETY: `data` is a number, or for GETREGS and SETREGS the address of a whole `Registers`.
     let status =
         unsafe { libc::syscall(libc::SYS_ptrace, what, c_long::from(task.0), 0usize, data) };
-    super::checked(status).map(drop)
+    syscall::checked(status).map(drop)
 }
