@@ -60,7 +60,7 @@ impl RepoPath {
             down.next();
             up.next();
         }
-        let way = bstr::join("/", up.map(|_| &b".."[..]).chain(down));
+        let way = bstr::join("/", up.map(|_| BStr::new("..")).chain(down));
         if way.is_empty() {
             ".".into()
         } else {
@@ -77,8 +77,16 @@ impl RepoPath {
         text::shell_word(way)
     }
 
-    fn names(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.split_str("/").filter(|name| !name.is_empty())
+    /// The path `below` this one, if that is a valid one.
+    pub fn join(&self, below: impl AsRef<[u8]>) -> Option<Self> {
+        Self::new(bstr::join("/", self.names().chain([BStr::new(&below)])))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &BStr> {
+        self.0
+            .split_str("/")
+            .filter(|name| !name.is_empty())
+            .map(BStr::new)
     }
 }
 

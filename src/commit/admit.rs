@@ -8,6 +8,7 @@ use crate::git::{self, Mode, Oid, Repo};
 use crate::path::RepoPath;
 use crate::text;
 use crate::view::Changes;
+use crate::work::Work;
 
 /// Why a change of the caller's is left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,13 +20,14 @@ pub enum Skip {
 
 /// Takes out of `changes` what git leaves out, and returns those that the caller should hear of.
 pub(super) fn admit(
-    repo: &Repo,
+    work: &Work,
     head: Option<Oid>,
     changes: &mut Changes,
 ) -> Result<Vec<(RepoPath, Skip)>> {
     if changes.is_empty() {
         return Ok(Vec::new());
     }
+    let repo = work.repo()?;
     check_sparse_rules(repo, changes)?;
     let staged = Index::read(repo)?.staged(repo, changes.keys())?;
     let (mut admitted, mut skipped) = (Changes::new(), Vec::new());
@@ -41,7 +43,7 @@ pub(super) fn admit(
             skipped.push((path, Skip::OffWorktree));
         } else if staged.assume_unchanged {
             skipped.push((path, Skip::AssumeUnchanged));
-        } else if committed.is_none() && !staged.listed && repo.is_ignored(&path, false)? {
+        } else if committed.is_none() && !staged.listed && work.rules_cover(&path, false)? {
             skipped.push((path, Skip::Ignored));
         } else {
             repo.check_line_endings(&path)?;

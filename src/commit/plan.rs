@@ -65,7 +65,7 @@ impl Plan {
             changes.insert(change.path.clone(), content);
             partial.extend((!change.whole).then(|| change.path.clone()));
         }
-        for (path, why) in admit::admit(work.repo()?, selected.head.commit, &mut changes)? {
+        for (path, why) in admit::admit(work, selected.head.commit, &mut changes)? {
             tell(Note::Skipped(path, why));
         }
         selected

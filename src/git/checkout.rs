@@ -9,6 +9,7 @@ use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::path::{self, RepoPath};
 use crate::{cache, files, text};
@@ -171,7 +172,7 @@ impl Checkout {
         }
         let head = self.ask_git_for_head()?;
         if tables() == before {
-            let _ = cache::store(&file, &(before, &head));
+            cache::store(&file, &(before, &head)).or_log();
         }
         Ok(head)
     }

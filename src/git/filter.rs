@@ -16,8 +16,10 @@ use gix::filter::plumbing::pipeline::CrlfRoundTripCheck;
 use gix::filter::plumbing::pipeline::convert::to_worktree;
 use gix::filter::plumbing::{Pipeline, driver::apply::Delay};
 use gix::worktree::Stack;
+use gix::worktree::stack::state::attributes::Source;
 
-use super::{Oid, Repo};
+use super::{Oid, Repo, ignore};
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::path::RepoPath;
 
@@ -110,45 +112,45 @@ impl Repo {
         direction: Direction,
     ) -> Result<Vec<u8>> {
         let objects = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let git = |args: &[&OsStr], input: &[u8]| {
+        let git = |args: &[&[u8]], input: &[u8]| {
             let mut command = super::command(self.checkout());
             command.env("GIT_OBJECT_DIRECTORY", objects.path());
             command.env(
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES",
                 self.checkout().common_dir.join("objects"),
             );
-            super::output(command.args(args), input)
-        };
-        let as_path = [b"--path=", path.as_bytes()].concat();
-        let as_path = OsStr::from_bytes(&as_path);
-        let word = OsStr::new;
-        let store = |how| {
-            git(
-                &[word("hash-object"), word("-w"), word("--stdin"), how],
-                bytes,
+            super::output(
+                command.args(args.iter().map(|arg| OsStr::from_bytes(arg))),
+                input,
             )
         };
-        match direction {
-            Direction::ToGit => {
-                let id = store(as_path)?;
-                git(
-                    &[word("cat-file"), word("blob"), OsStr::from_bytes(id.trim())],
-                    &[],
-                )
-            }
-            Direction::ToWorktree => {
-                let id = store(word("--no-filters"))?;
-                git(
-                    &[
-                        word("cat-file"),
-                        word("--filters"),
-                        as_path,
-                        OsStr::from_bytes(id.trim()),
-                    ],
-                    &[],
-                )
-            }
-        }
+        let as_path = [b"--path=", path.as_bytes()].concat();
+        let (storing, reading): (&[u8], &[&[u8]]) = match direction {
+            Direction::ToGit => (&as_path, &[b"blob"]),
+            Direction::ToWorktree => (b"--no-filters", &[b"--filters", &as_path]),
+        };
+        let id = git(&[b"hash-object", b"-w", b"--stdin", storing], bytes)?;
+        git(&[&[&b"cat-file"[..]], reading, &[id.trim()]].concat(), &[])
+    }
+
+    /// The attribute rules on disk, and the `committed` files in place of those that are missing.
+    fn attribute_stack(&self, committed: Vec<(BString, ObjectId)>) -> Result<Stack> {
+        let no_index = gix::index::State::new(self.gix().object_hash());
+        let rules = self
+            .gix()
+            .attributes_only(&no_index, Source::WorktreeThenIdMapping);
+        let state = rules
+            .context("cannot read git's attributes")?
+            .state()
+            .clone();
+        let case = ignore::case(self.flag("core.ignoreCase") == Some(true));
+        Ok(Stack::new(
+            &self.checkout().root,
+            state,
+            case,
+            Vec::new(),
+            committed,
+        ))
     }
 }
 
@@ -161,8 +163,6 @@ impl Filters {
             // gix overlooks a `required` with no value, which means true.
             driver.required |= repo.flag(&format!("filter.{}.required", driver.name)) == Some(true);
         }
-        let no_index = gix::index::State::new(gix.object_hash());
-        let source = gix::worktree::stack::state::attributes::Source::WorktreeThenIdMapping;
         Ok(Self {
             round_trip: options.crlf_roundtrip_check,
             pipeline: Pipeline::new(
@@ -170,10 +170,7 @@ impl Filters {
                 gix.object_hash(),
                 options,
             ),
-            attributes: gix
-                .attributes_only(&no_index, source)
-                .context(FAILED)?
-                .detach(),
+            attributes: repo.attribute_stack(Vec::new())?,
             head: repo.checkout().head()?.commit,
             committed_rules: Vec::new(),
         })
@@ -181,8 +178,6 @@ impl Filters {
 
     /// Tells the attribute stack of the committed rules above `path` that are missing from the disk.
     fn learn_committed_rules(&mut self, repo: &Repo, path: &RepoPath) -> Result<()> {
-        use gix::glob::pattern::Case;
-        use gix::worktree::stack::state::attributes::Source;
         let known = self.committed_rules.len();
         let bytes = path.as_bytes();
         for end in std::iter::once(0).chain(bytes.find_iter("/").map(|slash| slash + 1)) {
@@ -199,22 +194,7 @@ impl Filters {
             }
         }
         if self.committed_rules.len() > known {
-            let no_index = gix::index::State::new(repo.gix().object_hash());
-            let fresh = repo
-                .gix()
-                .attributes_only(&no_index, Source::WorktreeThenIdMapping);
-            let state = fresh
-                .context("cannot read git's attributes")?
-                .state()
-                .clone();
-            let case = if repo.flag("core.ignoreCase") == Some(true) {
-                Case::Fold
-            } else {
-                Case::Sensitive
-            };
-            let root = &repo.checkout().root;
-            self.attributes =
-                Stack::new(root, state, case, Vec::new(), self.committed_rules.clone());
+            self.attributes = repo.attribute_stack(self.committed_rules.clone())?;
         }
         Ok(())
     }
@@ -281,7 +261,7 @@ impl Filters {
         };
         let head = self.head;
         let mut committed = |buffer: &mut Vec<u8>| {
-            let content = repo.content(head, path).ok().flatten();
+            let content = repo.content(head, path).or_log().flatten();
             Ok(content.map(|content| *buffer = content.bytes))
         };
         let mut converted = Vec::with_capacity(bytes.len());

@@ -98,7 +98,6 @@ impl IgnoreSettings {
         signature(&self.sources) == self.signature
     }
 
-    /// A fresh matcher, which another thread may own.
     pub fn rules(&self, checkout: &Checkout) -> Result<Stack> {
         let (mut buffer, syntax) = (Vec::new(), gix::ignore::search::Ignore::default());
         let excludes_file = self
@@ -119,11 +118,7 @@ impl IgnoreSettings {
             source,
             syntax,
         );
-        let case = if self.ignore_case {
-            Case::Fold
-        } else {
-            Case::Sensitive
-        };
+        let case = case(self.ignore_case);
         Ok(Stack::new(
             &checkout.root,
             State::IgnoreStack(rules),
@@ -134,7 +129,17 @@ impl IgnoreSettings {
     }
 }
 
+pub(super) fn case(ignore_case: bool) -> Case {
+    if ignore_case {
+        Case::Fold
+    } else {
+        Case::Sensitive
+    }
+}
+
 /// Whether the rules cover `path` or a folder above it. Being tracked is not considered.
+///
+/// Rules are read once a folder, so paths in sorted order are cheapest.
 pub fn covers(rules: &mut Stack, path: &RepoPath, is_dir: bool) -> Result<bool> {
     use gix::index::entry::Mode;
     let found = rules.at_entry(

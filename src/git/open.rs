@@ -9,6 +9,7 @@ use std::{ffi::OsString, fs, process::Command};
 use bstr::{BString, ByteSlice};
 
 use super::Checkout;
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -129,6 +130,8 @@ fn system_config() -> Option<PathBuf> {
     let path = asked.unwrap_or_else(|_| b"/etc/gitconfig".to_vec());
     let path = PathBuf::from(OsString::from_vec(path.trim_end().to_vec()));
     // Without the cache the question is only asked again.
-    let _ = fs::create_dir_all(folder).and_then(|()| symlink(&path, answer));
+    fs::create_dir_all(folder)
+        .and_then(|()| symlink(&path, answer))
+        .or_log();
     Some(path)
 }

@@ -16,7 +16,7 @@ use once_cell::unsync::OnceCell;
 use super::filter::Filters;
 use super::index::Index;
 use super::tree::TreeCache;
-use super::{Checkout, Content, Mode, Oid, ignore, open};
+use super::{Checkout, Content, Mode, Oid, open};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 
@@ -27,7 +27,6 @@ pub struct Repo {
     pub(super) trees: RefCell<TreeCache>,
     pub(super) filters: OnceCell<RefCell<Filters>>,
     pub(super) raw_index: RefCell<Option<Rc<Index>>>,
-    ignores: OnceCell<RefCell<gix::worktree::Stack>>,
 }
 
 /// A git command that stopped half way, and owns the index and HEAD until it is finished.
@@ -64,7 +63,6 @@ impl Repo {
             trees: RefCell::default(),
             filters: OnceCell::new(),
             raw_index: RefCell::default(),
-            ignores: OnceCell::new(),
         })
     }
 
@@ -139,21 +137,6 @@ impl Repo {
             _ if off("core.fileMode") => Mode::File,
             _ => disk,
         }
-    }
-
-    /// Whether the ignore rules cover `path` or a folder above it. Being tracked is not considered.
-    ///
-    /// Rules are read once a folder, so paths in sorted order are cheapest.
-    pub fn is_ignored(&self, path: &RepoPath, is_dir: bool) -> Result<bool> {
-        let rules = self
-            .ignores
-            .get_or_try_init(|| self.ignore_rules().map(RefCell::new))?;
-        ignore::covers(&mut rules.borrow_mut(), path, is_dir)
-    }
-
-    /// A fresh matcher of the ignore rules, which another thread may own.
-    pub fn ignore_rules(&self) -> Result<gix::worktree::Stack> {
-        ignore::IgnoreSettings::of(self)?.rules(&self.checkout)
     }
 
     /// The whole index, decoded afresh on each call: 10 ms for 100,000 files. Empty if there is none.

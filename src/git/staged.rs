@@ -103,7 +103,10 @@ fn merge(base: &[u8], staged: &[u8], new: &[u8], disk: &[u8]) -> (Vec<u8>, bool)
     if let Some(merged) = lines::merge(base, staged, new) {
         return (merged, true);
     }
-    let (new, staged) = (Side::new(new, base, disk), Side::new(staged, base, disk));
+    let (new, staged) = (
+        PlacedLines::new(new, base, disk),
+        PlacedLines::new(staged, base, disk),
+    );
     let (mut merged, mut complete, mut next) = (Vec::<&[u8]>::new(), true, 0);
     for hunk in lines::hunks_of(new.lines.iter().copied(), staged.lines.iter().copied()) {
         merged.extend(&new.lines[next..hunk.before.start]);
@@ -128,13 +131,13 @@ fn merge(base: &[u8], staged: &[u8], new: &[u8], disk: &[u8]) -> (Vec<u8>, bool)
 }
 
 /// A version's lines, with where each is in the base and on disk.
-struct Side<'a> {
+struct PlacedLines<'a> {
     lines: Vec<&'a [u8]>,
     in_base: Vec<Option<usize>>,
     on_disk: Vec<Option<usize>>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> PlacedLines<'a> {
     fn new(text: &'a [u8], base: &[u8], disk: &[u8]) -> Self {
         let lines = lines::split(text);
         let positions = |other| {

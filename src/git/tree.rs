@@ -1,15 +1,15 @@
 //! Looking into commits. Trees are decoded once and kept, since paths come in clusters.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use bstr::{BStr, ByteSlice};
 use gix::ObjectId;
+use gix::diff::tree::{Recorder, State, recorder::Change};
 use gix::objs::tree::{Entry, EntryKind, name_order};
-use gix::objs::{CommitRefIter, Kind, Tree, TreeRef};
+use gix::objs::{CommitRefIter, Data, Find, FindExt, Kind, Tree, TreeRef, WriteTo};
 
-use super::{Mode, Oid, Repo};
+use super::{Edit, Mode, Oid, Repo};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 
@@ -39,8 +39,13 @@ impl Repo {
 
     /// Whether `commit` has a file or a folder at `path`.
     pub fn holds(&self, commit: Option<Oid>, path: &RepoPath) -> Result<bool> {
-        let root = self.root_tree(commit)?;
-        Ok(self.look_up(root, path, false)?.is_some() || self.look_up(root, path, true)?.is_some())
+        Ok(self.entry(commit, path)?.is_some() || self.folder(commit, path)?.is_some())
+    }
+
+    /// The tree of the folder at `path` in `commit`.
+    pub fn folder(&self, commit: Option<Oid>, path: &RepoPath) -> Result<Option<ObjectId>> {
+        let found = self.look_up(self.root_tree(commit)?, path, true)?;
+        Ok(found.map(|entry| entry.oid))
     }
 
     fn look_up(&self, root: ObjectId, path: &RepoPath, is_folder: bool) -> Result<Option<Entry>> {
@@ -90,59 +95,58 @@ impl Repo {
         before: impl Into<Option<Oid>>,
         after: impl Into<Option<Oid>>,
     ) -> Result<Vec<RepoPath>> {
-        self.changed_between_trees(self.root_tree(before)?, self.root_tree(after)?)
+        let edits = self.edits_between(self.root_tree(before)?, self.root_tree(after)?)?;
+        Ok(edits.into_iter().map(|edit| edit.path).collect())
     }
 
-    pub fn changed_between_trees(
-        &self,
-        before: ObjectId,
-        after: ObjectId,
-    ) -> Result<Vec<RepoPath>> {
-        let mut paths = Vec::new();
-        self.compare(b"", before, after, &mut paths)?;
-        Ok(paths)
+    /// The edits that turn one tree into another, sorted by path.
+    pub fn edits_between(&self, before: ObjectId, after: ObjectId) -> Result<Vec<Edit>> {
+        let (mut old, mut new, mut found) = (Vec::new(), Vec::new(), Recorder::default());
+        let old = self.find_tree_iter(&before, &mut old)?;
+        let new = self.find_tree_iter(&after, &mut new)?;
+        gix::diff::tree(old, new, State::default(), self, &mut found)?;
+        let edit = |change| {
+            let (path, entry) = match change {
+                Change::Deletion { entry_mode, .. } if entry_mode.is_tree() => return None,
+                Change::Deletion { path, .. } => (path, None),
+                Change::Addition {
+                    path,
+                    entry_mode,
+                    oid,
+                    ..
+                }
+                | Change::Modification {
+                    path,
+                    entry_mode,
+                    oid,
+                    ..
+                } => (path, Some((Mode::of_tree(entry_mode)?, oid))),
+            };
+            RepoPath::new(path).map(|path| Edit { path, entry })
+        };
+        let mut edits: Vec<_> = found.records.into_iter().filter_map(edit).collect();
+        edits.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(edits)
     }
+}
 
-    fn compare(
+/// Gives gix the trees that are already read, and those that a partial clone has to fetch.
+impl Find for Repo {
+    fn try_find<'a>(
         &self,
-        prefix: &[u8],
-        before: ObjectId,
-        after: ObjectId,
-        paths: &mut Vec<RepoPath>,
-    ) -> Result<()> {
-        if before == after {
-            return Ok(());
-        }
-        let empty = ObjectId::empty_tree(before.kind());
-        let (before, after) = (self.tree(before)?, self.tree(after)?);
-        let (mut before, mut after) = (
-            before.entries.iter().peekable(),
-            after.entries.iter().peekable(),
-        );
-        loop {
-            let (old, new) = match (before.peek(), after.peek()) {
-                (Some(old), Some(new)) => match old.cmp(new) {
-                    Ordering::Less => (before.next(), None),
-                    Ordering::Greater => (None, after.next()),
-                    Ordering::Equal => (before.next(), after.next()),
-                },
-                _ => (before.next(), after.next()),
-            };
-            let Some(entry) = old.or(new) else {
-                return Ok(());
-            };
-            if entry.mode.is_tree() {
-                let id = |entry: Option<&Entry>| entry.map_or(empty, |entry| entry.oid);
-                self.compare(
-                    &[prefix, &entry.filename, b"/"].concat(),
-                    id(old),
-                    id(new),
-                    paths,
-                )?;
-            } else if old.and_then(leaf) != new.and_then(leaf) {
-                paths.extend(RepoPath::new([prefix, &entry.filename].concat()));
-            }
-        }
+        id: &gix::oid,
+        buffer: &'a mut Vec<u8>,
+    ) -> gix::Result<Option<Data<'a>>> {
+        buffer.clear();
+        let read = match self.trees.borrow().trees.get(id) {
+            Some(tree) => tree.write_to(buffer),
+            None => (self
+                .object(id.to_owned(), Kind::Tree)
+                .map(|bytes| *buffer = bytes))
+            .map_err(|error| std::io::Error::other(error.to_string())),
+        };
+        read.map_err(gix::Error::from_error)?;
+        Ok(Some(Data::new(buffer, Kind::Tree, id.kind())))
     }
 }
 

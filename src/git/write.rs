@@ -6,13 +6,14 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
-use gix::objs::tree::{Entry, EntryKind};
+use gix::objs::tree::{Editor, EntryKind};
 use gix::objs::{Kind, Tree, Write, WriteTo};
 use gix::validate::path::component;
 
 use super::{Content, Mode, Oid, Repo};
 use crate::error::{Context, Error, Result};
 use crate::path::RepoPath;
+use crate::text;
 
 /// What one path is to hold. `None` removes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,81 +71,60 @@ impl Repo {
     /// Nothing else leaves the tree: a file cannot take a folder's place, or the reverse, unless
     /// the edits also remove what was there.
     pub fn tree_with(&self, commit: Option<Oid>, edits: &[Edit]) -> Result<ObjectId> {
-        let edits: Vec<_> = edits
-            .iter()
-            .map(|edit| (edit.path.as_bytes(), edit))
-            .collect();
-        self.store_object(&self.edited(self.root_tree(commit)?, edits)?)
+        let root = self.tree(self.root_tree(commit)?)?;
+        let mut editor = Editor::new(Tree::clone(&root), self, self.gix().object_hash());
+        let by_path = BTreeMap::from_iter(edits.iter().map(|edit| (&edit.path, edit.entry)));
+        for edit in edits.iter().filter(|edit| edit.entry.is_none()) {
+            editor.remove_if_leaf(edit.path.names())?;
+        }
+        for Edit { path, entry } in edits {
+            let Some((mode, id)) = *entry else { continue };
+            check_names(path, mode)?;
+            self.check_room(commit, path, &by_path)?;
+            editor.upsert(path.names(), mode.tree_kind(), id)?;
+        }
+        editor.write(|tree| self.store_object(tree))
     }
 
-    /// The edits that turn one tree into another.
-    pub fn edits_between(&self, before: ObjectId, after: ObjectId) -> Result<Vec<Edit>> {
-        let edit = |path| {
-            Ok(Edit {
-                entry: self.entry_in_tree(after, &path)?,
-                path,
-            })
+    /// Fails if a file at `path` would displace anything, which gix's editor does in silence.
+    fn check_room(
+        &self,
+        commit: Option<Oid>,
+        path: &RepoPath,
+        edits: &BTreeMap<&RepoPath, Option<(Mode, ObjectId)>>,
+    ) -> Result<()> {
+        let refuse = |at: &RepoPath, what, hint| {
+            let name = text::plain(at.file_name());
+            Err(Error::new(format!("cannot commit {path}: in HEAD, {name} is {what}")).hint(hint))
         };
-        self.changed_between_trees(before, after)?
-            .into_iter()
-            .map(edit)
-            .collect()
-    }
-
-    /// `edits` are paired with their paths relative to this tree.
-    fn edited(&self, tree: ObjectId, edits: Vec<(&[u8], &Edit)>) -> Result<Tree> {
-        let old = self.tree(tree)?;
-        let mut entries: BTreeMap<&[u8], (EntryKind, ObjectId)> = old
-            .entries
-            .iter()
-            .map(|entry| (&entry.filename[..], (entry.mode.kind(), entry.oid)))
-            .collect();
-        let mut folders: BTreeMap<&[u8], Vec<(&[u8], &Edit)>> = BTreeMap::new();
-        let mut files = Vec::new();
-        for (rest, edit) in edits {
-            match (rest.split_once_str("/"), edit.entry) {
-                (Some((name, below)), _) => folders.entry(name).or_default().push((below, edit)),
-                (None, Some(entry)) => files.push((rest, entry, edit)),
-                (None, None) if matches!(entries.get(rest), Some((EntryKind::Tree, _))) => {}
-                (None, None) => drop(entries.remove(rest)),
-            }
-        }
-        for (name, edits) in folders {
-            let addition = edits
-                .iter()
-                .find(|(_, edit)| edit.entry.is_some())
-                .map(|(_, edit)| *edit);
-            let old = match (entries.get(name), addition) {
-                (Some((EntryKind::Tree, id)), _) => *id,
-                (_, None) => continue,
-                (Some((kind, _)), Some(edit)) => return Err(in_the_way(edit, name, *kind)),
-                (None, Some(edit)) => {
-                    check_name(name, edit)?;
-                    ObjectId::empty_tree(tree.kind())
+        let bytes = path.as_bytes();
+        for above in bytes
+            .find_iter("/")
+            .filter_map(|end| RepoPath::new(&bytes[..end]))
+        {
+            match edits
+                .get(&above)
+                .map_or_else(|| self.entry(commit, &above), |entry| Ok(*entry))?
+            {
+                Some((Mode::Gitlink, _)) => {
+                    return refuse(&above, "a submodule", "run the commit inside the submodule");
                 }
-            };
-            let folder = self.edited(old, edits)?;
-            if folder.entries.is_empty() {
-                entries.remove(name);
-            } else {
-                entries.insert(name, (EntryKind::Tree, self.store_object(&folder)?));
+                Some(_) => return refuse(&above, "a file", REMOVAL_FIRST),
+                None => {}
             }
         }
-        for (name, (mode, id), edit) in files {
-            check_name(name, edit)?;
-            if let Some((EntryKind::Tree, _)) = entries.insert(name, (mode.tree_kind(), id)) {
-                return Err(in_the_way(edit, name, EntryKind::Tree));
-            }
+        let Some(folder) = self.folder(commit, path)? else {
+            return Ok(());
+        };
+        let inside = self.edits_between(folder, self.root_tree(None)?)?;
+        let is_removed = |file: &Edit| {
+            path.join(file.path.as_bytes())
+                .is_some_and(|file| edits.get(&file) == Some(&None))
+        };
+        match inside.iter().all(is_removed) {
+            true => Ok(()),
+            false => refuse(path, "a folder", REMOVAL_FIRST),
         }
-        let mut entries: Vec<_> = (entries.into_iter())
-            .map(|(name, (kind, oid))| Entry {
-                mode: kind.into(),
-                filename: name.into(),
-                oid,
-            })
-            .collect();
-        entries.sort();
-        Ok(Tree { entries })
     }
 }
 
@@ -160,27 +140,16 @@ impl Mode {
 }
 
 /// Refuses names that would be `.git` on some file system, as git does.
-fn check_name(name: &[u8], edit: &Edit) -> Result<()> {
+fn check_names(path: &RepoPath, mode: Mode) -> Result<()> {
     let options = component::Options {
         protect_windows: false,
         protect_hfs: cfg!(target_os = "macos"),
         protect_ntfs: true,
     };
-    let link = matches!(edit.entry, Some((Mode::Symlink, _))).then_some(component::Mode::Symlink);
-    let checked = component(name.into(), link, options);
-    checked
-        .map(drop)
-        .with_context(|| format!("git does not allow the name {}", edit.path))
-}
-
-fn in_the_way(edit: &Edit, name: &[u8], kind: EntryKind) -> Error {
-    let (path, name) = (&edit.path, crate::text::plain(name));
-    let (what, hint) = match kind {
-        EntryKind::Commit => ("a submodule", "run the commit inside the submodule"),
-        EntryKind::Tree => ("a folder", REMOVAL_FIRST),
-        _ => ("a file", REMOVAL_FIRST),
-    };
-    Error::new(format!("cannot commit {path}: in HEAD, {name} is {what}")).hint(hint)
+    let link = (mode == Mode::Symlink).then_some(component::Mode::Symlink);
+    path.names()
+        .try_for_each(|name| component(name, link, options).map(drop))
+        .with_context(|| format!("git does not allow the name {path}"))
 }
 
 const REMOVAL_FIRST: &str = "its removal must be committed first, or in the same commit; `onetree status` shows whose it is";

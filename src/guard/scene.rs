@@ -93,7 +93,7 @@ impl<'a> Ground<'a> {
             // `git rm --cached` of a file that is now ignored is meant.
             if staged.entry == repo.entry(parent, path)?
                 && staged.entry != repo.entry(head.commit, path)?
-                && !repo.is_ignored(path, false)?
+                && !self.work.rules_cover(path, false)?
             {
                 behind.push(path.clone());
             }

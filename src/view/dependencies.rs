@@ -12,6 +12,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 use gix::glob::wildmatch::Mode;
+use gix::worktree::Stack;
 use serde::{Deserialize, Serialize};
 
 use super::disk;
@@ -20,6 +21,7 @@ use crate::cache;
 use crate::error::Result;
 use crate::files;
 use crate::git::Repo;
+use crate::git::ignore::{self, IgnoreSettings};
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 
@@ -119,6 +121,7 @@ pub fn find(
     )?;
 
     let mut mirrors: Vec<RepoPath> = Vec::new();
+    let ignores = &mut IgnoreSettings::of(source)?.rules(source.checkout())?;
     while let Some(path) = candidates.pop_first() {
         let real = source.checkout().absolute(&path);
         if tracked.has_file(&path)
@@ -128,8 +131,8 @@ pub fn find(
             continue;
         }
         if !tracked.has_folder(path.as_bytes()) {
-            mirrors.extend(is_ignored(source, &path)?.then_some(path));
-        } else if source.is_ignored(&path, true)? {
+            mirrors.extend(is_ignored(ignores, &path, &real)?.then_some(path));
+        } else if ignore::covers(ignores, &path, true)? {
             // Some of it is tracked all the same, so the rest is taken piece by piece.
             for entry in files::if_present(fs::read_dir(real))?.into_iter().flatten() {
                 candidates.extend(RepoPath::new(join(
@@ -143,13 +146,13 @@ pub fn find(
 }
 
 /// Also a folder that ignores all of itself from within, as those of uv and husky do.
-fn is_ignored(source: &Repo, path: &RepoPath) -> Result<bool> {
-    let Some(found) = disk::stat(&source.checkout().absolute(path))? else {
+fn is_ignored(rules: &mut Stack, path: &RepoPath, real: &Path) -> Result<bool> {
+    let Some(found) = disk::stat(real)? else {
         return Ok(false);
     };
-    let inner = RepoPath::new(join(path.as_bytes(), b"anything")).filter(|_| found.is_dir());
-    Ok(source.is_ignored(path, found.is_dir())?
-        || inner.map_or(Ok(false), |inner| source.is_ignored(&inner, false))?)
+    let inner = path.join("anything").filter(|_| found.is_dir());
+    Ok(ignore::covers(rules, path, found.is_dir())?
+        || inner.map_or(Ok(false), |inner| ignore::covers(rules, &inner, false))?)
 }
 
 fn list(folder: &Path, rules: &[Rule]) -> io::Result<Vec<BString>> {

@@ -35,7 +35,7 @@ impl Work {
                     Mode::Gitlink => (EntryKind::Commit, ObjectId::from_hex(&bytes)?),
                     mode => (mode.tree_kind(), store.write_buf(Kind::Blob, &bytes)?),
                 };
-                editor.upsert(path.as_bytes().split(|byte| *byte == b'/').map(bstr::BStr::new), kind, id)?;
+                editor.upsert(path.names(), kind, id)?;
             }
             Ok(editor.write(|tree| store.write(tree))?)
         };

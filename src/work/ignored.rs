@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use super::Work;
 use crate::cache;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::ignore::{self, IgnoreSettings};
 use crate::git::index::Index;
@@ -40,7 +41,7 @@ impl Work {
         }
         let settings = IgnoreSettings::of(self.repo()?)?;
         // Without it the next call only takes longer.
-        let _ = cache::store(&file, &settings);
+        cache::store(&file, &settings).or_log();
         Ok(settings)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Index, Staged};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{self, Edit, Repo};
 use crate::path::RepoPath;
@@ -82,7 +83,7 @@ pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Re
         &skipped,
     )?;
     // Only fills in stat data, which the next `git status` would do as well.
-    let _ = git(
+    git(
         &[
             "add",
             "--refresh",
@@ -90,6 +91,7 @@ pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Re
             "--pathspec-file-nul",
         ],
         &present,
-    );
+    )
+    .or_log();
     Ok(())
 }

@@ -29,14 +29,14 @@ pub struct Index {
     bytes: Vec<u8>,
     pub(super) version: u32,
     hash_len: usize,
-    pub(super) slots: Vec<Slot>,
+    pub(super) spans: Vec<EntrySpan>,
     /// Version 4 abbreviates paths; here they are in full.
     expanded_paths: Vec<u8>,
     extensions: Vec<([u8; 4], Range<usize>)>,
 }
 
 /// Where an entry and its path are.
-pub(super) struct Slot {
+pub(super) struct EntrySpan {
     bytes: Range<u32>,
     path: Range<u32>,
 }
@@ -86,7 +86,7 @@ impl Index {
         self.version =
             number(body.strip_prefix(b"DIRC")?, 0).filter(|version| (2..=4).contains(version))?;
         let count = number(body, 8)? as usize;
-        self.slots.reserve(count.min(body.len() / ID));
+        self.spans.reserve(count.min(body.len() / ID));
         let (mut at, mut previous) = (HEADER, 0..0);
         for _ in 0..count {
             let flags_at = at + ID + self.hash_len;
@@ -114,7 +114,7 @@ impl Index {
                 )
             };
             body.get(..end)?;
-            self.slots.push(Slot {
+            self.spans.push(EntrySpan {
                 bytes: narrow(at..end)?,
                 path: narrow(path)?,
             });
@@ -142,51 +142,51 @@ impl Index {
             .map(|(name, data)| (name, &self.bytes[data.clone()]))
     }
 
-    pub(super) fn entry(&self, slot: &Slot) -> &[u8] {
-        &self.bytes[slot.bytes.start as usize..slot.bytes.end as usize]
+    pub(super) fn entry(&self, span: &EntrySpan) -> &[u8] {
+        &self.bytes[span.bytes.start as usize..span.bytes.end as usize]
     }
 
-    pub(super) fn path(&self, slot: &Slot) -> &[u8] {
+    pub(super) fn path(&self, span: &EntrySpan) -> &[u8] {
         let paths = if self.version == 4 {
             &self.expanded_paths
         } else {
             &self.bytes
         };
-        &paths[slot.path.start as usize..slot.path.end as usize]
+        &paths[span.path.start as usize..span.path.end as usize]
     }
 
     /// The entry without its path: stat data, id and flags.
-    pub(super) fn fixed_part(&self, slot: &Slot) -> &[u8] {
-        let entry = self.entry(slot);
+    pub(super) fn fixed_part(&self, span: &EntrySpan) -> &[u8] {
+        let entry = self.entry(span);
         let flags_at = ID + self.hash_len;
         &entry[..flags_at + if entry[flags_at] & 0x40 == 0 { 2 } else { 4 }]
     }
 
-    pub(super) fn id(&self, slot: &Slot) -> ObjectId {
-        ObjectId::from_bytes_or_panic(&self.entry(slot)[ID..ID + self.hash_len])
+    pub(super) fn id(&self, span: &EntrySpan) -> ObjectId {
+        ObjectId::from_bytes_or_panic(&self.entry(span)[ID..ID + self.hash_len])
     }
 
-    /// The slots from `low` up to but excluding `high`.
+    /// The spans from `low` up to but excluding `high`.
     pub(super) fn between(&self, low: &[u8], high: &[u8]) -> Range<usize> {
-        let position = |bound| self.slots.partition_point(|slot| self.path(slot) < bound);
+        let position = |bound| self.spans.partition_point(|span| self.path(span) < bound);
         position(low)..position(high)
     }
 
-    /// The slots of `path`: several while it is unmerged, and where it would go if it is absent.
-    pub(super) fn slots_of(&self, path: &[u8]) -> Range<usize> {
+    /// The spans of `path`: several while it is unmerged, and where it would go if it is absent.
+    pub(super) fn spans_of(&self, path: &[u8]) -> Range<usize> {
         self.between(path, &[path, b"\0"].concat())
     }
 
     pub(super) fn find(&self, path: &[u8]) -> Staged {
-        let Some(slot) = self.slots_of(path).next().map(|at| &self.slots[at]) else {
+        let Some(span) = self.spans_of(path).next().map(|at| &self.spans[at]) else {
             return Staged::default();
         };
-        let flags = self.fixed_part(slot)[ID + self.hash_len..].chunks(2).rev();
+        let flags = self.fixed_part(span)[ID + self.hash_len..].chunks(2).rev();
         let flags = flags
             .flatten()
             .fold(0, |bits, byte| bits << 8 | u32::from(*byte));
-        let mode = number(self.entry(slot), MODE).unwrap_or_default();
-        Staged::new(mode, self.id(slot), Flags::from_bits_retain(flags))
+        let mode = number(self.entry(span), MODE).unwrap_or_default();
+        Staged::new(mode, self.id(span), Flags::from_bits_retain(flags))
     }
 
     /// When the file was written, in seconds.

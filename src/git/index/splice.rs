@@ -9,7 +9,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::file::{self, MODE, MTIME, SIZE, Slot};
+use super::file::{self, EntrySpan, MODE, MTIME, SIZE};
 use super::{Index, Staged, cache_tree, stat_if_matching};
 use crate::error::{Context, Result};
 use crate::git::{Edit, Mode, Repo};
@@ -48,14 +48,14 @@ impl<'a> Splice<'a> {
         let mut splice = Self {
             index,
             edits,
-            dropped: vec![false; index.slots.len()],
+            dropped: vec![false; index.spans.len()],
             added: BTreeMap::new(),
             same_paths: true,
             all_match_disk: true,
         };
         for edit in edits {
             let path = edit.path.as_bytes();
-            let old = index.slots_of(path);
+            let old = index.spans_of(path);
             splice.same_paths &= old.len() == usize::from(edit.entry.is_some());
             splice.dropped[old.clone()].fill(true);
             let Some((mode, id)) = edit.entry else {
@@ -65,7 +65,7 @@ impl<'a> Splice<'a> {
             splice.dropped[index.between(&[path, b"/"].concat(), &[path, b"0"].concat())]
                 .fill(true);
             for slash in path.find_iter("/") {
-                splice.dropped[index.slots_of(&path[..slash])].fill(true);
+                splice.dropped[index.spans_of(&path[..slash])].fill(true);
             }
             let stat = stat_if_matching(repo, &edit.path, id);
             splice.all_match_disk &= stat.is_some();
@@ -89,39 +89,39 @@ impl<'a> Splice<'a> {
         let mut previous: &[u8] = b"";
         // Version 4 spells a path relative to the one before, so a new neighbour means respelling.
         let mut same_neighbour = true;
-        for at in 0..=index.slots.len() {
+        for at in 0..=index.spans.len() {
             while let Some((path, (_, entry))) = added.next_if(|(_, (before, _))| *before == at) {
                 self.write_entry(out, entry, path, previous)?;
                 (previous, same_neighbour) = (path, false);
             }
-            let Some(slot) = index.slots.get(at).filter(|_| !self.dropped[at]) else {
+            let Some(span) = index.spans.get(at).filter(|_| !self.dropped[at]) else {
                 same_neighbour = false;
                 continue;
             };
-            let hides_a_change = self.hides_a_change(repo, slot);
+            let hides_a_change = self.hides_a_change(repo, span);
             if same_neighbour && !hides_a_change {
-                out.write_all(index.entry(slot))?;
+                out.write_all(index.entry(span))?;
             } else {
-                let mut entry = index.fixed_part(slot).to_vec();
+                let mut entry = index.fixed_part(span).to_vec();
                 if hides_a_change {
                     entry[SIZE..SIZE + 4].fill(0);
                 }
-                self.write_entry(out, &entry, index.path(slot), previous)?;
+                self.write_entry(out, &entry, index.path(span), previous)?;
             }
-            (previous, same_neighbour) = (index.path(slot), true);
+            (previous, same_neighbour) = (index.path(span), true);
         }
         Ok(())
     }
 
     /// git distrusts the stat data of a file as young as the index. In a younger index it would
     /// trust it, and miss an edit of the same size; a size of zero keeps it looking.
-    fn hides_a_change(&self, repo: &Repo, slot: &Slot) -> bool {
+    fn hides_a_change(&self, repo: &Repo, span: &EntrySpan) -> bool {
         let index = self.index;
-        let field = |at| file::number(index.entry(slot), at);
+        let field = |at| file::number(index.entry(span), at);
         field(MTIME).map(i64::from) >= index.written_at()
             && field(MODE) != Some(0o160_000)
-            && RepoPath::new(index.path(slot))
-                .and_then(|path| stat_if_matching(repo, &path, index.id(slot)))
+            && RepoPath::new(index.path(span))
+                .and_then(|path| stat_if_matching(repo, &path, index.id(span)))
                 .is_none()
     }
 

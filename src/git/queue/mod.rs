@@ -21,6 +21,7 @@ use self::refs::RefUpdate;
 use super::index::Index;
 use super::staged::{self, Displaced, IsDraft};
 use super::{Checkout, Edit, Head, Oid, Repo};
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::process::Deferred;
 
@@ -48,9 +49,13 @@ pub struct Queue<'a> {
 impl<'a> Queue<'a> {
     /// Waits for earlier commits, and finishes one that was killed.
     pub fn enter(repo: &'a Repo) -> Result<Self> {
+        Self::with(repo, Journal::wait(repo)?)
+    }
+
+    fn with(repo: &'a Repo, journal: Journal) -> Result<Self> {
         let mut queue = Self {
             repo,
-            journal: Journal::wait(repo)?,
+            journal,
             holding: None,
             signals: None,
         };
@@ -64,14 +69,7 @@ impl<'a> Queue<'a> {
         let Some(journal) = Journal::abandoned(checkout) else {
             return Ok(());
         };
-        let repo = Repo::open(checkout)?;
-        Queue {
-            repo: &repo,
-            journal,
-            holding: None,
-            signals: None,
-        }
-        .finish_interrupted()
+        Queue::with(&Repo::open(checkout)?, journal).map(drop)
     }
 
     /// Takes git's locks, waiting for a plain git that has them, and says whether HEAD is still
@@ -160,7 +158,7 @@ impl<'a> Queue<'a> {
             holding.new_ref(checkout),
         ] {
             // Usually they have been renamed into place.
-            let _ = fs::remove_file(leftover);
+            crate::files::if_present(fs::remove_file(leftover)).or_log();
         }
         self.journal.clear()?;
         self.signals = None;
@@ -171,7 +169,7 @@ impl<'a> Queue<'a> {
 impl Drop for Queue<'_> {
     fn drop(&mut self) {
         // What cannot be released now stays in the journal, for the next call.
-        let _ = self.release();
+        self.release().or_log();
     }
 }
 

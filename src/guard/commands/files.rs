@@ -22,7 +22,8 @@ pub fn add(it: &Reading) -> Result<Plan> {
     if untracked && !options.has("-f") {
         let repo = it.repo()?;
         let hidden = |path: &RepoPath| -> Result<bool> {
-            Ok(repo.is_ignored(path, false)? && repo.entry(it.head.commit, path)?.is_none())
+            Ok(it.ground.work.rules_cover(path, false)?
+                && repo.entry(it.head.commit, path)?.is_none())
         };
         paths.retain(|path, _| !hidden(path).unwrap_or(false));
     }
