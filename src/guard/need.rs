@@ -31,27 +31,16 @@ pub enum Need {
 }
 
 impl Need {
+    /// Every pathspec matches a file that is in the index, or in `tree`.
+    pub fn tracked(pathspecs: &[Word], tree: Option<Oid>) -> Self {
+        Self::Matches {
+            pathspecs: pathspecs.to_vec(),
+            untracked: false,
+            tree,
+        }
+    }
+
     pub fn is_met(&self, it: &Reading) -> Result<bool> {
-        let status = |pathspecs| {
-            ask(
-                it,
-                &[
-                    "status",
-                    "--porcelain",
-                    "-z",
-                    "--no-renames",
-                    "-uall",
-                    "--ignore-submodules",
-                ],
-                pathspecs,
-            )
-        };
-        let lines = |text: &[u8]| {
-            text.split_str("\0")
-                .filter(|line| line.len() > 3)
-                .map(<[u8]>::to_vec)
-                .collect::<Vec<_>>()
-        };
         Ok(match self {
             Need::Matches { pathspecs, .. }
                 if pathspecs.iter().all(|word| expanded(it, word).is_empty()) =>
@@ -69,7 +58,7 @@ impl Need {
                 arguments.extend(tree.as_deref());
                 ask(it, &arguments, pathspecs).is_ok()
             }
-            Need::Unchanged(pathspecs) => lines(&status(pathspecs)?)
+            Need::Unchanged(pathspecs) => status(it, pathspecs)?
                 .iter()
                 .all(|line| matches!(line[..2], [b'?', _] | [_, b'D'] | [b'D', _])),
             Need::Changed(pathspecs) => {
@@ -77,7 +66,7 @@ impl Need {
                 let changes = ask(it, &["diff-index", "--numstat", "HEAD"], pathspecs);
                 !changes.is_ok_and(|changes| changes.is_empty())
             }
-            Need::NothingUncommitted => lines(&status(&[])?).iter().all(|line| line[0] == b'?'),
+            Need::NothingUncommitted => status(it, &[])?.iter().all(|line| line[0] == b'?'),
             Need::NothingInTheWayOf(commit) if Some(*commit) == it.head.commit => true,
             Need::NothingInTheWayOf(commit) => {
                 let changed = it.repo()?.changed_between(it.head.commit, Some(*commit))?;
@@ -87,12 +76,20 @@ impl Need {
                         .is_ok()
                 };
                 // git writes over a file that is merely missing.
-                !lines(&status(&[])?)
+                !status(it, &[])?
                     .iter()
                     .any(|line| !line.starts_with(b" D") && differs(line))
             }
         })
     }
+}
+
+/// The lines of `git status --porcelain`.
+fn status(it: &Reading, pathspecs: &[Word]) -> Result<Vec<Vec<u8>>> {
+    let command = "status --porcelain -z --no-renames -uall --ignore-submodules";
+    let text = ask(it, &Vec::from_iter(command.split(' ')), pathspecs)?;
+    let lines = text.split_str("\0").filter(|line| line.len() > 3);
+    Ok(lines.map(<[u8]>::to_vec).collect())
 }
 
 /// A pathspec as it reaches git; nothing if that is not known.

@@ -1,16 +1,15 @@
 //! What a row of the table may ask while it works out a command: which of the owned paths its
 //! operands reach, what its revisions are, and how git is set up.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 use gix::pathspec::{self, search::MatchKind};
 
-use super::need::Need;
+use super::context::GuardContext;
 use super::remedy::Remedy;
-use super::scene::Ground;
-use super::verdict::{Paths, Relation, Source, Step};
+use super::verdict::{Paths, Relation, Source};
 use crate::error::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
 use crate::limits;
@@ -18,31 +17,8 @@ use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::shell::{Git, Invocation, Options, Word};
 
-/// What a command would do. By default, nothing that matters here.
-#[derive(Debug, Default)]
-pub struct Plan {
-    pub steps: Vec<Step>,
-    pub needs: Vec<Need>,
-    pub remedy: Remedy,
-}
-
-impl Plan {
-    pub fn new(step: Step, remedy: Remedy) -> Plan {
-        Plan {
-            steps: vec![step],
-            needs: Vec::new(),
-            remedy,
-        }
-    }
-
-    pub fn needing(mut self, need: Need) -> Plan {
-        self.needs.push(need);
-        self
-    }
-}
-
 pub struct Reading<'a> {
-    pub ground: &'a Ground<'a>,
+    pub context: &'a GuardContext<'a>,
     pub head: &'a Head,
     /// For git, this starts at the verb.
     pub command: &'a Invocation,
@@ -62,11 +38,11 @@ impl Reading<'_> {
     }
 
     pub fn repo(&self) -> Result<&Repo> {
-        self.ground.work.repo()
+        self.context.work.repo()
     }
 
     pub fn checkout(&self) -> &Checkout {
-        self.ground.checkout()
+        self.context.checkout()
     }
 
     pub fn literal_paths(&self) -> bool {
@@ -74,11 +50,11 @@ impl Reading<'_> {
     }
 
     pub fn is_stranger(&self, owner: &Owner) -> bool {
-        self.ground.neighbours.get(owner) == Some(&Relation::Stranger)
+        self.context.neighbours.get(owner) == Some(&Relation::Stranger)
     }
 
     pub fn everything(&self) -> Paths {
-        self.ground
+        self.context
             .paths
             .iter()
             .map(|path| (path.clone(), false))
@@ -117,7 +93,7 @@ impl Reading<'_> {
             // An absolute path may lead here through a symlink.
             let real = text
                 .starts_with(b"/")
-                .then(|| self.command.place(word)?.resolved(false).into_path())
+                .then(|| self.real_path(word))
                 .flatten();
             let text = real
                 .as_ref()
@@ -146,7 +122,7 @@ impl Reading<'_> {
         ) else {
             return Paths::new();
         };
-        for path in &self.ground.paths {
+        for path in &self.context.paths {
             match search.pattern_matching_relative_path(
                 path.as_bstr(),
                 Some(false),
@@ -167,6 +143,10 @@ impl Reading<'_> {
         let Some(place) = self.command.place(word).map(|place| place.resolved(false)) else {
             return Paths::new();
         };
+        let root = &self.checkout().root;
+        if !place.base().starts_with(root) && !root.starts_with(place.base()) {
+            return Paths::new();
+        }
         let base = self.checkout().locate(place.base()).unwrap_or_default();
         let is_meant = |file: &Path| place.is(file) && file.symlink_metadata().is_ok();
         let reach = |path: &RepoPath| {
@@ -177,27 +157,18 @@ impl Reading<'_> {
                 .any(is_meant);
             reached.then(|| (path.clone(), !place.is_glob() && place.is(&file)))
         };
-        let is_near = |path: &&RepoPath| base.covers(path);
-        match place.base().starts_with(&self.checkout().root)
-            || self.checkout().root.starts_with(place.base())
-        {
-            true => self
-                .ground
-                .paths
-                .iter()
-                .filter(is_near)
-                .filter_map(reach)
-                .collect(),
-            false => Paths::new(),
-        }
+        let near = self.context.paths.iter().filter(|path| base.covers(path));
+        near.filter_map(reach).collect()
+    }
+
+    /// The one path that an operand spells, with no symlink among its folders.
+    pub fn real_path(&self, word: &Word) -> Option<PathBuf> {
+        self.command.place(word)?.resolved(false).into_path()
     }
 
     /// The same removal, of what is not a neighbour's.
     pub fn removal(&self, command: &'static str) -> Remedy {
-        let locate = |word| {
-            self.checkout()
-                .locate(&self.command.place(word)?.resolved(false).into_path()?)
-        };
+        let locate = |word| self.checkout().locate(&self.real_path(word)?);
         Remedy::Remove(command, self.operands().iter().filter_map(locate).collect())
     }
 
@@ -248,21 +219,13 @@ impl Reading<'_> {
     }
 
     pub fn has_more_than_head(&self, commit: Oid) -> Result<bool> {
-        Ok(!self
-            .ask(&[
-                "rev-list",
-                "-1",
-                &commit.0.to_string(),
-                "--not",
-                "HEAD",
-                "--",
-            ])?
-            .is_empty())
+        let range = format!("HEAD..{}", commit.0);
+        Ok(!self.ask(&["rev-list", "-1", &range, "--"])?.is_empty())
     }
 
     /// Those commits of a `git rev-list` whose makers are known, newest first.
     pub fn made_by_sessions(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
-        if self.head_moved || self.ground.work.ledger().state().commits.is_empty() {
+        if self.head_moved || self.context.work.ledger().state().commits.is_empty() {
             return Ok(Vec::new());
         }
         let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
@@ -272,7 +235,7 @@ impl Reading<'_> {
             .filter_map(|hex| ObjectId::from_hex(hex).ok())
             .map(Oid);
         Ok(commits
-            .filter_map(|commit| Some((commit, self.ground.work.commit_owner(commit)?)))
+            .filter_map(|commit| Some((commit, self.context.work.commit_owner(commit)?)))
             .collect())
     }
 

@@ -1,7 +1,7 @@
 //! The command that does a refused command's job for the caller alone.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::verdict::Harm;
 use crate::git::Oid;
@@ -44,8 +44,6 @@ pub enum Remedy {
 #[derive(Debug)]
 pub struct Details {
     pub root: PathBuf,
-    /// Where a new worktree can go.
-    pub spare: PathBuf,
     /// Where the caller's shell stands, if that is in the checkout.
     pub folder: Option<RepoPath>,
     /// The refused command.
@@ -93,140 +91,139 @@ impl Remedy {
         theirs: &[&RepoPath],
         details: &Details,
     ) -> (&'static str, String) {
-        let folder = details.folder.clone().unwrap_or_default();
-        let operands = |paths: &mut dyn Iterator<Item = &RepoPath>| {
-            paths
-                .map(|path| format!(" {}", path.operand(&folder)))
-                .collect::<String>()
-        };
-        let own = operands(&mut details.own.iter());
-        let unstage = format!(
-            "git restore --staged --{}",
-            operands(&mut theirs.iter().copied())
-        );
-        let message = shell_word(details.message.as_deref().unwrap_or("your message"));
-        let (purpose, command) = match self {
-            Remedy::Look => ("To see whose work is where", "onetree status".to_owned()),
-            Remedy::OwnDiff => (
-                "To see the changes that are yours to discard",
-                "onetree diff".to_owned(),
-            ),
-            Remedy::Commit => (
-                "To commit only your own changes (no git add needed)",
-                format!("onetree commit -m {message}"),
-            ),
-            Remedy::Amend => (
-                "To amend your commit with only your own changes",
-                match details.message {
-                    Some(_) => format!("onetree commit --amend -m {message}"),
-                    None => "onetree commit --amend --no-edit".to_owned(),
-                },
-            ),
-            Remedy::Finish { commits } => {
-                let unshared =
-                    operands(&mut details.own.iter().filter(|path| !theirs.contains(path)));
-                let steps = [
-                    (harm == Harm::Commit).then_some(unstage),
-                    (!unshared.is_empty()).then(|| format!("git add --{unshared}")),
-                    commits.then(|| "git commit --no-verify --no-edit".to_owned()),
-                ];
-                ("To go on with only your own changes", chain(steps))
+        let command = self.command(harm, theirs, details);
+        if command.is_empty() {
+            let look = Remedy::Look.suggest(harm, theirs, details).1;
+            return ("None of it is yours. To see whose work is where", look);
+        }
+        let root = shell_word(details.root.as_os_str().as_bytes());
+        let enter = details.folder.is_none().then(|| format!("cd {root}"));
+        (self.purpose(), chain([enter, Some(command)]))
+    }
+
+    fn purpose(&self) -> &'static str {
+        match self {
+            Self::Look => "To see whose work is where",
+            Self::OwnDiff => "To see the changes that are yours to discard",
+            Self::Commit => "To commit only your own changes (no git add needed)",
+            Self::Amend => "To amend your commit with only your own changes",
+            Self::Finish { .. } => "To go on with only your own changes",
+            Self::Discard { .. } => "To undo only your own changes",
+            Self::Remove(..) => "To remove only the rest",
+            Self::Alone => {
+                "To run a command without anyone's uncommitted changes (or, with --alone, with only yours)"
             }
-            Remedy::Discard { then_reset } => {
-                let what = if details.own_is_all { " --all" } else { &own };
-                let steps = [
-                    (!own.is_empty()).then(|| format!("onetree discard{what}")),
-                    then_reset
-                        .as_ref()
-                        .map(|target| format!("git reset --keep {}", spelt(target))),
-                ];
-                ("To undo only your own changes", chain(steps))
+            Self::Pull => "To take in the upstream's commits under everyone's work",
+            Self::Merge(..) => "To merge instead, with no stash",
+            Self::Revert(_) => "To undo only your own commits",
+            Self::Unstage => "To leave that work on disk",
+            Self::Force => {
+                "There is no other way out, so force it; the owner is told and can restore its work"
             }
-            Remedy::Remove(command, named) => {
-                let is_free = |path: &&RepoPath| !theirs.iter().any(|other| path.covers(other));
-                let named: Vec<_> = named.iter().filter(is_free).collect();
-                let rest = details
-                    .own
-                    .iter()
-                    .filter(is_free)
-                    .filter(|path| !named.iter().any(|it| it.covers(path)));
-                let paths = operands(&mut named.iter().copied().chain(rest));
-                (
-                    "To remove only the rest",
-                    chain([(!paths.is_empty()).then(|| format!("{command}{paths}"))]),
-                )
-            }
-            Remedy::Alone => (
-                "To run a command without anyone's uncommitted changes (or, with --alone, with only yours)",
-                format!(
-                    "onetree run --alone=head -- {}",
-                    details.next.as_deref().unwrap_or("YOUR-COMMAND")
-                ),
-            ),
-            Remedy::Pull => (
-                "To take in the upstream's commits under everyone's work",
-                "onetree pull".to_owned(),
-            ),
-            Remedy::Merge(verb, operands) => (
-                "To merge instead, with no stash",
-                format!("git {verb} --no-autostash --no-edit{}", words(operands)),
-            ),
-            Remedy::Revert(commits) => {
-                let ids: String = commits
-                    .iter()
-                    .map(|id| format!(" {}", id.0.to_hex_with_len(12)))
-                    .collect();
-                (
-                    "To undo only your own commits",
-                    format!("git revert --no-edit{ids}"),
-                )
-            }
-            Remedy::Unstage => (
-                "To leave that work on disk",
-                format!("{unstage} && {}", details.command),
-            ),
-            Remedy::Force => (
-                "There is no other way out, so force it; the owner is told and can restore its work",
-                format!("onetree run --force -- {}", details.command),
-            ),
-            Remedy::Worktree { options, start, .. } => {
-                let place = shell_word(details.spare.as_os_str().as_bytes());
-                let command = format!(
-                    "git worktree add{} {place}{} && cd {place}",
-                    words(options),
-                    words(start)
-                );
-                ("To work there in a checkout of your own", command)
-            }
-        };
-        match &details.folder {
-            _ if command.is_empty() => {
-                let purpose = "None of it is yours. To see whose work is where";
-                (purpose, Remedy::Look.suggest(harm, theirs, details).1)
-            }
-            Some(_) => (purpose, command),
-            None => (
-                purpose,
-                format!(
-                    "cd {} && {command}",
-                    shell_word(details.root.as_os_str().as_bytes())
-                ),
-            ),
+            Self::Worktree { .. } => "To work there in a checkout of your own",
         }
     }
+
+    /// Empty if no part of the job is the caller's.
+    fn command(&self, harm: Harm, theirs: &[&RepoPath], details: &Details) -> String {
+        let Details {
+            own,
+            command: refused,
+            ..
+        } = details;
+        let message = shell_word(details.message.as_deref().unwrap_or("your message"));
+        let unstage = details.on("git restore --staged --", theirs.iter().copied());
+        match self {
+            Self::Look => "onetree status".into(),
+            Self::OwnDiff => "onetree diff".into(),
+            Self::Commit => format!("onetree commit -m {message}"),
+            Self::Amend if details.message.is_none() => "onetree commit --amend --no-edit".into(),
+            Self::Amend => format!("onetree commit --amend -m {message}"),
+            Self::Finish { commits } => chain([
+                unstage.filter(|_| harm == Harm::Commit),
+                details.on("git add --", own.iter().filter(|it| !theirs.contains(it))),
+                commits.then(|| "git commit --no-verify --no-edit".into()),
+            ]),
+            Self::Discard { then_reset } => chain([
+                match details.own_is_all && !own.is_empty() {
+                    true => Some("onetree discard --all".into()),
+                    false => details.on("onetree discard", own),
+                },
+                (then_reset.as_ref()).map(|to| format!("git reset --keep{}", words([to]))),
+            ]),
+            Self::Remove(command, named) => {
+                let is_free = |path: &&RepoPath| !theirs.iter().any(|other| path.covers(other));
+                let named = || named.iter().filter(is_free);
+                let rest = own
+                    .iter()
+                    .filter(|path| is_free(path) && !named().any(|it| it.covers(path)));
+                chain([details.on(command, named().chain(rest))])
+            }
+            Self::Alone => {
+                let next = details.next.as_deref().unwrap_or("YOUR-COMMAND");
+                format!("onetree run --alone=head -- {next}")
+            }
+            Self::Pull => "onetree pull".into(),
+            Self::Merge(verb, from) => {
+                format!("git {verb} --no-autostash --no-edit{}", words(from))
+            }
+            Self::Revert(commits) => {
+                let ids = commits
+                    .iter()
+                    .map(|id| format!(" {}", id.0.to_hex_with_len(12)));
+                format!("git revert --no-edit{}", String::from_iter(ids))
+            }
+            Self::Unstage => chain([unstage, Some(refused.clone())]),
+            Self::Force => format!("onetree run --force -- {refused}"),
+            Self::Worktree {
+                options,
+                name,
+                start,
+            } => {
+                let (options, start) = (words(options), words(start));
+                let place = free_folder(&details.root, name.as_str());
+                format!("git worktree add{options} {place}{start} && cd {place}")
+            }
+        }
+    }
+}
+
+impl Details {
+    /// `command` with `paths` as its operands, if there are any.
+    fn on<'p>(
+        &self,
+        command: &str,
+        paths: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Option<String> {
+        let folder = self.folder.clone().unwrap_or_default();
+        let operands = Vec::from_iter(paths.into_iter().map(|path| path.operand(&folder)));
+        (!operands.is_empty()).then(|| format!("{command} {}", operands.join(" ")))
+    }
+}
+
+/// A place next to the checkout, named after it and the branch, as a shell word.
+fn free_folder(root: &Path, branch: &str) -> String {
+    let branch = if branch.is_empty() { "branch" } else { branch };
+    let branch = branch.replace(|c: char| !c.is_alphanumeric(), "-");
+    let numbers = std::iter::once(String::new()).chain((2..).map(|number| format!("-{number}")));
+    let mut places = numbers.map(|number| {
+        let mut place = root.as_os_str().to_owned();
+        place.push(format!("-{branch}{number}"));
+        place
+    });
+    shell_word(
+        places
+            .find(|it| !Path::new(it).exists())
+            .unwrap_or_default()
+            .as_bytes(),
+    )
 }
 
 fn chain<const N: usize>(steps: [Option<String>; N]) -> String {
     steps.into_iter().flatten().collect::<Vec<_>>().join(" && ")
 }
 
-fn spelt(word: &Word) -> String {
-    word.known().map_or_else(|| "NAME".to_owned(), shell_word)
-}
-
 fn words<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
-    words
-        .into_iter()
-        .map(|word| format!(" {}", spelt(word)))
-        .collect()
+    let spelt = |word: &Word| format!(" {}", word.known().map_or("NAME".into(), shell_word));
+    words.into_iter().map(spelt).collect()
 }

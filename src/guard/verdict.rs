@@ -46,7 +46,8 @@ pub enum Change {
     },
     /// `reset --merge`: takes back what is staged, and gives up if the disk has more.
     Unmerge(Source),
-    Delete(Which),
+    Delete,
+    DeleteUntracked,
     Stash {
         untracked: bool,
         keep_index: bool,
@@ -61,12 +62,6 @@ pub enum Source {
     /// What another commit has at the paths.
     Commit(BTreeMap<RepoPath, Entry>),
     Nothing,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Which {
-    Any,
-    Untracked,
 }
 
 /// The worst first.
@@ -150,13 +145,18 @@ pub struct File {
 }
 
 /// The state that a script starts in, and that its commands so far would leave.
-#[derive(Clone, Debug, Default)]
-pub struct Scene {
+#[derive(Clone, Debug)]
+pub struct SimulatedState {
     pub neighbours: BTreeMap<Owner, Relation>,
     pub files: BTreeMap<RepoPath, File>,
 }
 
-impl Scene {
+impl SimulatedState {
+    pub fn new(neighbours: BTreeMap<Owner, Relation>) -> Self {
+        let files = BTreeMap::new();
+        Self { neighbours, files }
+    }
+
     /// The harm of one command: all findings of its worst kind.
     pub fn play(&mut self, steps: &[Step]) -> Vec<Finding> {
         let mut found = Vec::new();
@@ -308,8 +308,8 @@ impl Versions {
                     self.stage(entry);
                 }
             }
-            Change::Delete(which) if *which == Which::Any || !self.listed => self.disk = None,
-            Change::Delete(_) => {}
+            Change::DeleteUntracked if self.listed => {}
+            Change::Delete | Change::DeleteUntracked => self.disk = None,
             Change::Stash {
                 untracked,
                 keep_index,

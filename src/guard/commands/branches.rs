@@ -4,7 +4,8 @@ use super::files;
 use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::guard::need::Need;
-use crate::guard::reading::{Plan, Reading};
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
 use crate::guard::verdict::Step;
 use crate::shell::Word;
@@ -122,11 +123,8 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
     } else {
         remedy
     };
-    let plan = Plan::new(Step::Switch, remedy);
-    Ok(match commit.filter(|_| !options.has_any("-f -m")) {
-        Some(commit) => plan.needing(Need::NothingInTheWayOf(commit)),
-        None => plan,
-    })
+    let unforced = commit.filter(|_| !options.has_any("-f -m"));
+    Ok(Plan::new(Step::Switch, remedy).needing(unforced.map(Need::NothingInTheWayOf)))
 }
 
 fn previous_if_dash(word: &Word) -> Word {
@@ -171,19 +169,17 @@ pub fn bisect(it: &Reading) -> Result<Plan> {
         [verb, _, ..] => matches!(verb.as_str(), "good" | "old") && it.head.branch.is_some(),
         _ => false,
     };
-    Ok(if moves {
-        Plan::new(Step::Switch, Remedy::detached(&Word::literal("HEAD")))
-    } else {
-        Plan::default()
-    })
+    Ok(switch_if(moves))
 }
 
 /// `gh pr checkout`.
 pub fn pull_request(it: &Reading) -> Result<Plan> {
-    let is_checkout = matches!(it.operands(), [noun, verb, ..] if (noun.as_str(), verb.as_str()) == ("pr", "checkout"));
-    Ok(if is_checkout {
-        Plan::new(Step::Switch, Remedy::detached(&Word::literal("HEAD")))
-    } else {
-        Plan::default()
-    })
+    let verbs = it.operands().iter().take(2).map(Word::as_str);
+    Ok(switch_if(verbs.eq(["pr", "checkout"])))
+}
+
+/// For a command that checks out a commit which is not known beforehand.
+fn switch_if(switches: bool) -> Plan {
+    let plan = || Plan::new(Step::Switch, Remedy::detached(&Word::literal("HEAD")));
+    switches.then(plan).unwrap_or_default()
 }

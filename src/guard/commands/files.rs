@@ -2,11 +2,13 @@
 
 use bstr::ByteSlice;
 
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::guard::need::Need;
-use crate::guard::reading::{Plan, Reading};
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Paths, Source, Step, Which};
+use crate::guard::verdict::{Change, Paths, Source, Step};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::Word;
@@ -22,23 +24,22 @@ pub fn add(it: &Reading) -> Result<Plan> {
     if untracked && !options.has("-f") {
         let repo = it.repo()?;
         let hidden = |path: &RepoPath| -> Result<bool> {
-            Ok(it.ground.work.rules_cover(path, false)?
+            Ok(it.context.work.rules_cover(path, false)?
                 && repo.entry(it.head.commit, path)?.is_none())
         };
-        paths.retain(|path, _| !hidden(path).unwrap_or(false));
+        paths.retain(|path, _| !hidden(path).or_log().unwrap_or(false));
     }
-    let step = Step::Files(
-        paths,
-        Change::Stage {
-            untracked,
-            deletions,
-        },
-    );
-    Ok(Plan::new(step, Remedy::Commit).needing(Need::Matches {
-        pathspecs: it.operands().to_vec(),
+    let change = Change::Stage {
         untracked,
-        tree: None,
-    }))
+        deletions,
+    };
+    Ok(
+        Plan::on_files(paths, change, Remedy::Commit).needing(Need::Matches {
+            pathspecs: it.operands().to_vec(),
+            untracked,
+            tree: None,
+        }),
+    )
 }
 
 pub fn restore(it: &Reading) -> Result<Plan> {
@@ -72,22 +73,14 @@ pub fn restore_paths(
             None => return Ok(Plan::default()),
         },
     };
-    let step = Step::Files(
-        paths,
-        Change::Restore {
-            source,
-            index,
-            disk,
-            overlay,
-        },
-    );
-    Ok(
-        Plan::new(step, Remedy::Discard { then_reset: None }).needing(Need::Matches {
-            pathspecs: pathspecs.to_vec(),
-            untracked: false,
-            tree,
-        }),
-    )
+    let change = Change::Restore {
+        source,
+        index,
+        disk,
+        overlay,
+    };
+    let plan = Plan::on_files(paths, change, Remedy::Discard { then_reset: None });
+    Ok(plan.needing(Need::tracked(pathspecs, tree)))
 }
 
 pub fn clean(it: &Reading) -> Result<Plan> {
@@ -116,10 +109,8 @@ pub fn clean(it: &Reading) -> Result<Plan> {
                 || index.prefixed_entries(folder.as_bstr()).is_some()
         });
     }
-    Ok(Plan::new(
-        Step::Files(paths, Change::Delete(Which::Untracked)),
-        Remedy::Discard { then_reset: None },
-    ))
+    let remedy = Remedy::Discard { then_reset: None };
+    Ok(Plan::on_files(paths, Change::DeleteUntracked, remedy))
 }
 
 /// Whether an ignore pattern takes in the file or one of its folders.
@@ -149,7 +140,7 @@ pub fn remove(it: &Reading) -> Result<Plan> {
     if options.has("-n") || !options.has("-r") && it.operands().iter().any(is_folder) {
         return Ok(Plan::default());
     }
-    let (pathspecs, cached) = (it.operands().to_vec(), options.has("--cached"));
+    let (pathspecs, cached) = (it.operands(), options.has("--cached"));
     // Without `-f`, git removes no changed file from the disk.
     let disk = options.has("-f") && !cached;
     let change = Change::Restore {
@@ -163,18 +154,11 @@ pub fn remove(it: &Reading) -> Result<Plan> {
         (false, true) => "git rm -rf --ignore-unmatch --",
         (false, false) => "git rm -r --ignore-unmatch --",
     };
-    let mut plan = Plan::new(Step::Files(it.paths(&pathspecs), change), it.removal(again));
-    if !options.has("-f") && !cached {
-        plan = plan.needing(Need::Unchanged(pathspecs.clone()));
-    }
-    if !options.has("--ignore-unmatch") {
-        plan = plan.needing(Need::Matches {
-            pathspecs,
-            untracked: false,
-            tree: None,
-        });
-    }
-    Ok(plan)
+    Ok(
+        Plan::on_files(it.paths(pathspecs), change, it.removal(again))
+            .needing((!options.has("-f") && !cached).then(|| Need::Unchanged(pathspecs.to_vec())))
+            .needing((!options.has("--ignore-unmatch")).then(|| Need::tracked(pathspecs, None))),
+    )
 }
 
 /// A moved file takes its lines along, so only the one that it lands on is harmed.
@@ -183,9 +167,8 @@ pub fn rename(it: &Reading) -> Result<Plan> {
     let Some((to, sources)) = it.operands().split_last().filter(|_| forced) else {
         return Ok(Plan::default());
     };
-    let path = |word| it.command.place(word)?.resolved(false).into_path();
     let landing = |from| {
-        let (from, to) = (path(from)?, path(to)?);
+        let (from, to) = (it.real_path(from)?, it.real_path(to)?);
         let to = if to.is_dir() {
             to.join(from.file_name()?)
         } else {
@@ -197,12 +180,7 @@ pub fn rename(it: &Reading) -> Result<Plan> {
             .map(|path| (path, true))
     };
     let paths: Paths = sources.iter().filter_map(landing).collect();
-    let need = Need::Matches {
-        pathspecs: sources.to_vec(),
-        untracked: false,
-        tree: None,
-    };
-    Ok(Plan::new(Step::Files(paths, Change::Delete(Which::Any)), Remedy::Look).needing(need))
+    Ok(Plan::on_files(paths, Change::Delete, Remedy::Look).needing(Need::tracked(sources, None)))
 }
 
 pub fn stash(it: &Reading) -> Result<Plan> {
@@ -241,19 +219,8 @@ pub fn stash(it: &Reading) -> Result<Plan> {
             keep_index: options.has("-k"),
         }
     };
-    let plan = Plan::new(
-        Step::Files(it.paths_or_all(pathspecs), change),
-        Remedy::Alone,
-    );
-    Ok(if untracked {
-        plan
-    } else {
-        plan.needing(Need::Matches {
-            pathspecs: pathspecs.to_vec(),
-            untracked,
-            tree: None,
-        })
-    })
+    let plan = Plan::on_files(it.paths_or_all(pathspecs), change, Remedy::Alone);
+    Ok(plan.needing((!untracked).then(|| Need::tracked(pathspecs, None))))
 }
 
 /// Drops one stash, or all.
@@ -275,7 +242,7 @@ fn drop_stashes(it: &Reading, which: Option<&str>) -> Result<Plan> {
         .flat_map(|name| [name.clone(), format!("{name}^3")])
     {
         if let Some(commit) = it.commit(&Word::literal(name))? {
-            lost.extend(it.ground.only_in(commit)?);
+            lost.extend(it.context.only_in(commit)?);
         }
     }
     Ok(Plan::new(Step::DropStash(lost), Remedy::Look))

@@ -4,7 +4,8 @@ use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::git::Operation;
 use crate::guard::need::Need;
-use crate::guard::reading::{Plan, Reading};
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
 use crate::guard::verdict::{Change, Harm, Paths, Source, Step};
 use crate::shell::Word;
@@ -18,7 +19,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     let mut remedy = Remedy::Commit;
     if options.has("--amend") {
         let amended = it.made_by_sessions(&["-1", "HEAD"])?;
-        if amended.iter().any(|(_, maker)| maker == it.ground.caller) {
+        if amended.iter().any(|(_, maker)| maker == it.context.caller) {
             remedy = Remedy::Amend;
         }
         steps.push(Step::History(Harm::Rewrite, amended));
@@ -37,40 +38,24 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     } else {
         it.everything()
     };
+    let stage = |untracked| Change::Stage {
+        untracked,
+        deletions: true,
+    };
     if only {
         // Named files that are only in HEAD are taken from the disk too.
-        let mut in_head = staged.clone();
-        let repo = it.repo()?;
-        in_head.retain(|path, _| {
-            repo.entry(it.head.commit, path)
-                .is_ok_and(|entry| entry.is_some())
-        });
-        steps.push(Step::Files(
-            in_head,
-            Change::Stage {
-                untracked: true,
-                deletions: true,
-            },
-        ));
+        let (mut in_head, repo) = (staged.clone(), it.repo()?);
+        in_head.retain(|path, _| matches!(repo.entry(it.head.commit, path), Ok(Some(_))));
+        steps.push(Step::Files(in_head, stage(true)));
     }
-    steps.push(Step::Files(
-        staged,
-        Change::Stage {
-            untracked: false,
-            deletions: true,
-        },
-    ));
+    steps.push(Step::Files(staged, stage(false)));
     steps.push(Step::Files(committed, Change::Commit));
     let has_hook = !options.has("-n") && it.has_pre_commit_hook()?;
     if has_hook {
         steps.push(Step::Files(it.everything(), Change::Hook));
     }
     let tree = it.head.commit.filter(|_| only);
-    let mut needs = vec![Need::Matches {
-        pathspecs: pathspecs.to_vec(),
-        untracked: false,
-        tree,
-    }];
+    let mut needs = vec![Need::tracked(pathspecs, tree)];
     if (only || options.has("-a"))
         && !(has_hook || rewords || options.has_any("--amend --allow-empty"))
     {
@@ -112,12 +97,7 @@ pub fn pull(it: &Reading) -> Result<Plan> {
     } else {
         "merge.autoStash"
     };
-    let stashes = it
-        .options
-        .switch("--autostash")
-        .or(it.flag("pull.autoStash")?)
-        .or(it.flag(key)?)
-        == Some(true);
+    let stashes = wants_autostash(it, &["pull.autoStash", key])?;
     let from = match it.operands() {
         [remote, branch] => Some(Word::literal(format!(
             "{}/{}",
@@ -154,11 +134,7 @@ pub fn merge(it: &Reading) -> Result<Plan> {
     if it.options.has("--abort") {
         return abort(it);
     }
-    let stashes = it
-        .options
-        .switch("--autostash")
-        .or(it.flag("merge.autoStash")?)
-        == Some(true);
+    let stashes = wants_autostash(it, &["merge.autoStash"])?;
     let upstream = Word::literal("@{upstream}");
     let other = it.operands().first().unwrap_or(&upstream);
     let merges = || match it.commit(other)? {
@@ -194,13 +170,8 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
     if upstream.is_none() && base.is_some_and(|word| !it.may_come_to_exist(word)) {
         return Ok(Plan::default());
     }
-    let stashes = options
-        .switch("--autostash")
-        .or(it.flag("rebase.autoStash")?)
-        == Some(true);
-    let mut plan = autostash(it, stashes);
-    plan.needs
-        .extend((!stashes).then_some(Need::NothingUncommitted));
+    let stashes = wants_autostash(it, &["rebase.autoStash"])?;
+    let mut plan = autostash(it, stashes).needing((!stashes).then_some(Need::NothingUncommitted));
     if let Some(branch) = branch.filter(|word| word.known().is_some())
         && it.head.branch != Some(it.full_name(branch)?)
     {
@@ -237,10 +208,17 @@ pub fn abort(it: &Reading) -> Result<Plan> {
     if !it.options.has_any("--abort --skip") || it.repo()?.operation_in_progress().is_none() {
         return Ok(Plan::default());
     }
-    Ok(Plan::new(
-        Step::Files(it.everything(), Change::Unmerge(Source::Head)),
-        Remedy::Unstage,
-    ))
+    let change = Change::Unmerge(Source::Head);
+    Ok(Plan::on_files(it.everything(), change, Remedy::Unstage))
+}
+
+/// By the option, or else by the first of these settings that is set.
+fn wants_autostash(it: &Reading, settings: &[&str]) -> Result<bool> {
+    let mut wanted = it.options.switch("--autostash");
+    for key in settings {
+        wanted = wanted.or(it.flag(key)?);
+    }
+    Ok(wanted == Some(true))
 }
 
 fn autostash(it: &Reading, stashes: bool) -> Plan {
@@ -249,14 +227,9 @@ fn autostash(it: &Reading, stashes: bool) -> Plan {
     } else {
         Paths::new()
     };
-    Plan::new(
-        Step::Files(
-            paths,
-            Change::Stash {
-                untracked: false,
-                keep_index: false,
-            },
-        ),
-        Remedy::Pull,
-    )
+    let change = Change::Stash {
+        untracked: false,
+        keep_index: false,
+    };
+    Plan::on_files(paths, change, Remedy::Pull)
 }

@@ -1,9 +1,10 @@
 //! Guarded programs other than git.
 
 use crate::error::Result;
-use crate::guard::reading::{Plan, Reading};
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Step, Which};
+use crate::guard::verdict::{Change, Step};
 use crate::session::{Owner, State};
 
 pub fn remove(it: &Reading) -> Result<Plan> {
@@ -12,8 +13,9 @@ pub fn remove(it: &Reading) -> Result<Plan> {
         .iter()
         .flat_map(|word| it.on_disk(word, it.options.has("-r")))
         .collect();
-    Ok(Plan::new(
-        Step::Files(paths, Change::Delete(Which::Any)),
+    Ok(Plan::on_files(
+        paths,
+        Change::Delete,
         it.removal("rm -rf --"),
     ))
 }
@@ -36,7 +38,7 @@ pub fn onetree(it: &Reading) -> Result<Plan> {
         .map(|word| word.as_str())
         .filter(|name| !name.is_empty());
     // If the name fits several sessions, onetree says so itself.
-    let sessions = it.ground.work.sessions();
+    let sessions = it.context.work.sessions();
     let is_live = |id| sessions.state(id) == State::Live;
     let owner = name.and_then(|name| sessions.find(name).ok().flatten());
     let is_guarded = !only_if_live || owner.as_ref().and_then(Owner::session).is_some_and(is_live);

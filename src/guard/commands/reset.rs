@@ -4,7 +4,8 @@ use super::files;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::guard::need::Need;
-use crate::guard::reading::{Plan, Reading};
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
 use crate::guard::verdict::{Change, Harm, Source, Step};
 use crate::shell::Word;
@@ -88,7 +89,7 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
     if dropped.iter().any(|(_, maker)| it.is_stranger(maker)) {
         let own: Vec<Oid> = dropped
             .iter()
-            .filter(|(_, maker)| maker == it.ground.caller)
+            .filter(|(_, maker)| maker == it.context.caller)
             .map(|(id, _)| *id)
             .collect();
         plan.remedy = match mode {

@@ -5,18 +5,19 @@ use std::path::Path;
 
 use gix::objs::Kind;
 
-use super::verdict::{Entry, File, Relation, Scene, Staged, Stake, Step, Versions};
+use super::verdict::{Entry, File, Relation, SimulatedState, Staged, Stake, Step, Versions};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
 use crate::git::{Checkout, Content, Head, Mode, Oid};
 use crate::limits;
-use crate::ownership::{self, Author, Outcome, Share, Version};
+use crate::ownership::{self, Outcome, Share, Version};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::{FileWork, Work};
 
 /// A checkout as one caller finds it.
-pub struct Ground<'a> {
+pub struct GuardContext<'a> {
     pub work: &'a Work,
     pub caller: &'a Owner,
     pub neighbours: BTreeMap<Owner, Relation>,
@@ -26,8 +27,8 @@ pub struct Ground<'a> {
     stale: BTreeMap<RepoPath, Owner>,
 }
 
-impl<'a> Ground<'a> {
-    /// `None` if the caller has no neighbour. No paths are known until [`Self::survey`].
+impl<'a> GuardContext<'a> {
+    /// `None` if the caller has no neighbour. No paths are known until [`Self::find_paths`].
     pub fn new(work: &'a Work, caller: &'a Owner) -> Option<Self> {
         let sessions = work.sessions();
         let descends = |child: &Owner, from: &Owner| {
@@ -35,22 +36,13 @@ impl<'a> Ground<'a> {
                 .session()
                 .is_some_and(|id| sessions.ancestors(id).any(|it| Some(it) == from.session()))
         };
-        let related = |other: Owner| {
-            let is_kin = descends(caller, &other) || descends(&other, caller);
-            (
-                other,
-                if is_kin {
-                    Relation::Kin
-                } else {
-                    Relation::Stranger
-                },
-            )
+        let related = |other: Owner| match descends(caller, &other) || descends(&other, caller) {
+            true => (other, Relation::Kin),
+            false => (other, Relation::Stranger),
         };
-        let neighbours: BTreeMap<_, _> = sessions
-            .neighbours(caller)
-            .map(|it| related(it.id.clone().into()))
-            .collect();
-        (!neighbours.is_empty()).then(|| Ground {
+        let neighbours = sessions.neighbours(caller).map(|it| it.id.clone().into());
+        let neighbours = BTreeMap::from_iter(neighbours.map(related));
+        (!neighbours.is_empty()).then(|| GuardContext {
             work,
             caller,
             neighbours,
@@ -59,7 +51,7 @@ impl<'a> Ground<'a> {
         })
     }
 
-    pub fn survey(&mut self, head: &Head) -> Result<()> {
+    pub fn find_paths(&mut self, head: &Head) -> Result<()> {
         let sessions = self
             .neighbours
             .keys()
@@ -102,7 +94,7 @@ impl<'a> Ground<'a> {
     }
 
     fn parent(&self, commit: Oid) -> Result<Option<Oid>> {
-        let commit = self.work.repo()?.gix().find_commit(commit.0).ok();
+        let commit = self.work.repo()?.gix().find_commit(commit.0).or_log();
         Ok(commit.and_then(|it| it.parent_ids().next().map(|id| Oid(id.detach()))))
     }
 
@@ -117,15 +109,15 @@ impl<'a> Ground<'a> {
             .locate(&crate::path::follow(folder))
     }
 
-    /// Adds to the scene the files that these steps reach.
-    pub fn furnish(&self, scene: &mut Scene, steps: &[Step]) -> Result<()> {
+    /// Adds to the state the files that these steps reach.
+    pub fn load_files(&self, state: &mut SimulatedState, steps: &[Step]) -> Result<()> {
         let reached = steps.iter().flat_map(|step| match step {
             Step::Files(paths, _) => Some(paths.keys()),
             _ => None,
         });
         let new: BTreeSet<&RepoPath> = reached
             .flatten()
-            .filter(|path| !scene.files.contains_key(*path))
+            .filter(|path| !state.files.contains_key(*path))
             .collect();
         if new.is_empty() {
             return Ok(());
@@ -141,8 +133,8 @@ impl<'a> Ground<'a> {
                 listed: staged.listed,
             };
             let mut stakes = self.stakes(&file, versions)?;
-            stakes.retain(|stake| scene.neighbours.contains_key(&stake.owner));
-            scene
+            stakes.retain(|stake| state.neighbours.contains_key(&stake.owner));
+            state
                 .files
                 .insert(path.clone(), File::new(versions, stakes));
         }
@@ -176,7 +168,8 @@ impl<'a> Ground<'a> {
             };
             return Ok([all(Staged::Nothing), vec![reverted]].concat());
         }
-        let (outcome, in_index) = self.were_it(file, &self.work.stored_version(versions.index)?)?;
+        let (outcome, in_index) =
+            self.simulate_write(file, &self.work.stored_version(versions.index)?)?;
         let mut stakes = all(Staged::Nothing);
         // What is staged in a file with one owner is an earlier draft of that owner's.
         if let ([only], []) = (stakes.as_mut_slice(), in_index.as_slice())
@@ -201,21 +194,14 @@ impl<'a> Ground<'a> {
 
     /// What would become of everyone's lines if the file on disk were `version`: what that does,
     /// and the sessions' shares afterwards.
-    fn were_it(&self, file: &FileWork, version: &Version) -> Result<(Outcome, Vec<Share>)> {
+    fn simulate_write(&self, file: &FileWork, version: &Version) -> Result<(Outcome, Vec<Share>)> {
         let head = self
             .work
             .repo()?
             .entry(self.work.head()?.commit, &file.path)?;
         let mut weave = file.weave.clone();
-        let outcome = weave.advance(ownership::Step {
-            head: &self.work.stored_version(head)?,
-            disk: version,
-            by: Author::Owner(Owner::User),
-            head_by: None,
-            formatter: None,
-            carried: None,
-            ended: &|_| false,
-        });
+        let head = self.work.stored_version(head)?;
+        let outcome = weave.advance(ownership::Step::new(&head, version, Owner::User));
         let mut shares = weave.summary().shares;
         shares.retain(|share| share.owner != Owner::User);
         Ok((outcome, shares))
@@ -232,7 +218,7 @@ impl<'a> Ground<'a> {
             }
             (None, crate::ledger::Image::Gitlink(commit)) => Some((Mode::Gitlink, commit.0)),
             (None, crate::ledger::Image::Large { mode, .. }) => {
-                Some((mode, self.work.repo()?.hash_large(&file.path)?))
+                Some((mode, repo.hash_large(&file.path)?))
             }
             (None, _) => None,
         })
@@ -249,7 +235,7 @@ impl<'a> Ground<'a> {
             let file = self.work.file(&path)?;
             let on_disk = file.weave.summary().shares;
             let (_, stashed) =
-                self.were_it(&file, &self.work.stored_version(repo.entry(stash, &path)?)?)?;
+                self.simulate_write(&file, &self.work.stored_version(repo.entry(stash, &path)?)?)?;
             let is_on_disk = |it: &Share| {
                 on_disk.iter().any(|now| {
                     now.owner == it.owner && now.added >= it.added && now.removed >= it.removed
@@ -282,15 +268,11 @@ impl<'a> Ground<'a> {
             .content
             .as_ref()
             .map_or(Mode::File, |content| content.mode);
-        let new = self.work.checked_in(
-            path,
-            &Content {
-                mode,
-                bytes: bytes.to_vec(),
-            },
-            self.work.head()?.commit,
-        )?;
-        let (mut outcome, _) = self.were_it(&file, &Version::of(new.mode, new.bytes))?;
+        let bytes = bytes.to_vec();
+        let new = self
+            .work
+            .checked_in(path, &Content { mode, bytes }, self.work.head()?.commit)?;
+        let (mut outcome, _) = self.simulate_write(&file, &Version::of(new.mode, new.bytes))?;
         outcome
             .removed
             .retain(|owner| self.neighbours.contains_key(owner));
@@ -305,15 +287,8 @@ impl<'a> Ground<'a> {
             .into_iter()
             .flat_map(|id| self.work.paths_of(id));
         for path in others.filter(|path| paths.binary_search(path).is_err()) {
-            if self
-                .work
-                .file(&path)?
-                .weave
-                .summary()
-                .shares
-                .iter()
-                .any(|share| share.owner == *self.caller)
-            {
+            let shares = self.work.file(&path)?.weave.summary().shares;
+            if shares.iter().any(|share| share.owner == *self.caller) {
                 return Ok(false);
             }
         }

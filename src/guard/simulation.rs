@@ -1,0 +1,209 @@
+//! Plays a script's commands one after the other, until one would do harm.
+
+use std::path::Path;
+
+use super::context::GuardContext;
+use super::plan::Plan;
+use super::reading::Reading;
+use super::refusal::Refusal;
+use super::remedy::Remedy;
+use super::verdict::{Harm, SimulatedState, Step};
+use super::{commands, suggestion};
+use crate::error::Result;
+use crate::git::Head;
+use crate::limits;
+use crate::path::RepoPath;
+use crate::shell::{Git, Invocation, Script, Word};
+
+pub struct Simulation<'a> {
+    context: &'a GuardContext<'a>,
+    head: &'a Head,
+    cwd: &'a Path,
+    state: SimulatedState,
+    /// Nothing so far writes, so the checkout is still as the next command will find it.
+    is_first: bool,
+    head_moved: bool,
+    /// An earlier command changes who owns what, or which repository a folder is in.
+    lost_track: bool,
+    commands_left: usize,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(context: &'a GuardContext<'a>, head: &'a Head, cwd: &'a Path) -> Self {
+        Self {
+            state: SimulatedState::new(context.neighbours.clone()),
+            context,
+            head,
+            cwd,
+            is_first: true,
+            head_moved: false,
+            lost_track: false,
+            commands_left: limits::GUARDED_COMMANDS,
+        }
+    }
+
+    pub fn run(&mut self, invocations: &[Invocation]) -> Result<Option<Refusal>> {
+        for (at, invocation) in invocations.iter().enumerate() {
+            if self.lost_track {
+                break;
+            }
+            let git = Git::of(invocation);
+            let refusal = match self.alias(git.as_ref())? {
+                Some(script) => self.run(script.invocations())?,
+                None => self.judge(git.as_ref(), &invocations[at..])?,
+            };
+            if refusal.is_some() {
+                return Ok(refusal);
+            }
+            self.note_side_effects(invocation, git.as_ref());
+        }
+        Ok(None)
+    }
+
+    /// Judges the first of `rest`.
+    fn judge(&mut self, git: Option<&Git>, rest: &[Invocation]) -> Result<Option<Refusal>> {
+        if self.commands_left == 0 {
+            return Ok(None);
+        }
+        let Some((reading, mut plan)) = self.plan(&rest[0], git)? else {
+            return Ok(None);
+        };
+        self.context.load_files(&mut self.state, &plan.steps)?;
+        let before = self.state.clone();
+        let findings = self.state.play(&plan.steps);
+        self.commands_left -= usize::from(git.is_some());
+        self.head_moved |= plan
+            .steps
+            .iter()
+            .any(|step| matches!(step, Step::Switch | Step::History(Harm::Drop, _)));
+        if findings.is_empty() {
+            return Ok(None);
+        }
+        for need in plan.needs.iter().filter(|_| self.is_first) {
+            if !need.is_met(&reading)? {
+                self.state = before;
+                return Ok(None);
+            }
+        }
+        // A stash is made for the sake of the next command, so that one's remedy may do.
+        if let (Remedy::Alone, Some(next)) = (&plan.remedy, rest.get(1))
+            && let Some(git) = Git::of(next)
+            && let Some((_, Plan { remedy, .. })) = self.plan(next, Some(&git))?
+            && matches!(
+                remedy,
+                Remedy::Pull | Remedy::Merge(..) | Remedy::Worktree { .. }
+            )
+        {
+            plan.remedy = remedy;
+        }
+        let (remedy, details) = suggestion::fit(self.context, self.cwd, plan, rest)?;
+        let sessions = self.context.work.sessions();
+        Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
+    }
+
+    /// Notes what a command that may run leaves unknown for those after it.
+    fn note_side_effects(&mut self, invocation: &Invocation, git: Option<&Git>) {
+        let has = |verbs: &[&str]| match git {
+            Some(git) => verbs.contains(&git.verb()),
+            None => {
+                invocation.program() == "onetree"
+                    && invocation
+                        .arguments()
+                        .iter()
+                        .any(|word| verbs.contains(&word.as_str()))
+            }
+        };
+        let elsewhere = git.is_some_and(|git| {
+            git.command.folder() != Some(&self.context.checkout().root)
+                || !git.command.arguments().is_empty()
+        });
+        self.lost_track |= has(&["claim", "end"]) || has(&["init"]) && elsewhere;
+        self.head_moved |= has(&[
+            "commit",
+            "merge",
+            "pull",
+            "rebase",
+            "cherry-pick",
+            "revert",
+            "am",
+        ]);
+        self.is_first &= invocation.only_reads()
+            && invocation.program() != "onetree"
+            && !has(&["branch", "remote"]);
+    }
+
+    /// What a git alias stands for.
+    fn alias(&mut self, git: Option<&Git>) -> Result<Option<Script>> {
+        let is_other =
+            |git: &&Git| commands::find("git", git.verb()).is_none() && git.may_be_alias();
+        let Some(git) = git
+            .filter(is_other)
+            .filter(|git| self.commands_left > 0 && self.folder_of(git).is_some())
+        else {
+            return Ok(None);
+        };
+        let key = format!("alias.{}", git.verb());
+        let Some(value) = git
+            .setting(&key)
+            .or(self.context.work.repo()?.setting(&key))
+        else {
+            return Ok(None);
+        };
+        self.commands_left -= 1;
+        Ok(Some(git.alias(&value, &self.context.checkout().root)))
+    }
+
+    /// Where git runs, if that is in this checkout. A folder that is not there yet may become a
+    /// checkout of its own.
+    fn folder_of(&self, git: &Git) -> Option<RepoPath> {
+        let folder = git
+            .command
+            .folder()
+            .filter(|folder| !git.redirected && folder.is_dir())?;
+        self.context.folder(folder)
+    }
+
+    fn plan<'r>(
+        &self,
+        invocation: &'r Invocation,
+        git: Option<&'r Git>,
+    ) -> Result<Option<(Reading<'r>, Plan)>>
+    where
+        'a: 'r,
+    {
+        let Some(&(name, plan, spec)) =
+            commands::find(invocation.program(), git.map_or("", Git::verb))
+        else {
+            return Ok(None);
+        };
+        let command = git.map_or(invocation, |git| &git.command);
+        let options = command.options(spec);
+        let folder = match (git, name) {
+            (Some(git), _) => self.folder_of(git),
+            // It can reach into a checkout from outside.
+            (None, "rm" | "unlink") => Some(RepoPath::default()),
+            (None, _) => {
+                let folder = options.value("-C").cloned().unwrap_or(Word::literal("."));
+                command
+                    .place(&folder)
+                    .and_then(|place| self.context.folder(place.base()))
+            }
+        };
+        // Whatever else onetree is given, it acts as the session that is named.
+        let Some(folder) = folder.filter(|_| !options.has_unknown() || name == "onetree") else {
+            return Ok(None);
+        };
+        let reading = Reading {
+            context: self.context,
+            head: self.head,
+            command,
+            git,
+            options,
+            folder,
+            is_first: self.is_first,
+            head_moved: self.head_moved,
+        };
+        let plan = plan(&reading)?;
+        Ok(Some((reading, plan)))
+    }
+}
