@@ -1,9 +1,10 @@
-//! Paths inside a checkout. They are bytes, as git has them, and can never lead out of it.
+//! Paths. A [`RepoPath`] is bytes, as git has them, and can never lead out of its checkout. The free
+//! functions are for any path.
 
 use std::borrow::Borrow;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
@@ -43,14 +44,12 @@ impl RepoPath {
     }
 
     pub fn file_name(&self) -> &[u8] {
-        self.0
-            .rsplit_once_str("/")
-            .map_or(&self.0, |(_, name)| name)
+        last_name(&self.0)
     }
 
     /// Whether `other` is this path or lies below it.
     pub fn covers(&self, other: &Self) -> bool {
-        self.is_root() || matches!(other.0.strip_prefix(self.as_bytes()), Some([] | [b'/', ..]))
+        below(&self.0, &other.0).is_some()
     }
 
     /// The way to this path from `folder`, with `..` where it takes that.
@@ -149,6 +148,68 @@ fn follow_within(path: &Path, links_left: u8) -> PathBuf {
     real
 }
 
+/// Whether one of the folders between `root` and `below` is a symlink.
+pub fn is_behind_symlink(root: &Path, below: &Path) -> bool {
+    let mut folders = below.ancestors().skip(1);
+    folders.any(|folder| !folder.as_os_str().is_empty() && root.join(folder).is_symlink())
+}
+
+/// Takes out `.` and `..` without looking at the disk.
+pub fn tidy(path: &Path) -> PathBuf {
+    OsString::from_vec(join(b"", path.as_os_str().as_bytes())).into()
+}
+
+/// `path` as seen from `folder`, without `.`, doubled slashes or any `..` that can be worked out.
+pub fn join(folder: &[u8], path: &[u8]) -> Vec<u8> {
+    let folder = if path.starts_with(b"/") { b"/" } else { folder };
+    let mut joined = Vec::with_capacity(folder.len() + 1 + path.len());
+    joined.extend_from_slice(folder);
+    for name in path.split(|byte| *byte == b'/') {
+        match name {
+            b"" | b"." => {}
+            b".." if !matches!(last_name(&joined), b"" | b"..") => {
+                joined.truncate(parent(&joined).map_or(0, <[u8]>::len));
+            }
+            b".." if joined == b"/" => {}
+            _ => {
+                if joined.last().is_some_and(|byte| *byte != b'/') {
+                    joined.push(b'/');
+                }
+                joined.extend_from_slice(name);
+            }
+        }
+    }
+    joined
+}
+
+pub fn last_name(path: &[u8]) -> &[u8] {
+    path.rfind_byte(b'/')
+        .map_or(path, |slash| &path[slash + 1..])
+}
+
+pub fn parent(path: &[u8]) -> Option<&[u8]> {
+    path.rfind_byte(b'/')
+        .filter(|_| path != b"/")
+        .map(|slash| &path[..slash.max(1)])
+}
+
+/// The rest of `path` if it is `folder` or lies below it.
+pub fn below<'a>(folder: &[u8], path: &'a [u8]) -> Option<&'a [u8]> {
+    match path.strip_prefix(folder)? {
+        [b'/', rest @ ..] => Some(rest),
+        rest => (rest.is_empty() || folder.is_empty() || folder == b"/").then_some(rest),
+    }
+}
+
+/// The folder from which `tail` leads to `path`, if `tail` is whole names at its end.
+pub fn above<'a>(path: &'a [u8], tail: &[u8]) -> Option<&'a [u8]> {
+    match path.strip_suffix(tail)? {
+        [] => Some(&[]),
+        [folder @ .., b'/'] => Some(folder),
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -170,6 +231,18 @@ mod tests {
             "a\0",
         ] {
             assert_eq!(RepoPath::new(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn joining_gives_the_normal_form() {
+        for (folder, path, joined) in [
+            ("", "./a//b/../c", "a/c"),
+            ("", "a/../../../b", "../../b"),
+            ("/r/a", "../../../b", "/b"),
+            ("/r", "///x/./y/", "/x/y"),
+        ] {
+            assert_eq!(join(folder.as_bytes(), path.as_bytes()).as_bstr(), joined);
         }
     }
 

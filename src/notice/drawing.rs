@@ -8,7 +8,7 @@
 
 use bstr::ByteSlice;
 
-use super::spelling::join;
+use crate::path::join;
 
 const STROKES: &str = " \u{a0}│├└─|`-";
 

@@ -9,8 +9,9 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::scene::Scene;
-use super::spelling::{self, join, last_name, line_after, line_before};
+use super::spelling::{self, line_after, line_before};
 use crate::limits;
+use crate::path::{below, join, last_name, parent};
 use crate::shell::Script;
 
 /// Options whose value is the folder that the program works in, and prints paths from.
@@ -196,12 +197,11 @@ impl Folders {
 
     /// Adds the folders between where programs ran and the root, and the session's own.
     fn climb(&mut self, session: &[u8], root: &[u8]) {
-        let inside = |folder: &&[u8]| spelling::below(root, folder).is_some();
+        let inside = |folder: &&[u8]| below(root, folder).is_some();
         let stands: Vec<Vec<u8>> = self.stands().filter(inside).map(<[u8]>::to_vec).collect();
         for stand in &stands {
             for folder in
-                std::iter::successors(spelling::parent(stand), |folder| spelling::parent(folder))
-                    .take_while(inside)
+                std::iter::successors(parent(stand), |folder| parent(folder)).take_while(inside)
             {
                 self.add(folder.to_vec(), Reason::Above);
             }

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use super::spelling::{self, LONGEST_PATH, is_name_byte, line_after, line_before};
 use super::watched::{self, Trigger, Watched};
+use crate::path::last_name;
 
 /// What git puts for the part of a path that does not fit.
 pub const ELLIPSIS: &[u8] = b"...";
@@ -143,7 +144,7 @@ fn folder<'t>(text: &'t [u8], slash: usize, watched: &Watched) -> Option<Hit<'t>
         .into_iter()
         .find_map(|mark| line.strip_prefix(mark))?;
     let path = path.strip_prefix(b"\"").unwrap_or(path);
-    let name = spelling::last_name(path);
+    let name = last_name(path);
     (name == b"." || watched.has_folder(name)).then_some(Hit {
         text,
         start: slash - path.len(),

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use once_cell::unsync::OnceCell;
 
 use super::scene::{Kind, Scene};
-use super::spelling::{above, below, join};
 use super::watched::{self, Watched};
 use crate::limits;
+use crate::path::{above, below, join};
 
 /// What a mention comes to, if any file fits it.
 #[derive(PartialEq, Eq)]

@@ -14,9 +14,9 @@ use super::known::{Known, Meant, only};
 use super::mention::{Form, Mention};
 use super::relative::{Relative, Spot};
 use super::scene::{Kind, Scene};
-use super::spelling::{self, below, join, last_name, line_before};
+use super::spelling::{self, line_before};
 use super::watched::{self, Watched};
-use crate::path::RepoPath;
+use crate::path::{RepoPath, below, join, last_name, parent};
 
 /// In how many different contexts one spelling is weighed.
 const MOST_CONTEXTS: usize = 128;
@@ -140,7 +140,7 @@ impl<'a> Meanings<'a> {
             Form::Absolute => Some(Meant::File(match below(&self.watched.root, path) {
                 Some(inside) => join(self.known.root, inside),
                 None => join(
-                    &self.scene.disk.real_folder(spelling::parent(path)?)?,
+                    &self.scene.disk.real_folder(parent(path)?)?,
                     last_name(path),
                 ),
             })),

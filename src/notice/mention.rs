@@ -4,9 +4,10 @@ use bstr::ByteSlice;
 
 use super::drawing;
 use super::hits::{ELLIPSIS, Hit, Sort};
-use super::spelling::{self, above, below, is_line_break, line_after, line_before};
+use super::spelling::{self, is_line_break, line_after, line_before};
 use super::watched::Watched;
 use crate::limits;
+use crate::path::{above, below, join};
 
 /// Less of a cut path than this says nothing.
 const SHORTEST_TAIL: usize = 6;
@@ -45,7 +46,7 @@ impl Hit<'_> {
     /// The readings that fit a watched path, longest first, each with where it starts.
     pub fn mentions(&self, watched: &Watched) -> Vec<(usize, Mention)> {
         if self.sort == Sort::Folder {
-            let path = spelling::join(b"", &self.text[self.start..self.end]);
+            let path = join(b"", &self.text[self.start..self.end]);
             return vec![(
                 self.start,
                 Mention {
@@ -99,15 +100,14 @@ impl Mention {
             (_, []) => return None,
             (Some(tail), _) => (tail.to_vec(), Form::Tail),
             // The host of `file://host/path`.
-            (_, [b'/', b'/', rest @ ..]) => (
-                spelling::join(b"", &rest[rest.find_byte(b'/')?..]),
-                Form::Absolute,
-            ),
-            (_, [b'/', ..]) => (spelling::join(b"", written), Form::Absolute),
+            (_, [b'/', b'/', rest @ ..]) => {
+                (join(b"", &rest[rest.find_byte(b'/')?..]), Form::Absolute)
+            }
+            (_, [b'/', ..]) => (join(b"", written), Form::Absolute),
             _ if is_plain_word(written) && setting == Setting::Prose => {
                 return None;
             }
-            _ => (spelling::join(b"", written), Form::Relative),
+            _ => (join(b"", written), Form::Relative),
         };
         Some(Self {
             path,

@@ -9,14 +9,15 @@ use super::drawing;
 use super::folders::{Folders, Reason};
 use super::known::{Known, Meant, best, only};
 use super::mention::{Mention, Setting};
-use super::spelling::{self, below, join, last_name, line_before};
+use super::spelling::{self, line_before};
 use super::watched;
+use crate::path::{below, join, last_name};
 
 /// How far from a mention the output is searched for a clue.
 const NEARBY: usize = 16 << 10;
 
 /// How many other paths of the output get a say in which folder it prints from.
-const WITNESSES: usize = 32;
+const MOST_VOTERS: usize = 32;
 
 /// Where in the output a mention stands.
 #[derive(Clone, Copy)]
@@ -169,12 +170,12 @@ impl<'a> Relative<'a> {
         if holders.len() < 2 {
             return only(holders.iter().map(|(base, _)| join(base, path)));
         }
-        let witnesses: Vec<&[u8]> = spelling::words(self.near(NEARBY / 8, NEARBY / 8))
+        let voters: Vec<&[u8]> = spelling::words(self.near(NEARBY / 8, NEARBY / 8))
             .filter(|word| *word != path && word.find_byteset("./").is_some_and(|sign| sign > 0))
-            .take(WITNESSES)
+            .take(MOST_VOTERS)
             .collect();
         let rank = |(base, reason): &&(Vec<u8>, Reason)| {
-            let votes = witnesses
+            let votes = voters
                 .iter()
                 .filter(|word| known.kind(join(base, word)).is_some());
             // Of the folders above, the nearest is the likeliest.

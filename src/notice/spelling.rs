@@ -1,4 +1,4 @@
-//! How paths are written in running text: where one starts and ends, and its normal form.
+//! How paths are written in running text: where one starts and ends.
 //!
 //! A *word* is a run of the characters that paths usually have. A path with a space or a bracket in
 //! it is several words.
@@ -114,72 +114,9 @@ pub fn line_after(text: &[u8], at: usize) -> &[u8] {
     memchr::memchr3(b'\n', b'\r', 0, near).map_or(near, |end| &near[..end])
 }
 
-/// `path` as seen from `folder`, without `.`, doubled slashes or any `..` that can be worked out.
-pub fn join(folder: &[u8], path: &[u8]) -> Vec<u8> {
-    let folder = if path.starts_with(b"/") { b"/" } else { folder };
-    let mut joined = Vec::with_capacity(folder.len() + 1 + path.len());
-    joined.extend_from_slice(folder);
-    for name in path.split(|byte| *byte == b'/') {
-        match name {
-            b"" | b"." => {}
-            b".." if !matches!(last_name(&joined), b"" | b"..") => {
-                joined.truncate(parent(&joined).map_or(0, <[u8]>::len));
-            }
-            b".." if joined == b"/" => {}
-            _ => {
-                if joined.last().is_some_and(|byte| *byte != b'/') {
-                    joined.push(b'/');
-                }
-                joined.extend_from_slice(name);
-            }
-        }
-    }
-    joined
-}
-
-pub fn last_name(path: &[u8]) -> &[u8] {
-    path.rfind_byte(b'/')
-        .map_or(path, |slash| &path[slash + 1..])
-}
-
-pub fn parent(path: &[u8]) -> Option<&[u8]> {
-    path.rfind_byte(b'/')
-        .filter(|_| path != b"/")
-        .map(|slash| &path[..slash.max(1)])
-}
-
-/// The rest of `path` if it is `folder` or lies below it.
-pub fn below<'a>(folder: &[u8], path: &'a [u8]) -> Option<&'a [u8]> {
-    match path.strip_prefix(folder)? {
-        [b'/', rest @ ..] => Some(rest),
-        rest => (rest.is_empty() || folder.is_empty() || folder == b"/").then_some(rest),
-    }
-}
-
-/// The folder from which `tail` leads to `path`, if `tail` is whole names at its end.
-pub fn above<'a>(path: &'a [u8], tail: &[u8]) -> Option<&'a [u8]> {
-    match path.strip_suffix(tail)? {
-        [] => Some(&[]),
-        [folder @ .., b'/'] => Some(folder),
-        _ => None,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn joining_gives_the_normal_form() {
-        for (folder, path, joined) in [
-            ("", "./a//b/../c", "a/c"),
-            ("", "a/../../../b", "../../b"),
-            ("/r/a", "../../../b", "/b"),
-            ("/r", "///x/./y/", "/x/y"),
-        ] {
-            assert_eq!(join(folder.as_bytes(), path.as_bytes()).as_bstr(), joined);
-        }
-    }
 
     #[test]
     fn letters_of_any_script_join_a_word_and_signs_do_not() {

@@ -16,7 +16,7 @@ use once_cell::unsync::OnceCell;
 
 use super::decode::decode;
 use super::spelling::{self, is_name_byte};
-use crate::path::RepoPath;
+use crate::path::{RepoPath, last_name, parent};
 
 /// What the automaton found. Each but `Ending` is a fixed pattern.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -161,10 +161,7 @@ impl<'a> Watched<'a> {
     /// Whether the absolute form of some path has a folder of this name.
     pub fn has_folder(&self, name: &[u8]) -> bool {
         let names = self.folder_names.get_or_init(|| {
-            let folders = self
-                .spellings
-                .iter()
-                .filter_map(|path| spelling::parent(path));
+            let folders = self.spellings.iter().filter_map(|path| parent(path));
             folders
                 .chain([&self.root[..]])
                 .flat_map(|folder| folder.split(|byte| *byte == b'/'))
@@ -235,6 +232,6 @@ fn ending(path: &[u8]) -> &[u8] {
         .count();
     match path[..path.len() - letters] {
         [.., b'.'] if letters > 0 => &path[path.len() - letters - 1..][..=letters.min(2)],
-        _ => spelling::last_name(&path[path.len().saturating_sub(4)..]),
+        _ => last_name(&path[path.len().saturating_sub(4)..]),
     }
 }

@@ -26,11 +26,11 @@ impl Place {
         let text = word
             .known()
             .filter(|text| (1..=limits::COMMAND_PATH_BYTES).contains(&text.len()))?;
-        let mut base = if text.starts_with(b"/") {
-            "/".into()
+        let mut base = PathBuf::from(if text.starts_with(b"/") {
+            Path::new("/")
         } else {
-            folder?.to_owned()
-        };
+            folder?
+        });
         let patterns = word
             .glob
             .iter()
@@ -41,12 +41,9 @@ impl Place {
                 break;
             }
             patterns.next();
-            match name {
-                b"" | b"." => {}
-                b".." => drop(base.pop()),
-                name => base.push(OsStr::from_bytes(name)),
-            }
+            base.push(OsStr::from_bytes(name));
         }
+        let base = path::tidy(&base);
         (base.as_os_str().len() <= limits::COMMAND_PATH_BYTES).then(|| Place {
             base,
             pattern: patterns

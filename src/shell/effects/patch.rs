@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{How, Naming, Target};
-use crate::limits;
+use crate::debug::OrLog;
 use crate::shell::{Place, Word};
+use crate::{files, limits};
 
 /// Where a patch is applied, and how many leading folders its names lose (`-p`).
 #[derive(Clone, Debug)]
@@ -17,11 +18,7 @@ pub struct Applied {
 
 impl Applied {
     pub fn targets_of_file(&self, file: &Path) -> Vec<Target> {
-        // Not a FIFO, which would hang, and nothing huge.
-        let readable = file
-            .metadata()
-            .is_ok_and(|it| it.is_file() && it.len() <= limits::COMMAND_BYTES as u64);
-        let text = readable.then(|| std::fs::read(file).ok()).flatten();
+        let text = files::read(file, limits::COMMAND_BYTES as u64).or_log();
         text.map_or_else(Vec::new, |text| self.targets(&text))
     }
 

@@ -3,59 +3,40 @@
 use super::Target;
 use crate::shell::{Invocation, Word};
 
-struct Formatter {
-    /// The program, and its verb if it has verbs.
-    command: &'static str,
-    /// It writes only with one of these options; always, if there are none.
-    writes_with: &'static str,
-    /// What it formats when it is given a folder.
-    extensions: &'static str,
-}
-
-const fn formatter(
-    command: &'static str,
-    writes_with: &'static str,
-    extensions: &'static str,
-) -> Formatter {
-    Formatter {
-        command,
-        writes_with,
-        extensions,
-    }
-}
-
 const WEB: &str =
     "js jsx mjs cjs ts tsx mts cts json jsonc css scss less html vue svelte md mdx yaml yml";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 const PYTHON: &str = "py pyi ipynb";
 
-const FORMATTERS: &[Formatter] = &[
-    formatter("prettier", "-w --write", WEB),
-    formatter("biome format", "--write", WEB),
-    formatter("biome check", "--write --fix --apply", WEB),
-    formatter("biome lint", "--write --fix --apply", WEB),
-    formatter("deno fmt", "", WEB),
-    formatter("eslint", "--fix", SCRIPTS),
-    formatter("stylelint", "--fix", "css scss less"),
-    formatter("black", "", PYTHON),
-    formatter("isort", "", PYTHON),
-    formatter("ruff format", "", PYTHON),
-    formatter("ruff check", "--fix", PYTHON),
-    formatter("autopep8", "-i --in-place", PYTHON),
-    formatter("yapf", "-i --in-place", PYTHON),
-    formatter("rustfmt", "", "rs"),
-    formatter("cargo fmt", "", "rs"),
-    formatter("gofmt", "-w", "go"),
-    formatter("goimports", "-w", "go"),
-    formatter("gofumpt", "-w", "go"),
-    formatter("clang-format", "-i", ""),
-    formatter("shfmt", "-w --write", "sh bash"),
-    formatter("stylua", "", "lua"),
-    formatter("rubocop", "-a -A --autocorrect", "rb"),
-    formatter("terraform fmt", "", "tf tfvars"),
-    formatter("zig fmt", "", "zig"),
-    formatter("dart format", "", "dart"),
-    formatter("mix format", "", "ex exs"),
+/// A formatter with its verb, the options of which it needs one in order to write (none: it always
+/// writes), and what it formats when it is given a folder.
+const FORMATTERS: &[(&str, &str, &str)] = &[
+    ("prettier", "-w --write", WEB),
+    ("biome format", "--write", WEB),
+    ("biome check", "--write --fix --apply", WEB),
+    ("biome lint", "--write --fix --apply", WEB),
+    ("deno fmt", "", WEB),
+    ("eslint", "--fix", SCRIPTS),
+    ("stylelint", "--fix", "css scss less"),
+    ("black", "", PYTHON),
+    ("isort", "", PYTHON),
+    ("ruff format", "", PYTHON),
+    ("ruff check", "--fix", PYTHON),
+    ("autopep8", "-i --in-place", PYTHON),
+    ("yapf", "-i --in-place", PYTHON),
+    ("rustfmt", "", "rs"),
+    ("cargo fmt", "", "rs"),
+    ("gofmt", "-w", "go"),
+    ("goimports", "-w", "go"),
+    ("gofumpt", "-w", "go"),
+    ("clang-format", "-i", ""),
+    ("shfmt", "-w --write", "sh bash"),
+    ("stylua", "", "lua"),
+    ("rubocop", "-a -A --autocorrect", "rb"),
+    ("terraform fmt", "", "tf tfvars"),
+    ("zig fmt", "", "zig"),
+    ("dart format", "", "dart"),
+    ("mix format", "", "ex exs"),
 ];
 
 /// Options whose value is a file that is only read, or no file at all.
@@ -115,18 +96,15 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
             .iter()
             .any(|word| names.split(' ').any(|name| word.as_str() == name))
     };
-    for formatter in FORMATTERS {
-        let (name, verb) = formatter
-            .command
-            .split_once(' ')
-            .unwrap_or((formatter.command, ""));
+    for &(command, writes_with, extensions) in FORMATTERS {
+        let (name, verb) = command.split_once(' ').unwrap_or((command, ""));
         if name != program || given("--check --check-only --diff --dry-run") {
             continue;
         }
         let options = it.options(WITH_VALUE);
         let mut operands = options.operands().iter();
         if (verb.is_empty() || operands.next().is_some_and(|word| word.as_str() == verb))
-            && (formatter.writes_with.is_empty() || given(formatter.writes_with))
+            && (writes_with.is_empty() || given(writes_with))
         {
             // These tools expand a quoted glob themselves.
             let glob = |word: &Word| {
@@ -139,7 +117,7 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
             let places = operands
                 .flat_map(|word| [it.place(word), it.place(&glob(word))])
                 .flatten();
-            targets.extend(places.map(|place| Target::Sources(place, formatter.extensions)));
+            targets.extend(places.map(|place| Target::Sources(place, extensions)));
         }
     }
     targets
