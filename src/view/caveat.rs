@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::Command;
 use std::{env, fmt, fs};
 
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::View;
+use super::relocate::Relocation;
+use crate::debug::OrLog;
 use crate::path::RepoPath;
 use crate::{files, limits, text};
 
@@ -53,35 +54,31 @@ impl fmt::Display for Caveat {
     }
 }
 
-/// The caveats that come of installed packages, for a run of `program`.
-pub fn of_packages(view: &View, program: &OsStr) -> Vec<Caveat> {
-    let mut caveats = Vec::new();
-    let mut copy = |package: PathBuf| {
-        caveats.push(Caveat::InstalledCopy(
-            package
-                .strip_prefix(view.root())
-                .unwrap_or(&package)
-                .to_owned(),
-        ));
-    };
-    let mut has_environment = false;
-    for mirror in &view.tree.mirrors {
-        let mirror = view.checkout().absolute(mirror);
+/// The caveats that come of installed packages, for a run of `program`. If the project is a Python
+/// package, `python` is the interpreter on the view's PATH.
+pub fn of_packages(
+    relocation: &Relocation,
+    mirrors: &[RepoPath],
+    program: &OsStr,
+    python: Option<&mut Command>,
+) -> Vec<Caveat> {
+    let root = &relocation.view;
+    let (mut caveats, mut has_environment) = (Vec::new(), false);
+    for mirror in mirrors.iter().map(|path| root.join(path.as_path())) {
         has_environment |= mirror.join("pyvenv.cfg").exists();
-        let injected = |name: &[u8]| {
-            name.contains_str("file+")
-                && !name.contains_str(".tgz")
-                && !name.contains_str("file+..")
-        };
-        entries(&mirror.join(".pnpm"))
-            .filter(|package| injected(name(package)))
-            .for_each(&mut copy);
+        let injected = entries(&mirror.join(".pnpm")).filter(|package| {
+            let has = |part| name(package).contains_str(part);
+            has("file+") && !has(".tgz") && !has("file+..")
+        });
         let packages = site_folders(&mirror).flat_map(|folder| entries(&folder));
-        packages
-            .filter(|package| is_copy_of(package, view.root()))
-            .for_each(&mut copy);
+        for copy in injected.chain(packages.filter(|package| is_copy_of(package, root))) {
+            let copy = copy.strip_prefix(root).unwrap_or(&copy);
+            caveats.push(Caveat::InstalledCopy(copy.to_owned()));
+        }
     }
-    for file in outside_site_folders(view, program, has_environment)
+    // `uv run` takes the project's environment; anything else may take the one on the PATH.
+    let python = python.filter(|_| !(has_environment && program == "uv"));
+    for file in outside_site_folders(relocation, program, python)
         .iter()
         .flat_map(|folder| entries(folder))
     {
@@ -89,10 +86,10 @@ pub fn of_packages(view: &View, program: &OsStr) -> Vec<Caveat> {
             .iter()
             .any(|end| name(&file).ends_with_str(end))
             || name(&file).starts_with(b"__editable__");
-        let names_checkout = |bytes: Vec<u8>| view.relocation.file(&bytes) != bytes;
+        let names_checkout = |bytes: Vec<u8>| relocation.file(&bytes) != bytes;
         if redirects && files::read(&file, limits::RELOCATED_BYTES).is_ok_and(names_checkout) {
             caveats.push(Caveat::OutsideEnvironment(file));
-        } else if is_copy_of(&file, &view.relocation.checkout) {
+        } else if is_copy_of(&file, &relocation.checkout) {
             caveats.push(Caveat::InstalledCopy(file));
         }
     }
@@ -100,40 +97,34 @@ pub fn of_packages(view: &View, program: &OsStr) -> Vec<Caveat> {
 }
 
 /// Where the Python that the command may start keeps its packages, if that is not in the view.
-fn outside_site_folders(view: &View, program: &OsStr, has_environment: bool) -> BTreeSet<PathBuf> {
+fn outside_site_folders(
+    relocation: &Relocation,
+    program: &OsStr,
+    python: Option<&mut Command>,
+) -> BTreeSet<PathBuf> {
     let named = ["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"]
         .into_iter()
         .filter_map(env::var_os);
     let prefixes = named
         .map(PathBuf::from)
         .chain(Path::new(program).ancestors().nth(2).map(Path::to_owned));
-    let mut folders: BTreeSet<_> = prefixes
-        .flat_map(|prefix| site_folders(&prefix).collect::<Vec<_>>())
-        .collect();
-    // `uv run` takes the project's environment; anything else may take the one on the PATH.
-    if view.tree.has_python_package && !(has_environment && program == "uv") {
+    let mut folders: BTreeSet<_> = prefixes.flat_map(|prefix| site_folders(&prefix)).collect();
+    if let Some(python) = python {
         let ask =
             "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')";
-        let mut python = std::process::Command::new("python3");
-        view.prepare(&mut python)
-            .args(["-c", ask])
-            .current_dir("/")
-            .stderr(Stdio::null());
-        let answer = python
-            .output()
-            .map(|output| output.stdout)
-            .unwrap_or_default();
-        folders.extend(answer.lines().map(|line| OsStr::from_bytes(line).into()));
+        let answer = python.args(["-c", ask]).current_dir("/").output().or_log();
+        let lines = answer.iter().flat_map(|answer| answer.stdout.lines());
+        folders.extend(lines.map(|line| OsStr::from_bytes(line).into()));
     }
     folders.retain(|folder| {
         folder.is_absolute()
-            && !folder.starts_with(view.root())
-            && view.relocation.path(folder).is_none()
+            && !folder.starts_with(&relocation.view)
+            && relocation.path(folder).is_none()
     });
     folders
 }
 
-fn site_folders(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+fn site_folders(prefix: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(&prefix.join("lib")).map(|python| python.join("site-packages"))
 }
 

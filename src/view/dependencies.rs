@@ -19,7 +19,6 @@ use super::disk;
 use super::tracked::Tracked;
 use crate::cache;
 use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
 use crate::git::ignore::{self, IgnoreSettings};
 use crate::ledger::Stamp;
@@ -88,7 +87,7 @@ pub fn find(
         let Some(found) = real.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
             continue;
         };
-        let settled = disk::settled(&found);
+        let stamp = disk::lasting_stamp(&found);
         let names = match cached.remove(folder.as_bstr()) {
             Some((stamp, names)) if stamp == Stamp::from(&found) => names,
             _ => list(&real, &rules)?,
@@ -110,7 +109,7 @@ pub fn find(
                 }
             }
         }
-        listings.push((BString::from(*folder), settled, names));
+        listings.push((BString::from(*folder), stamp, names));
     }
     cache::store(
         cache_file,
@@ -126,7 +125,7 @@ pub fn find(
         let real = source.checkout().absolute(&path);
         if tracked.has_file(&path)
             || mirrors.iter().any(|outer| outer.covers(&path))
-            || !disk::is_reachable(root, path.as_path())
+            || crate::path::is_behind_symlink(root, path.as_path())
         {
             continue;
         }
@@ -134,12 +133,8 @@ pub fn find(
             mirrors.extend(is_ignored(ignores, &path, &real)?.then_some(path));
         } else if ignore::covers(ignores, &path, true)? {
             // Some of it is tracked all the same, so the rest is taken piece by piece.
-            for entry in files::if_present(fs::read_dir(real))?.into_iter().flatten() {
-                candidates.extend(RepoPath::new(join(
-                    path.as_bytes(),
-                    entry?.file_name().as_bytes(),
-                )));
-            }
+            let inside = disk::list(&real)?.into_iter();
+            candidates.extend(inside.filter_map(|entry| path.join(entry.file_name().as_bytes())));
         }
     }
     Ok(mirrors)
@@ -157,11 +152,7 @@ fn is_ignored(rules: &mut Stack, path: &RepoPath, real: &Path) -> Result<bool> {
 
 fn list(folder: &Path, rules: &[Rule]) -> io::Result<Vec<BString>> {
     let mut names = Vec::new();
-    for entry in files::if_present(fs::read_dir(folder))?
-        .into_iter()
-        .flatten()
-    {
-        let entry = entry?;
+    for entry in disk::list(folder)? {
         let name = BString::from(entry.file_name().as_bytes());
         if !entry.file_type().is_ok_and(|kind| kind.is_file())
             || rules.iter().any(|rule| rule.matches(&name))

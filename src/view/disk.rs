@@ -1,6 +1,6 @@
 //! File operations inside a view, where the last command may have left anything.
 
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -20,7 +20,7 @@ pub fn stat(path: &Path) -> io::Result<Option<Metadata>> {
 
 /// Stat data to remember: none for a file that could change again without its showing.
 /// Ask before reading what it stands for.
-pub fn settled(metadata: &Metadata) -> Stamp {
+pub fn lasting_stamp(metadata: &Metadata) -> Stamp {
     Some(Stamp::from(metadata))
         .filter(snapshot::is_settled)
         .unwrap_or_default()
@@ -42,18 +42,14 @@ pub fn remove(path: &Path) -> io::Result<()> {
 /// [`remove`] for a path below `root`, unless a symlink is on the way. Returns whether it was there.
 pub fn remove_below(root: &Path, below: &Path) -> io::Result<bool> {
     let path = root.join(below);
-    let present = is_reachable(root, below) && stat(&path)?.is_some();
+    let present = !crate::path::is_behind_symlink(root, below) && stat(&path)?.is_some();
     present.then(|| remove(&path)).transpose().map(|_| present)
 }
 
-/// Whether the way from `root` to `below` leads through real folders only.
-pub fn is_reachable(root: &Path, below: &Path) -> bool {
-    let mut folders = below.ancestors().skip(1);
-    folders.all(|folder| {
-        root.join(folder)
-            .symlink_metadata()
-            .is_ok_and(|found| found.is_dir())
-    })
+/// What is in `folder`; nothing if that is gone.
+pub fn list(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    let entries = files::if_present(fs::read_dir(folder))?;
+    entries.into_iter().flatten().collect()
 }
 
 /// Makes the folders that hold `below`, in place of any file or symlink, which could lead outside.

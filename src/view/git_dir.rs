@@ -20,11 +20,7 @@ const KEPT: [&str; 4] = ["index", "info", "hooks", "objects"];
 
 pub fn reset(source: &Repo, view: &Checkout, head: &Head, relocation: &Relocation) -> Result<()> {
     let (real, folder) = (&source.checkout().common_dir, &view.git_dir);
-    for entry in files::if_present(fs::read_dir(folder))?
-        .into_iter()
-        .flatten()
-    {
-        let entry = entry?;
+    for entry in disk::list(folder)? {
         if !KEPT.iter().any(|kept| entry.file_name() == *kept) {
             disk::remove(&entry.path())?;
         }

@@ -11,7 +11,8 @@ use gix::ObjectId;
 use gix::index::entry::Flags;
 use gix::index::{Entry, File, State};
 
-use super::{Changes, Progress, Report, disk};
+use super::disk;
+use super::request::{Changes, Progress, Report};
 use crate::error::{Context, Error, Result};
 use crate::git::index::Index;
 use crate::git::{self, Checkout, Edit, Mode, Oid, Repo};

@@ -5,18 +5,19 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Progress, Report, disk};
+use super::disk;
+use super::request::{Progress, Report};
 use crate::error::{Context, Error, Result};
 use crate::time::Timestamp;
 use crate::{files, limits, text};
 
 /// A view's folder, ours until this is dropped.
-pub struct Slot {
+pub struct ViewLease {
     pub folder: PathBuf,
     lock: File,
 }
 
-impl Slot {
+impl ViewLease {
     /// A free view: one that `suits`; or else one that has been unused for `idle`, a new one, or the
     /// one that was entered longest ago, so that sessions at work keep their builds.
     pub fn take(
@@ -41,10 +42,10 @@ impl Slot {
         });
         while start.elapsed() < limits::VIEW_WAIT {
             for &number in &numbers {
-                if let Some(slot) = Self::try_take(&views, number).with_context(unusable)? {
-                    slot.lock.set_modified(Timestamp::now().into())?;
-                    fs::create_dir_all(&slot.folder)?;
-                    return Ok(slot);
+                if let Some(lease) = Self::try_take(&views, number).with_context(unusable)? {
+                    lease.lock.set_modified(Timestamp::now().into())?;
+                    fs::create_dir_all(&lease.folder)?;
+                    return Ok(lease);
                 }
             }
             if !std::mem::replace(&mut told, true) {
@@ -92,8 +93,8 @@ pub fn expire_all(all: &Path) -> Result<()> {
 fn expire(views: &Path) -> Result<()> {
     for number in 1..=limits::VIEWS {
         let unused = unused_for(views, number).is_some_and(|time| time > limits::VIEW_KEEP);
-        if unused && let Some(slot) = Slot::try_take(views, number)? {
-            disk::remove(&slot.folder)?;
+        if unused && let Some(lease) = ViewLease::try_take(views, number)? {
+            disk::remove(&lease.folder)?;
         }
     }
     Ok(())

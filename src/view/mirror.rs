@@ -13,18 +13,19 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
+use rayon::prelude::*;
 use rustix::fs::{Access, AtFlags, access, statat};
 use serde::{Deserialize, Serialize};
 
-use super::Progress;
 use super::disk;
 use super::relocate::Relocation;
-use super::tree::Setup;
+use super::request::{Progress, Setup};
 use crate::cache;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::git::Checkout;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
@@ -41,8 +42,9 @@ const CACHES: [&str; 6] = [
     ".vue-global-types",
 ];
 
-/// A folder with this many entries is shared out between threads.
-const WIDE: usize = 64;
+/// Fewer are not worth handing to another thread.
+const STATS_PER_TASK: usize = 32;
+const MOST_THREADS: usize = 8;
 const REPORT_EVERY: usize = 2000;
 
 /// A file or folder as it was when it was copied.
@@ -93,42 +95,57 @@ pub fn refresh(
             source: if stays { from } else { &real },
             copy,
         };
-        mirror.entry(top, top, known, true).or_else(|_| {
+        mirror.entry(top, top, known).or_else(|_| {
             // A command may have made a part of the copy read-only.
             disk::remove(copy)?;
-            mirror.entry(top, top, Copied::default(), true)
+            mirror.entry(top, top, Copied::default())
         })
     };
-    let mut copied = BTreeMap::new();
-    for path in paths {
-        disk::make_way(&view.root, path.as_path())?;
-        let known = known.remove(path).unwrap_or_default();
-        copied.insert(
-            path,
-            one(&source.absolute(path), &view.absolute(path), known)?,
-        );
-    }
-    let hooks = one(
-        &source.common_dir.join("hooks"),
-        &view.git_dir.join("hooks"),
-        hooks,
-    )?;
+    let all = || {
+        let mut copied = BTreeMap::new();
+        for path in paths {
+            disk::make_way(&view.root, path.as_path())?;
+            let known = known.remove(path).unwrap_or_default();
+            let (from, copy) = (source.absolute(path), view.absolute(path));
+            copied.insert(path, one(&from, &copy, known)?);
+        }
+        let (from, copy) = (source.common_dir.join("hooks"), view.git_dir.join("hooks"));
+        Ok((copied, one(&from, &copy, hooks)?))
+    };
+    let copied = in_pool(all)?;
     if mirror.copied.into_inner() > 0 {
         // So that a change to a fresh copy shows in its stat data.
-        std::thread::sleep(disk::TICK);
+        thread::sleep(disk::TICK);
     }
-    Ok(cache::store(record, &(copied, hooks))?)
+    Ok(cache::store(record, &copied)?)
+}
+
+/// Runs `work` with threads that have all ended on return, since the command is forked next. Those
+/// of rayon's global pool would stay, and its scoped pool does not join its own.
+fn in_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let mut threads = Vec::new();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(cores.min(MOST_THREADS))
+        .spawn_handler(|it| {
+            thread::Builder::new()
+                .spawn(|| it.run())
+                .map(|it| threads.push(it))
+        });
+    let done = pool.build().map(|pool| pool.install(work));
+    threads.into_iter().for_each(|thread| drop(thread.join()));
+    done?
 }
 
 impl Mirror<'_> {
-    fn entry(&self, top: Pair, at: Pair, known: Copied, parallel: bool) -> Result<Copied> {
+    fn entry(&self, top: Pair, at: Pair, known: Copied) -> Result<Copied> {
         let failed = || format!("cannot mirror {}", text::plain_path(at.source));
         let copy = disk::stat(at.copy).with_context(failed)?;
         let Some(source) = disk::stat(at.source).with_context(failed)? else {
             disk::remove(at.copy).with_context(failed)?;
             return Ok(Copied::default());
         };
-        let settled = disk::settled(&source);
+        let stamp = disk::lasting_stamp(&source);
         let same = Stamp::from(&source) == known.source
             && copy.as_ref().map(Stamp::from).unwrap_or_default() == known.copy;
         if !same && !source.is_symlink() && access(at.source, Access::READ_OK).is_err() {
@@ -141,7 +158,8 @@ impl Mirror<'_> {
             if !same {
                 entries = list(at, copy.as_ref(), entries).with_context(failed)?;
             }
-            self.entries(top, at, entries, parallel)?
+            self.entries(top, at, &mut entries)?;
+            entries
         } else if same {
             return Ok(known);
         } else {
@@ -151,65 +169,34 @@ impl Mirror<'_> {
         };
         let copy = disk::stat(at.copy).with_context(failed)?;
         Ok(Copied {
-            source: settled,
+            source: stamp,
             copy: copy.as_ref().map(Stamp::from).unwrap_or_default(),
             entries,
         })
     }
 
-    fn entries(
-        &self,
-        top: Pair,
-        at: Pair,
-        mut entries: Entries,
-        parallel: bool,
-    ) -> Result<Entries> {
-        let split = parallel && entries.len() >= WIDE;
-        let threads = if split {
-            std::thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(8)
-        } else {
-            1
-        };
+    fn entries(&self, top: Pair, at: Pair, entries: &mut Entries) -> Result<()> {
         // Through the folders' handles, an unchanged file is known without walking its whole path.
         let folders = [at.source, at.copy].map(|folder| File::open(folder).ok());
-        let is_unchanged = |name: &[u8], known: &Copied| {
+        let needs_work = move |(name, known): &(&BString, &mut Copied)| {
             let stamp = |folder: &Option<File>| {
-                statat(folder.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW)
-                    .ok()
-                    .map(|stat| stamp_of(&stat))
+                let stat = statat(folder.as_ref()?, name.as_slice(), AtFlags::SYMLINK_NOFOLLOW);
+                stat.ok().map(|stat| stamp_of(&stat))
             };
-            known.entries.is_empty()
-                && folders.each_ref().map(stamp) == [Some(known.source), Some(known.copy)]
+            !known.entries.is_empty()
+                || folders.each_ref().map(stamp) != [Some(known.source), Some(known.copy)]
         };
-        let queue = std::sync::Mutex::new(entries.iter_mut());
-        let work = || {
-            while let Some((name, known)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-                if is_unchanged(name, known) {
-                    continue;
-                }
-                let name = OsStr::from_bytes(name);
-                let below = Pair {
-                    source: &at.source.join(name),
-                    copy: &at.copy.join(name),
-                };
-                *known = self.entry(top, below, std::mem::take(known), parallel && !split)?;
-            }
+        let all = Vec::from_iter(entries)
+            .into_par_iter()
+            .with_min_len(STATS_PER_TASK);
+        // Collected first, which closes the handles before any subfolder opens its own.
+        let todo: Vec<_> = all.filter(needs_work).collect();
+        todo.into_par_iter().try_for_each(|(name, known)| {
+            let name = OsStr::from_bytes(name);
+            let (source, copy) = (&at.source.join(name), &at.copy.join(name));
+            *known = self.entry(top, Pair { source, copy }, std::mem::take(known))?;
             Ok(())
-        };
-        std::thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-            let joined = helpers.into_iter().map(|helper| {
-                helper
-                    .join()
-                    .unwrap_or_else(|_| Err(Error::new("a copying thread failed")))
-            });
-            std::iter::once(work())
-                .chain(joined)
-                .collect::<Result<()>>()
-        })?;
-        Ok(entries)
+        })
     }
 
     fn copy(&self, top: Pair, at: Pair, source: &Metadata) -> io::Result<()> {
@@ -259,17 +246,14 @@ impl Mirror<'_> {
 /// lacks are removed.
 fn list(at: Pair, copy: Option<&Metadata>, mut known: Entries) -> io::Result<Entries> {
     let among_packages = at.copy.ends_with("node_modules");
-    let names = |folder: &Path| -> io::Result<Vec<BString>> {
-        let is_cache = |name: &BString| {
-            name == "__pycache__" || among_packages && CACHES.iter().any(|cache| name == cache)
-        };
-        let entries = files::if_present(fs::read_dir(folder))?
+    let is_cache = |name: &BString| {
+        name == "__pycache__" || among_packages && CACHES.iter().any(|cache| name == cache)
+    };
+    let names = |folder: &Path| {
+        let names = disk::list(folder)?
             .into_iter()
-            .flatten();
-        let names = entries.map(|entry| Ok(entry?.file_name().into_vec().into()));
-        names
-            .filter(|name| !name.as_ref().is_ok_and(is_cache))
-            .collect()
+            .map(|entry| entry.file_name().into_vec().into());
+        io::Result::Ok(names.filter(|name| !is_cache(name)))
     };
     if !copy.is_some_and(Metadata::is_dir) {
         disk::remove(at.copy)?;

@@ -8,82 +8,36 @@ mod dependencies;
 mod disk;
 mod git_dir;
 mod index;
+mod lease;
 mod mirror;
 mod output;
 mod relocate;
-mod slot;
+mod request;
 mod tracked;
 mod tree;
 mod write;
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fmt, fs};
+use std::{env, fs};
 
 use bstr::ByteSlice;
 
 pub use caveat::Caveat;
+use lease::ViewLease;
 use relocate::Relocation;
-use slot::Slot;
-use tree::{Setup, Tree};
+use request::Setup;
+pub use request::{Changes, Progress, Purpose, Report, Request};
+use tree::Tree;
 
 use crate::config::Config;
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
-use crate::git::{self, Checkout, Content, Head, Repo};
+use crate::git::{self, Checkout, Repo};
 use crate::path::RepoPath;
-use crate::session::Owner;
 use crate::text;
-
-/// What to put on top of HEAD, in git's clean form. `None` deletes the path.
-pub type Changes = BTreeMap<RepoPath, Option<Content>>;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// The changes are on disk only.
-    Run,
-    /// The changes are staged too, as a commit's hooks expect.
-    Commit,
-    /// Only git will run, so dependencies are not refreshed.
-    Rebase,
-}
-
-pub struct Request<'a> {
-    pub head: &'a Head,
-    pub changes: &'a Changes,
-    /// Whose work it is. `None` for HEAD alone.
-    pub owner: Option<&'a Owner>,
-    pub purpose: Purpose,
-}
-
-/// Why entering takes long. A warm view reports nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
-    Waiting,
-    Starting,
-    Cleared,
-    CheckingOut { done: usize, total: usize },
-    Mirroring { files: usize },
-}
-
-impl fmt::Display for Progress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Waiting => f.write_str("waiting for a free view"),
-            Self::Starting => f.write_str("preparing a view, which later runs reuse"),
-            Self::Cleared => {
-                f.write_str("this view last held other work, so its build output was removed")
-            }
-            Self::CheckingOut { done, total } => write!(f, "checked out {done} of {total} files"),
-            Self::Mirroring { files } => write!(f, "mirrored {files} files of dependencies"),
-        }
-    }
-}
-
-/// May be called often, and from several threads.
-pub type Report<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// Beside the tree, for a cargo that is told to build outside the project.
 const CARGO_FOLDER: &str = "cargo";
@@ -92,7 +46,7 @@ const CARGO_FOLDER: &str = "cargo";
 pub struct View {
     tree: Tree,
     relocation: Relocation,
-    slot: Slot,
+    lease: ViewLease,
 }
 
 impl View {
@@ -108,15 +62,15 @@ impl View {
             |folder: &Path| tree::is_built_for(&folder.join(git::VIEW_STATE), request.owner);
         let is_rebase = request.purpose == Purpose::Rebase;
         let suits = |folder: &Path| is_rebase || is_own(folder);
-        let slot = Slot::take(views, suits, config.notice.window, report)?;
-        if !suits(&slot.folder) {
-            output::discard(&slot.folder.join(CARGO_FOLDER))?;
+        let lease = ViewLease::take(views, suits, config.notice.window, report)?;
+        if !suits(&lease.folder) {
+            output::discard(&lease.folder.join(CARGO_FOLDER))?;
         }
-        // Also those of other checkouts, which may be gone. That they stay stops nothing.
-        let _ = views.parent().map(slot::expire_all);
+        // Also the views of other checkouts, which may be gone.
+        views.parent().map_or(Ok(()), lease::expire_all).or_log();
         let source = &repo.checkout().root;
         // Some tools name a project after its folder.
-        let root = slot
+        let root = lease
             .folder
             .join("tree")
             .join(source.file_name().unwrap_or("root".as_ref()));
@@ -132,7 +86,7 @@ impl View {
         let tree = Tree::enter(
             repo,
             root,
-            slot.folder.join(git::VIEW_STATE),
+            lease.folder.join(git::VIEW_STATE),
             request.head.clone(),
             request.changes,
             setup,
@@ -140,13 +94,13 @@ impl View {
         let tree = tree.with_context(|| {
             format!(
                 "cannot prepare the view in {}",
-                text::plain_path(&slot.folder)
+                text::plain_path(&lease.folder)
             )
         })?;
         Ok(Self {
             tree,
             relocation,
-            slot,
+            lease,
         })
     }
 
@@ -204,7 +158,7 @@ impl View {
             ("CARGO_BUILD_BUILD_DIR", "build-dir"),
         ] {
             if cargo_shares(name, key) {
-                command.env(name, self.slot.folder.join(CARGO_FOLDER));
+                command.env(name, self.lease.folder.join(CARGO_FOLDER));
             }
         }
         // These would reinstall on finding the project in a new place.
@@ -218,11 +172,14 @@ impl View {
 
     /// The ways in which a run of `program` may still see the checkout's sources.
     pub fn caveats(&self, program: &OsStr) -> Vec<Caveat> {
-        [
-            self.tree.caveats.clone(),
-            caveat::of_packages(self, program),
-        ]
-        .concat()
+        let mut python = Command::new("python3");
+        let python = self
+            .tree
+            .has_python_package
+            .then(|| self.prepare(&mut python));
+        let of_packages =
+            caveat::of_packages(&self.relocation, &self.tree.mirrors, program, python);
+        [self.tree.caveats.clone(), of_packages].concat()
     }
 
     /// The files of HEAD and of the changes that a command has changed or deleted on disk.

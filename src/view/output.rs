@@ -6,7 +6,7 @@
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::disk;
 use super::tracked::Tracked;
@@ -17,21 +17,20 @@ const CARGO_KEEPS: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
 
 /// Removes all below `root` that is neither tracked nor mirrored. Returns whether there was any.
 pub fn clear(root: &Path, tracked: &Tracked, mirrors: &[RepoPath]) -> io::Result<bool> {
-    let (mut folders, mut any) = (vec![PathBuf::new()], false);
+    let (mut folders, mut any) = (vec![RepoPath::default()], false);
     while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(root.join(&folder))? {
-            let entry = entry?;
+        for entry in disk::list(&root.join(folder.as_path()))? {
             let name = entry.file_name();
-            let path = RepoPath::new(folder.join(&name).as_os_str().as_bytes());
-            let Some(path) = path.filter(|path| {
-                name != ".git" && !tracked.has_file(path) && mirrors.binary_search(path).is_err()
-            }) else {
+            let path = folder.join(name.as_bytes());
+            let Some(path) =
+                path.filter(|path| !tracked.has_file(path) && mirrors.binary_search(path).is_err())
+            else {
                 continue;
             };
             let holds_kept = tracked.has_folder(path.as_bytes())
                 || mirrors.iter().any(|mirror| path.covers(mirror));
             if holds_kept && entry.file_type()?.is_dir() {
-                folders.push(path.as_path().to_owned());
+                folders.push(path);
             } else {
                 any |= discard(&entry.path())?;
             }
@@ -52,8 +51,7 @@ pub fn discard(path: &Path) -> io::Result<bool> {
 /// In cargo's folder, programs and libraries go. The next build links them again.
 fn discard_products(folder: &Path) -> io::Result<bool> {
     let (is_profile, mut any) = (folder.join(CARGO_KEEPS[0]).is_dir(), false);
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
+    for entry in disk::list(folder)? {
         let name = entry.file_name();
         let is_kept = name == CARGO_MARK
             || name == "CACHEDIR.TAG"

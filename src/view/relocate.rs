@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -154,7 +154,7 @@ impl Relocation {
     /// The target for the copy of the symlink at `link`, which is in the mirrored folder `top`.
     /// Both are real paths, and `copy` is where `top` is mirrored.
     pub fn link(&self, link: &Path, target: &Path, top: &Path, copy: &Path) -> PathBuf {
-        let reached = tidy(&link.parent().unwrap_or(link).join(target));
+        let reached = path::tidy(&link.parent().unwrap_or(link).join(target));
         let same_place = self.is_counterpart(top, copy) && reached.starts_with(&self.checkout);
         if target.is_relative() && (reached.starts_with(top) || same_place) {
             return target.to_owned();
@@ -178,18 +178,6 @@ fn launcher(line: &[u8], moved: &[u8], relocation: &Relocation) -> Option<Vec<u8
         let (program, options) = (text::shell_word(program), options.as_bstr());
         format!("#!/bin/sh\n'''exec' {program}{options} \"$0\" \"$@\"\n' '''\n").into_bytes()
     })
-}
-
-/// Takes out `.` and `..` without looking at the disk.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(tidy.pop()),
-            other => tidy.push(other),
-        }
-    }
-    tidy
 }
 
 #[cfg(test)]

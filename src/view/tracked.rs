@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 use gix::index::State;
 
-use super::{Changes, index};
+use super::index;
+use super::request::Changes;
 use crate::error::Result;
 use crate::git::{Mode, Oid, Repo};
 use crate::path::RepoPath;

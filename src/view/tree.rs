@@ -8,29 +8,19 @@ use std::path::{Path, PathBuf};
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use super::relocate::Relocation;
+use super::caveat::Caveat;
+use super::request::{Changes, Progress, Purpose, Setup};
 use super::tracked::Tracked;
 use super::write::Writer;
-use super::{
-    Caveat, Changes, Progress, Purpose, Report, dependencies, disk, git_dir, index, mirror, output,
-};
+use super::{dependencies, disk, git_dir, index, mirror, output};
 use crate::cache;
+use crate::debug::OrLog;
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Head, Mode, Oid, Repo};
 use crate::ledger::{Image, ImageId, Images, OnDisk};
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
 use crate::work::snapshot::{Copies, Snapshot};
-
-/// What is the same for a view and for its submodules.
-#[derive(Clone, Copy)]
-pub struct Setup<'a> {
-    pub purpose: Purpose,
-    pub owner: Option<&'a Owner>,
-    pub patterns: &'a [String],
-    pub relocation: &'a Relocation,
-    pub report: Report<'a>,
-}
 
 /// What onetree put in the tree and git's ignore rules may hide from a scan. While the tree is being
 /// changed this record is away, so after a kill the view is built anew.
@@ -98,7 +88,11 @@ impl Tree {
             _ => setup.owner.cloned(),
         };
         // Whatever the last command broke, starting over mends it.
-        if placed.is_none_or(|placed| tree.update(source, changes, placed, setup).is_err()) {
+        if placed.is_none_or(|placed| {
+            tree.update(source, changes, placed, setup)
+                .or_log()
+                .is_none()
+        }) {
             (setup.report)(Progress::Starting);
             for folder in [&tree.checkout.root, &tree.state] {
                 disk::remove(folder)?;
@@ -181,9 +175,8 @@ impl Tree {
             disk::remove_below(&view.root, gone.as_path())?;
         }
 
-        let changes_hands =
-            setup.purpose != Purpose::Rebase && placed.owner.as_ref() != setup.owner;
-        if changes_hands && output::clear(&view.root, &tracked, &self.mirrors)? {
+        let is_new_owner = setup.purpose != Purpose::Rebase && placed.owner.as_ref() != setup.owner;
+        if is_new_owner && output::clear(&view.root, &tracked, &self.mirrors)? {
             (setup.report)(Progress::Cleared);
         }
 
@@ -194,7 +187,7 @@ impl Tree {
             tracked: &tracked,
         };
         let known = departed.iter().chain(&placed.changes).chain(changes.keys());
-        let (mut paths, mut settled): (BTreeSet<_>, _) =
+        let (mut paths, mut written): (BTreeSet<_>, _) =
             (known.cloned().collect(), BTreeSet::new());
         // Taking a `.gitignore` away can uncover more leftovers.
         loop {
@@ -202,12 +195,12 @@ impl Tree {
                 self.scan(&repo)?
                     .files
                     .into_keys()
-                    .filter(|path| !settled.contains(path)),
+                    .filter(|path| !written.contains(path)),
             );
-            if !writer.settle(&paths)? {
+            if !writer.write_all(&paths)? {
                 break;
             }
-            settled.append(&mut paths);
+            written.append(&mut paths);
         }
         git_dir::forget_objects(source.checkout(), view)?;
         let staged = if setup.purpose == Purpose::Commit {

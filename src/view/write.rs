@@ -11,8 +11,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 
+use super::disk;
+use super::request::Changes;
 use super::tracked::Tracked;
-use super::{Changes, disk};
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Content, Mode, Oid, Repo};
 use crate::ledger::{Image, ImageId, OnDisk};
@@ -34,7 +35,7 @@ impl Writer<'_> {
     }
 
     /// Makes these paths what they should be. Returns whether that changed any ignore rules.
-    pub fn settle(&self, paths: &BTreeSet<RepoPath>) -> Result<bool> {
+    pub fn write_all(&self, paths: &BTreeSet<RepoPath>) -> Result<bool> {
         // Attributes say how the other files are written, and an open repository reads them once.
         let (first, rest): (Vec<_>, Vec<_>) = paths
             .iter()

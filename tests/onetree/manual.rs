@@ -135,26 +135,78 @@ fn imports_point_downward() {
             continue;
         }
         let text = fs::read_to_string(&file).unwrap();
-        for rest in text.split("crate::").skip(1) {
-            let list = rest
-                .strip_prefix('{')
-                .map_or(rest.split(',').take(1).collect(), |list| {
-                    list.split('}')
-                        .next()
-                        .unwrap()
-                        .split(',')
-                        .collect::<Vec<_>>()
-                });
-            for used in list
-                .into_iter()
-                .filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next())
-            {
-                assert!(
-                    row_of.get(used).is_none_or(|row| *row >= row_of[top]),
-                    "{} uses {used}",
-                    file.display()
-                );
-            }
+        for used in names_after("crate::", &text) {
+            assert!(
+                row_of.get(used).is_none_or(|row| *row >= row_of[top]),
+                "{} uses {used}",
+                file.display()
+            );
         }
     }
+    for folder in ["guard", "guard/commands", "observe/trace/linux", "view"] {
+        assert_no_import_circle(folder);
+    }
+}
+
+/// The name after each `prefix`, or those of the list in braces there.
+fn names_after<'a>(prefix: &str, text: &'a str) -> Vec<&'a str> {
+    let lists = text
+        .split(prefix)
+        .skip(1)
+        .map(|rest| match rest.strip_prefix('{') {
+            Some(list) => list.split('}').next().unwrap(),
+            None => rest.split(',').next().unwrap(),
+        });
+    let name = |item: &'a str| {
+        item.trim()
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+    };
+    let names = lists.flat_map(|list| list.split(',')).filter_map(name);
+    names.filter(|name| !name.is_empty()).collect()
+}
+
+/// The files and subfolders of `folder` must not import each other in a circle. Its `mod.rs` has them
+/// all, so none of them may use anything of that file's.
+fn assert_no_import_circle(folder: &str) {
+    let root = project("src").join(folder);
+    let absolute = format!("crate::{}::", folder.replace('/', "::"));
+    let mut uses = BTreeMap::<String, Vec<String>>::new();
+    for file in files_below(&root) {
+        let below = file.strip_prefix(&root).unwrap();
+        let part = below
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        let depth = below.iter().count() - usize::from(below.ends_with("mod.rs"));
+        let text = fs::read_to_string(&file).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        if depth > 0 {
+            let names = [
+                names_after(&"super::".repeat(depth), code),
+                names_after(&absolute, code),
+            ];
+            let others = names.concat().into_iter().filter(|name| *name != part);
+            uses.entry(part.into())
+                .or_default()
+                .extend(others.map(String::from));
+        }
+    }
+    // Takes away the parts that use nothing any more. Those that stay are in a circle, or above one.
+    while let Some(free) = uses
+        .iter()
+        .find(|(_, used)| used.is_empty())
+        .map(|(part, _)| part.clone())
+    {
+        uses.remove(&free);
+        uses.values_mut()
+            .for_each(|used| used.retain(|name| *name != free));
+    }
+    assert!(
+        uses.is_empty(),
+        "src/{folder} has a circle, or uses its mod.rs: {uses:?}"
+    );
 }
