@@ -3,9 +3,9 @@
 
 use std::borrow::Borrow;
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
+use std::{env, fmt};
 
 use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -152,6 +152,13 @@ fn follow_within(path: &Path, links_left: u8) -> PathBuf {
 pub fn is_behind_symlink(root: &Path, below: &Path) -> bool {
     let mut folders = below.ancestors().skip(1);
     folders.any(|folder| !folder.as_os_str().is_empty() && root.join(folder).is_symlink())
+}
+
+/// The files called `name` in the folders of `PATH`, in order.
+pub fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders = Vec::from_iter(env::var_os("PATH").iter().flat_map(env::split_paths));
+    let files = folders.into_iter().map(move |folder| folder.join(name));
+    files.filter(|file| file.is_file())
 }
 
 /// Takes out `.` and `..` without looking at the disk.

@@ -108,14 +108,11 @@ fn system_config() -> Option<PathBuf> {
     {
         return None;
     }
-    let (git, metadata) = env::split_paths(&env::var_os("PATH")?).find_map(|folder| {
-        let git = folder.join("git");
-        let metadata = git.metadata().ok().filter(fs::Metadata::is_file)?;
-        Some((git, metadata))
-    })?;
+    let git = crate::path::programs("git").next()?;
     if git == Path::new("/usr/bin/git") || git == Path::new("/bin/git") {
         return None;
     }
+    let metadata = git.metadata().ok()?;
     let folder = directories::BaseDirs::new()?.cache_dir().join("onetree");
     let answer = folder.join(format!(
         "gitconfig-{:x}-{:x}",

@@ -162,14 +162,12 @@ impl SimulatedState {
         let mut found = Vec::new();
         for step in steps {
             let mut note = |harm, owner: &Owner, object, to_kin_too: bool| {
-                if self
-                    .neighbours
-                    .get(owner)
-                    .is_some_and(|&it| to_kin_too || it == Relation::Stranger)
-                {
+                let relation = self.neighbours.get(owner);
+                if relation.is_some_and(|&it| to_kin_too || it == Relation::Stranger) {
+                    let owner = owner.clone();
                     found.push(Finding {
                         harm,
-                        owner: owner.clone(),
+                        owner,
                         object,
                     });
                 }

@@ -30,7 +30,7 @@ pub fn merge(base: Option<&Content>, ours: Option<&Content>, theirs: Option<&Con
         Some(bytes) => (bytes.clone(), true),
         None if [base, ours, theirs]
             .iter()
-            .any(|side| is_opaque(&side.bytes)) =>
+            .any(|side| !lines::is_mergeable(&side.bytes)) =>
         {
             (ours.bytes.clone(), false)
         }
@@ -55,10 +55,6 @@ fn unopposed<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     } else {
         (theirs == base || theirs == ours).then_some(ours)
     }
-}
-
-fn is_opaque(bytes: &[u8]) -> bool {
-    lines::is_binary(bytes) || bytes.starts_with(b"version https://git-lfs")
 }
 
 #[cfg(test)]

@@ -130,13 +130,8 @@ impl Git {
         if !wild {
             return pathspec.clone();
         }
-        let (folder, name) = pathspec.text.split_at(
-            pathspec
-                .text
-                .iter()
-                .rposition(|&b| b == b'/')
-                .map_or(0, |at| at + 1),
-        );
+        let name = crate::path::last_name(&pathspec.text);
+        let folder = &pathspec.text[..pathspec.text.len() - name.len()];
         let any_depth: &[u8] = if name.starts_with(b"*") { b"**/" } else { b"" };
         Word::matching([folder, any_depth, name].concat(), true)
     }

@@ -2,13 +2,12 @@
 //! `git apply` wants them. The objects go to a temporary store, since `.git` may be read-only.
 
 use gix::ObjectId;
-use gix::objs::tree::{Editor, EntryKind};
-use gix::objs::{Kind, Write};
+use gix::objs::tree::Editor;
+use gix::objs::{Kind, Tree, Write};
 
 use super::{Selected, Work};
 use crate::error::{Context, Result};
 use crate::git::{self, Content, Mode};
-use crate::path::RepoPath;
 
 #[derive(Debug, Clone, Copy)]
 pub struct DiffStyle {
@@ -27,39 +26,32 @@ impl Work {
             .context("cannot make a temporary folder")?;
         let hash = repo.gix().object_hash();
         let store = gix::odb::loose::Store::at(folder.path(), hash);
-        let tree = |files: &mut dyn Iterator<Item = Result<(&RepoPath, Option<Content>)>>| -> Result<ObjectId> {
-            let mut editor = Editor::new(gix::objs::Tree::empty(), &gix::objs::find::Never, hash);
-            for file in files {
-                let (path, Some(Content { mode, bytes })) = file? else { continue };
-                let (kind, id) = match mode {
-                    Mode::Gitlink => (EntryKind::Commit, ObjectId::from_hex(&bytes)?),
-                    mode => (mode.tree_kind(), store.write_buf(Kind::Blob, &bytes)?),
+        let editor = || Editor::new(Tree::empty(), &gix::objs::find::Never, hash);
+        let mut trees = [editor(), editor()];
+        for change in &selected.changes {
+            let old = repo.content(selected.head.commit, &change.path)?;
+            for (tree, content) in trees.iter_mut().zip([&old, &change.content]) {
+                let Some(Content { mode, bytes }) = content else {
+                    continue;
                 };
-                editor.upsert(path.names(), kind, id)?;
+                let id = match mode {
+                    Mode::Gitlink => ObjectId::from_hex(bytes)?,
+                    _ => store.write_buf(Kind::Blob, bytes)?,
+                };
+                tree.upsert(change.path.names(), mode.tree_kind(), id)?;
             }
-            Ok(editor.write(|tree| store.write(tree))?)
-        };
-        let changes = selected.changes.iter();
-        let old = tree(&mut changes.clone().map(|change| {
-            Ok((
-                &change.path,
-                repo.content(selected.head.commit, &change.path)?,
-            ))
-        }))?;
-        let new = tree(&mut changes.map(|change| Ok((&change.path, change.content.clone()))))?;
+        }
+        let [old, new] = trees.map(|mut tree| tree.write(|tree| store.write(tree)));
         let mut command = git::command(&self.checkout);
-        command.env("GIT_OBJECT_DIRECTORY", folder.path()).args([
-            "diff-tree",
-            "-r",
-            "--find-renames",
-        ]);
         command
+            .env("GIT_OBJECT_DIRECTORY", folder.path())
+            .args(["diff-tree", "-r", "--find-renames"])
             .arg(if style.stat { "--stat" } else { "--binary" })
             .arg(if style.color {
                 "--color=always"
             } else {
                 "--no-color"
             });
-        git::output(command.args([old.to_string(), new.to_string()]), &[])
+        git::output(command.args([old?.to_string(), new?.to_string()]), &[])
     }
 }

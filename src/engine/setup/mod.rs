@@ -228,11 +228,6 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 
 /// Where the shell would find a program, given by name or by absolute path.
 fn find_program(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join(program))
-        .find(|path| {
-            path.is_absolute()
-                && path.is_file()
-                && rustix::fs::access(path, Access::EXEC_OK).is_ok()
-        })
+    let is_runnable = |path: &PathBuf| rustix::fs::access(path, Access::EXEC_OK).is_ok();
+    crate::path::programs(program).find(|path| path.is_absolute() && is_runnable(path))
 }

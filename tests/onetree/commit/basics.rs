@@ -247,3 +247,21 @@ fn a_read_only_git_folder_gives_the_command_to_rerun() {
     world.sh(&format!("cd dir; {rerun}")).ok();
     assert_eq!(subjects(&world)[0], "it's done");
 }
+
+#[test]
+fn a_file_and_a_folder_trade_places_only_with_the_removal() {
+    let world = World::new(&[("file", "1\n"), ("dir/sub/f", "1\n"), ("other", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.run("rm -r file dir").ok();
+    a.write("file/inner", "in a folder now\n");
+    a.write("dir", "a file now\n");
+    a.commit("swapped").ok();
+    assert_eq!(world.committed("file/inner"), "in a folder now\n");
+    assert_eq!(world.committed("dir"), "a file now\n");
+    assert_eq!(status(&world), "");
+
+    b.run("rm other").ok();
+    a.write("other/inner", "2\n");
+    a.commit("x").code(1).says("other is a file");
+    assert_eq!(world.committed("other"), "1\n");
+}

@@ -16,6 +16,7 @@ use super::listener::Answer;
 use super::procfs;
 use super::syscall::{self, Request};
 use super::task::{Task, next_change};
+use crate::debug::OrLog;
 use crate::limits;
 
 /// The kernel's own results for an interrupted call, which a program never sees.
@@ -158,7 +159,7 @@ fn mark_for_restart(task: Task) {
         _ => return,
     };
     registers[RESULT] = -mark as u64;
-    let _ = request(SETREGS, task, registers.as_ptr() as u64);
+    request(SETREGS, task, registers.as_ptr() as u64).or_log();
 }
 
 /// Opening a FIFO waits by itself, and programs count on an alarm to end that.

@@ -10,8 +10,9 @@ use bstr::ByteSlice;
 
 use super::procfs;
 use super::task::Task;
+use crate::debug::OrLog;
 use crate::observe::trace::{Job, Untraced};
-use crate::{files, limits, text};
+use crate::{files, limits, path, text};
 
 /// They run a privileged helper of their own, or may install a listener.
 const CONTAINER_TOOLS: [&str; 10] = [
@@ -35,17 +36,17 @@ const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "env"];
 /// In the ledger's folder: on each line, the words by which to know a command that was hindered.
 const REMEMBERED: &str = "hindered";
 
-/// Why `job` is better not traced. `losing`: tracing it would set `no_new_privs`.
-pub fn check(job: &Job, losing: bool) -> Result<(), Untraced> {
+/// Why `job` is better not traced. `no_new_privs`: tracing it would set that flag.
+pub fn check(job: &Job, no_new_privs: bool) -> Result<(), Untraced> {
     let names: BTreeSet<&str> = words(&job.text).map(base_name).collect();
     let known = CONTAINER_TOOLS
         .iter()
-        .chain(USUAL.iter().filter(|_| losing))
+        .chain(USUAL.iter().filter(|_| no_new_privs))
         .copied()
         .find(|name| names.contains(name));
     let mut seen = BTreeSet::new();
     let mut candidates = words(&job.text)
-        .filter(|word| losing && seen.insert(*word))
+        .filter(|word| no_new_privs && seen.insert(*word))
         .take(limits::PROGRAM_WORDS);
     if let Some(name) = known.or_else(|| candidates.find(|word| names_privileged(word, &job.cwd))) {
         return Err(Untraced::Names(text::plain(name)));
@@ -71,12 +72,9 @@ fn base_name(word: &str) -> &str {
 }
 
 fn names_privileged(word: &str, cwd: &Path) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
     let found = match word.contains('/') {
         true => Some(cwd.join(word)),
-        false => std::env::split_paths(&path)
-            .map(|folder| folder.join(word))
-            .find(|file| file.is_file()),
+        false => path::programs(word).next(),
     };
     found.is_some_and(|program| program.starts_with("/snap/bin") || is_privileged(&program))
 }
@@ -111,7 +109,8 @@ pub fn remember(job: &Job, task: Task) {
         .create(true)
         .open(job.notes.join(REMEMBERED));
     // At worst the command is hindered, and told so, once more.
-    let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
+    file.and_then(|mut file| file.write_all(line.as_bytes()))
+        .or_log();
 }
 
 /// `deploy.sh` for a script, `make install` for a program: what of `cmdline` the command spelt.
