@@ -120,6 +120,9 @@ pub const MESSAGE_BYTES: u64 = 1 << 20;
 /// How many of a command's words are looked up to see whether they name a setuid program.
 pub const PROGRAM_WORDS: usize = 64;
 
+/// For how long after a call began a change is left for it to explain, before a loss is told.
+pub const REPORT_WAIT: Duration = Duration::from_secs(10);
+
 /// How long a command and another session's edit of the same file wait for each other.
 pub const EDIT_WAIT: Duration = Duration::from_secs(1);
 

@@ -15,6 +15,7 @@ use crate::observe::{declared, scan};
 use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
+use crate::work::record::{abandoned, writers};
 
 /// How a call differs when onetree itself makes it, and is not only told of it by a hook.
 #[derive(Debug, Clone, Default)]
@@ -145,22 +146,19 @@ impl<'a> Running<'a> {
         // A hook call that starts onetree is how that onetree learns which session it is in.
         let identifies = !self.setup.attended
             && matches!(&call.action, Action::Shell(text) if text.contains("onetree"));
-        let began = Timestamp::now();
-        let declared = declared::before(work, &site.targets)?;
-        if !self.may_write && !identifies && declared.is_empty() {
-            return Ok(());
-        }
-        let mut watch = Watch::Nothing;
         if self.may_write {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
-            work.close_killed_calls(began)?;
-            watch = match self.observer {
-                Observer::Scan => Watch::Scan(scan::before(work)?),
-                Observer::Wrapper => Watch::Wrapper,
-                _ => Watch::Trace,
-            };
+            abandoned::close(work, abandoned::had_process)?;
         }
+        let declared = declared::before(work, &site.targets)?;
+        let watch = match self.observer {
+            _ if !self.may_write && !identifies && declared.is_empty() => return Ok(()),
+            _ if !self.may_write => Watch::Nothing,
+            Observer::Scan => scan::before(work)?,
+            Observer::Wrapper => Watch::Wrapper,
+            _ => Watch::Trace,
+        };
         let command = match &call.action {
             Action::Shell(text) => {
                 let cwd = call.cwd.as_os_str().as_bytes().into();
@@ -172,20 +170,15 @@ impl<'a> Running<'a> {
             _ => None,
         };
         let record = CallRecord {
-            session: call.caller.id.clone(),
-            key: self.key,
-            began,
-            ready: Timestamp::now(),
-            finished: None,
             process: self.setup.attended.then(|| work.own_process()).flatten(),
-            background: false,
             command,
             declared,
             watch,
+            ..work.new_call(call.caller.id.clone(), self.key)
         };
         work.append(&[Record::Began(record.clone())])?;
         if record.watch != Watch::Nothing {
-            work.await_replacements(&record)?;
+            writers::take_turn(work, &record)?;
         }
         Ok(())
     }

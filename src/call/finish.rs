@@ -3,13 +3,14 @@
 use super::site::Site;
 use super::{Action, Done, Running, lifecycle, news, tell, wrapped};
 use crate::error::Result;
-use crate::ledger::{CallRecord, Record, Watch};
+use crate::ledger::{CallRecord, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Tool};
-use crate::observe::{Observed, Ran, scan};
+use crate::observe::{Ran, scan, trace};
+use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
-use crate::shell::{self, Script};
 use crate::time::Timestamp;
+use crate::work::record::{compact, losses};
 
 impl Running<'_> {
     /// Runs `command`, giving it something to feed its output to, and returns what is worth
@@ -52,99 +53,101 @@ impl Running<'_> {
                 return Ok(());
             }
             // What cannot be recorded must not keep the session from hearing of others.
-            let observed = lifecycle::see(work, caller)
-                .and_then(|()| running.observe(site, record.as_ref(), done, ended));
-            let observed = running.tolerate(observed).unwrap_or_default();
+            let written = lifecycle::see(work, caller).and_then(|()| match &record {
+                Some(record) => running.observe(site, record, done, ended),
+                None => running.observe_unannounced(site, done),
+            });
+            let (work, written) = (
+                &mut site.work,
+                running.tolerate(written).unwrap_or_default(),
+            );
+            if let Some(record) = record.filter(CallRecord::may_write) {
+                running.tolerate(losses::report_after(work, &record));
+            }
             if running.setup.silent {
                 return Ok(());
             }
-            let work = &mut site.work;
-            let told = news::lines(work, running.call, &observed.losses);
+            let told = news::lines(work, running.call);
             lines.extend(running.tolerate(told).into_iter().flatten());
             lines.extend(tell::notice(
                 work,
                 running.call,
                 running.script.as_ref(),
                 done.output,
-                &observed.written,
+                &written,
             )?);
-            work.compact_if_due()
+            compact::if_due(work)
         });
         let start = if self.is_mid_line { "\n" } else { "" };
         self.answer.notice = (!lines.is_empty()).then(|| start.to_owned() + &lines.join("\n"));
     }
 
+    /// For a call that had no `before`, or whose `before` had nothing to record.
+    fn observe_unannounced(&self, site: &mut Site, done: Done) -> Result<Vec<RepoPath>> {
+        let (work, caller) = (&mut site.work, &self.call.caller);
+        news::check_branch(work, &caller.id, false)?;
+        match self.call.action {
+            Action::Edit(_) if !done.failed => {
+                declared::unannounced(work, &caller.owner(), &site.targets)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Records the call's writes and ends it. Returns the files that it surely wrote.
     fn observe(
         &self,
         site: &mut Site,
-        record: Option<&CallRecord>,
+        record: &CallRecord,
         done: Done,
         ended: Timestamp,
-    ) -> Result<Observed> {
-        let (work, caller) = (&mut site.work, &self.call.caller);
-        let Some(record) = record else {
-            news::check_branch(work, &caller.id, false)?;
-            let edited = matches!(self.call.action, Action::Edit(_)) && !done.failed;
-            return if edited {
-                declared::unannounced(work, &caller.owner(), &site.targets)
+    ) -> Result<Vec<RepoPath>> {
+        let Site { work, targets } = site;
+        let ran = Ran::new(work, record, ended);
+        let mut switched = self
+            .outcome()
+            .is_some_and(|outcome| outcome.moved_head(work));
+        let written = match record.watch {
+            Watch::Scan(baseline) => {
+                switched |= ran.may_have_switched();
+                let rest = CallRecord {
+                    began: ended,
+                    background: true,
+                    ..record.clone()
+                };
+                let mut written = declared::after(work, &ran, targets, None, &[])?;
+                written.extend(scan::after(
+                    work,
+                    &ran,
+                    baseline,
+                    done.still_running.then_some(&rest),
+                )?);
+                written
+            }
+            Watch::Trace | Watch::Wrapper if !self.setup.attended => {
+                wrapped::after(work, record, done)?
+            }
+            Watch::Nothing if done.failed && record.command.is_none() => {
+                work.append(&[record.finish()])?;
+                Vec::new()
+            }
+            _ => {
+                let tool = (!self.setup.attended).then_some(Tool {
+                    original: done.original,
+                });
+                declared::after(work, &ran, targets, tool, &[record.finish()])?
+            }
+        };
+        news::check_branch(work, &record.session, switched)?;
+        let is_traced = record.watch == Watch::Trace || self.outcome().is_some();
+        Ok([
+            written,
+            if is_traced {
+                trace::written(work, record)
             } else {
-                Ok(Observed::default())
-            };
-        };
-        let closing = Record::Finished(caller.id.clone(), Some(record.key), ended);
-        if record.watch == Watch::Nothing
-            && (record.declared.is_empty() || done.failed && record.command.is_none())
-        {
-            news::check_branch(work, &caller.id, false)?;
-            return work.append(&[closing]).map(|()| Observed::default());
-        }
-        // As it was at the `before`: the session's folder may have changed, and the text be missing.
-        let command = work.command_of(record);
-        let script = command.as_ref().map(|(text, cwd)| Script::parse(text, cwd));
-        let label = command.map(|(text, _)| shell::label(&text));
-        let ran = Ran {
-            record,
-            by: caller.owner(),
-            ended,
-            script: script.as_ref(),
-            label,
-            moved_head: None,
-        };
-        if !self.setup.attended && matches!(record.watch, Watch::Trace | Watch::Wrapper) {
-            news::check_branch(work, &caller.id, false)?;
-            return wrapped::after(work, &ran, done, closing);
-        }
-        let tool = (!self.setup.attended).then_some(Tool {
-            original: done.original,
-        });
-        let (mut observed, moved_head) = match self.outcome() {
-            Some(outcome) => (outcome.observed(work, &ran)?, outcome.moved_head(work)),
-            None => (Observed::default(), false),
-        };
-        let Watch::Scan(snapshot) = record.watch else {
-            news::check_branch(work, &caller.id, moved_head)?;
-            observed.extend(declared::after(
-                work,
-                &ran,
-                &site.targets,
-                tool,
-                Some(closing),
-            )?);
-            return Ok(observed);
-        };
-        observed.extend(declared::after(work, &ran, &site.targets, None, None)?);
-        observed.extend(scan::after(work, &ran, snapshot, Some(closing))?);
-        news::check_branch(work, &caller.id, moved_head || ran.may_have_switched())?;
-        if done.still_running {
-            let (began, watch) = (Timestamp::now(), Watch::Scan(scan::before(work)?));
-            work.append(&[Record::Began(CallRecord {
-                began,
-                ready: began,
-                background: true,
-                watch,
-                ..record.clone()
-            })])?;
-        }
-        Ok(observed)
+                Vec::new()
+            },
+        ]
+        .concat())
     }
 }

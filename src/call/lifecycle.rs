@@ -10,6 +10,7 @@ use crate::ledger::{Record, Seen, visits};
 use crate::session::{self, Caller, Owner, SessionId};
 use crate::time::Timestamp;
 use crate::work::Work;
+use crate::work::record::abandoned;
 
 /// Records that the session is making a call, unless the ledger says as much already.
 pub fn see(work: &mut Work, caller: &Caller) -> Result<()> {
@@ -95,17 +96,7 @@ fn everywhere(id: &SessionId, step: impl Fn(&mut Work) -> Result<()>) -> Result<
 /// The agent has stopped for now, so a call that has had no `after` never will.
 pub fn end_turn(caller: &Caller) -> Result<()> {
     everywhere(&caller.id, |work| {
-        let open = work
-            .ledger()
-            .state()
-            .calls
-            .iter()
-            .any(|call| call.session == caller.id && call.finished.is_none());
-        let salvaged = work.salvage(|call| call.session == caller.id && !call.background);
-        work.append(&Vec::from_iter(
-            open.then(|| Record::Finished(caller.id.clone(), None, work.now())),
-        ))
-        .and(salvaged)
+        abandoned::close(work, |call| call.session == caller.id && !call.background)
     })
 }
 
@@ -131,7 +122,7 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         .ancestors(id)
         .find(|up| sessions.get(up).is_none_or(|up| up.ended.is_none()));
     let heir = heir.or(session.parent.as_ref()).unwrap_or(id).clone();
-    let salvaged = work.salvage(|call| ending.contains(&call.session));
+    let closed = abandoned::close(work, |call| ending.contains(&call.session));
     let mut records = Vec::new();
     let sessions = work.sessions();
     // A parent that has made no call here has to be known, to be told and to be a neighbour.
@@ -146,12 +137,12 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         visits::note(&heir, work.checkout())?;
     }
     for id in &ending {
-        records.extend(work.bequest(id, &heir));
+        records.extend(work.hand_over(id, &heir));
     }
     records.extend(
         ending
             .into_iter()
             .map(|id| Record::Ended(id, Timestamp::now())),
     );
-    work.append(&records).and(salvaged)
+    work.append(&records).and(closed)
 }

@@ -4,10 +4,10 @@
 //! error from either is onetree's own, and no reason to stop the call.
 
 mod begin;
+mod enclosing;
 mod finish;
 mod guarding;
 mod lifecycle;
-mod midway;
 mod news;
 mod site;
 mod tell;
@@ -16,8 +16,8 @@ mod types;
 mod wrapped;
 
 pub use begin::{Running, Setup};
+pub use enclosing::catch_up;
 pub use lifecycle::{end, end_in, end_turn, greet, see, title_of};
-pub use midway::catch_up;
 pub use site::{open, open_if_on};
 pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
 pub use wrapped::{Adopted, adopt};

@@ -4,15 +4,15 @@
 use std::collections::BTreeSet;
 
 use bstr::BString;
+use once_cell::unsync::OnceCell;
 
-use super::{Call, tell};
+use super::{Action, Call, tell};
 use crate::error::Result;
-use crate::ledger::{Attempt, Cause, News, Record};
+use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
-use crate::text;
-use crate::time::Timestamp;
-use crate::work::{Loss, Work};
+use crate::work::Work;
+use crate::{shell, text};
 
 /// Keeps track of the branch that the session is on, and leaves word if another changed it.
 pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
@@ -28,116 +28,81 @@ pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<
     }
     let word = known
         .filter(|_| !own_doing)
-        .map(|was| Record::News(id.clone(), Timestamp::now(), News::Branch(was)));
+        .map(|was| Record::News(id.clone(), News::Branch(was)));
     work.append(&Vec::from_iter(
         word.into_iter()
             .chain([Record::OnBranch(id.clone(), branch)]),
     ))
 }
 
-/// What the session has to hear, given the losses that its call has just brought to light.
-pub fn lines(work: &mut Work, call: &Call, losses: &[Loss]) -> Result<Vec<String>> {
+/// What the session has to hear at the end of this call.
+pub fn lines(work: &mut Work, call: &Call) -> Result<Vec<String>> {
     let id = &call.caller.id;
-    let mut news = work
-        .ledger()
-        .state()
-        .told
-        .get(id)
-        .map(|told| told.news.clone())
-        .unwrap_or_default();
-    if news.is_empty() && losses.is_empty() {
+    let told = work.ledger().state().told.get(id);
+    let Some((&until, _)) = told.and_then(|told| told.news.last_key_value()) else {
         return Ok(Vec::new());
-    }
+    };
+    let mut news: Vec<News> = Vec::new();
     // A traced command records its losses in batches.
-    news.dedup_by(|(later, next), (at, first)| match (first, next) {
-        (News::Lost(paths, cause), News::Lost(more, same)) if cause == same => {
-            paths.append(more);
-            *at = (*at).max(*later);
-            true
+    for next in told.iter().flat_map(|told| told.news.values()) {
+        let batch = news.iter_mut().find_map(|first| match (first, next) {
+            (News::Lost(paths, cause), News::Lost(more, same))
+            | (News::Removed(paths, cause), News::Removed(more, same))
+                if cause == same =>
+            {
+                Some((paths, more))
+            }
+            _ => None,
+        });
+        match batch {
+            Some((paths, more)) => paths.extend_from_slice(more),
+            None => news.push(next.clone()),
         }
-        _ => false,
-    });
-    let teller = Teller::new(work, call);
-    let mut lines = Vec::from_iter(teller.wiped(losses));
-    for (_, news) in &news {
-        lines.extend(teller.news(news)?);
     }
-    if let Some(until) = news.iter().map(|(at, _)| *at).max() {
-        work.append(&[Record::Heard(id.clone(), until)])?;
+    let (teller, mut lines) = (Teller::new(work, call), Vec::new());
+    for news in &news {
+        lines.extend(teller.news(news)?.map(|line| format!("[one tree] {line}")));
     }
+    work.append(&[Record::Heard(id.clone(), until)])?;
     lines.dedup();
-    Ok(lines.into_iter().map(marked).collect())
-}
-
-/// Only the line about what the call itself has wiped.
-pub fn wiped(work: &Work, call: &Call, losses: &[Loss]) -> Option<String> {
-    Teller::new(work, call).wiped(losses).map(marked)
-}
-
-fn marked(line: String) -> String {
-    format!("[one tree] {line}")
+    Ok(lines)
 }
 
 struct Teller<'a> {
     work: &'a Work,
+    call: &'a Call,
     owner: Owner,
     alone: bool,
-    folder: RepoPath,
+    removals: OnceCell<Vec<(RepoPath, Removal)>>,
+}
+
+/// One owner's work that is not back in one file.
+struct Loss<'a> {
+    path: &'a RepoPath,
+    owner: &'a Owner,
+    sure: bool,
 }
 
 impl<'a> Teller<'a> {
-    fn new(work: &'a Work, call: &Call) -> Self {
+    fn new(work: &'a Work, call: &'a Call) -> Self {
         let owner = call.caller.owner();
         let alone = work.sessions().neighbours(&owner).next().is_none();
         Self {
             work,
+            call,
             owner,
             alone,
-            folder: tell::folder(work, call),
+            removals: OnceCell::new(),
         }
     }
 
-    fn wiped(&self, losses: &[Loss]) -> Option<String> {
-        let sessions = self.work.sessions();
-        // To a session alone, what earlier sessions left is its own former work.
-        let matters = |owner: &&Owner| {
-            let overlapped = |id| {
-                sessions
-                    .get(id)
-                    .is_some_and(|other| other.last_call >= sessions.began(&self.owner))
-            };
-            !self.alone || owner.session().is_none_or(overlapped)
-        };
-        let own = losses
-            .iter()
-            .filter(|loss| loss.cause.by.as_ref() == Some(&self.owner));
-        let own: Vec<&Loss> = own
-            .filter(|loss| loss.owners.iter().any(|owner| matters(&owner)))
-            .collect();
-        let owners: BTreeSet<String> = own
-            .iter()
-            .flat_map(|loss| &loss.owners)
-            .filter(matters)
-            .map(|owner| sessions.name(owner))
-            .collect();
-        let (files, owners) = (
-            self.files(own.iter().map(|loss| &loss.path))?,
-            Vec::from_iter(owners).join(" and "),
-        );
-        Some(if own.iter().any(|loss| loss.sure) {
-            format!(
-                "This call removed uncommitted work of {owners} from {files}. It is not yours to drop: `onetree restore` brings it back."
-            )
-        } else {
-            format!(
-                "Uncommitted work of {owners} went from {files} while this command ran. If the command did that, `onetree restore` brings it back."
-            )
-        })
-    }
-
     fn news(&self, news: &News) -> Result<Option<String>> {
-        let by_session = |by: &Option<Owner>| by.as_ref().is_some_and(|by| *by != Owner::User);
+        let by_session = |by: &Option<Owner>| {
+            by.as_ref()
+                .is_some_and(|by| *by != Owner::User && *by != self.owner)
+        };
         Ok(match news {
+            News::Removed(paths, cause) => self.removed(paths, cause)?,
             News::Lost(paths, cause) if !self.alone || by_session(&cause.by) => self.lost(paths, cause)?,
             News::Committed(paths, by) if !self.alone || by_session(by) => self.files(paths.iter()).map(|files| {
                 let who = by.as_ref().map_or("Someone else".to_owned(), |by| capital(self.work.sessions().name(by)));
@@ -152,35 +117,95 @@ impl<'a> Teller<'a> {
         })
     }
 
-    fn lost(&self, paths: &[RepoPath], cause: &Cause) -> Result<Option<String>> {
-        let removals = self.work.ledger().history()?.removals;
-        let mut missing = Vec::new();
-        for (path, removal) in removals.iter().filter(|(path, removal)| {
-            removal.loss && removal.cause == *cause && paths.contains(path)
-        }) {
-            if removal.owners.contains(&self.owner)
-                && !removal.attempt_was(&self.owner, Attempt::Restored)
-                && !self.work.is_back(path, removal, &self.owner, &[])?
+    /// The losses to `cause` of the owners that pass `test`. Word of one that a later call has
+    /// explained otherwise, or that was made good, comes to nothing here.
+    fn losses(
+        &self,
+        paths: &[RepoPath],
+        cause: &Cause,
+        test: impl Fn(&Owner) -> bool,
+    ) -> Result<Vec<Loss<'_>>> {
+        let removals = self
+            .removals
+            .get_or_try_init(|| self.work.ledger().history().map(|it| it.removals))?;
+        let (paths, mut losses) = (BTreeSet::from_iter(paths), Vec::new());
+        for (path, removal) in removals.iter().filter(|(path, _)| paths.contains(path)) {
+            let is_meant = removal.cause() == *cause || removal.causes.contains(cause);
+            for owner in removal
+                .losers
+                .iter()
+                .filter(|owner| is_meant && test(owner))
             {
-                missing.push(path);
+                if !removal.attempt_was(owner, Attempt::Restored)
+                    && !self.work.is_back(path, removal, owner, &[])
+                {
+                    losses.push(Loss {
+                        path,
+                        owner,
+                        sure: removal.sure,
+                    });
+                }
             }
         }
+        Ok(losses)
+    }
+
+    fn removed(&self, paths: &[RepoPath], cause: &Cause) -> Result<Option<String>> {
+        let sessions = self.work.sessions();
+        // To a session alone, what earlier sessions left is its own former work.
+        let overlapped = |id: &SessionId| {
+            sessions
+                .get(id)
+                .is_some_and(|other| other.last_call >= sessions.began(&self.owner))
+        };
+        let matters = |owner: &Owner| {
+            *owner != self.owner && (!self.alone || owner.session().is_none_or(overlapped))
+        };
+        let losses = self.losses(paths, cause, matters)?;
+        let owners = BTreeSet::from_iter(losses.iter().map(|loss| sessions.name(loss.owner)));
+        let owners = Vec::from_iter(owners).join(" and ");
+        let label = match &self.call.action {
+            Action::Shell(text) => Some(shell::label(text)),
+            _ => None,
+        };
+        let (this_call, this_command) =
+            match cause.command.as_ref().filter(|_| cause.command != label) {
+                Some(earlier) => (format!("Your `{earlier}`"), format!("your `{earlier}`")),
+                None => ("This call".to_owned(), "this command".to_owned()),
+            };
+        Ok(self.files(losses.iter().map(|loss| loss.path)).map(|files| match losses.iter().any(|loss| loss.sure) {
+            true => format!("{this_call} removed uncommitted work of {owners} from {files}. It is not yours to drop: `onetree restore` brings it back."),
+            false => format!("Uncommitted work of {owners} went from {files} while {this_command} ran. If the command did that, `onetree restore` brings it back."),
+        }))
+    }
+
+    fn lost(&self, paths: &[RepoPath], cause: &Cause) -> Result<Option<String>> {
+        let losses = self.losses(paths, cause, |owner| *owner == self.owner)?;
+        let when = if losses.iter().any(|loss| loss.sure) {
+            "when"
+        } else {
+            "while"
+        };
         let how = match (&cause.by, &cause.command) {
+            (Some(by), Some(command)) if *by == self.owner => format!("{when} you ran `{command}`"),
             (Some(by), Some(command)) => {
-                format!("when {} ran `{command}`", self.work.sessions().name(by))
+                format!("{when} {} ran `{command}`", self.work.sessions().name(by))
             }
             (Some(by), None) => format!("by a write of {}", self.work.sessions().name(by)),
             (None, _) => "outside any session's call".to_owned(),
         };
-        let files = self.files(missing.into_iter());
+        let files = self.files(losses.iter().map(|loss| loss.path));
         Ok(files.map(|files| format!("Uncommitted work of yours was removed from {files} {how}. `onetree restore` brings it back.")))
     }
 
     fn files<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> Option<String> {
-        let paths: BTreeSet<_> = paths.collect();
+        let (paths, folder) = (
+            BTreeSet::from_iter(paths),
+            tell::folder(self.work, self.call),
+        );
         let names = paths
             .iter()
-            .map(|path| text::plain(path.seen_from(&self.folder)));
+            .map(|path| text::plain(path.seen_from(&folder)));
         (!paths.is_empty()).then(|| text::list(names, self.work.config().notice.max_files))
     }
 }

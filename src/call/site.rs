@@ -11,6 +11,7 @@ use crate::observe::declared::Target;
 use crate::path;
 use crate::shell::Effects;
 use crate::work::Work;
+use crate::work::record::abandoned;
 
 /// One checkout's part in a call.
 pub struct Site {
@@ -23,7 +24,7 @@ pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
     // Where that fails, as in a sandbox, a later call tries again.
     Queue::recover(&checkout).or_log();
     let mut work = Work::open(checkout, config)?;
-    work.remove_leftovers();
+    abandoned::remove_leftovers(&work);
     if let Err(problem) = crate::pull::recover(&mut work) {
         work.warn(problem);
     }

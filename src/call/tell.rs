@@ -29,17 +29,17 @@ fn may_be_foreign(work: &Work, log: &FileLog, reader: &Owner) -> bool {
         .flat_map(|checkpoint| &checkpoint.writers);
     folded.any(|writer| reader.session() != Some(&writer.id) && writer.written.is_some_and(recent))
         || log
-            .events
+            .entries
             .iter()
-            .filter(|(at, _)| recent(*at))
-            .any(|(_, event)| match event {
+            .filter(|entry| recent(entry.at))
+            .any(|entry| match &entry.event {
                 Event::Write(write) if write.carried.is_some() => true,
                 Event::Write(write) => {
                     other(&write.by)
                         && (write.evidence.is_sure() || write.evidence == Evidence::Unannounced)
                 }
                 Event::Claim { to, .. } => other(to),
-                Event::Sighting(_) => false,
+                Event::Found(_) => false,
             })
 }
 
@@ -75,7 +75,7 @@ pub fn notice(
         }
         let log = work.live_log_of(&path);
         if may_be_foreign(work, &log, &owner) {
-            let writers = work.writers(&path, &log)?.into_iter();
+            let writers = work.owners().writers(&path, &log)?.into_iter();
             changes.extend(writers.filter_map(|writer| {
                 Some(Change {
                     path: path.clone(),

@@ -10,10 +10,9 @@ use crate::config::{Feature, Level};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::ledger::{CallKey, CallRecord, Record, Watch};
-use crate::observe::{Observed, Ran, trace};
+use crate::path::RepoPath;
 use crate::process::{Exit, Failure};
 use crate::session::{Caller, SessionId};
-use crate::time::Timestamp;
 use crate::work::Work;
 
 /// A hook call that the wrapper has found waiting.
@@ -103,15 +102,9 @@ impl Running<'_> {
         else {
             return Ok(());
         };
-        let records = [
-            Record::Finished(id.clone(), Some(key), Timestamp::now()),
-            Record::Began(CallRecord {
-                watch: Watch::Trace,
-                ..hook.clone()
-            }),
-            Record::Wrapped(family(&site.work, id), true),
-        ];
-        site.work.append(&records)
+        let [finished, rest] = site.work.continue_call(hook, Watch::Trace);
+        let wrapped = Record::Wrapped(family(&site.work, id), true);
+        site.work.append(&[finished, rest, wrapped])
     }
 }
 
@@ -121,20 +114,16 @@ fn family(work: &Work, id: &SessionId) -> SessionId {
 }
 
 /// The `after` of a hook call that was left to a wrapper.
-pub(super) fn after(work: &mut Work, ran: &Ran, done: Done, closing: Record) -> Result<Observed> {
-    let record = ran.record;
+pub(super) fn after(work: &mut Work, record: &CallRecord, done: Done) -> Result<Vec<RepoPath>> {
     if done.still_running {
-        let going_on = Record::Began(CallRecord {
+        let rest = CallRecord {
             background: true,
             ..record.clone()
-        });
-        return work
-            .append(&[closing, going_on])
-            .map(|()| Observed::default());
-    }
-    if record.watch == Watch::Wrapper && !record.background {
+        };
+        work.append(&work.continue_call(&rest, record.watch))?;
+    } else if record.watch == Watch::Wrapper && !record.background {
         work.append(&[
-            closing,
+            record.finish(),
             Record::Wrapped(family(work, &record.session), false),
         ])?;
         let problem = Error::new(
@@ -143,7 +132,8 @@ pub(super) fn after(work: &mut Work, ran: &Ran, done: Done, closing: Record) -> 
         return Err(
             problem.hint("the next ones are scanned; `onetree claim PATH` takes these changes")
         );
+    } else {
+        work.append(&[record.finish()])?;
     }
-    work.append(&[closing])?;
-    trace::recorded(work, ran, &work.ledger().paths().into_iter().collect())
+    Ok(Vec::new())
 }

@@ -95,7 +95,7 @@ fn sessions(work: &Work, _: PathBuf) -> Option<Vec<Offer>> {
     )];
     for session in sessions.iter() {
         let (id, state) = (&session.id, sessions.state(&session.id));
-        if state == State::Ended && work.paths_of(id).is_empty() {
+        if state == State::Ended && work.owners().paths_of(id).is_empty() {
             continue;
         }
         let help = format!("{}, {state}", sessions.name(&Owner::Session(id.clone())));

@@ -6,6 +6,7 @@ use super::out;
 use crate::error::Result;
 use crate::ownership::Doubt;
 use crate::path::RepoPath;
+use crate::work::record::compact;
 use crate::work::{DiffStyle, Request};
 
 pub fn run(global: &Global, args: Diff) -> Result<()> {
@@ -35,9 +36,6 @@ pub fn run(global: &Global, args: Diff) -> Result<()> {
             ));
         }
     }
-    context
-        .work
-        .compact_if_due()
-        .unwrap_or_else(|error| out::warn(&error));
+    compact::if_due(&mut context.work).unwrap_or_else(|error| out::warn(&error));
     Ok(())
 }

@@ -50,11 +50,11 @@ pub fn run(global: &Global, args: Log) -> Result<()> {
     let history = context.work.ledger().history()?;
     let sessions = context.work.sessions_of(history.sessions);
     let (mut entries, mut lines) = (Vec::new(), String::new());
-    for (at, path, event) in history
+    for (_, at, path, event) in history
         .events
         .iter()
         .rev()
-        .filter(|(_, path, _)| within.covers(path))
+        .filter(|(_, _, path, _)| within.covers(path))
     {
         let (owner, action, write): (&Owner, _, _) = match event {
             Event::Write(write) if write.after.image == Image::Absent => {
@@ -62,7 +62,7 @@ pub fn run(global: &Global, args: Log) -> Result<()> {
             }
             Event::Write(write) => (&write.by, "wrote", Some(write)),
             Event::Claim { to, .. } => (to, "claimed", None),
-            Event::Sighting(_) => continue,
+            Event::Found(_) => continue,
         };
         let (evidence, command) = (
             write.map(|write| evidence(write.evidence)),

@@ -94,7 +94,8 @@ fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<(
         } else {
             ""
         };
-        let how = match (&removal.cause.by, &removal.cause.command) {
+        let cause = removal.cause();
+        let how = match (&cause.by, &cause.command) {
             (Some(by), Some(command)) => {
                 format!("{} ran `{}`", sessions.label(by), text::plain(command))
             }

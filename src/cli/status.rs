@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::ownership::Doubt;
 use crate::session::{Owner, State};
 use crate::work::FileStatus;
+use crate::work::record::compact;
 use crate::{text, time};
 
 /// Paths longer than this push their row out instead of widening every row.
@@ -45,10 +46,7 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
             }?;
             shown = Some(page);
         }
-        context
-            .work
-            .compact_if_due()
-            .unwrap_or_else(|error| out::warn(&error));
+        compact::if_due(&mut context.work).unwrap_or_else(|error| out::warn(&error));
         if !args.watch {
             return Ok(());
         }

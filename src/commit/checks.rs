@@ -68,7 +68,7 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
         .head()?
         .commit
         .ok_or_else(|| Error::new("there is no commit to amend").hint(instead))?;
-    let (maker, sessions) = (work.commit_owner(head), work.sessions());
+    let (maker, sessions) = (work.commits().owner(head), work.sessions());
     let is_callers = match (
         maker.as_ref().and_then(|maker| maker.session()),
         request.owner.session(),

@@ -8,21 +8,22 @@ use super::hooks::Place;
 use super::plan::Plan;
 use super::{Note, Tell};
 use crate::error::Result;
-use crate::git::{Content, Mode, lines};
-use crate::ledger::{Evidence, Image, OnDisk, WriteKind};
+use crate::git::Mode;
+use crate::git::merge::{Merged, merge};
+use crate::ledger::{Evidence, Image, OnDisk, Reading, WriteKind};
+use crate::limits;
 use crate::path::RepoPath;
 use crate::session::Owner;
-use crate::time::Timestamp;
 use crate::view::{Changes, View};
-use crate::work::{Moment, Replacement, Work, Written};
+use crate::work::Work;
+use crate::work::record::replace::{self, NewFile};
+use crate::work::record::{Credit, Observation, found, record, writers};
 
 /// How the ledger names these writes.
 const COMMAND: &str = "a hook of onetree commit";
-/// How often a fix is merged anew because someone wrote the file just then.
-const ATTEMPTS: usize = 20;
 
 /// The caller's files before hooks run in the checkout itself.
-pub(super) struct Watch(Vec<(RepoPath, Moment)>);
+pub(super) struct Watch(Vec<(RepoPath, Reading)>);
 
 impl Watch {
     pub fn begin(work: &Work, place: &Place, plan: &Plan) -> Result<Self> {
@@ -31,7 +32,7 @@ impl Watch {
             .keys()
             .filter(|_| !matches!(place, Place::View(_)));
         paths
-            .map(|path| Ok((path.clone(), saved_now(work, path)?)))
+            .map(|path| Ok((path.clone(), found::save(work, path)?)))
             .collect::<Result<_>>()
             .map(Self)
     }
@@ -71,36 +72,32 @@ impl Watch {
 
     /// Credits the caller with the changes to its files that no other call accounts for.
     fn record(self, work: &mut Work, owner: &Owner) -> Result<Vec<RepoPath>> {
-        let (mut records, mut paths) = (Vec::new(), Vec::new());
+        let credit = Some(Credit::new(
+            owner,
+            Evidence::Declared,
+            WriteKind::Edit,
+            Some(COMMAND),
+        ));
+        let mut observations = Vec::new();
         for (path, before) in self.0 {
-            // A session that began while the hooks ran may be writing it.
-            work.await_writers(owner, &path)?;
-            let after = saved_now(work, &path)?;
-            let gaps = work.gaps(
-                &path,
-                &work.log_of(&path),
-                Evidence::Declared,
+            await_others(work, owner, &path)?;
+            let (after, credit) = (found::save(work, &path)?, credit.clone());
+            observations.push(Observation {
+                path,
                 before,
                 after,
-            )?;
-            paths.extend((!gaps.is_empty()).then(|| path.clone()));
-            for gap in gaps {
-                let mut written =
-                    Written::new(&path, gap, owner, Evidence::Declared, WriteKind::Edit);
-                written.write.command = Some(COMMAND.to_owned());
-                records.push(written.into());
-            }
+                credit,
+            });
         }
-        work.append(&records).map(|()| paths)
+        record(work, &observations, None)
     }
 }
 
-fn saved_now(work: &Work, path: &RepoPath) -> Result<Moment> {
-    let (at, found) = (Timestamp::now(), work.read(path)?);
-    work.images().save(&found)?;
-    Ok(Moment {
-        at,
-        side: work.side_of(path, &found)?,
+/// A session that began while the hooks ran may be writing the file.
+fn await_others(work: &mut Work, owner: &Owner, path: &RepoPath) -> Result<bool> {
+    work.refresh()?;
+    writers::wait(work, limits::WRITE_WAIT, |work, call| {
+        owner.session() != Some(&call.session) && writers::names_any(work, call, [path])
     })
 }
 
@@ -122,7 +119,7 @@ fn bring_back(
         found
             .content
             .as_ref()
-            .map(|content| work.checked_in(path, content, head))
+            .map(|content| work.contents().checked_in(path, content, head))
             .transpose()
     };
     let has_no_copy =
@@ -137,66 +134,31 @@ fn bring_back(
     {
         return Ok(false);
     }
-    for attempt in 1.. {
-        work.await_writers(owner, path)?;
+    let (written, complete) = replace::update(work, |work| {
+        await_others(work, owner, path)?;
         let found = work.read(path)?;
+        if has_no_copy(&found) {
+            return Ok((false, false));
+        }
         let current = clean(work, &found)?;
-        let (merged, complete) = match has_no_copy(&found) {
-            true => (None, false),
-            false => merge(given.as_ref(), current.as_ref(), fixed.as_ref()),
+        let Merged { content, complete } = merge(given.as_ref(), current.as_ref(), fixed.as_ref());
+        if content == current {
+            return Ok((false, complete));
+        }
+        let content = content
+            .map(|content| work.contents().checked_out_like(path, content, &found))
+            .transpose()?;
+        let file = NewFile {
+            path: path.clone(),
+            found,
+            content,
+            carried: None,
         };
-        let (changes, image) = (merged != current, found.image);
-        if changes {
-            let content = merged
-                .map(|content| work.checked_out_like(path, content, &found))
-                .transpose()?;
-            let replacement = Replacement {
-                path: path.clone(),
-                found,
-                content,
-                carried: None,
-            };
-            match work.replace(owner, WriteKind::Edit, COMMAND, vec![replacement]) {
-                Err(_) if attempt < ATTEMPTS && work.read(path)?.image != image => continue,
-                written => written?,
-            }
-        }
-        if !complete {
-            tell(Note::FixDidNotFit(path.clone()));
-        }
-        return Ok(changes);
+        replace::replace(work, owner, WriteKind::Edit, COMMAND, vec![file])?;
+        Ok((true, complete))
+    })?;
+    if !complete {
+        tell(Note::FixDidNotFit(path.clone()));
     }
-    Ok(false)
-}
-
-/// `current` with the change from `given` to `fixed`, and whether all of that fitted.
-fn merge(
-    given: Option<&Content>,
-    current: Option<&Content>,
-    fixed: Option<&Content>,
-) -> (Option<Content>, bool) {
-    let is_text = |content: &Content| {
-        matches!(content.mode, Mode::File | Mode::Executable) && lines::is_mergeable(&content.bytes)
-    };
-    match (given, current, fixed) {
-        _ if current == given || current == fixed => (fixed.cloned(), true),
-        (Some(given), Some(current), Some(fixed))
-            if [given, current, fixed].into_iter().all(is_text) =>
-        {
-            let merged = lines::overlay(&given.bytes, &current.bytes, &fixed.bytes);
-            let mode = if current.mode == given.mode {
-                fixed.mode
-            } else {
-                current.mode
-            };
-            (
-                Some(Content {
-                    mode,
-                    bytes: merged.text,
-                }),
-                merged.complete,
-            )
-        }
-        _ => (current.cloned(), false),
-    }
+    Ok(written)
 }

@@ -72,7 +72,12 @@ pub(super) fn land(
 fn wrote(work: &Work, owner: &Owner, path: &RepoPath, blob: ObjectId) -> bool {
     let is_blob = |image| {
         let content = work
-            .checked_in(path, &work.on_disk_form(path, image).ok()??, None)
+            .contents()
+            .checked_in(
+                path,
+                &work.contents().on_disk_form(path, image).ok()??,
+                None,
+            )
             .ok()?;
         Some(work.repo().ok()?.hash(Kind::Blob, &content.bytes).ok()? == blob)
     };

@@ -40,7 +40,7 @@ impl Left {
             .filter(|path| !others.is_empty() && is_new(path))
             .map(|path| (work.live_log_of(&path), path))
             .filter(|(log, _)| others.iter().any(|other| log.may_hold(&other.id)))
-            .map(|(log, path)| (Reverse(log.last(None).map(|last| last.at)), path))
+            .map(|(log, path)| (Reverse(log.last().map(|last| last.position)), path))
             .collect();
         written.sort();
         let more = written.len() > LOOKED_AT;
@@ -58,7 +58,7 @@ impl Left {
         files.extend(
             paths
                 .iter()
-                .filter_map(|path| FileStatus::of(&work.file(path).ok()?)),
+                .filter_map(|path| FileStatus::of(&work.owners().file(path).ok()?)),
         );
         Self { files, more }
     }
@@ -138,7 +138,10 @@ fn last_commit(work: &Work, caller: &Owner) -> Option<String> {
     let (id, ..) = commits.iter().rfind(|(_, owner, _)| owner == caller)?;
     let commit = object::read(work.repo().ok()?, *id).ok()?;
     let parent = commit.parents.first().copied().map(crate::git::Oid);
-    let since = work.head_move(parent, work.head().ok()?.commit).ok()?;
+    let since = work
+        .commits()
+        .head_move(parent, work.head().ok()?.commit)
+        .ok()?;
     let subject = text::plain(cleanup::subject(&commit.message));
     since.came.contains(id).then(|| {
         format!(

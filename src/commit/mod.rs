@@ -29,6 +29,7 @@ use crate::error::{Error, Result};
 use crate::git::{Displaced, Head};
 use crate::path::RepoPath;
 use crate::view::Progress;
+use crate::work::record::compact;
 use crate::work::{Request, Work};
 use message::Draft;
 use object::Outline;
@@ -119,7 +120,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
         .unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);
-    work.compact_if_due().unwrap_or_else(warn);
+    compact::if_due(work).unwrap_or_else(warn);
     Ok(Outcome {
         files: plan.files(&repo).map_err(warn).unwrap_or_default(),
         left: Left::after(work, &plan, &options.request),

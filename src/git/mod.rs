@@ -6,6 +6,7 @@ mod hook;
 pub mod ignore;
 pub mod index;
 pub mod lines;
+pub mod merge;
 mod open;
 mod program;
 mod queue;

@@ -57,7 +57,9 @@ impl<'a> GuardContext<'a> {
             .keys()
             .chain([self.caller])
             .filter_map(Owner::session);
-        self.paths = sessions.flat_map(|id| self.work.paths_of(id)).collect();
+        self.paths = sessions
+            .flat_map(|id| self.work.owners().paths_of(id))
+            .collect();
         let commits = self.work.ledger().state().commits.iter().rev();
         let theirs = commits.filter(|(_, maker, _)| self.neighbours.contains_key(maker));
         for (commit, maker, _) in theirs.take(limits::STALE_INDEX_COMMITS) {
@@ -125,7 +127,7 @@ impl<'a> GuardContext<'a> {
         let repo = self.work.repo()?;
         let staged = Index::read(repo)?.staged(repo, new.iter().copied())?;
         for (path, staged) in new.into_iter().zip(staged) {
-            let file = self.work.file(path)?;
+            let file = self.work.owners().file(path)?;
             let versions = Versions {
                 head: repo.entry(self.work.head()?.commit, path)?,
                 index: staged.entry,
@@ -169,7 +171,7 @@ impl<'a> GuardContext<'a> {
             return Ok([all(Staged::Nothing), vec![reverted]].concat());
         }
         let (outcome, in_index) =
-            self.simulate_write(file, &self.work.stored_version(versions.index)?)?;
+            self.simulate_write(file, &self.work.contents().stored_version(versions.index)?)?;
         let mut stakes = all(Staged::Nothing);
         // What is staged in a file with one owner is an earlier draft of that owner's.
         if let ([only], []) = (stakes.as_mut_slice(), in_index.as_slice())
@@ -200,7 +202,7 @@ impl<'a> GuardContext<'a> {
             .repo()?
             .entry(self.work.head()?.commit, &file.path)?;
         let mut weave = file.weave.clone();
-        let head = self.work.stored_version(head)?;
+        let head = self.work.contents().stored_version(head)?;
         let outcome = weave.advance(ownership::Step::new(&head, version, Owner::User));
         let mut shares = weave.summary().shares;
         shares.retain(|share| share.owner != Owner::User);
@@ -211,9 +213,11 @@ impl<'a> GuardContext<'a> {
         let repo = self.work.repo()?;
         Ok(match (&file.found.content, file.found.image) {
             (Some(content), _) => {
-                let content =
-                    self.work
-                        .checked_in(&file.path, content, self.work.head()?.commit)?;
+                let content = self.work.contents().checked_in(
+                    &file.path,
+                    content,
+                    self.work.head()?.commit,
+                )?;
                 Some((content.mode, repo.hash(Kind::Blob, &content.bytes)?))
             }
             (None, crate::ledger::Image::Gitlink(commit)) => Some((Mode::Gitlink, commit.0)),
@@ -232,10 +236,15 @@ impl<'a> GuardContext<'a> {
             if !recorded.contains(&path) {
                 continue;
             }
-            let file = self.work.file(&path)?;
+            let file = self.work.owners().file(&path)?;
             let on_disk = file.weave.summary().shares;
-            let (_, stashed) =
-                self.simulate_write(&file, &self.work.stored_version(repo.entry(stash, &path)?)?)?;
+            let (_, stashed) = self.simulate_write(
+                &file,
+                &self
+                    .work
+                    .contents()
+                    .stored_version(repo.entry(stash, &path)?)?,
+            )?;
             let is_on_disk = |it: &Share| {
                 on_disk.iter().any(|now| {
                     now.owner == it.owner && now.added >= it.added && now.removed >= it.removed
@@ -262,16 +271,18 @@ impl<'a> GuardContext<'a> {
         {
             return Ok(Vec::new());
         }
-        let file = self.work.file(path)?;
+        let file = self.work.owners().file(path)?;
         let mode = file
             .found
             .content
             .as_ref()
             .map_or(Mode::File, |content| content.mode);
         let bytes = bytes.to_vec();
-        let new = self
-            .work
-            .checked_in(path, &Content { mode, bytes }, self.work.head()?.commit)?;
+        let new = self.work.contents().checked_in(
+            path,
+            &Content { mode, bytes },
+            self.work.head()?.commit,
+        )?;
         let (mut outcome, _) = self.simulate_write(&file, &Version::of(new.mode, new.bytes))?;
         outcome
             .removed
@@ -285,9 +296,9 @@ impl<'a> GuardContext<'a> {
             .caller
             .session()
             .into_iter()
-            .flat_map(|id| self.work.paths_of(id));
+            .flat_map(|id| self.work.owners().paths_of(id));
         for path in others.filter(|path| paths.binary_search(path).is_err()) {
-            let shares = self.work.file(&path)?.weave.summary().shares;
+            let shares = self.work.owners().file(&path)?.weave.summary().shares;
             if shares.iter().any(|share| share.owner == *self.caller) {
                 return Ok(false);
             }

@@ -235,7 +235,7 @@ impl Reading<'_> {
             .filter_map(|hex| ObjectId::from_hex(hex).ok())
             .map(Oid);
         Ok(commits
-            .filter_map(|commit| Some((commit, self.context.work.commit_owner(commit)?)))
+            .filter_map(|commit| Some((commit, self.context.work.commits().owner(commit)?)))
             .collect())
     }
 

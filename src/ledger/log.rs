@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::Record;
 use super::frame::{self, Frames};
+use super::{Position, Record};
 use crate::error::{Context, Error, Result};
 use crate::{files, text};
 
@@ -16,12 +16,12 @@ const FORMAT: &[u8] = b"onetree ledger 1";
 
 const ROOM: usize = 16 << 10;
 
-pub fn encode(
+pub fn encode<'r>(
     out: &mut Vec<u8>,
-    records: impl IntoIterator<Item = impl std::borrow::Borrow<Record>>,
+    records: impl IntoIterator<Item = (Position, &'r Record)>,
 ) -> Result<()> {
-    for record in records {
-        frame::push(out, &postcard::to_stdvec(record.borrow())?);
+    for entry in records {
+        frame::push(out, &postcard::to_stdvec(&entry)?);
     }
     Ok(())
 }
@@ -145,7 +145,7 @@ impl Log {
     }
 
     /// Every sound record of the log at `path`.
-    pub fn records(path: PathBuf) -> Result<Vec<Record>> {
+    pub fn records(path: PathBuf) -> Result<Vec<(Position, Record)>> {
         let mut records = Vec::new();
         Self::new(path).read_on(|payload, _| {
             postcard::from_bytes(payload)

@@ -14,6 +14,7 @@ mod state;
 pub mod visits;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -210,6 +211,18 @@ impl Ledger {
     }
 
     pub fn append_held(&mut self, held: Held, records: &[Record]) -> Result<()> {
+        let spool = self.spools.iter().position(|it| it == self.folder());
+        let log = spool.map_or(0, |index| index as u8 + 1);
+        let positions =
+            std::iter::successors(Some(self.state.position), |it| Some(it.next_in(log)));
+        self.write(held, positions.skip(1).zip(records))
+    }
+
+    fn write<'r>(
+        &mut self,
+        held: Held,
+        records: impl Iterator<Item = (Position, &'r Record)>,
+    ) -> Result<()> {
         let mut frames = Vec::new();
         log::encode(&mut frames, records)?;
         let own = self
@@ -219,6 +232,11 @@ impl Ledger {
         own.context("the spool went away")?.append(&frames)?;
         drop(held);
         self.read_on()
+    }
+
+    /// Of the last record that has been read.
+    pub fn position(&self) -> Position {
+        self.state.position
     }
 
     /// Differs once a file has a new record.
@@ -255,8 +273,16 @@ impl Ledger {
             .collect()
     }
 
-    /// One file's records, in the order appended.
-    pub fn file(&self, path: &RepoPath) -> Vec<FileRecord> {
+    /// The files that have a record after `position`.
+    pub fn paths_since(&self, position: Position) -> BTreeSet<RepoPath> {
+        let later = self.state.files.iter().filter(|it| it.position > position);
+        later
+            .filter_map(|it| RepoPath::new(self.path_of(it)))
+            .collect()
+    }
+
+    /// One file's records, in order.
+    pub fn file(&self, path: &RepoPath) -> Vec<(Position, FileRecord)> {
         // Sorting pays only from a few look-ups on.
         self.look_ups.set(self.look_ups.get() + 1);
         let sorted = (self.look_ups.get() > 8).then(|| self.by_path());
@@ -267,12 +293,16 @@ impl Ledger {
         });
         let decode = |record: &Located| {
             let bytes = &self.logs[usize::from(record.log)].bytes;
-            postcard::from_bytes(&bytes[record.path.end as usize..record.end as usize]).ok()
+            let body = &bytes[record.path.end as usize..record.end as usize];
+            Some((record.position, postcard::from_bytes(body).ok()?))
         };
-        candidates
+        let mut records: Vec<_> = candidates
             .iter()
             .filter(|record| self.path_of(record) == path.as_bytes())
             .filter_map(decode)
-            .collect()
+            .collect();
+        // A spool's records come into the log late.
+        records.sort_by_key(|(position, _)| *position);
+        records
     }
 }

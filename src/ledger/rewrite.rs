@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::Write;
 
 use super::log::{self, Log};
-use super::record::{Event, FileRecord, Record, Removal};
+use super::record::{Event, FileRecord, Position, Record, Removal};
 use super::{ImageId, Ledger, place};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
@@ -32,7 +32,7 @@ pub struct Mark(usize);
 #[derive(Default)]
 pub struct History {
     pub sessions: BTreeMap<SessionId, Session>,
-    pub events: Vec<(Timestamp, RepoPath, Event)>,
+    pub events: Vec<(Position, Timestamp, RepoPath, Event)>,
     pub removals: Vec<(RepoPath, Removal)>,
 }
 
@@ -79,11 +79,11 @@ impl Ledger {
         &mut self,
         _: &Compaction,
         mark: Mark,
-        kept: &[Record],
-        archived: &[Record],
+        kept: &[(Position, Record)],
+        archived: &[(Position, Record)],
     ) -> Result<()> {
         let mut bytes = log::header();
-        log::encode(&mut bytes, kept)?;
+        log::encode(&mut bytes, kept.iter().map(|(at, it)| (*at, it)))?;
         let path = self.logs[0].path().to_owned();
         let mut replace = || -> Result<()> {
             self.archive(archived)?;
@@ -97,7 +97,7 @@ impl Ledger {
         self.refresh()
     }
 
-    fn archive(&self, records: &[Record]) -> Result<()> {
+    fn archive(&self, records: &[(Position, Record)]) -> Result<()> {
         if records.is_empty() {
             return Ok(());
         }
@@ -110,7 +110,7 @@ impl Ledger {
         } else {
             Vec::new()
         };
-        log::encode(&mut bytes, records)?;
+        log::encode(&mut bytes, records.iter().map(|(at, it)| (*at, it)))?;
         file.write_all(&bytes)?;
         Ok(file.sync_data()?)
     }
@@ -121,18 +121,18 @@ impl Ledger {
         let current = self.paths().into_iter().flat_map(|path| {
             self.file(&path)
                 .into_iter()
-                .map(move |record| Record::File(path.clone(), record))
+                .map(move |(at, record)| (at, Record::File(path.clone(), record)))
         });
         // A killed compaction leaves a record in both, and a removal is recorded again once its
         // cause is known.
         let (mut events, mut removals) = (BTreeMap::new(), HashMap::new());
-        for record in Log::records(self.home.join(ARCHIVE))?
+        for (position, record) in Log::records(self.home.join(ARCHIVE))?
             .into_iter()
             .chain(current)
         {
             match record {
-                Record::File(path, FileRecord::Event(at, event)) => {
-                    drop(events.insert((at, path), event))
+                Record::File(path, FileRecord::Events(it)) => {
+                    drop(events.insert((it.revises.unwrap_or(position), path), it))
                 }
                 Record::File(path, FileRecord::Removal(removal)) => {
                     removals.insert(
@@ -147,11 +147,10 @@ impl Ledger {
             }
         }
         history.sessions.extend(self.state.sessions.clone());
-        history.events.extend(
-            events
-                .into_iter()
-                .map(|((at, path), event)| (at, path, event)),
-        );
+        for ((position, path), it) in events {
+            let dated = |event| (position, it.at, path.clone(), event);
+            history.events.extend(it.events.into_iter().map(dated));
+        }
         history.removals.extend(
             removals
                 .into_iter()
@@ -159,7 +158,7 @@ impl Ledger {
         );
         history
             .removals
-            .sort_by(|a, b| (a.1.at, &a.0).cmp(&(b.1.at, &b.0)));
+            .sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
         Ok(history)
     }
 
@@ -173,18 +172,18 @@ impl Ledger {
         let path = self.home.join(ARCHIVE);
         let mut records = Log::records(path.clone())?;
         let before = records.len();
-        records.retain(|record| match record {
-            Record::File(_, FileRecord::Event(at, _)) => now.since(*at) <= limits::KEEP,
+        records.retain(|(_, record)| match record {
+            Record::File(_, FileRecord::Events(it)) => now.since(it.at) <= limits::KEEP,
             Record::File(_, FileRecord::Removal(removal)) => now.since(removal.at) <= limits::KEEP,
             Record::Session(session) => now.since(session.last_call) <= limits::KEEP,
             _ => false,
         });
         if records.len() < before {
             let mut bytes = log::header();
-            log::encode(&mut bytes, &records)?;
+            log::encode(&mut bytes, records.iter().map(|(at, it)| (*at, it)))?;
             fs::rename(log::draft(&path, &bytes)?.1, &path)?;
         }
-        for record in &records {
+        for (_, record) in &records {
             if let Record::File(_, removal @ FileRecord::Removal(_)) = record {
                 needed.extend(removal.images());
             }
@@ -193,7 +192,7 @@ impl Ledger {
             self.paths()
                 .iter()
                 .flat_map(|path| self.file(path))
-                .flat_map(|record| record.images()),
+                .flat_map(|(_, record)| record.images()),
         );
         self.sweep_spools(now);
         super::visits::sweep(now);

@@ -16,12 +16,13 @@ impl Ledger {
         let lock = log::open(&spool.join(LOCK), File::options().read(true))?;
         files::lock(&lock, limits::LEDGER_WAIT)?;
         let mut records = Log::records(spool.join(SPOOL))?;
-        records.retain(|record| !matches!(record, Record::Compacted(_)));
+        records.retain(|(_, record)| !matches!(record, Record::Compacted(_)));
         self.images
             .copy_from(&Images::new(spool.join(IMAGES), Vec::new()))?;
-        // Killed between these two, we absorb them again. Events are known by their time, so
-        // the second copies change nothing.
-        self.append(&records)?;
+        // Killed between these two, we absorb them again. They keep their positions, so the second
+        // copies change nothing.
+        let held = self.hold()?;
+        self.write(held, records.iter().map(|(at, record)| (*at, record)))?;
         files::if_present(fs::remove_file(spool.join(SPOOL)))?;
         Ok(())
     }

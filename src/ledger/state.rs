@@ -7,7 +7,7 @@ use std::ops::Range;
 use bstr::BString;
 
 use super::Image;
-use super::record::{CallKey, CallRecord, Compacted, News, Record, Seen};
+use super::record::{CallKey, CallRecord, Compacted, News, Position, Record, Seen};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Session, SessionId};
@@ -16,6 +16,7 @@ use crate::time::Timestamp;
 /// Where one record about a file lies: in which log, its path and the rest.
 #[derive(Clone)]
 pub(super) struct Located {
+    pub position: Position,
     pub log: u8,
     pub path: Range<u32>,
     pub end: u32,
@@ -28,7 +29,7 @@ pub struct Told {
     pub refused: BTreeMap<RepoPath, (Image, Option<CallKey>)>,
     /// `None` until its first call.
     pub branch: Option<Option<BString>>,
-    pub news: Vec<(Timestamp, News)>,
+    pub news: BTreeMap<Position, News>,
 }
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub struct State {
     /// Who made which commit, oldest first.
     pub commits: Vec<(Oid, Owner, Timestamp)>,
     pub compacted: Compacted,
+    /// Of the last record.
+    pub position: Position,
     /// How long the log was after its last compaction.
     pub(super) compacted_bytes: usize,
     pub(super) files: Vec<Located>,
@@ -49,6 +52,11 @@ pub struct State {
 impl State {
     /// Takes in one record; false if it makes no sense.
     pub(super) fn take(&mut self, log: u8, payload: &[u8], place: Range<usize>) -> bool {
+        let Some((position, payload)) = payload.split_first_chunk() else {
+            return false;
+        };
+        let position = Position(u64::from_le_bytes(*position));
+        self.position = self.position.max(position);
         if let [0, rest @ ..] = payload {
             let (Ok((path, body)), Ok(end)) = (
                 postcard::take_from_bytes::<&[u8]>(rest),
@@ -58,6 +66,7 @@ impl State {
             };
             let path_end = end - body.len() as u32;
             self.files.push(Located {
+                position,
                 log,
                 path: path_end - path.len() as u32..path_end,
                 end,
@@ -65,11 +74,11 @@ impl State {
             return true;
         }
         postcard::from_bytes(payload)
-            .map(|record| self.apply(record, place.end))
+            .map(|record| self.apply(position, record, place.end))
             .is_ok()
     }
 
-    fn apply(&mut self, record: Record, end: usize) {
+    fn apply(&mut self, position: Position, record: Record, end: usize) {
         match record {
             Record::File(..) => {}
             Record::Compacted(compacted) => {
@@ -78,16 +87,13 @@ impl State {
             Record::Session(session) => drop(self.sessions.insert(session.id.clone(), session)),
             Record::Seen(seen) => self.see(seen),
             Record::Ended(id, at) => {
-                self.finish(&id, at, |call| call.process.is_none());
+                self.finish(&id, position, |call| call.process.is_none());
                 self.sessions
                     .entry(id)
                     .and_modify(|session| session.ended = Some(at));
             }
             Record::Began(call) => self.calls.push(call),
-            Record::Finished(id, Some(key), at) => self.finish(&id, at, |call| call.key == key),
-            Record::Finished(id, None, at) => {
-                self.finish(&id, at, |call| call.process.is_none() && !call.background)
-            }
+            Record::Finished(id, key) => self.finish(&id, position, |call| call.key == key),
             Record::Named(id, at, paths) => self
                 .told_mut(id)
                 .named
@@ -97,10 +103,10 @@ impl State {
             }
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
-            Record::News(id, at, news) => self.told_mut(id).news.push((at, news)),
+            Record::News(id, news) => drop(self.told_mut(id).news.insert(position, news)),
             Record::Wrapped(id, true) => _ = self.wrapped.insert(id),
             Record::Wrapped(id, false) => _ = self.wrapped.remove(&id),
-            Record::Heard(id, until) => self.told_mut(id).news.retain(|(at, _)| *at > until),
+            Record::Heard(id, until) => self.told_mut(id).news.retain(|at, _| *at > until),
         }
     }
 
@@ -135,7 +141,7 @@ impl State {
         session.ended = None;
     }
 
-    fn finish(&mut self, id: &SessionId, at: Timestamp, meant: impl Fn(&CallRecord) -> bool) {
+    fn finish(&mut self, id: &SessionId, at: Position, meant: impl Fn(&CallRecord) -> bool) {
         for call in self
             .calls
             .iter_mut()

@@ -50,7 +50,7 @@ pub fn made_by<'a>(
         .command_of(ran.record)
         .map(|(text, _)| text)
         .unwrap_or_default();
-    let (repo, moved) = (work.repo()?.gix(), work.head_move(from, to)?);
+    let (repo, moved) = (work.repo()?.gix(), work.commits().head_move(from, to)?);
     // An amend and a rebase keep the author and the author's date.
     let authorship = |commit: Oid| {
         repo.find_commit(commit.0)
@@ -64,7 +64,7 @@ pub fn made_by<'a>(
     for &id in moved
         .came
         .iter()
-        .filter(|id| work.commit_owner(**id).is_none())
+        .filter(|id| work.commits().owner(**id).is_none())
     {
         let commit = repo.find_commit(id.0)?;
         let (author, subject) = (authorship(id), commit.message()?.summary());
@@ -81,7 +81,7 @@ pub fn made_by<'a>(
             .or_else(|| replaced.next())
         {
             _ if !is_new => None,
-            Some(old) => work.commit_owner(*old),
+            Some(old) => work.commits().owner(*old),
             None if ran.runs_git(&["pull", "merge"])
                 && commit.parent_ids().count() < 2
                 && !ran.runs_git(&["commit"]) =>

@@ -2,19 +2,18 @@
 
 pub mod commits;
 pub mod declared;
-mod described;
-pub mod patch;
 pub mod scan;
 pub mod trace;
 
-pub use described::{Described, Replacement};
-
-use crate::ledger::CallRecord;
-use crate::path::RepoPath;
+use crate::ledger::{CallRecord, Evidence, WriteKind};
 use crate::session::Owner;
-use crate::shell::Script;
+use crate::shell::{self, Script};
 use crate::time::Timestamp;
-use crate::work::Loss;
+use crate::work::Work;
+use crate::work::record::Credit;
+
+/// The git commands that can take uncommitted work away.
+const WIPING: [&str; 6] = ["reset", "checkout", "restore", "stash", "rm", "clean"];
 
 /// The git commands that can leave HEAD on another branch, or on none.
 const SWITCHING: [&str; 7] = [
@@ -28,31 +27,33 @@ pub struct Ran<'a> {
     pub by: Owner,
     pub ended: Timestamp,
     /// A shell call's text, as read and as it is shown.
-    pub script: Option<&'a Script>,
+    pub script: Option<Script>,
     pub label: Option<String>,
     /// Whether one of its processes locked HEAD, where tracing can tell.
     pub moved_head: Option<bool>,
 }
 
-/// What an observer found.
-#[derive(Debug, Default)]
-pub struct Observed {
-    /// The files that are the caller's writes.
-    pub written: Vec<RepoPath>,
-    pub losses: Vec<Loss>,
-}
-
-impl Observed {
-    pub fn extend(&mut self, other: Self) {
-        self.written.extend(other.written);
-        self.losses.extend(other.losses);
+impl<'a> Ran<'a> {
+    /// The command is read as it was at the `before`: the session's folder may have changed since.
+    pub fn new(work: &Work, record: &'a CallRecord, ended: Timestamp) -> Self {
+        let command = work.command_of(record);
+        Self {
+            record,
+            by: record.session.clone().into(),
+            ended,
+            script: command.as_ref().map(|(text, cwd)| Script::parse(text, cwd)),
+            label: command.map(|(text, _)| shell::label(&text)),
+            moved_head: None,
+        }
     }
-}
 
-impl Ran<'_> {
+    fn credit<'c>(&self, evidence: Evidence, kind: WriteKind) -> Credit<'c> {
+        Credit::new(&self.by, evidence, kind, self.label.as_deref())
+    }
+
     pub fn was_quick(&self) -> bool {
         !self.record.background
-            && self.ended.since(self.record.ready) < crate::limits::QUICK_COMMAND
+            && self.ended.since(self.record.began) < crate::limits::QUICK_COMMAND
     }
 
     /// Whether a change of branch meanwhile counts as its own doing.
@@ -69,7 +70,9 @@ impl Ran<'_> {
 
     /// Whether its text runs one of these git commands.
     pub fn runs_git(&self, verbs: &[&str]) -> bool {
-        self.script.is_some_and(|script| runs_git(script, verbs))
+        self.script
+            .as_ref()
+            .is_some_and(|script| runs_git(script, verbs))
     }
 }
 

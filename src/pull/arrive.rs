@@ -6,17 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::incoming::Step;
 use crate::config::Feature;
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
-use crate::git::{Content, Edit, Oid, Repo};
-use crate::ledger::{Evidence, FileState, Image, ImageId, WriteKind};
+use crate::git::{Edit, Oid, Repo};
+use crate::ledger::{Evidence, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::text;
-use crate::time::Timestamp;
-use crate::work::{Gap, Moment, Replacement, Work, Written};
-
-/// How often a file is merged again because it was saved just before it could be written.
-const ATTEMPTS: usize = 50;
+use crate::work::Work;
+use crate::work::record::replace::{self, NewFile};
+use crate::work::record::{Credit, Observation, Part, record};
 
 /// The move of the branch.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -54,35 +53,29 @@ pub fn write(work: &mut Work, span: Span, steps: Vec<Step>) -> Result<()> {
 
 /// Whether the file now has all of its incoming change.
 fn write_one(work: &mut Work, span: Span, mut step: Step) -> Result<bool> {
-    for attempt in 1.. {
+    let mut is_first = true;
+    replace::update(work, |work| {
+        if !std::mem::take(&mut is_first) {
+            step = step.again(work.repo()?)?;
+        }
         let Some(content) = step.on_disk(work)? else {
-            break;
+            return Ok(());
         };
-        let replacement = Replacement {
+        let file = NewFile {
             path: step.path.clone(),
             found: step.found.clone(),
             content,
             carried: None,
         };
-        let recorded = step.dirty && work.config().is_on(Feature::OneTree);
-        if recorded {
-            // A ledger that cannot be written stops nothing: the merge keeps every uncommitted line.
-            let _ = work.images().save(&step.found);
-        }
-        let began = Timestamp::now();
-        match work.put_on_disk(&replacement) {
-            Err(_) if attempt < ATTEMPTS && work.read(&step.path)?.image != step.found.image => {
-                step = step.again(work.repo()?)?
-            }
-            written => {
-                written?;
-                if recorded {
-                    let _ = record(work, span, &replacement, began);
-                }
-                break;
-            }
-        }
-    }
+        // A ledger that cannot be written stops nothing: the merge keeps every uncommitted line.
+        let is_recorded = step.dirty && work.config().is_on(Feature::OneTree);
+        let observation = is_recorded
+            .then(|| observe(work, span, &file).or_log())
+            .flatten();
+        replace::put_on_disk(work, &file)?;
+        record(work, observation.as_slice(), None).or_log();
+        Ok(())
+    })?;
     if step.brings_submodule() {
         fs::create_dir_all(work.checkout().absolute(&step.path))?;
     }
@@ -91,40 +84,24 @@ fn write_one(work: &mut Work, span: Span, mut step: Step) -> Result<bool> {
 
 /// HEAD and the file change in one step, in which every uncommitted line keeps its owner. The record
 /// also keeps the scan of a command that is running from taking the change for its own.
-fn record(work: &mut Work, span: Span, written: &Replacement, began: Timestamp) -> Result<()> {
-    let save = |Content { mode, bytes }: &Content| {
-        work.images()
-            .put(bytes)
-            .map(|id: ImageId| Image::Saved { id, mode: *mode })
+fn observe(work: &Work, span: Span, file: &NewFile) -> Result<Observation<'static>> {
+    let (mut before, mut after) = file.save(work)?;
+    (before.state.head, after.state.head) = (span.from, Some(span.to));
+    let credit = Credit {
+        part: Part::ContentAndHead,
+        ..Credit::new(
+            &Owner::User,
+            Evidence::Declared,
+            WriteKind::Edit,
+            Some("onetree pull"),
+        )
     };
-    let image = written.content.as_ref().map_or(Ok(Image::Absent), save)?;
-    let at = work.log_of(&written.path).after_all(Timestamp::now());
-    let before = FileState {
-        image: written.found.image,
-        head: span.from,
-        modified: written.found.stamp.modified,
-    };
-    let after = FileState {
-        image,
-        head: Some(span.to),
-        modified: at,
-    };
-    let gap = Gap {
-        before: Moment {
-            at: began,
-            side: before,
-        },
-        after: Moment { at, side: after },
-    };
-    let mut record = Written::new(
-        &written.path,
-        gap,
-        &Owner::User,
-        Evidence::Declared,
-        WriteKind::Edit,
-    );
-    record.write.command = Some("onetree pull".to_owned());
-    work.append(&[record.into()])
+    Ok(Observation {
+        path: file.path.clone(),
+        before,
+        after,
+        credit: Some(credit),
+    })
 }
 
 /// The pull stands, but these files lack some of it.

@@ -81,7 +81,7 @@ pub fn with_commit(
 ) -> Error {
     let owner = work
         .sessions()
-        .name(&work.commit_owner(commit).unwrap_or(Owner::User));
+        .name(&work.commits().owner(commit).unwrap_or(Owner::User));
     let files = text::list(
         paths.iter().map(|path| text::plain(path.seen_from(folder))),
         SHOWN,

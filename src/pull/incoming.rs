@@ -6,10 +6,10 @@ use std::path::Path;
 
 use rustix::fs::{Access, access};
 
-use super::merge::{Merged, merge};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::index::Index;
+use crate::git::merge::{Merged, merge};
 use crate::git::{Content, Edit, Mode, Oid, Repo};
 use crate::ledger::{Image, ImageId, OnDisk, Stamp};
 use crate::path::RepoPath;
@@ -156,8 +156,14 @@ impl Step {
     }
 
     /// The same change, against the file as it is now.
-    pub fn again(self, repo: &Repo) -> Result<Self> {
-        Self::new(repo, &self.path, self.base, self.theirs, &HashSet::new())
+    pub fn again(&self, repo: &Repo) -> Result<Self> {
+        Self::new(
+            repo,
+            &self.path,
+            self.base.clone(),
+            self.theirs.clone(),
+            &HashSet::new(),
+        )
     }
 
     pub fn brings_submodule(&self) -> bool {
@@ -186,8 +192,10 @@ impl Step {
                 mode: Mode::File,
                 ..content
             }),
-            _ if self.dirty => work.checked_out_like(&self.path, content, &self.found),
-            _ => work.checked_out(&self.path, content),
+            _ if self.dirty => work
+                .contents()
+                .checked_out_like(&self.path, content, &self.found),
+            _ => work.contents().checked_out(&self.path, content),
         };
         self.target
             .clone()

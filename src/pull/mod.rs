@@ -8,7 +8,6 @@ mod arrive;
 mod conflict;
 mod incoming;
 mod journal;
-mod merge;
 mod rebase;
 mod upstream;
 
@@ -178,7 +177,7 @@ fn keep_owners(work: &mut Work, copies: &Copies) -> Result<()> {
     let record = |(new, old): &(Oid, Oid)| {
         Some(Record::Commit(
             *new,
-            work.commit_owner(*old)?,
+            work.commits().owner(*old)?,
             Timestamp::now(),
         ))
     };

@@ -2,22 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use super::record::found;
 use super::{FileStatus, Request, Work};
 use crate::error::{Error, Result};
-use crate::ledger::{Claimed, Event, FileRecord, Record};
+use crate::ledger::{Claimed, Event, Events, FileRecord, Record};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::text;
 use crate::time::Timestamp;
 
-impl Work {
-    fn claim_record(&self, path: &RepoPath, event: Event) -> Record {
-        Record::File(
-            path.clone(),
-            FileRecord::Event(self.log_of(path).after_all(Timestamp::now()), event),
-        )
-    }
+fn claim_record(path: &RepoPath, claim: Event) -> Record {
+    let events = Events {
+        revises: None,
+        at: Timestamp::now(),
+        events: vec![claim],
+    };
+    Record::File(path.clone(), FileRecord::Events(events))
+}
 
+impl Work {
     /// Takes over the changes in the request's paths, or only those of `from`. Returns the files.
     pub fn claim(
         &mut self,
@@ -70,13 +73,11 @@ impl Work {
         }
         let mut records = Vec::new();
         for file in &files {
-            let found = self.read(&file.path)?;
-            self.images().save(&found)?;
             let from = from.cloned().map_or(Claimed::Everything, Claimed::Of);
-            records.push(self.claim_record(
+            records.push(claim_record(
                 &file.path,
                 Event::Claim {
-                    found: Some(self.side_of(&file.path, &found)?),
+                    found: Some(found::save(self, &file.path)?.state),
                     from,
                     to: to.clone(),
                 },
@@ -87,7 +88,7 @@ impl Work {
     }
 
     /// The records that make a sub-agent's work its heir's.
-    pub fn bequest(&self, from: &SessionId, heir: &SessionId) -> Vec<Record> {
+    pub fn hand_over(&self, from: &SessionId, heir: &SessionId) -> Vec<Record> {
         let claim = Event::Claim {
             found: None,
             from: Claimed::Of(from.clone().into()),
@@ -96,11 +97,11 @@ impl Work {
         let paths = if from == heir {
             Vec::new()
         } else {
-            self.paths_of(from)
+            self.owners().paths_of(from)
         };
         paths
             .iter()
-            .map(|path| self.claim_record(path, claim.clone()))
+            .map(|path| claim_record(path, claim.clone()))
             .collect()
     }
 }

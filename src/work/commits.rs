@@ -34,17 +34,27 @@ pub(super) struct Route {
     pub by: Option<Owner>,
 }
 
+/// Says who made which commit.
+#[derive(Clone, Copy)]
+pub struct Commits<'w>(&'w Work);
+
 impl Work {
-    pub fn commit_owner(&self, commit: Oid) -> Option<Owner> {
-        self.ledger.state().commit_owner(commit).cloned()
+    pub fn commits(&self) -> Commits<'_> {
+        Commits(self)
+    }
+}
+
+impl Commits<'_> {
+    pub fn owner(&self, commit: Oid) -> Option<Owner> {
+        self.0.ledger.state().commit_owner(commit).cloned()
     }
 
     /// Empty where the two are too far apart.
     pub fn head_move(&self, from: Option<Oid>, to: Option<Oid>) -> Result<Rc<Move>> {
-        if let Some(known) = self.moves.borrow().get(&(from, to)) {
+        if let Some(known) = self.0.moves.borrow().get(&(from, to)) {
             return Ok(Rc::clone(known));
         }
-        let repo = self.repo()?.gix();
+        let repo = self.0.repo()?.gix();
         let parent = |commit: Option<Oid>| {
             Some(Oid(repo
                 .find_commit(commit?.0)
@@ -78,7 +88,8 @@ impl Work {
             lines[turn].push(parent(last));
         }
         Ok(Rc::clone(
-            self.moves
+            self.0
+                .moves
                 .borrow_mut()
                 .entry((from, to))
                 .or_insert(Rc::new(found)),
@@ -91,13 +102,13 @@ impl Work {
         from: Option<Oid>,
         to: Option<Oid>,
     ) -> Result<Route> {
-        let (repo, moved) = (self.repo()?, self.head_move(from, to)?);
+        let (repo, moved) = (self.0.repo()?, self.head_move(from, to)?);
         let touching = |commits: &[Oid]| -> Result<Vec<(Oid, Option<Owner>)>> {
             let (mut entry, mut found) = (repo.entry(moved.base, path)?, Vec::new());
             for &commit in commits {
                 let next = repo.entry(commit, path)?;
                 if std::mem::replace(&mut entry, next) != next {
-                    found.push((commit, self.commit_owner(commit)));
+                    found.push((commit, self.owner(commit)));
                 }
             }
             Ok(found)

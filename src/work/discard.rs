@@ -1,13 +1,14 @@
 //! Undoes one owner's lines, and keeps a copy.
 
-use super::{FileStatus, Replacement, Request, Work};
+use super::record::replace::{NewFile, replace};
+use super::{FileStatus, Request, Work};
 use crate::error::{Error, Result};
 use crate::git::Content;
 use crate::ledger::{Image, WriteKind};
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
 
-pub(super) const COMMAND: &str = "onetree discard";
+const COMMAND: &str = "onetree discard";
 
 #[derive(Debug, Default)]
 pub struct Discarded {
@@ -25,12 +26,13 @@ impl Work {
                 Choice::Head => {
                     let committed = self.repo()?.content(self.head()?.commit, path)?;
                     committed
-                        .map(|content| self.checked_out(path, content))
+                        .map(|content| self.contents().checked_out(path, content))
                         .transpose()?
                 }
-                Choice::Part(Version::Text { mode, bytes }) => {
-                    Some(self.checked_out_like(path, Content { mode, bytes }, &file.found)?)
-                }
+                Choice::Part(Version::Text { mode, bytes }) => Some(
+                    self.contents()
+                        .checked_out_like(path, Content { mode, bytes }, &file.found)?,
+                ),
                 _ => {
                     left.extend(FileStatus::of(&file));
                     continue;
@@ -41,7 +43,7 @@ impl Work {
                 return Err(Error::new(format!("nothing was discarded: no copy can be kept of {path}, a submodule or a very large file"))
                     .hint(format!("name the other paths, and undo that one with git or rm: {operand}")));
             }
-            replacements.push(Replacement {
+            replacements.push(NewFile {
                 path: file.path,
                 found: file.found,
                 content,
@@ -52,7 +54,13 @@ impl Work {
             .iter()
             .map(|replacement| replacement.path.clone())
             .collect();
-        self.replace(&request.owner, WriteKind::Discard, COMMAND, replacements)?;
+        replace(
+            self,
+            &request.owner,
+            WriteKind::Discard,
+            COMMAND,
+            replacements,
+        )?;
         Ok(Discarded { paths, left })
     }
 }

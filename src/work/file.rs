@@ -3,8 +3,7 @@
 use super::fold::Fold;
 use super::{FileLog, Work};
 use crate::error::Result;
-use crate::git::Oid;
-use crate::ledger::{Checkpoint, OnDisk, Stamp, Writer};
+use crate::ledger::{Checkpoint, OnDisk, Position, Stamp, Writer};
 use crate::ownership::Weave;
 use crate::path::RepoPath;
 use crate::session::SessionId;
@@ -17,19 +16,25 @@ pub struct FileWork {
     pub writers: Vec<Writer>,
 }
 
-impl Work {
-    pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
-        OnDisk::in_checkout(&self.checkout, path)
-    }
+/// Works out the owners of files' lines.
+#[derive(Clone, Copy)]
+pub struct Owners<'w>(&'w Work);
 
+impl Work {
+    pub fn owners(&self) -> Owners<'_> {
+        Owners(self)
+    }
+}
+
+impl Owners<'_> {
     pub fn file(&self, path: &RepoPath) -> Result<FileWork> {
-        self.file_as(path, self.read(path)?)
+        self.file_as(path, self.0.read(path)?)
     }
 
     /// [`Self::file`], for one that has been read already.
     pub fn file_as(&self, path: &RepoPath, found: OnDisk) -> Result<FileWork> {
-        let fold = Fold::of(self, path, &self.live_log_of(path), None)?;
-        let (weave, writers) = fold.finish(self.side_of(path, &found)?, &found)?;
+        let fold = Fold::of(self.0, path, &self.0.live_log_of(path), Position::LAST)?;
+        let (weave, writers) = fold.finish(self.0.contents().state_of(path, &found)?, &found)?;
         Ok(FileWork {
             path: path.clone(),
             weave,
@@ -39,32 +44,24 @@ impl Work {
     }
 
     /// The checkpoint, if neither the file nor its blob in HEAD has changed since.
-    pub(super) fn current<'l>(
-        &self,
-        path: &RepoPath,
-        log: &'l FileLog,
-    ) -> Result<Option<&'l Checkpoint>> {
-        let Some(checkpoint) = log.checkpoint.as_ref().filter(|_| log.events.is_empty()) else {
+    pub fn current<'l>(&self, path: &RepoPath, log: &'l FileLog) -> Result<Option<&'l Checkpoint>> {
+        let Some(checkpoint) = log.checkpoint.as_ref().filter(|_| log.entries.is_empty()) else {
             return Ok(None);
         };
         let Some((stamp, blob)) = checkpoint.current else {
             return Ok(None);
         };
         let now = self
+            .0
             .checkout
             .absolute(path)
             .symlink_metadata()
             .map(|found| Stamp::from(&found))
             .unwrap_or_default();
-        let head = self.head()?.commit;
-        Ok(
-            (now == stamp && (checkpoint.side.head == head || self.blob_in(head, path)? == blob))
-                .then_some(checkpoint),
-        )
-    }
-
-    pub(super) fn blob_in(&self, commit: Option<Oid>, path: &RepoPath) -> Result<Option<Oid>> {
-        Ok(self.repo()?.entry(commit, path)?.map(|(_, id)| Oid(id)))
+        let head = self.0.head()?.commit;
+        Ok((now == stamp
+            && (checkpoint.state.head == head || self.0.contents().blob_in(head, path)? == blob))
+            .then_some(checkpoint))
     }
 
     /// The sessions with something in a file now. Cheaper than [`Self::file`] for one at rest.
@@ -77,8 +74,8 @@ impl Work {
 
     /// The files that may hold lines of a session's, sure or unsure: a fold tells.
     pub fn paths_of(&self, id: &SessionId) -> Vec<RepoPath> {
-        let mut paths = self.ledger.paths();
-        paths.retain(|path| self.live_log_of(path).may_hold(id));
+        let mut paths = self.0.ledger.paths();
+        paths.retain(|path| self.0.live_log_of(path).may_hold(id));
         paths
     }
 }

@@ -1,127 +1,74 @@
-//! One file's records, put in the order in which things happened.
-//!
-//! A call records its writes when it ends, so they can reach the ledger after a sighting or an
-//! unsure write of the same change. They then take those records' place.
+//! One file's records, with every revision applied.
 
-use super::Work;
-use crate::error::Result;
+use std::collections::BTreeMap;
+
 use crate::ledger::{
-    Checkpoint, Event, Evidence, FileRecord, FileState, Image, Record, Removal, Write, WriteKind,
+    Checkpoint, Event, Events, Evidence, FileRecord, Image, Position, Reading, Removal, Write,
 };
-use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
 
 #[derive(Debug, Default)]
 pub struct FileLog {
     pub checkpoint: Option<Checkpoint>,
-    pub events: Vec<(Timestamp, Event)>,
+    /// In the order in which they happened. Several can share a position.
+    pub entries: Vec<Entry>,
     pub removals: Vec<Removal>,
-    pub settled: Vec<Timestamp>,
-    sole: Option<(Timestamp, SessionId)>,
-    clean: Option<Timestamp>,
+    /// Up to here, what the events did to others' work is on record.
+    pub reported: Position,
+    sole: Option<(Position, SessionId)>,
+    clean: Option<Position>,
 }
 
-/// A file as it was found, and when.
-#[derive(Debug, Clone, Copy)]
-pub struct Moment {
-    pub at: Timestamp,
-    pub side: FileState,
-}
-
-/// A change that no record accounts for. A write of it belongs at `after.at`.
-#[derive(Debug, Clone, Copy)]
-pub struct Gap {
-    pub before: Moment,
-    pub after: Moment,
-}
-
-/// One call's write of one file, and where it belongs among that file's events.
 #[derive(Debug, Clone)]
-pub struct Written {
-    pub path: RepoPath,
+pub struct Entry {
+    pub position: Position,
     pub at: Timestamp,
-    pub write: Write,
+    pub event: Event,
 }
 
-impl Written {
-    pub fn new(
-        path: &RepoPath,
-        Gap { before, after }: Gap,
-        by: &Owner,
-        evidence: Evidence,
-        manner: WriteKind,
-    ) -> Self {
-        let write = Write {
-            by: by.clone(),
-            evidence,
-            before: before.side,
-            after: after.side,
-            since: before.at,
-            command: None,
-            manner,
-            tool: false,
-            carried: None,
-        };
-        Self {
-            path: path.clone(),
-            at: after.at,
-            write,
+impl Event {
+    /// Whether a write on this evidence explains the change better.
+    pub fn yields_to(&self, evidence: Evidence) -> bool {
+        match self {
+            Self::Found(_) => true,
+            Self::Write(write) => match write.evidence {
+                Evidence::Contested => evidence == Evidence::Declared,
+                Evidence::Unsure => evidence != Evidence::Unsure,
+                _ => false,
+            },
+            Self::Claim { .. } => false,
         }
-    }
-}
-
-impl From<Written> for Record {
-    fn from(Written { path, at, write }: Written) -> Self {
-        Self::File(path, FileRecord::Event(at, Event::Write(Box::new(write))))
-    }
-}
-
-/// The file before and after an event.
-fn sides(event: &Event) -> Option<(FileState, FileState)> {
-    match event {
-        Event::Write(write) => Some((write.before, write.after)),
-        Event::Sighting(side) => Some((*side, *side)),
-        Event::Claim { found, .. } => found.map(|side| (side, side)),
-    }
-}
-
-/// Whether a write on this evidence takes the event's place.
-fn yields_to(event: &Event, evidence: Evidence) -> bool {
-    match event {
-        Event::Sighting(_) => true,
-        Event::Write(write) if write.evidence == Evidence::Contested => {
-            evidence == Evidence::Declared
-        }
-        Event::Write(write) => write.evidence == Evidence::Unsure && evidence != Evidence::Unsure,
-        Event::Claim { .. } => false,
     }
 }
 
 impl FileLog {
-    pub fn new(records: Vec<FileRecord>) -> Self {
-        let mut log = Self::default();
-        let mut events = Vec::new();
-        for record in records {
+    pub fn new(records: Vec<(Position, FileRecord)>) -> Self {
+        let (mut log, mut groups) = (Self::default(), BTreeMap::new());
+        for (position, record) in records {
             match record {
-                FileRecord::Event(at, event) => events.push((at, event)),
+                FileRecord::Events(group) => {
+                    if let Some(revised) = group.revises {
+                        log.reported = log.reported.min(Position(revised.0.saturating_sub(1)));
+                        log.sole.take_if(|(position, _)| *position >= revised);
+                    }
+                    groups.insert(group.revises.unwrap_or(position), group);
+                }
                 FileRecord::Checkpoint(checkpoint) => log.checkpoint = Some(checkpoint),
                 FileRecord::Removal(removal) => log.removals.push(removal),
-                FileRecord::Settled(at) => log.settled.push(at),
-                FileRecord::Sole(at, id) => log.sole = Some((at, id)),
-                FileRecord::Clean(at) => log.clean = log.clean.max(Some(at)),
+                FileRecord::Reported(until) => log.reported = log.reported.max(until),
+                FileRecord::Sole(position, id) => log.sole = Some((position, id)),
+                FileRecord::Clean(position) => log.clean = log.clean.max(Some(position)),
             }
         }
-        events.sort_by_key(|(at, _)| *at);
-        events.dedup();
-        for (at, event) in events {
-            if let Event::Write(write) = &event {
-                let first = log.events.partition_point(|(at, _)| *at <= write.since);
-                log.events
-                    .extract_if(first.., |(_, earlier)| yields_to(earlier, write.evidence))
-                    .for_each(drop);
-            }
-            log.events.push((at, event));
+        let folded = log.checkpoint.as_ref().map(|it| it.position);
+        for (position, Events { at, events, .. }) in groups {
+            let events = events.into_iter().filter(|_| Some(position) > folded);
+            log.entries.extend(events.map(|event| Entry {
+                position,
+                at,
+                event,
+            }));
         }
         log
     }
@@ -129,10 +76,16 @@ impl FileLog {
     /// Without what a commit of the whole file has made history.
     pub fn since_clean(mut self) -> Self {
         if let Some(clean) = self.clean {
-            self.checkpoint.take_if(|checkpoint| checkpoint.at <= clean);
-            self.events.retain(|(at, _)| *at > clean);
+            self.checkpoint.take_if(|it| it.position <= clean);
+            self.entries.retain(|entry| entry.position > clean);
         }
         self
+    }
+
+    /// The entries up to a position, and those after it.
+    pub fn split_at(&self, position: Position) -> (&[Entry], &[Entry]) {
+        self.entries
+            .split_at(self.entries.partition_point(|it| it.position <= position))
     }
 
     /// Whether the records alone show that a file with this image holds no work but this session's.
@@ -140,184 +93,90 @@ impl FileLog {
         let folded = self.checkpoint.as_ref().filter(|checkpoint| {
             checkpoint.sole.is_some() && checkpoint.writers.iter().all(|writer| writer.id == *id)
         });
-        let mut known = folded.map(|checkpoint| checkpoint.side.image);
-        for (at, event) in &self.events {
-            let own = |write: &Write| {
+        let mut known = match &self.checkpoint {
+            Some(_) => folded.map(|checkpoint| checkpoint.state.image),
+            None => Some(Image::Absent),
+        };
+        for Entry {
+            position, event, ..
+        } in &self.entries
+        {
+            let is_own = |write: &&Write| {
                 write.by.session() == Some(id)
                     && write.evidence.is_sure()
                     && write.carried.is_none()
+                    && known == Some(write.before.image)
             };
-            known = match event {
-                _ if self
-                    .sole
-                    .as_ref()
-                    .is_some_and(|(sole_at, sole)| sole_at == at && sole == id) =>
-                {
-                    sides(event).map(|(_, after)| after.image)
+            known = match &self.sole {
+                Some((at, sole)) if at == position && sole == id => {
+                    event.states().map(|(_, after)| after.image)
                 }
-                Event::Write(write)
-                    if own(write)
-                        && (write.before.image == Image::Absent
-                            && self.checkpoint.is_none()
-                            && *at == self.events[0].0
-                            || known == Some(write.before.image)) =>
-                {
-                    Some(write.after.image)
-                }
-                _ => None,
+                _ => event.write().filter(is_own).map(|write| write.after.image),
             };
         }
-        known == Some(image) || (self.is_empty() && image == Image::Absent)
+        known == Some(image)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.checkpoint.is_none() && self.events.is_empty()
+        self.checkpoint.is_none() && self.entries.is_empty()
     }
 
-    /// The file as it was last known, by the events that a write on `evidence` would leave standing,
-    /// or by all.
-    pub fn last(&self, evidence: Option<Evidence>) -> Option<Moment> {
-        let mut standing = self
-            .events
+    /// The file as it was last known.
+    pub fn last(&self) -> Option<Reading> {
+        self.last_where(|_| true)
+    }
+
+    /// The same, if only the entries that pass `test` count.
+    pub fn last_where(&self, test: impl Fn(&Entry) -> bool) -> Option<Reading> {
+        let entries = self.entries.iter().rev().filter(|entry| test(entry));
+        let states = entries.filter_map(|it| Some((it.position, it.event.states()?.1)));
+        let folded = self.checkpoint.iter().map(|it| (it.position, it.state));
+        states
+            .chain(folded)
+            .map(|(position, state)| Reading { position, state })
+            .next()
+    }
+
+    /// `reading`, unless the ledger has a later one that is no later than `until`.
+    pub fn newest(&self, reading: Reading, until: Position) -> Reading {
+        let known = self.last_where(|entry| entry.position <= until);
+        known
+            .filter(|it| it.position > reading.position)
+            .unwrap_or(reading)
+    }
+
+    pub fn writes(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Write)> {
+        self.entries
             .iter()
-            .rev()
-            .filter(|(_, event)| !evidence.is_some_and(|by| yields_to(event, by)));
-        let event = standing.find_map(|(at, event)| {
-            Some(Moment {
-                at: *at,
-                side: sides(event)?.1,
+            .filter_map(|entry| Some((entry, entry.event.write()?)))
+    }
+
+    /// Whether the file changed after `position` in a way that no write accounts for.
+    pub fn has_unexplained_since(&self, position: Position) -> bool {
+        let mut last = self
+            .last_where(|it| it.position <= position)
+            .map(|it| it.state.image);
+        self.split_at(position)
+            .1
+            .iter()
+            .any(|Entry { event, .. }| match event.states() {
+                Some((before, after)) => last
+                    .replace(after.image)
+                    .is_some_and(|last| last != before.image),
+                None => false,
             })
-        });
-        event.or(self.checkpoint.as_ref().map(|checkpoint| Moment {
-            at: checkpoint.at,
-            side: checkpoint.side,
-        }))
-    }
-
-    /// `at`, or just after the last event if the clock was set back since.
-    pub fn after_all(&self, at: Timestamp) -> Timestamp {
-        let last = self
-            .events
-            .last()
-            .map(|(at, _)| *at)
-            .or(self.checkpoint.as_ref().map(|checkpoint| checkpoint.at));
-        last.map_or(at, |last| at.max(Timestamp(last.0.saturating_add(2))))
-    }
-
-    /// `at`, or past the events right after it whose place a write on `evidence` would take.
-    pub fn past_yielding(&self, at: Timestamp, evidence: Evidence) -> Timestamp {
-        let later = self.events.iter().filter(|(later, _)| *later >= at);
-        let yielding = later.take_while(|(_, event)| yields_to(event, evidence));
-        yielding
-            .last()
-            .map_or(at, |(last, _)| Timestamp(last.0.saturating_add(1)))
-    }
-
-    pub fn writes(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Write)> {
-        self.events.iter().filter_map(|(at, event)| match event {
-            Event::Write(write) => Some((*at, &**write)),
-            _ => None,
-        })
     }
 
     /// False only if a fold would find no line of this session's, sure or unsure.
     pub fn may_hold(&self, id: &SessionId) -> bool {
         let is = |owner: &Owner| owner.session() == Some(id);
-        self.checkpoint
-            .iter()
-            .flat_map(|checkpoint| &checkpoint.writers)
-            .any(|writer| writer.id == *id)
-            || self
-                .checkpoint
-                .as_ref()
-                .is_some_and(|checkpoint| checkpoint.ghosts)
-            || self.events.iter().any(|(_, event)| match event {
+        let folded =
+            |it: &Checkpoint| it.tombstones || it.writers.iter().any(|writer| writer.id == *id);
+        self.checkpoint.iter().any(folded)
+            || self.entries.iter().any(|entry| match &entry.event {
                 Event::Write(write) => is(&write.by) || write.carried.is_some(),
                 Event::Claim { to, .. } => is(to),
-                Event::Sighting(_) => false,
+                Event::Found(_) => false,
             })
-    }
-}
-
-impl Work {
-    pub fn log_of(&self, path: &RepoPath) -> FileLog {
-        FileLog::new(self.ledger.file(path))
-    }
-
-    /// The records that bear on who owns a file's lines now.
-    pub fn live_log_of(&self, path: &RepoPath) -> FileLog {
-        self.log_of(path).since_clean()
-    }
-
-    /// The parts of a file's change from `start` to `end` that a write on `evidence` could own,
-    /// around the writes that other calls recorded meanwhile.
-    pub fn gaps(
-        &self,
-        path: &RepoPath,
-        log: &FileLog,
-        evidence: Evidence,
-        mut start: Moment,
-        mut end: Moment,
-    ) -> Result<Vec<Gap>> {
-        let same = |a: Image, b: Image| self.same(path, a, b);
-        if let Some(checkpoint) = log
-            .checkpoint
-            .as_ref()
-            .filter(|checkpoint| checkpoint.at > start.at)
-        {
-            start = Moment {
-                at: checkpoint.at,
-                side: checkpoint.side,
-            };
-        }
-        let standing = log
-            .events
-            .iter()
-            .filter(|(at, event)| *at > start.at && !yields_to(event, evidence));
-        let mut others: Vec<_> = standing
-            .filter_map(|(at, event)| Some((*at, sides(event)?)))
-            .collect();
-        // Those that were made before we looked, and recorded after.
-        if others
-            .first()
-            .is_some_and(|(_, (before, _))| before.image != start.side.image)
-            && let Some(last) = others
-                .iter()
-                .position(|(_, (_, after))| after.image == start.side.image)
-        {
-            start.at = others[last].0;
-            others.drain(..=last);
-        }
-        let mut gaps = Vec::new();
-        for (at, (before, after)) in others {
-            // An edit that reported later, on finding the file as we did, is part of what we found.
-            if after.modified == end.side.modified && after.modified != Timestamp::default() {
-                end.at = end.at.max(Timestamp(at.0.saturating_add(2)));
-            }
-            let late = at > end.at;
-            if late
-                && (same(start.side.image, end.side.image)?
-                    || !(same(before.image, end.side.image)? || same(after.image, end.side.image)?))
-            {
-                return Ok(gaps);
-            }
-            if !same(start.side.image, before.image)? {
-                gaps.push(Gap {
-                    before: start,
-                    after: Moment {
-                        at: Timestamp(at.0 - 1),
-                        side: before,
-                    },
-                });
-            }
-            start = Moment { at, side: after };
-        }
-        if start.at <= end.at && !same(start.side.image, end.side.image)? {
-            gaps.push(Gap {
-                before: start,
-                after: end,
-            });
-        }
-        Ok(gaps)
     }
 }

@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{FileLog, Work};
+use super::{Entry, FileLog, Work};
+use crate::debug::debug;
 use crate::error::Result;
 use crate::git::Mode;
 use crate::ledger::{
-    Cause, Checkpoint, Event, Evidence, FileState, Image, OnDisk, Write, WriteKind, Writer,
+    Checkpoint, Event, Evidence, FileState, Image, OnDisk, Position, Write, WriteKind, Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -19,47 +20,49 @@ use crate::time::Timestamp;
 pub const FORMATTER_DELAY: Duration = Duration::from_secs(10);
 
 /// What one step of the fold did to work that was there before it.
-pub(super) struct Consequence {
-    /// The event's time.
-    pub at: Timestamp,
+pub struct Consequence {
     pub outcome: Outcome,
     pub earlier: Weave,
+    /// Who still has work in the file.
+    pub remaining: Vec<Owner>,
     pub before: FileState,
     pub after: FileState,
     pub committer: Option<Owner>,
-    pub cause: Cause,
-    /// `None` for a gap.
-    pub how: Option<(Evidence, WriteKind)>,
+    /// `None` for a change that no write accounts for.
+    pub write: Option<Write>,
 }
 
-pub(super) struct Fold<'w> {
+pub struct Fold<'w> {
     work: &'w Work,
     path: &'w RepoPath,
     reached: Option<Reached>,
     writers: BTreeMap<SessionId, Writer>,
     tool: Option<(SessionId, Timestamp)>,
+    /// Of the last event.
+    position: Position,
     at: Timestamp,
     /// HEAD's entry at the last step, and what it holds.
     head: (Option<(Mode, gix::ObjectId)>, Version),
     /// How much text the steps have gone over.
     bytes: usize,
     /// Gathered only while this is `Some`, since each needs a copy of the weave.
-    pub consequences: Option<Vec<Consequence>>,
+    consequences: Option<Vec<Consequence>>,
 }
 
 struct Reached {
     weave: Weave,
-    side: FileState,
+    state: FileState,
 }
 
 impl<'w> Fold<'w> {
-    pub fn new(work: &'w Work, path: &'w RepoPath, checkpoint: Option<&Checkpoint>) -> Self {
+    fn new(work: &'w Work, path: &'w RepoPath, checkpoint: Option<&Checkpoint>) -> Self {
         let mut fold = Self {
             work,
             path,
             reached: None,
             writers: BTreeMap::new(),
             tool: None,
+            position: Position::default(),
             at: Timestamp::default(),
             head: (None, Version::Absent),
             bytes: 0,
@@ -70,7 +73,7 @@ impl<'w> Fold<'w> {
         {
             fold.reached = Some(Reached {
                 weave,
-                side: checkpoint.side,
+                state: checkpoint.state,
             });
             fold.writers.extend(
                 checkpoint
@@ -78,33 +81,40 @@ impl<'w> Fold<'w> {
                     .iter()
                     .map(|writer| (writer.id.clone(), writer.clone())),
             );
-            (fold.tool, fold.at) = (checkpoint.tool.clone(), checkpoint.at);
+            (fold.position, fold.at) = (checkpoint.position, checkpoint.at);
+            fold.tool.clone_from(&checkpoint.tool);
         }
         fold
     }
 
-    /// The fold of the events before `until`.
-    pub fn of(
-        work: &'w Work,
-        path: &'w RepoPath,
-        log: &FileLog,
-        until: Option<Timestamp>,
-    ) -> Result<Self> {
+    /// The fold of the events up to `until`.
+    pub fn of(work: &'w Work, path: &'w RepoPath, log: &FileLog, until: Position) -> Result<Self> {
         let mut fold = Self::new(work, path, log.checkpoint.as_ref());
-        for (at, event) in log
-            .events
+        log.split_at(until)
+            .0
             .iter()
-            .take_while(|(at, _)| until.is_none_or(|until| *at < until))
-        {
-            fold.apply(*at, event)?;
-        }
+            .try_for_each(|entry| fold.apply(entry))?;
         Ok(fold)
     }
 
-    pub fn apply(&mut self, at: Timestamp, event: &Event) -> Result<()> {
-        self.at = at;
+    /// [`Self::apply`], with what that did to the work that was there.
+    pub fn apply_and_compare(&mut self, entry: &Entry) -> Result<Vec<Consequence>> {
+        self.consequences = Some(Vec::new());
+        self.apply(entry)?;
+        Ok(self.consequences.take().unwrap_or_default())
+    }
+
+    pub fn apply(
+        &mut self,
+        Entry {
+            position,
+            at,
+            event,
+        }: &Entry,
+    ) -> Result<()> {
+        (self.position, self.at) = (*position, *at);
         match event {
-            Event::Sighting(side) => drop(self.reach_if_known(*side, None)?),
+            Event::Found(state) => drop(self.reach_if_known(*state, None)?),
             Event::Write(write) => {
                 if self.reach_if_known(write.before, None)?
                     && self.reach_if_known(write.after, Some(write))?
@@ -114,7 +124,7 @@ impl<'w> Fold<'w> {
             }
             Event::Claim { found, from, to } => {
                 found
-                    .map(|side| self.reach_if_known(side, None))
+                    .map(|state| self.reach_if_known(state, None))
                     .transpose()?;
                 self.claim(from, to);
             }
@@ -124,41 +134,44 @@ impl<'w> Fold<'w> {
 
     /// False where an image or a commit is gone. Any other failure, a filter's say, is an error:
     /// to go on would lose owners for good.
-    fn reach_if_known(&mut self, side: FileState, write: Option<&Write>) -> Result<bool> {
-        match self.reach(side, None, write) {
-            Err(_) if !self.work.has(side)? => Ok(false),
+    fn reach_if_known(&mut self, state: FileState, write: Option<&Write>) -> Result<bool> {
+        match self.reach(state, None, write) {
+            Err(error) if !is_readable(self.work, state)? => {
+                debug!("{}: an event is passed over: {error}", self.path);
+                Ok(false)
+            }
             result => result.map(|()| true),
         }
     }
 
-    /// Moves the weave on to `side`, as `write` or else as the user's doing.
+    /// Moves the weave on to `state`, as `write` or else as the user's doing.
     pub fn reach(
         &mut self,
-        side: FileState,
+        state: FileState,
         found: Option<&OnDisk>,
         write: Option<&Write>,
     ) -> Result<()> {
         let (work, path, repo) = (self.work, self.path, self.work.repo()?);
-        let last = self.reached.as_ref().map(|reached| reached.side);
+        let last = self.reached.as_ref().map(|reached| reached.state);
         let mut committer = None;
         if let Some(last) = last {
-            let head_moved = last.head != side.head
-                && repo.entry(last.head, path).ok() != Some(repo.entry(side.head, path)?);
+            let head_moved = last.head != state.head
+                && repo.entry(last.head, path).ok() != Some(repo.entry(state.head, path)?);
             if !head_moved
-                && last.image == side.image
+                && last.image == state.image
                 && write.is_none_or(|write| write.carried.is_none())
             {
                 self.reached
                     .iter_mut()
-                    .for_each(|reached| reached.side = side);
+                    .for_each(|reached| reached.state = state);
                 return Ok(());
             }
             // A format-on-edit hook has run before the file's next commit.
             self.tool.take_if(|_| head_moved);
-            if head_moved && work.has(last)? {
-                let route = work.route(path, last.head, side.head)?;
+            if head_moved && is_readable(work, last)? {
+                let route = work.commits().route(path, last.head, state.head)?;
                 for (commit, owner) in route.stops {
-                    let disk = work.version(path, last, None)?;
+                    let disk = work.contents().version(path, last, None)?;
                     self.step(
                         FileState {
                             head: Some(commit),
@@ -172,38 +185,43 @@ impl<'w> Fold<'w> {
                 committer = route.by;
                 // There is no copy to compare the commit with, and what else would it have taken?
                 if matches!(last.image, Image::Large { .. })
-                    && last.image != side.image
+                    && last.image != state.image
                     && (write.is_none() || committer.is_some())
                 {
                     self.reached = None;
                 }
             }
         }
-        self.step(side, &work.version(path, side, found)?, write, committer)
+        self.step(
+            state,
+            &work.contents().version(path, state, found)?,
+            write,
+            committer,
+        )
     }
 
     fn step(
         &mut self,
-        side: FileState,
+        state: FileState,
         disk: &Version,
         write: Option<&Write>,
         committer: Option<Owner>,
     ) -> Result<()> {
         let (work, at) = (self.work, self.at);
-        let entry = work.repo()?.entry(side.head, self.path)?;
+        let entry = work.repo()?.entry(state.head, self.path)?;
         if self.head.0 != entry {
-            self.head = (entry, work.stored_version(entry)?);
+            self.head = (entry, work.contents().stored_version(entry)?);
         }
         let head = &self.head.1;
         if let Version::Text { bytes, .. } = disk {
             self.bytes += bytes.len();
             // Even a fold from a checkpoint may take two steps.
-            work.spared_by_compaction
+            work.longest_fold
                 .update(|most| most.max(self.bytes.saturating_sub(2 * bytes.len())));
         }
         let reached = self.reached.get_or_insert_with(|| Reached {
             weave: Weave::new(self.path, head),
-            side,
+            state,
         });
         let by = match write.map(|write| (write, &write.by)) {
             Some((write, Owner::Session(id))) if !write.evidence.is_sure() => Author::Unsure {
@@ -215,10 +233,20 @@ impl<'w> Fold<'w> {
         };
         let formatter = self.tool.as_ref().filter(|(_, edited)| {
             write.is_none_or(|write| !write.evidence.is_sure())
-                && side.modified.since(*edited) <= FORMATTER_DELAY
+                && state.modified.since(*edited) <= FORMATTER_DELAY
         });
         let carried: Option<Weave> =
             write.and_then(|write| work.images().get_value(write.carried?).ok());
+        debug!(
+            "{}: the step to {:?} under {:?} is {by:?}, as {}",
+            self.path,
+            state.image,
+            state.head,
+            write.map_or("no call accounts for it".into(), |it| format!(
+                "{:?} by {:?}",
+                it.evidence, it.command
+            )),
+        );
         let earlier = self.consequences.as_ref().map(|_| reached.weave.clone());
         let outcome = reached.weave.advance(Step {
             head,
@@ -229,27 +257,22 @@ impl<'w> Fold<'w> {
             carried: carried.as_ref(),
             ended: &|id| work.sessions().ended_at(id).is_some_and(|ended| ended < at),
         });
-        if let Some(write) = write.filter(|write| write.manner == WriteKind::Discard) {
+        if let Some(write) = write.filter(|write| write.kind == WriteKind::Discard) {
             reached.weave.forget(&write.by);
         }
-        let before = std::mem::replace(&mut reached.side, side);
+        let before = std::mem::replace(&mut reached.state, state);
         if let (Some(consequences), Some(earlier)) = (&mut self.consequences, earlier)
             && outcome != Outcome::default()
         {
-            let cause = write.map(|write| Cause {
-                by: Some(write.by.clone()),
-                command: write.command.clone(),
-            });
-            let how = write.map(|write| (write.evidence, write.manner));
+            let shares = reached.weave.summary().shares;
             consequences.push(Consequence {
-                at,
                 outcome,
                 earlier,
+                remaining: shares.into_iter().map(|share| share.owner).collect(),
                 before,
-                after: side,
+                after: state,
                 committer,
-                cause: cause.unwrap_or_default(),
-                how,
+                write: write.cloned(),
             });
         }
         Ok(())
@@ -306,9 +329,9 @@ impl<'w> Fold<'w> {
     }
 
     /// Moves on to the file as it is now.
-    pub fn finish(mut self, side: FileState, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
-        self.at = self.at.max(side.modified);
-        self.reach(side, Some(found), None)?;
+    pub fn finish(mut self, state: FileState, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
+        self.at = self.at.max(state.modified);
+        self.reach(state, Some(found), None)?;
         let writers = self.writers();
         Ok((
             self.reached.map_or_else(
@@ -370,13 +393,14 @@ impl<'w> Fold<'w> {
     }
 
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
-        let Some(Reached { weave, side }) = &self.reached else {
+        let Some(Reached { weave, state }) = &self.reached else {
             return Ok(None);
         };
         Ok(Some(Checkpoint {
+            position: self.position,
             at: self.at,
             weave: self.work.images().put_value(weave)?,
-            side: *side,
+            state: *state,
             writers: self.writers(),
             sole: self.sole().and(
                 weave
@@ -385,30 +409,28 @@ impl<'w> Fold<'w> {
                     .first()
                     .map(|share| (share.added, share.removed)),
             ),
-            ghosts: weave.has_ghosts(),
+            tombstones: weave.has_ghosts(),
             tool: self.tool.clone(),
             current: None,
         }))
     }
 }
 
-impl Work {
-    /// Whether what a side names is still there to be read.
-    fn has(&self, side: FileState) -> Result<bool> {
-        let commit = match side.image {
-            Image::Committed(commit) => Some(commit),
-            _ => None,
-        };
-        let repo = self.repo()?;
-        let commits = side
-            .head
-            .into_iter()
-            .chain(commit)
-            .all(|commit| repo.gix().has_object(commit.0));
-        Ok(commits
-            && side
-                .image
-                .saved()
-                .is_none_or(|id| self.images().get(id).is_ok()))
-    }
+/// Whether what a state names is still there to be read.
+fn is_readable(work: &Work, state: FileState) -> Result<bool> {
+    let commit = match state.image {
+        Image::Committed(commit) => Some(commit),
+        _ => None,
+    };
+    let repo = work.repo()?;
+    let commits = state
+        .head
+        .into_iter()
+        .chain(commit)
+        .all(|commit| repo.gix().has_object(commit.0));
+    Ok(commits
+        && state
+            .image
+            .saved()
+            .is_none_or(|id| work.images().get(id).is_ok()))
 }

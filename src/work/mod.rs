@@ -2,25 +2,19 @@
 
 mod claim;
 mod commits;
-mod compact;
+mod contents;
 mod diff;
 mod discard;
 mod file;
 mod file_log;
 mod fold;
 mod ignored;
-mod in_flight;
-mod overtaken;
-mod removal;
-mod renames;
-mod replace;
+pub mod record;
 mod restore;
 mod select;
 pub mod snapshot;
 mod status;
 mod stop;
-mod unreported;
-mod version;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -33,10 +27,8 @@ use once_cell::unsync::OnceCell;
 pub use diff::DiffStyle;
 pub use discard::Discarded;
 pub use file::FileWork;
-pub use file_log::{FileLog, Gap, Moment, Written};
-pub use fold::FORMATTER_DELAY;
-pub use removal::Loss;
-pub use replace::Replacement;
+pub use file_log::{Entry, FileLog};
+pub use fold::{Consequence, FORMATTER_DELAY, Fold};
 pub use restore::{Missing, Restoration, Restorer};
 pub use select::{Change, Request, Selected};
 use snapshot::{Copies, Snapshot};
@@ -45,7 +37,8 @@ pub use status::FileStatus;
 use crate::config::Config;
 use crate::error::Result;
 use crate::git::{Checkout, Head, Repo};
-use crate::ledger::{CallRecord, CommandText, Images, Ledger, Record};
+use crate::ledger::{CallKey, CallRecord, CommandText, Images, Ledger, OnDisk, Record, Watch};
+use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
 use crate::time::Timestamp;
@@ -63,7 +56,7 @@ pub struct Work {
     ignore_rules: OnceCell<RefCell<gix::worktree::Stack>>,
     moves: commits::Moves,
     /// The most text that one fold went over which a checkpoint would have spared it.
-    spared_by_compaction: Cell<usize>,
+    pub longest_fold: Cell<usize>,
 }
 
 impl Work {
@@ -78,7 +71,7 @@ impl Work {
             repo: OnceCell::new(),
             ignore_rules: OnceCell::new(),
             moves: commits::Moves::default(),
-            spared_by_compaction: Cell::new(0),
+            longest_fold: Cell::new(0),
         })
     }
 
@@ -86,8 +79,12 @@ impl Work {
     pub fn refresh(&mut self) -> Result<()> {
         self.now = Timestamp::now();
         self.head.take();
-        self.sessions.take();
-        self.ledger.refresh()
+        self.refresh_ledger()
+    }
+
+    /// Catches up with the ledger alone.
+    pub fn refresh_ledger(&mut self) -> Result<()> {
+        self.ledger_mut().refresh()
     }
 
     /// Catches up with HEAD alone.
@@ -116,6 +113,24 @@ impl Work {
 
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
+    }
+
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        self.sessions.take();
+        &mut self.ledger
+    }
+
+    pub fn log_of(&self, path: &RepoPath) -> FileLog {
+        FileLog::new(self.ledger.file(path))
+    }
+
+    /// The records that bear on who owns a file's lines now.
+    pub fn live_log_of(&self, path: &RepoPath) -> FileLog {
+        self.log_of(path).since_clean()
+    }
+
+    pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
+        OnDisk::in_checkout(&self.checkout, path)
     }
 
     pub fn images(&self) -> &Images {
@@ -196,6 +211,32 @@ impl Work {
             .filter(|call| self.is_open(call))
     }
 
+    /// A call that begins now, and that so far writes nothing.
+    pub fn new_call(&self, session: SessionId, key: CallKey) -> CallRecord {
+        CallRecord {
+            session,
+            key,
+            began: Timestamp::now(),
+            opened: self.ledger.position(),
+            finished: None,
+            process: None,
+            background: false,
+            command: None,
+            declared: Vec::new(),
+            watch: Watch::Nothing,
+        }
+    }
+
+    /// The records that end a call's part so far, and have the rest of it watched in this way.
+    pub fn continue_call(&self, call: &CallRecord, watch: Watch) -> [Record; 2] {
+        let rest = CallRecord {
+            opened: self.ledger.position(),
+            watch,
+            ..call.clone()
+        };
+        [call.finish(), Record::Began(rest)]
+    }
+
     /// A shell call's text and folder.
     pub fn command_of(&self, call: &CallRecord) -> Option<(String, PathBuf)> {
         let CommandText { text, cwd } = self.images().get_value(call.command?).ok()?;
@@ -203,8 +244,7 @@ impl Work {
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {
-        self.sessions.take();
-        self.ledger.append(records)
+        self.ledger_mut().append(records)
     }
 
     /// Appends only if `still_due` holds under the lock, and says whether it did.
@@ -221,15 +261,18 @@ impl Work {
         self.ledger.append_held(held, records).map(|()| true)
     }
 
-    /// Appends what `decide` makes of the ledger, with no file's record coming in between. The lock
-    /// is held while deciding only if one did on the first try.
-    pub fn decide<T>(&mut self, decide: impl Fn(&Self) -> Result<(Vec<Record>, T)>) -> Result<T> {
-        let revision = self.ledger.revision();
+    /// Appends what `decide` makes of the ledger, with no record coming in between about a file that
+    /// it `rests_on`. The lock is held while deciding only if one did on the first try.
+    pub fn transact<T>(
+        &mut self,
+        rests_on: impl Fn(&RepoPath) -> bool,
+        decide: impl Fn(&Self) -> Result<(Vec<Record>, T)>,
+    ) -> Result<T> {
+        let position = self.ledger.position();
         let (mut records, mut answer) = decide(self)?;
         if !records.is_empty() {
-            let held = self.ledger.hold()?;
-            self.sessions.take();
-            if self.ledger.revision() != revision {
+            let held = self.ledger_mut().hold()?;
+            if self.ledger.paths_since(position).iter().any(rests_on) {
                 (records, answer) = decide(self)?;
             }
             self.ledger.append_held(held, &records)?;
@@ -237,7 +280,7 @@ impl Work {
         Ok(answer)
     }
 
-    fn scan_cache(&self) -> PathBuf {
+    pub fn scan_cache(&self) -> PathBuf {
         self.ledger.folder().join("scan")
     }
 

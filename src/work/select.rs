@@ -1,12 +1,15 @@
 //! Which lines are one owner's: what `commit`, `diff` and a view take, and `discard` undoes.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
+use super::record::{found, writers};
 use super::snapshot::Copies;
 use super::{FileStatus, FileWork, Work, stop};
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Head, Mode, Oid};
-use crate::ledger::{Event, FileRecord, Image, OnDisk, Record};
+use crate::ledger::{FileRecord, Image, OnDisk, Position, Reading, Record};
+use crate::limits;
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -46,7 +49,8 @@ pub struct Selected {
     pub changes: Vec<Change>,
     /// Those of the caller's files in which something stays: doubtful lines, or others'.
     pub left: Vec<FileStatus>,
-    at: Timestamp,
+    /// Where the ledger ended when the files were read.
+    position: Position,
 }
 
 impl Request {
@@ -95,7 +99,6 @@ pub(super) type Split = fn(&Weave, &Selection) -> Result<Choice, Stop>;
 impl Work {
     /// HEAD plus the owner's work, as of now. The error says where that cannot be split off.
     pub fn select(&mut self, request: &Request) -> Result<Selected> {
-        let at = Timestamp::now();
         let (mut changes, mut left) = (Vec::new(), Vec::new());
         for (file, choice) in self.split(request, Weave::select)? {
             if choice != Choice::Disk {
@@ -130,7 +133,7 @@ impl Work {
             head: self.head()?.clone(),
             changes,
             left,
-            at,
+            position: self.ledger.position(),
         })
     }
 
@@ -150,12 +153,13 @@ impl Work {
                             .hint("run the command again"),
                     );
                 }
-                self.checked_in(path, &Content { mode, bytes }, head)
+                self.contents()
+                    .checked_in(path, &Content { mode, bytes }, head)
                     .map(Some)
             }
             (_, content) => content
                 .as_ref()
-                .map(|content| self.checked_in(path, content, head))
+                .map(|content| self.contents().checked_in(path, content, head))
                 .transpose(),
         }
     }
@@ -165,10 +169,7 @@ impl Work {
         request: &Request,
         split: Split,
     ) -> Result<Vec<(FileWork, Choice)>> {
-        let files = self.files_at_rest(&request.owner, |work| {
-            work.follow_renames(|_, log| request.owner.session().is_none_or(|id| log.may_hold(id)));
-            work.candidates(request)
-        })?;
+        let files = self.files_at_rest(request)?;
         let (mut chosen, mut stops) = (Vec::new(), Vec::new());
         let neighbour = |other: &Owner| self.sessions().is_neighbour(&request.owner, other);
         for file in files {
@@ -187,6 +188,48 @@ impl Work {
             Ok(chosen)
         } else {
             Err(stop::explain(&stops, request, self.sessions()))
+        }
+    }
+
+    /// The request's files, all under one HEAD. They are read again if one was caught in the middle of
+    /// another session's write.
+    fn files_at_rest(&mut self, request: &Request) -> Result<Vec<FileWork>> {
+        let (start, caller) = (Instant::now(), request.owner.session());
+        loop {
+            self.refresh()?;
+            found::follow_renames(self, |_, log| caller.is_none_or(|id| log.may_hold(id)));
+            let paths = self.candidates(request)?.into_iter();
+            let files = paths
+                .map(|path| self.owners().file(&path))
+                .collect::<Result<Vec<_>>>()?;
+            let is_unexplained = |file: &&FileWork| {
+                let log = self.log_of(&file.path);
+                let written = log
+                    .last_where(|entry| entry.event.write().is_some())
+                    .or(log.last());
+                written.is_some_and(|last| last.state.image != file.found.image)
+            };
+            let unexplained =
+                Vec::from_iter(files.iter().filter(is_unexplained).map(|file| &file.path));
+            if unexplained.is_empty() || start.elapsed() > limits::WRITE_WAIT {
+                return Ok(files);
+            }
+            // A call is in the ledger before it writes.
+            let position = self.ledger.position();
+            self.refresh_ledger()?;
+            let waited = writers::wait(self, limits::WRITE_WAIT, |work, call| {
+                caller != Some(&call.session)
+                    && writers::names_any(work, call, unexplained.iter().copied())
+            })?;
+            if !waited
+                && !self
+                    .ledger
+                    .paths_since(position)
+                    .iter()
+                    .any(|path| unexplained.contains(&path))
+            {
+                return Ok(files);
+            }
         }
     }
 
@@ -211,7 +254,7 @@ impl Work {
                 current.writers.iter().all(|writer| writer.id != *id)
             };
             if request.on_doubt(&path) == OnDoubt::Take
-                || (log.may_hold(id) && !self.current(&path, &log)?.is_some_and(without))
+                || (log.may_hold(id) && !self.owners().current(&path, &log)?.is_some_and(without))
             {
                 paths.push(path);
             }
@@ -235,7 +278,7 @@ impl Work {
             if committed.get(&change.path) == Some(&change.content) {
                 records.push(Record::File(
                     change.path.clone(),
-                    FileRecord::Clean(selected.at),
+                    FileRecord::Clean(selected.position),
                 ));
             }
         }
@@ -244,25 +287,28 @@ impl Work {
 
     /// Notes whose commit this is. Call it before the branch moves, so that no kill comes between.
     pub fn record_commit(&mut self, owner: &Owner, commit: Oid, selected: &Selected) -> Result<()> {
-        let mut records = vec![Record::Commit(commit, owner.clone(), Timestamp::now())];
+        self.append(&[Record::Commit(commit, owner.clone(), Timestamp::now())])?;
         // The fold has to meet a file as it was committed before it meets the commit.
+        let mut readings = Vec::new();
         for Change { path, found, .. } in &selected.changes {
             if self
                 .log_of(path)
-                .last(None)
-                .is_some_and(|last| last.side.image != found.image)
+                .last()
+                .is_some_and(|last| last.state.image != found.image)
             {
                 self.images().save(found)?;
-                let side = crate::ledger::FileState {
-                    head: selected.head.commit,
-                    ..self.side_of(path, found)?
-                };
-                records.push(Record::File(
+                let state = self
+                    .contents()
+                    .state_under(selected.head.commit, path, found)?;
+                readings.push((
                     path.clone(),
-                    FileRecord::Event(selected.at, Event::Sighting(side)),
+                    Reading {
+                        position: selected.position,
+                        state,
+                    },
                 ));
             }
         }
-        self.append(&records)
+        found::note(self, readings)
     }
 }

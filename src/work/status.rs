@@ -1,5 +1,6 @@
 //! Every uncommitted change, with its owners.
 
+use super::record::found;
 use super::snapshot::{Copies, Seen};
 use super::{FileLog, FileWork, Work};
 use crate::error::Result;
@@ -70,7 +71,7 @@ impl Work {
     /// In order of path. Unless `count_all`, the lines of files that only the user changed are not counted.
     pub fn status(&mut self, count_all: bool) -> Result<Vec<FileStatus>> {
         let snapshot = self.snapshot(Copies::Skip)?;
-        self.follow_renames(|path, _| {
+        found::follow_renames(self, |path, _| {
             snapshot
                 .files
                 .get(path)
@@ -97,7 +98,7 @@ impl Work {
                     content: None,
                 },
             };
-            files.extend(FileStatus::of(&self.file_as(path, found)?));
+            files.extend(FileStatus::of(&self.owners().file_as(path, found)?));
         }
         let only_staged = snapshot
             .staged
@@ -112,7 +113,7 @@ impl Work {
     fn at_rest(&self, path: &RepoPath, log: &FileLog, seen: &Seen) -> Result<Option<FileStatus>> {
         let Some(Checkpoint {
             sole: Some((added, removed)),
-            side,
+            state,
             writers,
             ..
         }) = &log.checkpoint
@@ -122,9 +123,9 @@ impl Work {
         let now = FileState {
             image: seen.image,
             head: self.head()?.commit,
-            ..*side
+            ..*state
         };
-        if !log.events.is_empty() || self.differs(path, *side, now)? {
+        if !log.entries.is_empty() || self.contents().differs(path, *state, now)? {
             return Ok(None);
         }
         let shares = writers.iter().map(|writer| Share {

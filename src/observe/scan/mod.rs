@@ -5,285 +5,207 @@ mod staged;
 mod verdict;
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
-use super::{Observed, Ran, commits};
+use super::{Ran, commits};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{
-    CallRecord, Declared, Event, Evidence, FileRecord, FileState, Image, ImageId, Record, Watch,
-    WriteKind,
+    Baseline, CallRecord, Evidence, FileState, Image, Position, Reading, Record, Watch, WriteKind,
 };
 use crate::limits;
 use crate::path::RepoPath;
-use crate::shell::Naming;
 use crate::time::Timestamp;
+use crate::work::Work;
+use crate::work::record::{Credit, Observation, Part, found, record, writers};
 use crate::work::snapshot::{Copies, Snapshot};
-use crate::work::{Gap, Moment, Work, Written};
 use verdict::Judge;
 
-fn side(snapshot: &Snapshot, path: &RepoPath) -> Option<FileState> {
-    let modified = snapshot
-        .files
-        .get(path)
-        .map(|seen| seen.stamp.modified)
-        .unwrap_or_default();
-    Some(FileState {
-        image: snapshot.image(path)?,
-        head: snapshot.head.commit,
-        modified,
-    })
+/// A snapshot, with where the ledger ended when it was begun.
+pub struct Scan {
+    pub snapshot: Snapshot,
+    pub position: Position,
 }
 
-/// Saves everything uncommitted, and returns the saved snapshot.
-pub fn before(work: &mut Work) -> Result<ImageId> {
-    let at = Timestamp::now();
-    let snapshot = work.snapshot(Copies::Save)?;
-    let mut changed = Vec::new();
-    for path in work.ledger().paths() {
-        if let (Some(last), Some(side)) =
-            (work.live_log_of(&path).last(None), side(&snapshot, &path))
-        {
-            let both_clean = matches!(
-                (last.side.image, side.image),
-                (Image::Committed(_), Image::Committed(_))
-            );
-            if !both_clean && work.differs(&path, last.side, side)? {
-                changed.push((path, Moment { at, side }));
-            }
-        }
+impl Scan {
+    /// Saves everything uncommitted.
+    pub fn take(work: &Work) -> Result<Self> {
+        Ok(Self {
+            position: work.ledger().position(),
+            snapshot: work.snapshot(Copies::Save)?,
+        })
     }
-    // What went wrong for one file must not cost the command its copies.
-    let saved = work.images().put_value(&snapshot)?;
-    let _ = work.sight(&changed);
-    Ok(saved)
+
+    /// For after a command, which may have changed git's settings too.
+    fn retake(work: &mut Work) -> Result<Self> {
+        work.close_repo();
+        work.refresh()?;
+        Self::take(work)
+    }
+
+    pub fn load(work: &Work, Baseline { snapshot, position }: Baseline) -> Result<Self> {
+        Ok(Self {
+            snapshot: work.images().get_value(snapshot)?,
+            position,
+        })
+    }
+
+    pub fn store(&self, work: &Work) -> Result<Watch> {
+        let snapshot = work.images().put_value(&self.snapshot)?;
+        Ok(Watch::Scan(Baseline {
+            snapshot,
+            position: self.position,
+        }))
+    }
+
+    fn reading(&self, path: &RepoPath) -> Option<Reading> {
+        Some(Reading {
+            position: self.position,
+            state: self.snapshot.state(path)?,
+        })
+    }
 }
 
-/// Records what changed since the snapshot `saved`, and with that `closing`.
+/// Saves everything uncommitted, for [`after`] to compare with.
+pub fn before(work: &mut Work) -> Result<Watch> {
+    let scan = Scan::take(work)?;
+    let mut paths = BTreeSet::from_iter(work.ledger().paths());
+    paths.extend(
+        work.open_calls()
+            .flat_map(|call| &call.declared)
+            .map(|edit| edit.path.clone()),
+    );
+    let is_news = |path: &RepoPath, now: FileState| match work.live_log_of(path).last() {
+        Some(last)
+            if matches!(
+                (last.state.image, now.image),
+                (Image::Committed(_), Image::Committed(_))
+            ) =>
+        {
+            false
+        }
+        Some(last) => work.contents().differs(path, last.state, now).or_log() == Some(true),
+        None => work.open_calls().any(|call| call.edit_of(path).is_some()),
+    };
+    let changed = paths.into_iter().filter_map(|path| {
+        let reading = scan.reading(&path).filter(|it| is_news(&path, it.state))?;
+        Some((path, reading))
+    });
+    let changed = changed.collect();
+    // What goes wrong for one file must not cost the command its copies.
+    found::note(work, changed).or_log();
+    scan.store(work)
+}
+
+/// Records what changed since `baseline`, and ends the call. One that goes on, `then`, is compared
+/// with the tree as it is now. Returns the files that are surely its writes.
 pub fn after(
     work: &mut Work,
     ran: &Ran,
-    saved: ImageId,
-    closing: Option<Record>,
-) -> Result<Observed> {
-    let before: Snapshot = work.images().get_value(saved)?;
-    let (mut after, mut ended) = (rescan(work)?, ran.ended);
-    if await_edits(work, ran, (&before, &after))? {
-        (ended, after) = (Timestamp::now(), rescan(work)?);
-    }
-    let ran = Ran {
-        ended,
-        ..ran.clone()
+    baseline: Baseline,
+    then: Option<&CallRecord>,
+) -> Result<Vec<RepoPath>> {
+    let (before, mut after) = (Scan::load(work, baseline)?, Scan::retake(work)?);
+    let mut ran = ran.clone();
+    // onetree's own replacement of a file may still have to merge in what the command wrote to it.
+    let replaces = |call: &CallRecord| {
+        call.session != ran.record.session
+            && writers::replaced_by(call)
+                .any(|path| before.snapshot.image(path) != after.snapshot.image(path))
     };
-    compare(
-        work,
-        &ran,
-        (&before, &after),
-        Scope::Everything,
-        closing.as_slice(),
-    )
-}
-
-/// [`after`] for a command that goes on: the rest of it is compared with the tree as it is now.
-pub fn so_far(work: &mut Work, ran: &Ran, saved: ImageId) -> Result<Observed> {
-    let before: Snapshot = work.images().get_value(saved)?;
-    let now = rescan(work)?;
-    let closing = [
-        Record::Finished(ran.record.session.clone(), Some(ran.record.key), ran.ended),
-        Record::Began(CallRecord {
-            began: ran.ended,
-            watch: Watch::Scan(work.images().put_value(&now)?),
-            ..ran.record.clone()
-        }),
-    ];
-    compare(work, ran, (&before, &now), Scope::Everything, &closing)
+    work.refresh()?;
+    writers::wait(work, limits::EDIT_WAIT, |_, call| replaces(call))?;
+    let calls = &work.ledger().state().calls;
+    if calls
+        .iter()
+        .any(|call| call.finished > Some(after.position) && replaces(call))
+    {
+        (ran.ended, after) = (Timestamp::now(), Scan::retake(work)?);
+    }
+    let closing = match then {
+        Some(call) => work.continue_call(call, after.store(work)?).into(),
+        None => vec![ran.record.finish()],
+    };
+    compare(work, &ran, (&before, &after), Some(&closing))
 }
 
 /// For a traced command that ran git: records what became of HEAD and of staged content since
-/// `before`, which no write to a file shows. Returns the files from which work went.
-pub fn index_and_head(work: &mut Work, ran: &Ran, before: &Snapshot) -> Result<Vec<RepoPath>> {
-    let after = rescan(work)?;
-    let observed = compare(work, ran, (before, &after), Scope::IndexAndHead, &[])?;
-    Ok(observed.losses.into_iter().map(|loss| loss.path).collect())
+/// `before`, which no write to a file shows.
+pub fn index_and_head(work: &mut Work, ran: &Ran, before: &Scan) -> Result<()> {
+    let after = Scan::retake(work)?;
+    compare(work, ran, (before, &after), None).map(drop)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Scope {
-    Everything,
-    IndexAndHead,
-}
-
-fn rescan(work: &mut Work) -> Result<Snapshot> {
-    work.close_repo();
-    work.snapshot(Copies::Save)
-}
-
-/// Waits for the edits that have changed a file and not reported yet, and says whether there were
-/// any. Their records tell their part from ours, and onetree's own may still have to merge in what
-/// we wrote to the file that they replaced.
-fn await_edits(
-    work: &mut Work,
-    ran: &Ran,
-    (before, after): (&Snapshot, &Snapshot),
-) -> Result<bool> {
-    let (start, mut waited) = (Instant::now(), false);
-    loop {
-        work.refresh()?;
-        // onetree's own edits never wait for a permission, so they are about to land if they have not.
-        let is_due = |call: &CallRecord, edit: &Declared| {
-            let now = after
-                .image(&edit.path)
-                .filter(|now| edit.expected.is_some() && Some(*now) != before.image(&edit.path));
-            now.is_some_and(|now| {
-                call.process.is_some() || verdict::may_have_landed(work, edit, now).unwrap_or(false)
-            })
-        };
-        // One that has finished since we looked may have merged since, too.
-        let calls = work.ledger().state().calls.iter().filter(|call| {
-            let was_open = call
-                .finished
-                .map_or_else(|| work.is_open(call), |finished| finished > ran.ended);
-            was_open
-                && call.session != ran.record.session
-                && call.declared.iter().any(|edit| is_due(call, edit))
-        });
-        let open: Vec<bool> = calls.map(|call| call.finished.is_none()).collect();
-        waited |= !open.is_empty();
-        if !open.contains(&true) || start.elapsed() > limits::EDIT_WAIT {
-            return Ok(waited);
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
-
+/// With no `closing`, files' contents are another observer's business.
 fn compare(
     work: &mut Work,
     ran: &Ran,
-    (before, after): (&Snapshot, &Snapshot),
-    scope: Scope,
-    closing: &[Record],
-) -> Result<Observed> {
+    (before, after): (&Scan, &Scan),
+    closing: Option<&[Record]>,
+) -> Result<Vec<RepoPath>> {
     // A call that made any of these changes is in the ledger by now.
     work.refresh()?;
-    let judge = Judge::new(work, ran);
-    let made = commits::made_by(
-        work,
-        ran,
-        before.head.commit,
-        after.head.commit,
-        judge.rivals().map(|rival| rival.script.as_ref()),
-    )?;
-    work.append(&made)?;
+    let (judge, heads) = (
+        Judge::new(work, ran),
+        [before, after].map(|it| it.snapshot.head.commit),
+    );
+    let rivals = judge.rivals().map(|rival| rival.script.as_ref());
+    work.append(&commits::made_by(work, ran, heads[0], heads[1], rivals)?)?;
 
-    let paths: BTreeSet<&RepoPath> = before.files.keys().chain(after.files.keys()).collect();
-    let changes: Vec<(&RepoPath, Gap)> = paths
+    // Work can also have come and gone between the two scans.
+    let recorded = work.ledger().paths_since(before.position);
+    let differing = before
+        .snapshot
+        .files
+        .keys()
+        .chain(after.snapshot.files.keys());
+    let paths: BTreeSet<&RepoPath> = differing.chain(&recorded).collect();
+    let mut observations = Vec::new();
+    for path in paths
         .into_iter()
-        .filter_map(|path| {
-            let (before, after) = (side(before, path)?, side(after, path)?);
-            let gap = Gap {
-                before: Moment {
-                    at: ran.record.began,
-                    side: before,
-                },
-                after: Moment {
-                    at: ran.ended,
-                    side: after,
-                },
-            };
-            let declared = ran
-                .record
-                .declared
-                .iter()
-                .any(|declared| declared.path == *path);
-            (!declared && (before.image != after.image || before.head != after.head))
-                .then_some((path, gap))
-        })
-        .collect();
-    let (written, touched) = work.decide(|work| {
-        let (mut writes, mut records, mut touched) = (Vec::new(), Vec::new(), Vec::new());
-        let unfinished = work
-            .ledger()
-            .state()
-            .unfinished(&ran.record.session, ran.record.key)
-            .is_some();
-        for &(path, change) in changes
-            .iter()
-            .filter(|_| unfinished || scope == Scope::IndexAndHead)
-        {
-            let recorded = writes.len() + records.len();
-            if work.same(path, change.before.side.image, change.after.side.image)? {
-                records.extend(head_moved(work, path, change)?);
-            } else if scope == Scope::Everything {
-                writes.extend(credit(work, ran, &judge, path, change)?);
-            }
-            if writes.len() + records.len() > recorded {
-                touched.push(path.clone());
-            }
-        }
-        work.link_renames(&mut writes, |path| judge.renamed_from(work, path))?;
-        let sure = writes
-            .iter()
-            .filter(|written| written.write.evidence.is_sure());
-        let written: Vec<_> = sure.map(|written| written.path.clone()).collect();
-        records.extend(writes.into_iter().map(Record::from));
-        records.extend(closing.iter().filter(|_| unfinished).cloned());
-        Ok((records, (written, touched)))
-    })?;
-    // A file that was as in HEAD, and had no other event, had nothing to lose.
-    let at_risk =
-        |path: &RepoPath| before.files.contains_key(path) || work.log_of(path).events.len() > 1;
-    let touched: Vec<_> = touched.into_iter().filter(at_risk).collect();
-    let mut losses = work.settle(&touched)?;
-    losses.extend(staged::removals(work, ran, before, after)?);
-    Ok(Observed { written, losses })
-}
-
-fn credit(
-    work: &Work,
-    ran: &Ran,
-    judge: &Judge,
-    path: &RepoPath,
-    change: Gap,
-) -> Result<Vec<Written>> {
-    let log = work.log_of(path);
-    let Some((evidence, naming)) = judge.verdict(work, path, &log, change)? else {
-        return Ok(Vec::new());
-    };
-    let manner = if naming == Some(Naming::Edit) {
-        WriteKind::Edit
-    } else {
-        WriteKind::Replace
-    };
-    let gaps = work.gaps(path, &log, evidence, change.before, change.after)?;
-    let written = gaps.into_iter().map(|gap| {
-        let mut written = Written::new(path, gap, &ran.by, evidence, manner);
-        written.write.command.clone_from(&ran.label);
-        written
-    });
-    Ok(written.collect())
-}
-
-/// The file stayed as it was while HEAD took lines in, or let them out again.
-fn head_moved(work: &Work, path: &RepoPath, change: Gap) -> Result<Option<Record>> {
-    let (before, after) = (change.before.side, change.after.side);
-    if !work.differs(path, before, after)? {
-        return Ok(None);
-    }
-    let log = work.log_of(path);
-    if log
-        .last(None)
-        .is_some_and(|last| last.at > change.before.at)
+        .filter(|path| ran.record.edit_of(path).is_none())
     {
-        return Ok(None);
-    }
-    Ok(match work.uncommitted_by(path, before.head, after.head)? {
-        Some(owner) => {
-            Some(Written::new(path, change, &owner, Evidence::Scanned, WriteKind::Edit).into())
+        let (Some(mut first), Some(last)) = (before.reading(path), after.reading(path)) else {
+            continue;
+        };
+        let has_events = recorded.contains(path);
+        if !has_events
+            && (first.state.image, first.state.head) == (last.state.image, last.state.head)
+        {
+            continue;
         }
-        None => (!log.is_empty()).then(|| {
-            Record::File(
-                path.clone(),
-                FileRecord::Event(change.after.at, Event::Sighting(after)),
-            )
-        }),
-    })
+        let log = work.log_of(path);
+        first = log.newest(first, ran.record.opened);
+        let is_quiet = log.split_at(first.position).1.is_empty();
+        let (from, to) = (first.state, last.state);
+        let credit = if is_quiet && work.contents().same(path, from.image, to.image)? {
+            if !work.contents().differs(path, from, to)? {
+                continue;
+            }
+            // The file stayed as it was while HEAD took lines in, or let them out again.
+            let owner = work.commits().uncommitted_by(path, from.head, to.head)?;
+            owner.map(|owner| Credit {
+                part: Part::ContentAndHead,
+                ..Credit::new(&owner, Evidence::Scanned, WriteKind::Edit, None)
+            })
+        } else if closing.is_some() {
+            judge.verdict(work, path, &log, from, to)
+        } else {
+            continue;
+        };
+        if credit.is_some() || !log.is_empty() {
+            observations.push(Observation {
+                path: path.clone(),
+                before: first,
+                after: last,
+                credit,
+            });
+        }
+    }
+    let staged = staged::removals(work, ran, &before.snapshot, &after.snapshot).or_log();
+    work.append(&staged.unwrap_or_default())?;
+    record(
+        work,
+        &observations,
+        closing.map(|closing| (ran.record, closing)),
+    )
 }

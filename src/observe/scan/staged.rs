@@ -1,27 +1,28 @@
 //! Content that only git's index held, and that a command removed from there.
 
-use super::super::Ran;
+use super::super::{Ran, WIPING};
 use crate::error::Result;
-use crate::ledger::{Cause, FileRecord, FileState, Image, Record, Removal};
+use crate::ledger::{Cause, FileState, Image, Record, Removal};
 use crate::session::Owner;
+use crate::work::Work;
+use crate::work::record::losses;
 use crate::work::snapshot::Snapshot;
-use crate::work::{Loss, Work};
 
 pub fn removals(
-    work: &mut Work,
+    work: &Work,
     ran: &Ran,
     before: &Snapshot,
     after: &Snapshot,
-) -> Result<Vec<Loss>> {
-    let (mut records, mut losses) = (Vec::new(), Vec::new());
+) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
     for (path, &image) in &before.staged {
-        let Some(now) = super::side(after, path) else {
+        let Some(now) = after.state(path) else {
             continue;
         };
         let committed = Image::at_head(after.head.commit);
         if after.staged.get(path) == Some(&image)
-            || work.same(path, image, now.image)?
-            || work.same(path, image, committed)?
+            || work.contents().same(path, image, now.image)?
+            || work.contents().same(path, image, committed)?
         {
             continue;
         }
@@ -39,41 +40,32 @@ pub fn removals(
             _ => Owner::User,
         };
         let owners = vec![maker.map_or_else(only_writer, |(_, write)| write.by.clone())];
-        let cause = Cause {
-            by: Some(ran.by.clone()),
-            command: ran.label.clone(),
-        };
         // Staging a newer version over it is ordinary work.
-        let loss =
-            owners[0] != ran.by && !after.files.contains_key(path) && before.head == after.head;
-        if loss {
-            losses.push(Loss {
-                path: path.clone(),
-                owners: owners.clone(),
-                cause: cause.clone(),
-                sure: ran.was_quick()
-                    || ran.runs_git(&["reset", "checkout", "restore", "stash", "rm"]),
-            });
-        }
-        let (before, after) = (
-            FileState { image, ..now },
-            FileState {
+        let is_loss = !after.files.contains_key(path) && before.head == after.head;
+        let removal = Removal {
+            position: work.ledger().position(),
+            at: ran.ended,
+            losers: owners
+                .iter()
+                .filter(|owner| is_loss && **owner != ran.by)
+                .cloned()
+                .collect(),
+            owners,
+            causes: vec![Cause {
+                by: Some(ran.by.clone()),
+                command: ran.label.clone(),
+            }],
+            sure: ran.was_quick() || ran.runs_git(&WIPING),
+            kind: None,
+            before: FileState { image, ..now },
+            after: FileState {
                 image: committed,
                 ..now
             },
-        );
-        let removal = Removal {
-            at: ran.ended,
-            owners,
-            cause,
-            loss,
-            before,
-            after,
             weave: None,
             attempts: Default::default(),
         };
-        records.push(Record::File(path.clone(), FileRecord::Removal(removal)));
+        records.extend(losses::of_removal(path, removal));
     }
-    work.append(&records)?;
-    Ok(losses)
+    Ok(records)
 }

@@ -18,7 +18,6 @@
 mod system;
 mod untraced;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use bstr::BString;
@@ -30,15 +29,13 @@ pub use untraced::{Hindered, Untraced, explain};
 use crate::config::Level;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::ledger::CallKey;
+use crate::ledger::{CallKey, CallRecord};
 use crate::path::RepoPath;
 use crate::process::fork::Leaving;
 use crate::session::{Caller, SessionId};
 use crate::shell::Script;
 use crate::time::Timestamp;
-use crate::work::{Loss, Work};
-
-use super::{Observed, Ran};
+use crate::work::Work;
 
 /// Whether commands can be traced at this level here.
 pub fn is_available(level: Level) -> bool {
@@ -64,7 +61,8 @@ pub struct Job {
 /// What the supervisor has recorded by the time the command ends.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    checkouts: Vec<Touched>,
+    /// The roots of the checkouts in which one of its processes locked HEAD.
+    moved_head: Vec<BString>,
     pub hindered: Option<Hindered>,
     /// The first thing that could not be recorded.
     pub failure: Option<String>,
@@ -74,81 +72,24 @@ pub struct Outcome {
     _supervisor: Option<Leaving>,
 }
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize)]
-struct Touched {
-    root: BString,
-    /// Written, or taken out of the index.
-    paths: BTreeSet<RepoPath>,
-    /// One of the command's processes locked HEAD.
-    moved_head: bool,
-}
-
 impl Outcome {
-    fn touched(&self, work: &Work) -> Option<&Touched> {
-        let root = work.checkout().root.as_os_str().as_encoded_bytes();
-        self.checkouts.iter().find(|touched| touched.root == root)
-    }
-
     pub fn moved_head(&self, work: &Work) -> bool {
-        self.touched(work).is_some_and(|touched| touched.moved_head)
-    }
-
-    /// What the command did in one checkout.
-    pub fn observed(&self, work: &Work, ran: &Ran) -> Result<Observed> {
-        match self.touched(work) {
-            Some(touched) => recorded(work, ran, &touched.paths),
-            None => Ok(Observed::default()),
-        }
+        let root = work.checkout().root.as_os_str().as_encoded_bytes();
+        self.moved_head.iter().any(|moved| moved == root)
     }
 }
 
-/// What the ledger has of a call's doings in these files, whoever was first to notice a loss. One
-/// that the command itself made good again does not count.
-pub fn recorded(work: &Work, ran: &Ran, paths: &BTreeSet<RepoPath>) -> Result<Observed> {
-    let (by, began) = (&ran.by, ran.record.began);
-    let (mut observed, mut removals, mut unsure) = (Observed::default(), Vec::new(), Vec::new());
-    for path in paths {
-        let log = work.log_of(path);
-        for (at, write) in log
-            .writes()
-            .filter(|(at, write)| *at >= began && write.by == *by)
-        {
-            if write.evidence.is_sure() {
-                observed.written.push(path.clone());
-            } else {
-                unsure.push(at);
-            }
-        }
-        removals.extend(
-            log.removals
-                .into_iter()
-                .map(|removal| (path.clone(), removal)),
-        );
-    }
-    observed.written.dedup();
-    if work.ledger().state().compacted.at >= began {
-        removals = work.ledger().history()?.removals;
-    }
-    removals.retain(|(_, removal)| {
-        removal.loss && removal.at >= began && removal.cause.by.as_ref() == Some(by)
+/// The files that a traced call has surely written. Its supervisor has recorded them already.
+pub fn written(work: &Work, call: &CallRecord) -> Vec<RepoPath> {
+    let mut paths = Vec::from_iter(work.ledger().paths_since(call.opened));
+    paths.retain(|path| {
+        work.log_of(path).writes().any(|(entry, write)| {
+            entry.position > call.opened
+                && write.by.session() == Some(&call.session)
+                && write.evidence.is_sure()
+        })
     });
-    for (path, removal) in removals {
-        let mut owners = Vec::new();
-        for owner in removal.owners.iter().filter(|owner| *owner != by) {
-            if !work.is_back(&path, &removal, owner, &[])? {
-                owners.push(owner.clone());
-            }
-        }
-        if !owners.is_empty() {
-            observed.losses.push(Loss {
-                path,
-                owners,
-                sure: !unsure.contains(&removal.at),
-                cause: removal.cause,
-            });
-        }
-    }
-    Ok(observed)
+    paths
 }
 
 /// What an onetree tells the supervisor of a command that it may be running in. Whatever it says,

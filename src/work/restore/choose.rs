@@ -20,7 +20,7 @@ pub struct Restorer<'a> {
 impl Missing {
     /// Whether this owner's work went by another's doing, and in no targeted edit.
     fn is_loss_of(&self, owner: &Owner) -> bool {
-        self.removal.loss && owner != self.removal.cause.by.as_ref().unwrap_or(&Owner::User)
+        self.removal.losers.contains(owner)
     }
 
     fn only(&self, test: impl Fn(&Owner) -> bool) -> Option<Self> {
@@ -43,7 +43,12 @@ impl Restorer<'_> {
             owner == self.owner || parents.any(|id| Some(id) == self.owner.session())
         };
         let concerns_caller = |it: &Missing, owner: &Owner| {
-            is_caller(owner) || it.removal.cause.by.as_ref().is_some_and(is_caller)
+            is_caller(owner)
+                || it
+                    .removal
+                    .causes
+                    .iter()
+                    .any(|cause| cause.by.as_ref().is_some_and(is_caller))
         };
         let those = |test: &dyn Fn(&Missing, &Owner) -> bool| {
             Vec::from_iter(
@@ -74,7 +79,7 @@ impl Restorer<'_> {
         dropped.sort_by_key(|it| (it.is_in_conflict(), !it.removal.is_wholesale()));
         let mut seen = BTreeSet::new();
         dropped.retain(|it| {
-            let is_discard = it.removal.is_wholesale() && !it.removal.loss;
+            let is_discard = it.removal.is_wholesale() && it.removal.losers.is_empty();
             seen.insert(it.path.clone()) && (is_discard || !busy.contains(&it.path))
         });
         chosen.extend(dropped);

@@ -7,11 +7,14 @@ use std::path::PathBuf;
 
 pub use choose::Restorer;
 
-use super::{Replacement, Work};
+use super::Work;
+use super::record::replace::{NewFile, replace};
+use super::record::{abandoned, found, losses};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Content;
 use crate::ledger::{
-    Attempt, Event, FileRecord, FileState, History, Image, OnDisk, Record, Removal, WriteKind,
+    Attempt, FileRecord, FileState, History, Image, OnDisk, Record, Removal, WriteKind,
 };
 use crate::ownership::{Moments, Restored, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -51,39 +54,41 @@ impl Removal {
     /// A discard, or the whole file's work dropped, as against lines that an edit deleted.
     fn is_wholesale(&self) -> bool {
         let nothing_left = matches!(self.after.image, Image::Absent | Image::Committed(_));
-        self.cause.command.as_deref() == Some(super::discard::COMMAND)
-            || nothing_left && self.weave.is_some()
+        self.kind == Some(WriteKind::Discard) || nothing_left && self.weave.is_some()
     }
 }
 
 impl Work {
     /// The past, with whatever was removed unseen or not yet judged brought into it.
     pub fn history_of_removals(&mut self) -> Result<History> {
-        self.salvage(|_| true)?;
+        abandoned::record_wipes(self);
         let paths = self.ledger.paths();
-        self.look(&paths)?;
-        self.settle(&paths)?;
+        // One file's trouble must not keep the others from being restored.
+        for outcome in [
+            found::look_at(self, &paths),
+            losses::report_now(self, &paths),
+        ] {
+            outcome.unwrap_or_else(|problem| self.warn(problem));
+        }
         self.ledger.history()
     }
 
     /// Newest first. What mere edits deleted is included only for a file that is named itself.
     pub fn missing(&self, history: &History, paths: &[RepoPath]) -> Result<Vec<Missing>> {
         let mut states = BTreeMap::<_, Vec<_>>::new();
-        for (at, path, event) in &history.events {
-            match event {
-                Event::Write(write) => states
-                    .entry(path)
-                    .or_default()
-                    .extend([(*at, write.before), (*at, write.after)]),
-                Event::Sighting(side) => states.entry(path).or_default().push((*at, *side)),
-                Event::Claim { .. } => {}
-            }
+        for (position, _, path, event) in &history.events {
+            let both = event.states().into_iter().flat_map(<[_; 2]>::from);
+            states
+                .entry(path)
+                .or_default()
+                .extend(both.map(|state| (*position, state)));
         }
         let mut missing = Vec::new();
         for (path, removal) in history.removals.iter().rev() {
             let is_covered = paths.is_empty() || paths.iter().any(|it| it.covers(path));
-            let matters = removal.loss || removal.is_wholesale() || paths.contains(path);
-            if !is_covered || !matters || removal.cause.command.as_deref() == Some(COMMAND) {
+            let matters =
+                !removal.losers.is_empty() || removal.is_wholesale() || paths.contains(path);
+            if !is_covered || !matters || removal.kind == Some(WriteKind::Restore) {
                 continue;
             }
             let mut later = Vec::from_iter(
@@ -91,7 +96,7 @@ impl Work {
                     .get(path)
                     .into_iter()
                     .flatten()
-                    .filter(|it| it.0 > removal.at)
+                    .filter(|it| it.0 > removal.position)
                     .map(|it| it.1),
             );
             later.dedup_by_key(|side| side.image);
@@ -102,7 +107,7 @@ impl Work {
                 .iter()
                 .filter(|it| !removal.attempt_was(it, Attempt::Restored))
             {
-                if !self.is_back(path, removal, owner, &later)? {
+                if !self.is_back(path, removal, owner, &later) {
                     owners.push(owner.clone());
                 }
             }
@@ -125,31 +130,34 @@ impl Work {
         removal: &Removal,
         owner: &Owner,
         later: &[FileState],
-    ) -> Result<bool> {
+    ) -> bool {
         let Some(taking) = self.taking(path, removal) else {
-            return Ok(false);
+            return false;
         };
         let holds = |now: &Version| {
             let Restored { version, complete } =
                 taking.restore(std::slice::from_ref(owner), now, false);
             complete && version == *now
         };
-        let found = self.read(path)?;
+        let contents = self.contents();
+        let now = self.read(path).and_then(|found| {
+            contents.version(path, contents.state_of(path, &found)?, Some(&found))
+        });
         // The images of earlier states are not kept for long.
-        let mut later = later
+        let later = later
             .iter()
-            .filter_map(|&side| self.version(path, side, None).ok());
-        Ok(
-            holds(&self.version(path, self.side_of(path, &found)?, Some(&found))?)
-                || later.any(|it| holds(&it)),
-        )
+            .filter_map(|&state| contents.version(path, state, None).ok());
+        now.or_log().into_iter().chain(later).any(|it| holds(&it))
     }
 
     /// `None` if a copy or a commit that it names is gone.
     fn taking(&self, path: &RepoPath, removal: &Removal) -> Option<Taking> {
-        let version = |side| self.version(path, side, None).ok();
+        let version = |side| self.contents().version(path, side, None).or_log();
         let (before, after) = (version(removal.before)?, version(removal.after)?);
-        let head = self.committed_version(path, removal.before.head).ok()?;
+        let head = self
+            .contents()
+            .committed_version(path, removal.before.head)
+            .ok()?;
         let weave = match removal.weave {
             Some(id) => self.images().get_value(id).ok()?,
             None => {
@@ -176,7 +184,8 @@ impl Work {
             let round = Vec::from_iter(pending.extract_if(.., |it| seen.insert(it.path.clone())));
             let (mut writes, mut records) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
             for mut missing in round {
-                let (replacement, complete) = self.plan_restore(&missing)?;
+                let (replacement, complete) =
+                    self.plan_restore(&missing).or_log().unwrap_or_default();
                 if let Some(replacement) = replacement {
                     let files = restoration
                         .restored
@@ -204,7 +213,7 @@ impl Work {
                 }
             }
             for (owner, replacements) in writes {
-                self.replace(&owner, WriteKind::Edit, COMMAND, replacements)?;
+                replace(self, &owner, WriteKind::Restore, COMMAND, replacements)?;
             }
             self.append(&records)?;
         }
@@ -224,7 +233,7 @@ impl Work {
             removal,
             owners,
         }: &Missing,
-    ) -> Result<(Option<Replacement>, bool)> {
+    ) -> Result<(Option<NewFile>, bool)> {
         let found = self.read(path)?;
         let has_no_copy = |image| matches!(image, Image::Large { .. } | Image::Gitlink(_));
         let Some(taking) = self.taking(path, removal).filter(|_| {
@@ -234,18 +243,26 @@ impl Work {
         }) else {
             return Ok((None, false));
         };
-        let now = self.version(path, self.side_of(path, &found)?, Some(&found))?;
-        let is_committed = now == self.committed_version(path, self.head()?.commit)?;
+        let now =
+            self.contents()
+                .version(path, self.contents().state_of(path, &found)?, Some(&found))?;
+        let is_committed = now
+            == self
+                .contents()
+                .committed_version(path, self.head()?.commit)?;
         let Restored { version, complete } = taking.restore(owners, &now, is_committed);
         let content = match version {
             _ if version == now => return Ok((None, complete)),
             Version::Text { mode, bytes } if !matches!(&taking.before, Version::Text { mode: m, bytes: b } if (*m, b) == (mode, &bytes)) => {
-                Some(self.checked_out_like(path, Content { mode, bytes }, &found)?)
+                Some(
+                    self.contents()
+                        .checked_out_like(path, Content { mode, bytes }, &found)?,
+                )
             }
-            _ => self.on_disk_form(path, removal.before.image)?,
+            _ => self.contents().on_disk_form(path, removal.before.image)?,
         };
         Ok((
-            Some(Replacement {
+            Some(NewFile {
                 path: path.clone(),
                 found,
                 content,

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::git::{Head, Repo};
-use crate::ledger::{Image, ImageId, Images, Stamp};
+use crate::ledger::{FileState, Image, ImageId, Images, Stamp};
 use crate::path::RepoPath;
 use cache::Cache;
 use judge::Judge;
@@ -76,6 +76,16 @@ impl Snapshot {
         let snapshot = judge.finish(head);
         cache.store(cache_file);
         Ok(snapshot)
+    }
+
+    /// [`Self::image`], with the HEAD and the time that go with it.
+    pub fn state(&self, path: &RepoPath) -> Option<FileState> {
+        let seen = self.files.get(path);
+        Some(FileState {
+            image: self.image(path)?,
+            head: self.head.commit,
+            modified: seen.map(|seen| seen.stamp.modified).unwrap_or_default(),
+        })
     }
 
     /// What `path` held, or `None` if the scan could not tell. So a file that has only become

@@ -11,10 +11,10 @@ use bstr::{BString, ByteSlice};
 
 use super::places::Places;
 use crate::error::Result;
-use crate::ledger::{CallRecord, Image, Record, Stamp, Watch};
+use crate::ledger::{Image, Stamp, Watch};
+use crate::observe::scan::Scan;
 use crate::observe::trace::{Job, Untraced};
-use crate::time::Timestamp;
-use crate::work::snapshot::{Copies, Seen};
+use crate::work::snapshot::Seen;
 
 /// The first before-image of each path, in memory that outlives a supervisor that is killed.
 pub struct Journal(File);
@@ -71,14 +71,20 @@ pub fn to_scan(
         work.refresh()?;
         let call = work.ledger().state().unfinished(&job.caller.id, job.key);
         let Some(call) = call.cloned() else { continue };
-        let mut snapshot = match call.watch {
-            Watch::Scan(saved) => work.images().get_value(saved)?,
-            _ => work.snapshot(Copies::Save)?,
+        let mut scan = match call.watch {
+            Watch::Scan(baseline) => Scan::load(work, baseline)?,
+            _ => Scan::take(work)?,
         };
+        let snapshot = &mut scan.snapshot;
         for &(ref path, image) in earlier {
             let holder = crate::git::Checkout::holding(path.to_path()?);
             if let Some((_, path)) = holder.filter(|(holder, _)| holder == checkout) {
                 let committed = work.repo()?.entry(snapshot.head.commit, &path)?.is_some();
+                let last = work
+                    .log_of(&path)
+                    .last()
+                    .filter(|it| it.position > call.opened);
+                let image = last.map_or(image, |last| last.state.image);
                 snapshot.files.insert(
                     path,
                     Seen {
@@ -90,9 +96,7 @@ pub fn to_scan(
                 );
             }
         }
-        let watch = Watch::Scan(work.images().put_value(&snapshot)?);
-        let traced_part = Record::Finished(call.session.clone(), Some(call.key), Timestamp::now());
-        work.append(&[traced_part, Record::Began(CallRecord { watch, ..call })])?;
+        work.append(&work.continue_call(&call, scan.store(work)?))?;
     }
     Ok(())
 }

@@ -7,13 +7,12 @@ use std::time::Instant;
 use gix::objs::Kind;
 
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, FileRecord, FileState, Image, OnDisk, Record, WriteKind};
-use crate::observe::declared::may_have_taken_work;
+use crate::ledger::{CallKey, Evidence, FileState, Image, OnDisk, Position, Reading, WriteKind};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::shell::{Effects, Naming};
-use crate::time::Timestamp;
-use crate::work::{Moment, Work, Written};
+use crate::work::Work;
+use crate::work::record::{Credit, Observation, Origin, Part, record};
 
 /// A path just before a call changes it.
 #[derive(Clone, Copy)]
@@ -21,7 +20,7 @@ pub struct Before {
     /// As it was read, to compare with later reads.
     pub found: Image,
     /// As it is recorded. Its image is in the store or in git.
-    pub moment: Moment,
+    pub reading: Reading,
     /// What is about to be written may be anybody's, since it comes out of their stash.
     pub from_stash: bool,
 }
@@ -30,7 +29,9 @@ pub struct Finished {
     pub before: Before,
     /// Its bytes are saved only if the write is recorded.
     pub after: OnDisk,
-    pub at: Timestamp,
+    /// Where the ledger ended when `after` was read, and when that was.
+    pub position: Position,
+    pub at: Instant,
     /// When the first of the steps that it joins was finished.
     pub held_since: Instant,
     pub sure: bool,
@@ -41,7 +42,7 @@ pub struct Finished {
 
 /// One checkout's.
 #[derive(Default)]
-pub struct Held {
+pub struct WriteBuffer {
     writes: BTreeMap<RepoPath, Vec<Finished>>,
     /// Made by the command from nothing. Their lines are copies, and must not displace the owners
     /// of the file that they are renamed over.
@@ -51,7 +52,7 @@ pub struct Held {
 /// Whose the writes are.
 pub struct Author {
     pub by: Owner,
-    pub began: Timestamp,
+    pub call: CallKey,
     pub label: String,
     pub effects: Effects,
     /// HEAD may have moved along with the files.
@@ -61,9 +62,9 @@ pub struct Author {
 }
 
 /// `found` as it is recorded: what HEAD has is named by the commit, and needs no copy.
-pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<FileState> {
-    let (side, repo) = (work.side_of(path, found)?, work.repo()?);
-    let committed = match (&found.content, repo.entry(side.head, path)?) {
+pub fn state_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<FileState> {
+    let (state, repo) = (work.contents().state_of(path, found)?, work.repo()?);
+    let committed = match (&found.content, repo.entry(state.head, path)?) {
         (Some(content), Some((mode, blob))) => {
             content.mode == mode && repo.hash(Kind::Blob, &content.bytes)? == blob
         }
@@ -71,53 +72,61 @@ pub fn side_in_git(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<FileS
     };
     Ok(if committed {
         FileState {
-            image: Image::at_head(side.head),
-            ..side
+            image: Image::at_head(state.head),
+            ..state
         }
     } else {
-        side
+        state
     })
 }
 
-fn is_clean(work: &Work, path: &RepoPath, side: FileState) -> Result<bool> {
-    Ok(match side.image {
+fn is_clean(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
+    Ok(match state.image {
         Image::Committed(_) => true,
-        Image::Absent => work.repo()?.entry(side.head, path)?.is_none(),
+        Image::Absent => work.repo()?.entry(state.head, path)?.is_none(),
         _ => false,
     })
 }
 
 /// For a file that git takes from one commit to another, and that the ledger last knew with
 /// uncommitted work: that work was committed first, and has not gone with this write.
-fn found_clean(
+fn committed_first(
     work: &Work,
     path: &RepoPath,
-    found: Moment,
+    after: Reading,
     author: &Author,
-) -> Result<Vec<Record>> {
+) -> Option<Observation<'static>> {
     let log = work.live_log_of(path);
-    let Some(last) = log.last(None).filter(|last| last.at < found.at) else {
-        return Ok(Vec::new());
-    };
-    if is_clean(work, path, last.side).unwrap_or(false) {
-        return Ok(Vec::new());
-    }
-    let mut records = vec![FileRecord::Event(found.at, Event::Sighting(found.side))];
+    let before = log.last().filter(|last| {
+        last.position <= after.position && !is_clean(work, path, last.state).unwrap_or(false)
+    })?;
     // A command that commits its write and leaves the branch need not be told of that.
-    if log.writes().next().is_some()
-        && log
-            .writes()
-            .all(|(at, write)| at >= author.began && write.by == author.by)
-    {
-        records.push(FileRecord::Settled(found.at));
-    }
-    Ok(records
-        .into_iter()
-        .map(|record| Record::File(path.clone(), record))
-        .collect())
+    let call = work
+        .ledger()
+        .state()
+        .unfinished(author.by.session()?, author.call);
+    let is_own = log.writes().next().is_some()
+        && log.writes().all(|(entry, write)| {
+            write.by == author.by && call.is_some_and(|call| entry.position > call.opened)
+        });
+    let credit = is_own.then(|| Credit {
+        part: Part::ContentAndHead,
+        ..Credit::new(
+            &author.by,
+            Evidence::Traced,
+            WriteKind::Edit,
+            Some(&author.label),
+        )
+    });
+    Some(Observation {
+        path: path.clone(),
+        before,
+        after,
+        credit,
+    })
 }
 
-impl Held {
+impl WriteBuffer {
     /// Whether `found` is what a held write left. It is then saved with that write, if need be.
     pub fn continue_from(&mut self, path: &RepoPath, found: Image) -> bool {
         let last = self
@@ -166,14 +175,14 @@ impl Held {
         self.writes.is_empty()
     }
 
-    /// Records the writes and what they took away, and returns their paths. It keeps back the files
+    /// Records the writes. It keeps back the files
     /// for which `may_go_on` holds, and with them the other ends of their renames.
     pub fn record(
         &mut self,
         work: &mut Work,
         author: &Author,
         may_go_on: impl Fn(&RepoPath, &Finished) -> bool,
-    ) -> Result<Vec<RepoPath>> {
+    ) -> Result<()> {
         let going_on = |path: &RepoPath, writes: &mut Vec<Finished>| {
             writes.last().is_some_and(|last| may_go_on(path, last))
         };
@@ -201,89 +210,82 @@ impl Held {
         recorded
     }
 
-    fn try_record(&mut self, work: &mut Work, author: &Author) -> Result<Vec<RepoPath>> {
-        let mut changes: BTreeMap<&RepoPath, Vec<(&Finished, Moment)>> = BTreeMap::new();
-        let mut clean = BTreeMap::new();
-        for (path, write) in self
-            .writes
-            .iter()
-            .flat_map(|(path, writes)| writes.iter().map(move |write| (path, write)))
-        {
-            // Under the HEAD of now, as git moves it only after writing the files.
-            let side = if author.ran_git {
-                side_in_git(work, path, &write.after)?
-            } else {
-                work.side_of(path, &write.after)?
-            };
-            let nothing_uncommitted = author.ran_git
-                && is_clean(work, path, write.before.moment.side)?
-                && is_clean(work, path, side)?;
-            let changed = write.before.found != write.after.image && !nothing_uncommitted;
-            if nothing_uncommitted {
-                clean.entry(path).or_insert(write.before.moment);
+    /// A file's writes are recorded one after the other, each with the other files' of its turn.
+    fn try_record(&mut self, work: &mut Work, author: &Author) -> Result<()> {
+        let (mut turns, mut made): (Vec<Vec<Observation>>, _) = (Vec::new(), Vec::new());
+        for (path, writes) in &self.writes {
+            let mut observations = Vec::new();
+            for write in writes {
+                observations.extend(self.observe(work, author, path, write)?);
             }
-            if write.continued || changed && side.image == write.after.image {
-                work.images().save(&write.after)?;
+            if !observations.is_empty()
+                && writes[0].before.found == Image::Absent
+                && self.source(path).is_none()
+            {
+                made.push(path.clone());
             }
-            if changed {
-                changes
-                    .entry(path)
-                    .or_default()
-                    .push((write, Moment { at: write.at, side }));
-            }
+            // The last writes of all files share a turn, in which renames are paired.
+            turns.resize_with(turns.len().max(observations.len()), Vec::new);
+            turns
+                .iter_mut()
+                .zip(observations.into_iter().rev())
+                .for_each(|(turn, it)| turn.push(it));
         }
-        let (paths, at_risk) = work.decide(|work| {
-            let (mut all, mut at_risk) = (Vec::new(), Vec::new());
-            for &path in changes.keys() {
-                let log = work.log_of(path);
-                let named = author.effects.names(&work.checkout().absolute(path));
-                let manner = if named == Some(Naming::Edit) {
-                    WriteKind::Edit
-                } else {
-                    WriteKind::Replace
-                };
-                for &(write, end) in &changes[path] {
-                    let evidence = if write.sure && author.sure {
-                        Evidence::Traced
-                    } else {
-                        Evidence::Unsure
-                    };
-                    let end = Moment {
-                        at: log.past_yielding(end.at, evidence),
-                        ..end
-                    };
-                    for gap in work.gaps(path, &log, evidence, write.before.moment, end)? {
-                        let had_nothing = log.is_empty()
-                            && matches!(gap.before.side.image, Image::Absent | Image::Committed(_));
-                        if !had_nothing && may_have_taken_work(work, &log, &author.by, gap, manner)
-                        {
-                            at_risk.push(path.clone());
-                        }
-                        let mut written = Written::new(path, gap, &author.by, evidence, manner);
-                        written.write.command = Some(author.label.clone());
-                        all.push(written);
-                    }
-                }
-            }
-            at_risk.dedup();
-            let (scratch, mut rest): (Vec<_>, Vec<_>) = all
-                .into_iter()
-                .partition(|written| self.scratch.contains(&written.path));
-            work.link_renames(&mut rest, |path| self.source(path).cloned())?;
-            let paths: Vec<RepoPath> = changes.keys().copied().cloned().collect();
-            let mut records = Vec::new();
-            for (path, &found) in &clean {
-                records.extend(found_clean(work, path, found, author)?);
-            }
-            records.extend(scratch.into_iter().chain(rest).map(Record::from));
-            Ok((records, (paths, at_risk)))
-        })?;
-        let is_new = |path: &&RepoPath| {
-            changes[*path][0].0.before.found == Image::Absent && self.source(path).is_none()
+        self.scratch.extend(made);
+        turns
+            .iter()
+            .rev()
+            .try_for_each(|turn| record(work, turn, None).map(drop))
+    }
+
+    fn observe(
+        &self,
+        work: &Work,
+        author: &Author,
+        path: &RepoPath,
+        write: &Finished,
+    ) -> Result<Option<Observation<'static>>> {
+        // Under the HEAD of now, as git moves it only after writing the files.
+        let state = match author.ran_git {
+            true => state_in_git(work, path, &write.after)?,
+            false => work.contents().state_of(path, &write.after)?,
         };
-        let new: Vec<RepoPath> = paths.iter().filter(is_new).cloned().collect();
-        self.scratch.extend(new);
-        work.settle(&at_risk)?;
-        Ok(paths)
+        let before = write.before.reading;
+        let stays_clean =
+            author.ran_git && is_clean(work, path, before.state)? && is_clean(work, path, state)?;
+        let changed = write.before.found != write.after.image && !stays_clean;
+        if write.continued || changed && state.image == write.after.image {
+            work.images().save(&write.after)?;
+        }
+        if !changed {
+            return Ok(stays_clean
+                .then(|| committed_first(work, path, before, author))
+                .flatten());
+        }
+        let kind = match author.effects.names(&work.checkout().absolute(path)) {
+            Some(Naming::Edit) => WriteKind::Edit,
+            _ => WriteKind::Replace,
+        };
+        let origin = match self.source(path) {
+            _ if self.scratch.contains(path) => Origin::Scratch,
+            source => source.cloned().map_or(Origin::Unknown, Origin::MovedFrom),
+        };
+        let evidence = if write.sure && author.sure {
+            Evidence::Traced
+        } else {
+            Evidence::Unsure
+        };
+        Ok(Some(Observation {
+            path: path.clone(),
+            before,
+            after: Reading {
+                position: write.position,
+                state,
+            },
+            credit: Some(Credit {
+                origin,
+                ..Credit::new(&author.by, evidence, kind, Some(&author.label))
+            }),
+        }))
     }
 }

@@ -75,7 +75,7 @@ impl Entry {
             moves: false,
             has_news: false,
             foreign: false,
-            at_risk: before.moment.side.image.saved().is_some(),
+            at_risk: before.reading.state.image.saved().is_some(),
         }
     }
 

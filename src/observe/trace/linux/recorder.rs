@@ -7,20 +7,21 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::handover::{self, Journal};
-use super::held::{Author, Before, Finished, Held, side_in_git};
+use super::held::{Author, Before, Finished, WriteBuffer, state_in_git};
 use super::places::Places;
 use super::stash::Stash;
 use super::task::Task;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::ledger::{CallRecord, CommandText, Evidence, OnDisk, Watch, WriteKind};
-use crate::observe::trace::{Job, Outcome, Touched, Untraced};
-use crate::observe::{Ran, scan};
+use crate::ledger::{CallRecord, Evidence, OnDisk, Reading, WriteKind};
+use crate::observe::Ran;
+use crate::observe::scan::{self, Scan};
+use crate::observe::trace::{Job, Outcome, Untraced};
 use crate::path::RepoPath;
 use crate::shell::label;
 use crate::time::Timestamp;
-use crate::work::snapshot::{Copies, Snapshot};
-use crate::work::{Gap, Moment, Work, Written};
+use crate::work::Work;
+use crate::work::record::{Credit, Observation, compact, found, record};
 
 /// How long a finished write waits for the next step on its file.
 const HOLD: Duration = Duration::from_millis(50);
@@ -46,11 +47,12 @@ pub struct Change<'a> {
 
 /// What the command has done in one checkout.
 #[derive(Default)]
-struct Doings {
-    held: Held,
-    touched: Touched,
+struct Activity {
+    held: WriteBuffer,
+    /// One of its processes locked HEAD.
+    moved_head: bool,
     /// From before it first locked the index or HEAD. What those hold is in no file's write.
-    before_git: Option<(Timestamp, Snapshot)>,
+    before_git: Option<(Timestamp, Scan)>,
 }
 
 pub struct Recorder<'a> {
@@ -58,7 +60,7 @@ pub struct Recorder<'a> {
     journal: &'a Journal,
     journalled: HashSet<PathBuf>,
     places: Places<'a>,
-    doings: BTreeMap<usize, Doings>,
+    activity: BTreeMap<usize, Activity>,
 
     holding: Option<Instant>,
     held_bytes: usize,
@@ -85,7 +87,7 @@ impl<'a> Recorder<'a> {
             journal,
             journalled: HashSet::new(),
             places,
-            doings: BTreeMap::new(),
+            activity: BTreeMap::new(),
 
             holding: None,
             held_bytes: 0,
@@ -124,31 +126,31 @@ impl<'a> Recorder<'a> {
                 return Ok(None);
             };
             let work = &mut it.places.works[place];
-            work.refresh_head();
-            let (at, found) = (Timestamp::now(), OnDisk::read(path)?);
+            work.refresh()?;
+            let (position, found) = (work.ledger().position(), OnDisk::read(path)?);
             let cheap_to_copy = it.journalled.len() < FEW_FILES
                 && found.stamp.size < SMALL_FILE
                 && it.git.is_none();
-            let side = if cheap_to_copy {
-                work.side_of(&inside, &found)?
+            let state = if cheap_to_copy {
+                work.contents().state_of(&inside, &found)?
             } else {
-                side_in_git(work, &inside, &found)?
+                state_in_git(work, &inside, &found)?
             };
             let continued = it
-                .doings
+                .activity
                 .entry(place)
                 .or_default()
                 .held
                 .continue_from(&inside, found.image);
-            if side.image.saved().is_some() && !continued {
+            if state.image.saved().is_some() && !continued {
                 work.images().save(&found)?;
             }
             if it.journalled.insert(path.to_owned()) {
-                it.journal.add(path, side.image)?;
+                it.journal.add(path, state.image)?;
             }
             Ok(Some(Before {
                 found: found.image,
-                moment: Moment { at, side },
+                reading: Reading { position, state },
                 from_stash: it.stash.is_giving_out_anybodys(),
             }))
         })?
@@ -182,13 +184,18 @@ impl<'a> Recorder<'a> {
             let write = Finished {
                 before,
                 after,
-                at: Timestamp::now(),
+                position: work.ledger().position(),
+                at: Instant::now(),
                 held_since: Instant::now(),
                 sure,
                 moved_from,
                 continued: false,
             };
-            it.doings.entry(place).or_default().held.add(inside, write);
+            it.activity
+                .entry(place)
+                .or_default()
+                .held
+                .add(inside, write);
             it.holding.get_or_insert_with(Instant::now);
             if path.ends_with(".gitignore") {
                 it.places.forget();
@@ -204,25 +211,21 @@ impl<'a> Recorder<'a> {
             let Some((place, inside)) = it.places.locate(path, false)? else {
                 return Ok(());
             };
-            let (work, found) = (&mut it.places.works[place], OnDisk::read(path)?);
-            if found.image == before.found {
-                return Ok(());
-            }
-            work.images().save(&found)?;
-            let after = Moment {
-                at: Timestamp::now(),
-                side: work.side_of(&inside, &found)?,
-            };
-            let (gap, by) = (
-                Gap {
-                    before: before.moment,
-                    after,
-                },
-                it.job.caller.owner(),
+            let work = &mut it.places.works[place];
+            work.refresh()?;
+            let credit = Credit::new(
+                &it.job.caller.owner(),
+                Evidence::Unsure,
+                WriteKind::Replace,
+                Some(&label(&it.job.text)),
             );
-            let mut written = Written::new(&inside, gap, &by, Evidence::Unsure, WriteKind::Replace);
-            written.write.command = Some(label(&it.job.text));
-            work.append(&[written.into()])
+            let observation = Observation {
+                before: before.reading,
+                after: found::save(work, &inside)?,
+                path: inside,
+                credit: Some(credit),
+            };
+            record(work, &[observation], None).map(drop)
         });
     }
 
@@ -256,14 +259,13 @@ impl<'a> Recorder<'a> {
             let Some(place) = it.places.open(checkout)? else {
                 return Ok(());
             };
-            let doings = it.doings.entry(place).or_default();
+            let activity = it.activity.entry(place).or_default();
             it.git = Some(task);
-            doings.touched.moved_head |= head;
-            if doings.before_git.is_none() {
-                doings.before_git = Some((
-                    Timestamp::now(),
-                    it.places.works[place].snapshot(Copies::Save)?,
-                ));
+            activity.moved_head |= head;
+            if activity.before_git.is_none() {
+                let work = &mut it.places.works[place];
+                work.refresh()?;
+                activity.before_git = Some((Timestamp::now(), Scan::take(work)?));
             }
             Ok(())
         });
@@ -297,7 +299,7 @@ impl<'a> Recorder<'a> {
         for place in 0..self.places.works.len() {
             self.attempt(|it| {
                 let (job, work) = (it.job, &mut it.places.works[place]);
-                let Some(doings) = it.doings.get_mut(&place) else {
+                let Some(activity) = it.activity.get_mut(&place) else {
                     return Ok(());
                 };
                 work.refresh()?;
@@ -309,27 +311,27 @@ impl<'a> Recorder<'a> {
 
                 let author = Author {
                     by: job.caller.owner(),
-                    began: job.began,
+                    call: job.key,
                     label: label(&job.text),
                     effects: job.script.effects(),
                     sure,
-                    ran_git: doings.before_git.is_some(),
+                    ran_git: activity.before_git.is_some(),
                 };
-                let (checkout, now) = (work.checkout().clone(), work.now());
+                let checkout = work.checkout().clone();
                 let may_go_on = |path: &RepoPath, last: &Finished| {
                     pending.is_some_and(|pending| {
                         last.held_since.elapsed() < LONGEST_HOLD
-                            && (now.since(last.at) < HOLD
+                            && (last.at.elapsed() < HOLD
                                 || pending.contains(&checkout.absolute(path)))
                     })
                 };
-                let recorded = doings.held.record(work, &author, may_go_on);
-                if !doings.held.is_empty() {
+                let recorded = activity.held.record(work, &author, may_go_on);
+                if !activity.held.is_empty() {
                     it.holding = Some(Instant::now());
                 }
-                doings.touched.paths.extend(recorded?);
+                recorded?;
                 if it.ended.is_some() {
-                    work.compact_if_due()
+                    compact::if_due(work)
                 } else {
                     Ok(())
                 }
@@ -354,41 +356,29 @@ impl<'a> Recorder<'a> {
         for place in 0..self.places.works.len() {
             self.attempt(|it| {
                 let (job, work) = (it.job, &mut it.places.works[place]);
-                let Some(doings) = it.doings.get_mut(&place) else {
+                let Some(activity) = it.activity.get_mut(&place) else {
                     return Ok(());
                 };
-                let Some((since, before)) = doings.before_git.take() else {
+                let Some((since, before)) = activity.before_git.take() else {
                     return Ok(());
                 };
-                let cwd = job.cwd.as_os_str().as_bytes().into();
+                let call = work
+                    .ledger()
+                    .state()
+                    .unfinished(&job.caller.id, job.key)
+                    .cloned();
                 let record = CallRecord {
-                    session: job.caller.id.clone(),
-                    key: job.key,
                     began: since,
-                    ready: since,
-                    finished: None,
-                    process: None,
-                    background: false,
-                    command: Some(work.images().put_value(&CommandText {
-                        text: job.text.clone(),
-                        cwd,
-                    })?),
-                    declared: Vec::new(),
-                    watch: Watch::Trace,
+                    opened: before.position,
+                    ..call.unwrap_or_else(|| work.new_call(job.caller.id.clone(), job.key))
                 };
                 let ran = Ran {
-                    record: &record,
-                    by: job.caller.owner(),
-                    ended: Timestamp::now(),
-                    script: Some(&job.script),
+                    script: Some(job.script.clone()),
                     label: Some(label(&job.text)),
-                    moved_head: Some(doings.touched.moved_head),
+                    moved_head: Some(activity.moved_head),
+                    ..Ran::new(work, &record, Timestamp::now())
                 };
-                doings
-                    .touched
-                    .paths
-                    .extend(scan::index_and_head(work, &ran, &before)?);
-                Ok(())
+                scan::index_and_head(work, &ran, &before)
             });
         }
     }
@@ -403,13 +393,15 @@ impl<'a> Recorder<'a> {
     pub fn outcome(&mut self) -> Outcome {
         self.catch_up();
         self.ended = Some(Timestamp::now());
+        let moved = self
+            .activity
+            .iter()
+            .filter(|(_, activity)| activity.moved_head);
         let root = |work: &Work| work.checkout().root.as_os_str().as_bytes().into();
-        let touched = |(place, doings): (&usize, &Doings)| Touched {
-            root: root(&self.places.works[*place]),
-            ..doings.touched.clone()
-        };
         Outcome {
-            checkouts: self.doings.iter().map(touched).collect(),
+            moved_head: moved
+                .map(|(place, _)| root(&self.places.works[*place]))
+                .collect(),
             failure: self.failure.take(),
             ..Outcome::default()
         }

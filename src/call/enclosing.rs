@@ -3,15 +3,15 @@
 
 use super::{Action, Answer, Call, news, tell};
 use crate::error::Result;
-use crate::ledger::{CallRecord, Watch};
+use crate::ledger::Watch;
 use crate::observe::{Ran, scan};
 use crate::session::Caller;
-use crate::shell::{self, Script};
+use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
 
-/// Records what the command that this process is part of has written, and says what the `after`
-/// would have said of that. `is_it` tells that command's text.
+/// Records what the command that this process is part of has written, and gives the notice
+/// for those files. `is_it` tells that command's text.
 pub fn catch_up(
     work: &mut Work,
     caller: &Caller,
@@ -28,27 +28,14 @@ pub fn catch_up(
             is_it(&script).then(|| (call.clone(), text, cwd, script))
         })
         .last();
-    let Some((
-        record @ CallRecord {
-            watch: Watch::Scan(snapshot),
-            ..
-        },
-        text,
-        cwd,
-        script,
-    )) = enclosing
-    else {
+    let Some((record, text, cwd, script)) = enclosing else {
         return Ok(Answer::default());
     };
-    let ran = Ran {
-        record: &record,
-        by: caller.owner(),
-        ended: Timestamp::now(),
-        script: Some(&script),
-        label: Some(shell::label(&text)),
-        moved_head: None,
+    let Watch::Scan(baseline) = record.watch else {
+        return Ok(Answer::default());
     };
-    let observed = scan::so_far(work, &ran, snapshot)?;
+    let ran = Ran::new(work, &record, Timestamp::now());
+    let written = scan::after(work, &ran, baseline, Some(&record))?;
     news::check_branch(work, &caller.id, ran.may_have_switched())?;
     let call = Call {
         caller: caller.clone(),
@@ -56,16 +43,8 @@ pub fn catch_up(
         id: None,
         action: Action::Shell(text),
     };
-    let mut lines = Vec::from_iter(news::wiped(work, &call, &observed.losses));
-    lines.extend(tell::notice(
-        work,
-        &call,
-        Some(&script),
-        &[],
-        &observed.written,
-    )?);
     Ok(Answer {
-        notice: (!lines.is_empty()).then(|| lines.join("\n")),
+        notice: tell::notice(work, &call, Some(&script), &[], &written)?,
         ..Answer::default()
     })
 }

@@ -1,6 +1,6 @@
-//! What a file becomes when an incoming change meets uncommitted work in it. Pure.
+//! What a file becomes when an incoming change, a pull's or a hook's, meets uncommitted work in it. Pure.
 
-use crate::git::{Content, Mode, lines};
+use super::{Content, Mode, lines};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Merged {

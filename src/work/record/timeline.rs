@@ -1,0 +1,419 @@
+//! What happened to one file since an observer first read it, as steps that can be credited.
+
+use std::ops::Range;
+
+use super::{Credit, Observation, Part, place_edit};
+use crate::debug::debug;
+use crate::error::Result;
+use crate::ledger::{
+    CallRecord, Event, Events, Evidence, FileRecord, FileState, Image, Position, Record, Write,
+    WriteKind,
+};
+use crate::time::Timestamp;
+use crate::work::{Entry, FileLog, Work};
+
+/// One change of the file. An [`Event::Found`] is one that nothing explains.
+#[derive(Clone)]
+pub struct Step {
+    /// Of the reading that ends it. [`Position::LAST`] if that is not on record yet.
+    pub position: Position,
+    at: Timestamp,
+    /// Where the ledger ended when `before` was read.
+    since: Position,
+    pub before: FileState,
+    pub event: Event,
+    mark: Mark,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    None,
+    /// It is the observation's write.
+    Credited,
+    /// It is the change of an edit that has yet to report.
+    Reserved,
+    /// Such an edit may have a part in it.
+    Disputed,
+}
+
+impl Step {
+    pub fn after(&self) -> FileState {
+        self.event.states().map_or(self.before, |(_, after)| after)
+    }
+
+    /// Whether somebody's write can have been made and then undone within this step.
+    pub fn may_hide_a_write(&self) -> bool {
+        match &self.event {
+            Event::Write(write) => matches!(write.kind, WriteKind::Replace | WriteKind::Unstated),
+            Event::Found(state) => {
+                (state.image, state.modified) != (self.before.image, self.before.modified)
+            }
+            Event::Claim { .. } => false,
+        }
+    }
+
+    pub fn entry(&self) -> Entry {
+        Entry {
+            position: self.position,
+            at: self.at,
+            event: self.event.clone(),
+        }
+    }
+
+    fn start_at(&mut self, since: Position, before: FileState) {
+        (self.since, self.before) = (since, before);
+        if let Event::Write(write) = &mut self.event {
+            (write.since, write.before) = (since, before);
+        }
+    }
+}
+
+pub struct Timeline<'a> {
+    pub work: &'a Work,
+    pub observation: &'a Observation<'a>,
+    pub steps: Vec<Step>,
+    /// The steps between the observation's two readings.
+    pub window: Range<usize>,
+    /// What the ledger has of these steps.
+    recorded: Vec<Entry>,
+    /// Whether the last step says anything that the ledger does not.
+    ends_in_news: bool,
+}
+
+impl<'a> Timeline<'a> {
+    /// `editing` are the other calls whose edits have not reported yet.
+    pub fn of(
+        work: &'a Work,
+        log: &FileLog,
+        observation: &'a Observation,
+        editing: &[&CallRecord],
+    ) -> Result<Self> {
+        let start = log.newest(observation.before, observation.before.position);
+        let mut timeline = Self {
+            work,
+            observation,
+            steps: Vec::new(),
+            window: 0..0,
+            recorded: log.split_at(start.position).1.to_vec(),
+            ends_in_news: false,
+        };
+        let is_outdated = log
+            .last()
+            .is_some_and(|last| last.position > observation.after.position);
+        let now = match is_outdated {
+            true => super::found::save(work, &observation.path)?.state,
+            false => observation.after.state,
+        };
+        timeline.lay_out(start.position, start.state, now)?;
+        if is_outdated {
+            timeline.end_window_at_reading()?;
+        }
+        if let Some(credit) = &observation.credit {
+            match credit.part {
+                Part::Described(edit) => place_edit::credit(&mut timeline, credit, edit)?,
+                _ => timeline.credit_unexplained(credit, editing)?,
+            }
+        }
+        let last = &timeline.steps[timeline.steps.len() - 1];
+        let is_of_interest =
+            !log.is_empty() || observation.credit.is_none() || timeline.credited().next().is_some();
+        timeline.ends_in_news = last.mark == Mark::Credited
+            || is_of_interest
+                && work
+                    .contents()
+                    .differs(&observation.path, last.before, last.after())?;
+        Ok(timeline)
+    }
+
+    fn lay_out(&mut self, start: Position, first: FileState, now: FileState) -> Result<()> {
+        let (mut since, mut before) = (start, first);
+        // A write that was under way at the first reading has its own, earlier start.
+        let under_way = |write: &&Write| write.since <= start;
+        let earlier = self
+            .recorded
+            .first()
+            .and_then(|it| it.event.write())
+            .filter(under_way)
+            .map(|it| it.before);
+        before = earlier.unwrap_or(before);
+        let last = Entry {
+            position: Position::LAST,
+            at: Timestamp::now(),
+            event: Event::Found(now),
+        };
+        for Entry {
+            position,
+            at,
+            event,
+        } in self.recorded.iter().cloned().chain([last])
+        {
+            let mut step = Step {
+                position,
+                at,
+                since,
+                before,
+                event,
+                mark: Mark::None,
+            };
+            if let Some((start, _)) = step.event.states().filter(|(start, _)| *start != before)
+                && !matches!(step.event, Event::Found(_))
+            {
+                self.steps.push(Step {
+                    event: Event::Found(start),
+                    ..step.clone()
+                });
+                step.before = start;
+            }
+            (since, before) = (position, step.after());
+            self.steps.push(step);
+        }
+        self.window = 0..self.steps.len();
+        if let Some(earlier) = earlier
+            && !self.same(earlier, first)?
+        {
+            let mut begun = 0..self
+                .steps
+                .iter()
+                .rposition(|it| it.event.write().filter(under_way).is_some())
+                .map_or(0, |it| it + 1);
+            self.window.start = match begun
+                .find(|&index| self.same(self.steps[index].after(), first).unwrap_or(false))
+            {
+                Some(index) => index + 1,
+                None if self.steps[0].event.yields_to(self.evidence()) => self.split(0, first) + 1,
+                None => 1,
+            };
+        }
+        Ok(())
+    }
+
+    /// For a second reading that others' readings have overtaken.
+    fn end_window_at_reading(&mut self) -> Result<()> {
+        let reading = self.observation.after;
+        let late = self
+            .steps
+            .partition_point(|step| step.position <= reading.position)
+            .max(self.window.start);
+        for index in late..self.steps.len() {
+            if self.same(self.steps[index].before, reading.state)? {
+                self.window.end = index;
+                return Ok(());
+            }
+        }
+        if !self.same(self.steps[self.steps.len() - 1].after(), reading.state)? {
+            let host = (late..self.steps.len()).find(|&index| self.steps[index].may_hide_a_write());
+            self.window.end = host.map_or(late, |host| self.split(host, reading.state) + 1);
+        }
+        Ok(())
+    }
+
+    /// Credits each run of steps that no better evidence explains.
+    fn credit_unexplained(&mut self, credit: &Credit, editing: &[&CallRecord]) -> Result<()> {
+        for call in editing {
+            self.set_aside_edit(call, credit)?;
+        }
+        let is_free =
+            |step: &Step| step.event.yields_to(credit.evidence) && step.mark != Mark::Reserved;
+        let with_head = matches!(credit.part, Part::ContentAndHead);
+        let mut end = self.window.end;
+        while end > self.window.start {
+            end -= 1;
+            if !is_free(&self.steps[end]) || !(with_head || self.changes(end)?) {
+                continue;
+            }
+            // A command that ends in a wipe is not taken to have written what it wiped.
+            let is_wipe = !self.steps[end].after().image.has_content();
+            let mut start = end;
+            // What others saw of a sure write while it was being made is no step of its own.
+            for index in (self.window.start..end).rev() {
+                if !credit.evidence.is_sure()
+                    || is_wipe && !with_head
+                    || !is_free(&self.steps[index])
+                {
+                    break;
+                } else if with_head || self.changes(index)? {
+                    start = index;
+                }
+            }
+            let is_disputed = self.steps[start..=end]
+                .iter()
+                .any(|step| step.mark == Mark::Disputed);
+            let (since, before) = (self.steps[start].since, self.steps[start].before);
+            self.steps.drain(start..end);
+            self.window.end -= end - start;
+            end = start;
+            self.steps[end].start_at(since, before);
+            match credit.evidence {
+                _ if !with_head && !self.changes(end)? => {
+                    self.steps[end].event = Event::Found(self.steps[end].after())
+                }
+                Evidence::Unsure if is_disputed => {}
+                Evidence::Scanned if is_disputed => self.credit(end, credit, Evidence::Contested),
+                evidence => self.credit(end, credit, evidence),
+            }
+            if is_wipe && credit.evidence.is_sure() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the change of an edit that has landed, and not reported yet, out of `credit`.
+    fn set_aside_edit(&mut self, call: &CallRecord, credit: &Credit) -> Result<()> {
+        let Some(edit) = call.edit_of(&self.observation.path) else {
+            return Ok(());
+        };
+        for index in self.window.clone() {
+            let step = &self.steps[index];
+            if step.position <= edit.before.position
+                || !step.event.yields_to(credit.evidence)
+                || !self.changes(index)?
+            {
+                continue;
+            }
+            match place_edit::find_pending(self, index, edit)? {
+                place_edit::Pending::Absent => {}
+                place_edit::Pending::Possible if credit.by.session() == Some(&call.session) => {}
+                place_edit::Pending::Possible => self.steps[index].mark = Mark::Disputed,
+                // The kernel saw who made this very change.
+                place_edit::Pending::Landed(made)
+                    if credit.evidence == Evidence::Traced && self.same(made, step.after())? => {}
+                place_edit::Pending::Landed(made) => {
+                    let index = self.split(index, made);
+                    self.steps[index].mark = Mark::Reserved;
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts a step in two at `state`, unless it ends there. Returns the index of the first part.
+    pub fn split(&mut self, index: usize, state: FileState) -> usize {
+        if self.same(state, self.steps[index].after()).unwrap_or(false) {
+            return index;
+        }
+        let mut first = self.steps[index].clone();
+        match &mut first.event {
+            Event::Write(write) if !write.evidence.is_sure() => write.after = state,
+            event => *event = Event::Found(state),
+        }
+        self.steps[index].start_at(self.work.ledger().position(), state);
+        self.steps.insert(index, first);
+        self.window.end += usize::from(index < self.window.end);
+        index
+    }
+
+    pub fn credit(&mut self, index: usize, credit: &Credit, evidence: Evidence) {
+        let step = &mut self.steps[index];
+        let write = Write {
+            evidence,
+            ..credit.write(step.since, step.before, step.after())
+        };
+        debug!(
+            "{}: {:?} to {:?} is credited to {} ({evidence:?}, {:?})",
+            self.observation.path,
+            write.before.image,
+            write.after.image,
+            write.by.as_str(),
+            write.kind
+        );
+        (step.event, step.mark) = (Event::Write(Box::new(write)), Mark::Credited);
+    }
+
+    fn evidence(&self) -> Evidence {
+        self.observation
+            .credit
+            .as_ref()
+            .map_or(Evidence::Unsure, |credit| credit.evidence)
+    }
+
+    pub fn same(&self, a: FileState, b: FileState) -> Result<bool> {
+        self.work
+            .contents()
+            .same(&self.observation.path, a.image, b.image)
+    }
+
+    pub fn changes(&self, index: usize) -> Result<bool> {
+        Ok(!self.same(self.steps[index].before, self.steps[index].after())?)
+    }
+
+    /// An image's bytes, as they are on disk.
+    pub fn text(&self, image: Image) -> Result<Option<Vec<u8>>> {
+        let content = self
+            .work
+            .contents()
+            .on_disk_form(&self.observation.path, image)?;
+        Ok(content.map(|content| content.bytes))
+    }
+
+    /// The index of each step that is the observation's write.
+    pub fn credited_steps(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.steps.len()).filter(|&index| self.steps[index].mark == Mark::Credited)
+    }
+
+    pub fn credited(&self) -> impl DoubleEndedIterator<Item = &Write> {
+        self.credited_steps()
+            .filter_map(|index| self.steps[index].event.write())
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.ends_in_news || self.credited().next().is_some()
+    }
+
+    pub fn revises(&self) -> bool {
+        self.credited_steps()
+            .any(|index| self.steps[index].position != Position::LAST)
+    }
+
+    pub fn has_unexplained(&self) -> bool {
+        let is_unexplained =
+            |step: &Step| step.event.write().is_none() && step.before.image != step.after().image;
+        self.steps.iter().any(is_unexplained)
+    }
+
+    /// The revisions of the ledger's events, and then the new ones.
+    pub fn into_records(mut self) -> Vec<Record> {
+        if !self.ends_in_news {
+            self.steps.pop();
+        }
+        let mut positions =
+            Vec::from_iter(self.recorded.iter().map(|entry| (entry.position, entry.at)));
+        positions.dedup();
+        positions.extend(
+            self.steps
+                .last()
+                .filter(|it| it.position == Position::LAST)
+                .map(|it| (it.position, it.at)),
+        );
+        let revision = |(position, at)| {
+            let steps = self.steps.iter().filter(|step| step.position == position);
+            let mut events = Vec::from_iter(steps.map(|step| step.event.clone()));
+            // A write or a claim says itself how it found the file.
+            events.reverse();
+            events.dedup_by(|earlier, later| {
+                !matches!(later, Event::Found(_))
+                    && later
+                        .states()
+                        .is_some_and(|(start, _)| *earlier == Event::Found(start))
+            });
+            events.reverse();
+            let recorded = self
+                .recorded
+                .iter()
+                .filter(|entry| entry.position == position);
+            let revises = (position != Position::LAST).then_some(position);
+            (!recorded.map(|entry| &entry.event).eq(&events)).then(|| {
+                Record::File(
+                    self.observation.path.clone(),
+                    FileRecord::Events(Events {
+                        revises,
+                        at,
+                        events,
+                    }),
+                )
+            })
+        };
+        positions.into_iter().filter_map(revision).collect()
+    }
+}
