@@ -60,6 +60,13 @@ pub struct Context {
     cwd: PathBuf,
 }
 
+/// Damage about a file shows only once the verb has read that file's records.
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.work.ledger().damage_met().iter().for_each(out::warn);
+    }
+}
+
 impl Context {
     pub fn open(global: &Global) -> Result<Self> {
         let context = Self::resolve(global, false)?;

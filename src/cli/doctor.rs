@@ -90,6 +90,7 @@ fn ledger(checkout: Option<&Checkout>) -> Result<Finding> {
     Repo::open(checkout)?;
     let mut ledger = Ledger::open(checkout)?;
     drop(ledger.hold()?);
+    ledger.check_files();
     if let Some(warning) = ledger.warnings().into_iter().next() {
         return Err(warning);
     }

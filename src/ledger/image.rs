@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -33,18 +34,20 @@ impl fmt::Debug for ImageId {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
+#[cbor(flat)]
 pub enum Image {
     /// Nothing that git could track: also a folder, a FIFO or a device.
-    Absent,
+    #[n(0)] Absent,
     /// Whatever the path holds in this commit, which may be nothing.
-    Committed(Oid),
+    #[n(1)] Committed(#[n(0)] Oid),
     /// The bytes as they were on disk, before git's filters.
-    Saved { id: ImageId, mode: Mode },
+    #[n(2)] Saved { #[n(0)] id: ImageId, #[n(1)] mode: Mode },
     /// Too large to copy; the fingerprint is a hash of its bytes.
-    Large { fingerprint: ImageId, mode: Mode },
+    #[n(3)] Large { #[n(0)] fingerprint: ImageId, #[n(1)] mode: Mode },
     /// A submodule at this commit.
-    Gitlink(Oid),
+    #[n(4)] Gitlink(#[n(0)] Oid),
 }
 
 impl Image {
@@ -233,14 +236,6 @@ impl Images {
         copies
             .find(|bytes| ImageId::of(bytes) == id)
             .ok_or_else(|| Error::new(format!("the saved copy {id:?} is missing or damaged")))
-    }
-
-    pub fn put_value(&self, value: &impl Serialize) -> Result<ImageId> {
-        self.put(&postcard::to_stdvec(value)?)
-    }
-
-    pub fn get_value<T: serde::de::DeserializeOwned>(&self, id: ImageId) -> Result<T> {
-        Ok(postcard::from_bytes(&self.get(id)?)?)
     }
 
     /// Saves each sound image of `other` that is not here yet.

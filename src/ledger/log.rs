@@ -1,4 +1,5 @@
-//! One log file: a record that names the format, then records.
+//! One log file: a header, then records. Each is its position in eight bytes, then a CBOR array
+//! that starts with its kind and, if it is about a file, the path.
 
 use std::fs::File;
 use std::io::Write;
@@ -7,29 +8,49 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::frame::{self, Frames};
-use super::{Position, Record};
+use super::{Position, Record, format1, place};
 use crate::error::{Context, Error, Result};
 use crate::{files, text};
 
 const NAME: &[u8] = b"onetree ledger ";
-const FORMAT: &[u8] = b"onetree ledger 1";
+/// Names the oldest format whose writers may write this log.
+pub const HEADER: &[u8] = b"onetree ledger 2";
+/// Stands in for a damaged record where a log is copied, so that the damage is still reported.
+pub const DAMAGED: &[u8] = b"?";
 
 const ROOM: usize = 16 << 10;
 
-pub fn encode<'r>(
-    out: &mut Vec<u8>,
-    records: impl IntoIterator<Item = (Position, &'r Record)>,
-) -> Result<()> {
-    for entry in records {
-        frame::push(out, &postcard::to_stdvec(&entry)?);
+pub fn encode(position: Position, record: &Record) -> Result<Vec<u8>> {
+    let mut payload = position.0.to_le_bytes().to_vec();
+    minicbor::encode(record, &mut payload)?;
+    Ok(payload)
+}
+
+/// A record's position, and the rest.
+pub fn split(payload: &[u8]) -> Option<(Position, &[u8])> {
+    let (position, rest) = payload.split_first_chunk()?;
+    Some((Position(u64::from_le_bytes(*position)), rest))
+}
+
+pub enum Decoded {
+    Known(Position, Record),
+    /// A later version's kind of record, or one that holds a later variant. It is kept as it is.
+    Unknown,
+    Damaged,
+}
+
+pub fn decode(payload: &[u8]) -> Decoded {
+    match split(payload).map(|(position, rest)| (position, minicbor::decode(rest))) {
+        Some((position, Ok(record))) => Decoded::Known(position, record),
+        Some((_, Err(error))) if error.is_unknown_variant() => Decoded::Unknown,
+        _ => Decoded::Damaged,
     }
-    Ok(())
 }
 
 /// The start of every log.
 pub fn header() -> Vec<u8> {
     let mut bytes = Vec::new();
-    frame::push(&mut bytes, FORMAT);
+    frame::push(&mut bytes, HEADER);
     bytes
 }
 
@@ -38,52 +59,68 @@ pub struct Log {
     path: PathBuf,
     /// Kept open, so that no later log can get its inode.
     file: Option<(File, u64)>,
-    /// Without a torn tail.
+    /// In today's format, and without a torn tail.
     pub bytes: Vec<u8>,
     pub damaged: usize,
+    /// The file is of format 1, and `bytes` are its conversion.
+    is_converted: bool,
+    /// The checkout's other logs, which a conversion needs.
+    others: Vec<PathBuf>,
 }
 
 impl Log {
-    pub fn new(path: PathBuf) -> Self {
+    pub fn new(path: PathBuf, all: &[PathBuf]) -> Self {
         Self {
+            others: all.iter().filter(|it| **it != path).cloned().collect(),
             path,
             file: None,
             bytes: Vec::new(),
             damaged: 0,
+            is_converted: false,
         }
+    }
+
+    pub fn read(path: PathBuf, all: &[PathBuf]) -> Result<Self> {
+        let mut log = Self::new(path, all);
+        log.read_on(|_, _| true).map(|()| log)
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Whether the file that was read has been replaced or removed, which starts this over.
-    pub fn restart_if_replaced(&mut self) -> bool {
-        let replaced = self.file.as_ref().is_some_and(|(_, inode)| {
-            !self
-                .path
-                .metadata()
+    /// Whether reading has to start over: the file was replaced or removed, or is of format 1.
+    pub fn is_stale(&self) -> bool {
+        let is_replaced = |(_, inode): &(File, u64)| {
+            !(self.path.metadata())
                 .is_ok_and(|now| now.ino() == *inode && now.len() >= self.bytes.len() as u64)
-        });
-        if replaced {
-            self.restart();
-        }
-        replaced
+        };
+        self.is_converted || self.file.as_ref().is_some_and(is_replaced)
     }
 
     pub fn restart(&mut self) {
-        *self = Self::new(std::mem::take(&mut self.path));
+        *self = Self::new(std::mem::take(&mut self.path), &self.others);
     }
 
     /// Reads on, and hands over each new record's payload. `each` says whether it made sense.
     pub fn read_on(&mut self, mut each: impl FnMut(&[u8], Range<usize>) -> bool) -> Result<()> {
+        if self.is_converted {
+            return Ok(());
+        }
         let start = self.bytes.len();
         self.fill()
             .with_context(|| format!("cannot read {}", text::plain_path(&self.path)))?;
+        if start == 0 && format1::is_log(&self.bytes) {
+            let others = (self.others.iter())
+                .filter(|path| path.parent().is_some_and(place::is_private))
+                .filter_map(|path| files::read(path, u64::MAX).ok());
+            let others = Vec::from_iter(others.filter(|bytes| format1::is_log(bytes)));
+            (self.bytes, self.is_converted) = (format1::convert(&self.bytes, &others)?, true);
+        }
         let mut frames = Frames::new(&self.bytes, start);
         for range in frames.by_ref() {
             match &self.bytes[range.clone()] {
-                FORMAT => {}
+                HEADER => {}
                 other if other.starts_with(NAME) => {
                     self.bytes.clear();
                     let problem = format!(
@@ -144,15 +181,23 @@ impl Log {
         write().with_context(|| format!("cannot write {}", text::plain_path(&self.path)))
     }
 
-    /// Every sound record of the log at `path`.
-    pub fn records(path: PathBuf) -> Result<Vec<(Position, Record)>> {
-        let mut records = Vec::new();
-        Self::new(path).read_on(|payload, _| {
-            postcard::from_bytes(payload)
-                .map(|record| records.push(record))
-                .is_ok()
-        })?;
-        Ok(records)
+    /// Replaces a file of format 1 by its conversion, in one step. The caller keeps writers out.
+    pub fn migrate(&self) -> Result<bool> {
+        if self.is_converted {
+            // Not the name of a compaction's draft, which version 0.1 may be writing now.
+            draft(&self.path, "migrating", &self.bytes)
+                .and_then(|(_, name)| std::fs::rename(name, &self.path))
+                .with_context(|| format!("cannot migrate {}", text::plain_path(&self.path)))?;
+        }
+        Ok(self.is_converted)
+    }
+
+    /// The records in the first `length` bytes, still encoded.
+    pub fn payloads(&self, length: usize) -> impl Iterator<Item = &[u8]> {
+        let frames = Frames::new(&self.bytes[..length.min(self.bytes.len())], 0);
+        frames
+            .map(|range| &self.bytes[range])
+            .filter(|it| *it != HEADER)
     }
 }
 
@@ -164,8 +209,8 @@ pub fn open(path: &Path, options: &mut std::fs::OpenOptions) -> std::io::Result<
 }
 
 /// Writes and syncs the next version of the log at `path`, beside it. One process at a time does.
-pub fn draft(path: &Path, bytes: &[u8]) -> std::io::Result<(File, PathBuf)> {
-    let name = path.with_extension("new");
+pub fn draft(path: &Path, extension: &str, bytes: &[u8]) -> std::io::Result<(File, PathBuf)> {
+    let name = path.with_extension(extension);
     let mut file = open(
         &name,
         File::options().write(true).create(true).truncate(true),

@@ -3,6 +3,8 @@
 //! A record that `append` acknowledged survives any killed process. A power cut may cost the
 //! records and images that the system had not yet written out, whose lines are then the user's.
 
+mod encoding;
+mod format1;
 mod frame;
 mod image;
 mod log;
@@ -11,9 +13,10 @@ mod record;
 mod rewrite;
 mod spool;
 mod state;
+pub mod value;
 pub mod visits;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -22,17 +25,22 @@ use std::rc::Rc;
 use once_cell::unsync::OnceCell;
 
 pub use image::{Image, ImageId, Images, OnDisk, Stamp};
-use log::Log;
+use log::{Decoded, Log};
 use place::{IMAGES, SPOOL, Writable};
 pub use record::*;
 pub use rewrite::{Compaction, History, Mark};
 use state::Located;
 pub use state::{State, Told};
+pub use value::CommandText;
+use value::StoredWeave;
 
 use crate::error::{Context, Error, Result};
 use crate::git::Checkout;
 use crate::path::RepoPath;
 use crate::{files, limits, text};
+
+const TAKE_BACK: &str =
+    "any lines recorded there are now the user's; `onetree claim PATH` takes them back";
 
 pub struct Ledger {
     checkout: Checkout,
@@ -49,6 +57,8 @@ pub struct Ledger {
     /// `state.files` by path, each path's in the order appended.
     by_path: OnceCell<Vec<Located>>,
     look_ups: Cell<usize>,
+    /// The files about which this process has met something unreadable.
+    damaged: RefCell<BTreeSet<RepoPath>>,
 }
 
 /// The ledger's lock. It is never held while a command runs.
@@ -58,6 +68,17 @@ impl Drop for Held {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
+}
+
+fn damage_in(paths: &BTreeSet<RepoPath>) -> Option<Error> {
+    (!paths.is_empty()).then(|| {
+        let names = text::list(paths.iter().map(RepoPath::to_string), 5);
+        Error::new(format!("what the ledger holds about {names} is damaged")).hint(TAKE_BACK)
+    })
+}
+
+fn log_paths(home: &Path, [first, second]: &[PathBuf; 2]) -> [PathBuf; 3] {
+    [home.join("log"), first.join(SPOOL), second.join(SPOOL)]
 }
 
 impl Ledger {
@@ -77,9 +98,10 @@ impl Ledger {
                     .cloned(),
             );
         }
-        let logs = folders
-            .iter()
-            .map(|folder| Log::new(folder.join(if *folder == home { "log" } else { SPOOL })));
+        let all = log_paths(&home, &spools);
+        let logs = (all.iter())
+            .filter(|path| folders.iter().any(|folder| path.parent() == Some(folder)))
+            .map(|path| Log::new(path.clone(), &all));
         let others = folders
             .iter()
             .filter(|folder| **folder != target)
@@ -95,6 +117,7 @@ impl Ledger {
             noted: Vec::new(),
             by_path: OnceCell::new(),
             look_ups: Cell::new(0),
+            damaged: RefCell::default(),
         };
         ledger.read_on()?;
         ledger.absorb_spools()?;
@@ -138,11 +161,11 @@ impl Ledger {
                 "skipped {records} in {}",
                 text::plain_path(log.path())
             ))
-            .hint(
-                "any lines recorded there are now the user's; `onetree claim PATH` takes them back",
-            )
+            .hint(TAKE_BACK)
         });
         damage
+            .chain(damage_in(&self.state.damaged))
+            .chain(self.damage_met())
             .chain(self.noted.clone())
             .chain(
                 self.writable
@@ -152,6 +175,29 @@ impl Ledger {
             .collect()
     }
 
+    /// Notes that a record about this file, or a saved weave of it, cannot be read.
+    pub fn note_damage(&self, path: &RepoPath) {
+        self.damaged.borrow_mut().insert(path.clone());
+    }
+
+    /// Reads every file's records and checkpoint, so that [`Self::warnings`] has all their damage.
+    pub fn check_files(&self) {
+        for path in self.paths() {
+            for (_, record) in self.file(&path) {
+                if let FileRecord::Checkpoint(it) = record
+                    && self.images.get_value::<StoredWeave>(it.weave).is_err()
+                {
+                    self.note_damage(&path);
+                }
+            }
+        }
+    }
+
+    /// The warning for what [`Self::note_damage`] was told.
+    pub fn damage_met(&self) -> Option<Error> {
+        damage_in(&self.damaged.borrow())
+    }
+
     /// Catches up with what others have appended.
     pub fn refresh(&mut self) -> Result<()> {
         self.catch_up()?;
@@ -159,7 +205,7 @@ impl Ledger {
     }
 
     fn catch_up(&mut self) -> Result<()> {
-        if self.logs.iter_mut().any(Log::restart_if_replaced) {
+        if self.logs.iter().any(Log::is_stale) {
             self.logs.iter_mut().for_each(Log::restart);
             self.state = State::default();
             self.by_path.take();
@@ -197,6 +243,7 @@ impl Ledger {
     }
 
     /// Takes the lock and catches up, so that what is decided next rests on every record.
+    /// A log of format 1 is migrated here, before its first write.
     pub fn hold(&mut self) -> Result<Held> {
         let writable = self.writable.as_ref().map_err(Error::clone)?;
         files::lock(&writable.lock, limits::LEDGER_WAIT).map_err(|_| {
@@ -207,29 +254,31 @@ impl Ledger {
             .hint("resume or end the onetree process that is stopped")
         })?;
         let held = Held(Rc::clone(&writable.lock));
-        self.catch_up().map(|()| held)
+        self.catch_up()?;
+        if self.own_log()?.migrate()? {
+            self.catch_up()?;
+        }
+        Ok(held)
+    }
+
+    fn own_log(&self) -> Result<&Log> {
+        let is_own = |log: &&Log| log.path().parent() == Some(self.folder());
+        self.logs.iter().find(is_own).context("the spool went away")
     }
 
     pub fn append_held(&mut self, held: Held, records: &[Record]) -> Result<()> {
         let spool = self.spools.iter().position(|it| it == self.folder());
         let log = spool.map_or(0, |index| index as u8 + 1);
-        let positions =
-            std::iter::successors(Some(self.state.position), |it| Some(it.next_in(log)));
-        self.write(held, positions.skip(1).zip(records))
+        let (mut frames, mut position) = (Vec::new(), self.state.position);
+        for record in records {
+            position = position.next_in(log);
+            frame::push(&mut frames, &log::encode(position, record)?);
+        }
+        self.write(held, &frames)
     }
 
-    fn write<'r>(
-        &mut self,
-        held: Held,
-        records: impl Iterator<Item = (Position, &'r Record)>,
-    ) -> Result<()> {
-        let mut frames = Vec::new();
-        log::encode(&mut frames, records)?;
-        let own = self
-            .logs
-            .iter()
-            .find(|log| log.path().parent() == Some(self.folder()));
-        own.context("the spool went away")?.append(&frames)?;
+    fn write(&mut self, held: Held, frames: &[u8]) -> Result<()> {
+        self.own_log()?.append(frames)?;
         drop(held);
         self.read_on()
     }
@@ -293,8 +342,12 @@ impl Ledger {
         });
         let decode = |record: &Located| {
             let bytes = &self.logs[usize::from(record.log)].bytes;
-            let body = &bytes[record.path.end as usize..record.end as usize];
-            Some((record.position, postcard::from_bytes(body).ok()?))
+            match log::decode(&bytes[record.payload.start as usize..record.payload.end as usize]) {
+                Decoded::Known(position, Record::File(_, it)) => return Some((position, it)),
+                Decoded::Unknown => {}
+                _ => self.note_damage(path),
+            }
+            None
         };
         let mut records: Vec<_> = candidates
             .iter()

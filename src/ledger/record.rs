@@ -1,11 +1,13 @@
-//! Everything that a ledger stores. This is format 1: postcard goes by position, so a change to
-//! any type reachable from here is a new format, but for a variant added at the end of an enum.
+//! The records of format 2, as CBOR. A number, once given, keeps its meaning for good. A new field
+//! takes the next one and is an `Option` or has `#[cbor(default)]`; so does a new variant.
+//! `docs/architecture.md` says when a change must also raise the number in the header.
 
 use std::collections::BTreeMap;
 
 use bstr::BString;
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
+use super::encoding::branch;
 use super::{Image, ImageId, Stamp};
 use crate::git::Oid;
 use crate::path::RepoPath;
@@ -13,10 +15,9 @@ use crate::session::{Owner, Process, Session, SessionId};
 use crate::time::Timestamp;
 
 /// A record's place in the ledger. It is the only order that counts: clocks jump.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct Position(#[serde(with = "postcard::fixint::le")] pub u64);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[cbor(transparent)]
+pub struct Position(#[n(0)] pub u64);
 
 impl Position {
     pub const LAST: Self = Self(u64::MAX);
@@ -28,70 +29,78 @@ impl Position {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+#[cbor(flat)]
 pub enum Record {
-    /// First, because readers pick these out by their tag and decode them only on demand.
-    File(RepoPath, FileRecord),
+    /// Readers pick these out by their number, and decode them only on demand.
+    #[n(0)] File(#[n(0)] RepoPath, #[n(1)] FileRecord),
     /// Ends what a compaction wrote.
-    Compacted(Compacted),
-    Session(Session),
-    Seen(Seen),
-    Ended(SessionId, Timestamp),
-    Began(CallRecord),
-    Finished(SessionId, CallKey),
+    #[n(1)] Compacted(#[n(0)] Compacted),
+    #[n(2)] Session(#[n(0)] Session),
+    #[n(3)] Seen(#[n(0)] Seen),
+    #[n(4)] Ended(#[n(0)] SessionId, #[n(1)] Timestamp),
+    #[n(5)] Began(#[n(0)] CallRecord),
+    #[n(6)] Finished(#[n(0)] SessionId, #[n(1)] CallKey),
     /// A notice named these files to the session.
-    Named(SessionId, Timestamp, Vec<RepoPath>),
+    #[n(7)] Named(#[n(0)] SessionId, #[n(1)] Timestamp, #[n(2)] Vec<RepoPath>),
     /// A whole-file write over this image was refused to this call. A later one may go ahead.
-    Refused(SessionId, RepoPath, Image, Option<CallKey>),
-    Commit(Oid, Owner, Timestamp),
+    #[n(8)] Refused(#[n(0)] SessionId, #[n(1)] RepoPath, #[n(2)] Image, #[n(3)] Option<CallKey>),
+    #[n(9)] Commit(#[n(0)] Oid, #[n(1)] Owner, #[n(2)] Timestamp),
     /// The branch that the session knows it is on.
-    OnBranch(SessionId, Option<BString>),
-    News(SessionId, News),
+    #[n(10)] OnBranch(#[n(0)] SessionId, #[cbor(n(1), with = "branch")] Option<BString>),
+    #[n(11)] News(#[n(0)] SessionId, #[n(1)] News),
     /// The session has been told its news up to there.
-    Heard(SessionId, Position),
+    #[n(12)] Heard(#[n(0)] SessionId, #[n(1)] Position),
     /// Whether the session's shell commands come through a wrapper. Compaction drops this, and the
     /// next command says it again.
-    Wrapped(SessionId, bool),
+    #[n(13)] Wrapped(#[n(0)] SessionId, #[n(1)] bool),
+    /// A compaction dropped what it could not read about this file, which the next call says.
+    #[n(14)] Damaged(#[n(0)] RepoPath),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Encode, Decode)]
 pub struct Compacted {
-    pub at: Timestamp,
+    #[n(0)] pub at: Timestamp,
     /// When images were last collected.
-    pub collected: Timestamp,
+    #[n(1)] pub collected: Timestamp,
 }
 
 /// A sign of life, with whatever is new about the session.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Seen {
-    pub id: SessionId,
-    pub at: Timestamp,
-    pub title: Option<String>,
-    pub parent: Option<SessionId>,
-    pub anchor: Option<Process>,
+    #[n(0)] pub id: SessionId,
+    #[n(1)] pub at: Timestamp,
+    #[n(2)] pub title: Option<String>,
+    #[n(3)] pub parent: Option<SessionId>,
+    #[n(4)] pub anchor: Option<Process>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct CallKey(#[serde(with = "postcard::fixint::le")] pub u64);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Encode, Decode)]
+#[cbor(transparent)]
+pub struct CallKey(#[n(0)] pub u64);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct CallRecord {
-    pub session: SessionId,
-    pub key: CallKey,
+    #[n(0)] pub session: SessionId,
+    #[n(1)] pub key: CallKey,
     /// When it could start: its copies had been saved.
-    pub began: Timestamp,
+    #[n(2)] pub began: Timestamp,
     /// Where the ledger ended then.
-    pub opened: Position,
-    pub finished: Option<Position>,
+    #[n(3)] pub opened: Position,
+    #[n(4)] pub finished: Option<Position>,
     /// The `run` or `edit` that waits for it. A hook call has none.
-    pub process: Option<Process>,
+    #[n(5)] pub process: Option<Process>,
     /// It outlasts its agent's turn.
-    pub background: bool,
+    #[n(6)] pub background: bool,
     /// A saved [`CommandText`].
-    pub command: Option<ImageId>,
+    #[n(7)] pub command: Option<ImageId>,
     /// The files that it named beforehand.
-    pub declared: Vec<Declared>,
-    pub watch: Watch,
+    #[n(8)] pub declared: Vec<Declared>,
+    #[n(9)] pub watch: Watch,
 }
 
 impl CallRecord {
@@ -112,148 +121,157 @@ impl CallRecord {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CommandText {
-    pub text: String,
-    pub cwd: BString,
-}
-
 /// How a call's undeclared writes are found.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub enum Watch {
     /// It makes none.
-    Nothing,
-    Scan(Baseline),
-    Trace,
+    #[n(0)] Nothing,
+    #[n(1)] Scan(#[n(0)] Baseline),
+    #[n(2)] Trace,
     /// By a wrapper in the agent's shell, which has not started yet.
-    Wrapper,
+    #[n(3)] Wrapper,
 }
 
 /// What a scan compares with.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub struct Baseline {
-    pub snapshot: ImageId,
+    #[n(0)] pub snapshot: ImageId,
     /// Where the ledger ended when the snapshot was begun.
-    pub position: Position,
+    #[n(1)] pub position: Position,
 }
 
 /// A file as somebody read it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub struct Reading {
     /// Where the ledger ended just before.
-    pub position: Position,
-    pub state: FileState,
+    #[n(0)] pub position: Position,
+    #[n(1)] pub state: FileState,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Declared {
-    pub path: RepoPath,
-    pub before: Reading,
+    #[n(0)] pub path: RepoPath,
+    #[n(1)] pub before: Reading,
     /// What the edit's input would make of `before`.
-    pub expected: Option<Image>,
+    #[n(2)] pub expected: Option<Image>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub enum News {
     /// Work of the session's went from these files.
-    Lost(Vec<RepoPath>, Cause),
+    #[n(0)] Lost(#[n(0)] Vec<RepoPath>, #[n(1)] Cause),
     /// Somebody else committed the session's lines in these files.
-    Committed(Vec<RepoPath>, Option<Owner>),
+    #[n(1)] Committed(#[n(0)] Vec<RepoPath>, #[n(1)] Option<Owner>),
     /// The branch was this one before it changed under the session.
-    Branch(Option<BString>),
+    #[n(2)] Branch(#[cbor(n(0), with = "branch")] Option<BString>),
     /// Others' work went from these files by this command of the session's, or while it ran.
-    Removed(Vec<RepoPath>, Cause),
+    #[n(3)] Removed(#[n(0)] Vec<RepoPath>, #[n(1)] Cause),
 }
 
 /// Who took some work away, and with which command. Neither is known of what no call did.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 pub struct Cause {
-    pub by: Option<Owner>,
-    pub command: Option<String>,
+    #[n(0)] pub by: Option<Owner>,
+    #[n(1)] pub command: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+#[cbor(flat)]
 pub enum FileRecord {
-    Events(Events),
-    Checkpoint(Checkpoint),
-    Removal(Removal),
+    #[n(0)] Events(#[n(0)] Events),
+    #[n(1)] Checkpoint(#[n(0)] Checkpoint),
+    #[n(2)] Removal(#[n(0)] Removal),
     /// What the events up to there did to others' work is on record, until one of them is revised.
-    Reported(Position),
+    #[n(3)] Reported(#[n(0)] Position),
     /// A shortcut: after the events up to there, all the file's uncommitted work was this session's.
-    Sole(Position, SessionId),
+    #[n(4)] Sole(#[n(0)] Position, #[n(1)] SessionId),
     /// A shortcut: the file was committed as it was there, so earlier events bear on nobody's lines.
-    Clean(Position),
+    #[n(5)] Clean(#[n(0)] Position),
 }
 
 /// What happened to a file up to one reading of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Events {
     /// They replace the events at that position: a call that reported later explained some of them.
-    pub revises: Option<Position>,
+    #[n(0)] pub revises: Option<Position>,
     /// When the file was read.
-    pub at: Timestamp,
-    pub events: Vec<Event>,
+    #[n(1)] pub at: Timestamp,
+    #[n(2)] pub events: Vec<Event>,
 }
 
 /// What ownership is folded from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+#[cbor(flat)]
 pub enum Event {
-    Write(Box<Write>),
+    #[n(0)] Write(#[n(0)] Box<Write>),
     /// The file was found like this, by nobody's known doing.
-    Found(FileState),
+    #[n(1)] Found(#[n(0)] FileState),
     /// Lines changed hands, in the file as it was found then or as it was last known.
-    Claim {
-        found: Option<FileState>,
-        from: Claimed,
-        to: Owner,
+    #[n(2)] Claim {
+        #[n(0)] found: Option<FileState>,
+        #[n(1)] from: Claimed,
+        #[n(2)] to: Owner,
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub enum Claimed {
-    Everything,
-    Of(Owner),
+    #[n(0)] Everything,
+    #[n(1)] Of(#[n(0)] Owner),
 }
 
 /// A path at one moment: on disk, and under which HEAD.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub struct FileState {
-    pub image: Image,
-    pub head: Option<Oid>,
+    #[n(0)] pub image: Image,
+    #[n(1)] pub head: Option<Oid>,
     /// The file's modification time, where it is known.
-    pub modified: Timestamp,
+    #[n(2)] pub modified: Timestamp,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Write {
-    pub by: Owner,
-    pub evidence: Evidence,
-    pub before: FileState,
-    pub after: FileState,
+    #[n(0)] pub by: Owner,
+    #[n(1)] pub evidence: Evidence,
+    #[n(2)] pub before: FileState,
+    #[n(3)] pub after: FileState,
     /// Where the ledger ended when `before` was read.
-    pub since: Position,
+    #[n(4)] pub since: Position,
     /// The command, cut to one short line.
-    pub command: Option<String>,
-    pub kind: WriteKind,
+    #[n(5)] pub command: Option<String>,
+    #[n(6)] pub kind: WriteKind,
     /// Made by an agent's edit tool, which a format-on-edit hook may follow.
-    pub tool: bool,
+    #[n(7)] pub tool: bool,
     /// The saved weave of a rename's source, or of a restored copy.
-    pub carried: Option<ImageId>,
+    #[n(8)] pub carried: Option<ImageId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 pub enum Evidence {
-    Declared,
-    Traced,
-    Scanned,
+    #[n(0)] Declared,
+    #[n(1)] Traced,
+    #[n(2)] Scanned,
     /// It changed while the command ran, and that is all that is known.
-    Unsure,
+    #[n(3)] Unsure,
     /// As unsure, but two calls named it, so the other may not have it either.
-    Contested,
+    #[n(4)] Contested,
     /// An edit with no `before`, or whose input does not account for the change: as unsure, but it
     /// raises notices.
-    Unannounced,
+    #[n(5)] Unannounced,
 }
 
 impl Evidence {
@@ -262,77 +280,84 @@ impl Evidence {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 pub enum WriteKind {
     /// A targeted edit.
-    Edit,
+    #[n(0)] Edit,
     /// Whatever was there is overwritten or removed.
-    Replace,
+    #[n(1)] Replace,
     /// Its owner undid it, for good.
-    Discard,
+    #[n(2)] Discard,
     /// The content went on under another name.
-    Move,
+    #[n(3)] Move,
     /// The command's text does not say that it writes the file.
-    Unstated,
+    #[n(4)] Unstated,
     /// `restore` put work back.
-    Restore,
+    #[n(5)] Restore,
 }
 
 /// The fold of a file's earlier events.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Checkpoint {
     /// Of the last of them.
-    pub position: Position,
-    pub at: Timestamp,
-    pub weave: ImageId,
-    pub state: FileState,
-    pub writers: Vec<Writer>,
+    #[n(0)] pub position: Position,
+    #[n(1)] pub at: Timestamp,
+    #[n(2)] pub weave: ImageId,
+    #[n(3)] pub state: FileState,
+    #[n(4)] pub writers: Vec<Writer>,
     /// The lines added and removed, where all of the file's uncommitted work is its one writer's.
-    pub sole: Option<(usize, usize)>,
+    #[n(5)] pub sole: Option<(usize, usize)>,
     /// The weave holds removed lines, which may be anybody's when they come back.
-    pub tombstones: bool,
+    #[n(6)] pub tombstones: bool,
     /// Who last wrote and when, if an edit tool did.
-    pub tool: Option<(SessionId, Timestamp)>,
+    #[n(7)] pub tool: Option<(SessionId, Timestamp)>,
     /// While the file has this stamp and HEAD this blob for it, the fold is the same now.
-    pub current: Option<(Stamp, Option<Oid>)>,
+    #[n(8)] pub current: Option<(Stamp, Option<Oid>)>,
 }
 
 /// A session with lines in a file, or during whose command unsure ones came.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Writer {
-    pub id: SessionId,
+    #[n(0)] pub id: SessionId,
     /// Its last write that raises notices.
-    pub written: Option<Timestamp>,
+    #[n(1)] pub written: Option<Timestamp>,
     /// That write had no `before`.
-    pub unannounced: bool,
+    #[n(2)] pub unannounced: bool,
 }
 
 /// Uncommitted work went from a file. Kept for [`crate::limits::KEEP`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Removal {
-    pub position: Position,
-    pub at: Timestamp,
-    pub owners: Vec<Owner>,
+    #[n(0)] pub position: Position,
+    #[n(1)] pub at: Timestamp,
+    #[n(2)] pub owners: Vec<Owner>,
     /// Those for whom it is a loss: it was no targeted edit, and not their own doing.
-    pub losers: Vec<Owner>,
+    #[n(3)] pub losers: Vec<Owner>,
     /// The one that did it, or else all that were running, the likeliest first.
-    pub causes: Vec<Cause>,
+    #[n(4)] pub causes: Vec<Cause>,
     /// False where the work only went while those ran.
-    pub sure: bool,
+    #[n(5)] pub sure: bool,
     /// `None` where no write accounts for it.
-    pub kind: Option<WriteKind>,
-    pub before: FileState,
-    pub after: FileState,
+    #[n(6)] pub kind: Option<WriteKind>,
+    #[n(7)] pub before: FileState,
+    #[n(8)] pub after: FileState,
     /// The saved weave of `before`. Content that was only staged has none.
-    pub weave: Option<ImageId>,
+    #[n(9)] pub weave: Option<ImageId>,
     /// How `restore` has fared with each owner's work.
-    pub attempts: BTreeMap<Owner, Attempt>,
+    #[n(10)] pub attempts: BTreeMap<Owner, Attempt>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 pub enum Attempt {
-    Restored,
-    Conflict,
+    #[n(0)] Restored,
+    #[n(1)] Conflict,
 }
 
 impl Removal {

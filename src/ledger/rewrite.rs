@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 
-use super::log::{self, Log};
+use super::log::{self, Decoded, Log};
 use super::record::{Event, FileRecord, Position, Record, Removal};
-use super::{ImageId, Ledger, place};
+use super::{ImageId, Ledger, frame, place};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 use crate::session::{Session, SessionId};
@@ -15,6 +15,7 @@ use crate::time::Timestamp;
 use crate::{files, limits, text};
 
 const ARCHIVE: &str = "archive";
+const POSITION: usize = size_of::<Position>();
 
 /// The least growth that is worth a compaction. Every call decodes this much, at worst.
 const SLACK_BYTES: usize = 32 << 10;
@@ -50,6 +51,7 @@ impl Ledger {
             now.since(self.state.compacted.at.max(began)) > std::time::Duration::from_hours(24);
         !self.is_spooling()
             && (log.damaged > 0
+                || !self.state.damaged.is_empty()
                 || stale
                 || log.bytes.len() > compacted + compacted / 4 + SLACK_BYTES)
     }
@@ -66,6 +68,14 @@ impl Ledger {
         if lock.try_lock().is_err() {
             return Ok(None);
         }
+        // The log first, since version 0.1 goes on appending to the archive until it is.
+        drop(self.hold()?);
+        let (path, header) = (self.home.join(ARCHIVE), log::header());
+        let mut start = vec![0; header.len()];
+        let read = File::open(&path).and_then(|mut file| file.read_exact(&mut start));
+        if read.is_ok() && start != header {
+            Log::read(path, &[])?.migrate()?;
+        }
         self.refresh()?;
         Ok(Some(Compaction { _lock: lock }))
     }
@@ -74,7 +84,8 @@ impl Ledger {
         Mark(self.logs[0].bytes.len())
     }
 
-    /// Replaces the records up to `mark` with `kept`.
+    /// Replaces the records up to `mark` with `kept`. What a later version wrote stays as it is:
+    /// records of unknown kinds, and the unknown fields of a record that is kept unchanged.
     pub fn rewrite(
         &mut self,
         _: &Compaction,
@@ -82,12 +93,38 @@ impl Ledger {
         kept: &[(Position, Record)],
         archived: &[(Position, Record)],
     ) -> Result<()> {
-        let mut bytes = log::header();
-        log::encode(&mut bytes, kept.iter().map(|(at, it)| (*at, it)))?;
+        let (mut bytes, mut originals) = (log::header(), HashMap::new());
+        for payload in self.logs[0].payloads(mark.0) {
+            match log::decode(payload) {
+                Decoded::Known(at, record) => {
+                    let known = log::encode(at, &record)?;
+                    if known != payload {
+                        originals.insert(known[POSITION..].to_vec(), &payload[POSITION..]);
+                    }
+                }
+                Decoded::Unknown => frame::push(&mut bytes, payload),
+                Decoded::Damaged => {}
+            }
+        }
+        let frames = |records: &[(Position, Record)]| -> Result<Vec<u8>> {
+            let mut frames = Vec::new();
+            for (at, record) in records {
+                let mut payload = log::encode(*at, record)?;
+                if let Some(original) = originals.get(&payload[POSITION..]) {
+                    payload.splice(POSITION.., original.iter().copied());
+                }
+                frame::push(&mut frames, &payload);
+            }
+            Ok(frames)
+        };
+        let damaged = self.damaged.take().into_iter();
+        let damaged = Vec::from_iter(damaged.map(|it| (Position::default(), Record::Damaged(it))));
+        bytes.extend(frames(&damaged)?.into_iter().chain(frames(kept)?));
+        let archived = frames(archived)?;
         let path = self.logs[0].path().to_owned();
         let mut replace = || -> Result<()> {
-            self.archive(archived)?;
-            let (mut file, draft) = log::draft(&path, &bytes)?;
+            self.archive(&archived)?;
+            let (mut file, draft) = log::draft(&path, "new", &bytes)?;
             let _held = self.hold()?;
             let appended = self.logs[0].bytes.get(mark.0..);
             file.write_all(appended.context("it was replaced meanwhile")?)?;
@@ -97,21 +134,18 @@ impl Ledger {
         self.refresh()
     }
 
-    fn archive(&self, records: &[(Position, Record)]) -> Result<()> {
-        if records.is_empty() {
+    fn archive(&self, frames: &[u8]) -> Result<()> {
+        if frames.is_empty() {
             return Ok(());
         }
         let mut file = log::open(
             &self.home.join(ARCHIVE),
             File::options().append(true).create(true),
         )?;
-        let mut bytes = if file.metadata()?.len() == 0 {
-            log::header()
-        } else {
-            Vec::new()
-        };
-        log::encode(&mut bytes, records.iter().map(|(at, it)| (*at, it)))?;
-        file.write_all(&bytes)?;
+        if file.metadata()?.len() == 0 {
+            file.write_all(&log::header())?;
+        }
+        file.write_all(frames)?;
         Ok(file.sync_data()?)
     }
 
@@ -126,10 +160,14 @@ impl Ledger {
         // A killed compaction leaves a record in both, and a removal is recorded again once its
         // cause is known.
         let (mut events, mut removals) = (BTreeMap::new(), HashMap::new());
-        for (position, record) in Log::records(self.home.join(ARCHIVE))?
-            .into_iter()
-            .chain(current)
-        {
+        let archive = Log::read(self.home.join(ARCHIVE), &[])?;
+        let archived = archive
+            .payloads(usize::MAX)
+            .filter_map(|it| match log::decode(it) {
+                Decoded::Known(position, record) => Some((position, record)),
+                _ => None,
+            });
+        for (position, record) in archived.chain(current) {
             match record {
                 Record::File(path, FileRecord::Events(it)) => {
                     drop(events.insert((it.revises.unwrap_or(position), path), it))
@@ -169,24 +207,25 @@ impl Ledger {
         mut needed: HashSet<ImageId>,
         now: Timestamp,
     ) -> Result<()> {
-        let path = self.home.join(ARCHIVE);
-        let mut records = Log::records(path.clone())?;
-        let before = records.len();
-        records.retain(|(_, record)| match record {
-            Record::File(_, FileRecord::Events(it)) => now.since(it.at) <= limits::KEEP,
-            Record::File(_, FileRecord::Removal(removal)) => now.since(removal.at) <= limits::KEEP,
-            Record::Session(session) => now.since(session.last_call) <= limits::KEEP,
-            _ => false,
-        });
-        if records.len() < before {
-            let mut bytes = log::header();
-            log::encode(&mut bytes, records.iter().map(|(at, it)| (*at, it)))?;
-            fs::rename(log::draft(&path, &bytes)?.1, &path)?;
-        }
-        for (_, record) in &records {
-            if let Record::File(_, removal @ FileRecord::Removal(_)) = record {
-                needed.extend(removal.images());
+        let (archive, mut bytes) = (Log::read(self.home.join(ARCHIVE), &[])?, log::header());
+        for payload in archive.payloads(usize::MAX) {
+            let decoded = log::decode(payload);
+            let at = match &decoded {
+                Decoded::Known(_, Record::File(_, FileRecord::Events(it))) => it.at,
+                Decoded::Known(_, Record::File(_, FileRecord::Removal(it))) => it.at,
+                Decoded::Known(_, Record::Session(session)) => session.last_call,
+                Decoded::Unknown => now,
+                _ => continue,
+            };
+            if now.since(at) <= limits::KEEP {
+                frame::push(&mut bytes, payload);
+                if let Decoded::Known(_, Record::File(_, it @ FileRecord::Removal(_))) = decoded {
+                    needed.extend(it.images());
+                }
             }
+        }
+        if bytes.len() < archive.bytes.len() {
+            fs::rename(log::draft(archive.path(), "new", &bytes)?.1, archive.path())?;
         }
         needed.extend(
             self.paths()

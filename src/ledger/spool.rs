@@ -4,9 +4,9 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::log::{self, Log};
+use super::log::{self, Decoded, Log};
 use super::place::{self, IMAGES, LOCK, SPOOL};
-use super::{Images, Ledger, Record, Stamp};
+use super::{Images, Ledger, Record, Stamp, frame, log_paths};
 use crate::error::Result;
 use crate::time::Timestamp;
 use crate::{files, limits};
@@ -15,14 +15,25 @@ impl Ledger {
     pub(super) fn absorb(&mut self, spool: &Path) -> Result<()> {
         let lock = log::open(&spool.join(LOCK), File::options().read(true))?;
         files::lock(&lock, limits::LEDGER_WAIT)?;
-        let mut records = Log::records(spool.join(SPOOL))?;
-        records.retain(|(_, record)| !matches!(record, Record::Compacted(_)));
+        let read = Log::read(spool.join(SPOOL), &log_paths(&self.home, &self.spools))?;
+        let mut frames = Vec::new();
+        for payload in read
+            .payloads(usize::MAX)
+            .chain((0..read.damaged).map(|_| log::DAMAGED))
+        {
+            if !matches!(
+                log::decode(payload),
+                Decoded::Known(_, Record::Compacted(_))
+            ) {
+                frame::push(&mut frames, payload);
+            }
+        }
         self.images
             .copy_from(&Images::new(spool.join(IMAGES), Vec::new()))?;
         // Killed between these two, we absorb them again. They keep their positions, so the second
         // copies change nothing.
         let held = self.hold()?;
-        self.write(held, records.iter().map(|(at, record)| (*at, record)))?;
+        self.write(held, &frames)?;
         files::if_present(fs::remove_file(spool.join(SPOOL)))?;
         Ok(())
     }

@@ -7,19 +7,20 @@ use std::ops::Range;
 use bstr::BString;
 
 use super::Image;
+use super::log::{self, Decoded};
 use super::record::{CallKey, CallRecord, Compacted, News, Position, Record, Seen};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Session, SessionId};
 use crate::time::Timestamp;
 
-/// Where one record about a file lies: in which log, its path and the rest.
+/// Where one record about a file lies: in which log, and its path within its payload.
 #[derive(Clone)]
 pub(super) struct Located {
     pub position: Position,
     pub log: u8,
     pub path: Range<u32>,
-    pub end: u32,
+    pub payload: Range<u32>,
 }
 
 /// What a session has been told, and has still to be.
@@ -47,40 +48,43 @@ pub struct State {
     /// How long the log was after its last compaction.
     pub(super) compacted_bytes: usize,
     pub(super) files: Vec<Located>,
+    pub(super) damaged: BTreeSet<RepoPath>,
 }
 
 impl State {
     /// Takes in one record; false if it makes no sense.
     pub(super) fn take(&mut self, log: u8, payload: &[u8], place: Range<usize>) -> bool {
-        let Some((position, payload)) = payload.split_first_chunk() else {
+        let Some((position, record)) = log::split(payload) else {
             return false;
         };
-        let position = Position(u64::from_le_bytes(*position));
         self.position = self.position.max(position);
-        if let [0, rest @ ..] = payload {
-            let (Ok((path, body)), Ok(end)) = (
-                postcard::take_from_bytes::<&[u8]>(rest),
-                u32::try_from(place.end),
-            ) else {
+        // An array of any length whose first element is the number of `Record::File`.
+        if let [0x80..0x98, 0, rest @ ..] = record {
+            let mut decoder = minicbor::Decoder::new(rest);
+            let (Ok(path), Ok(end)) = (decoder.bytes(), u32::try_from(place.end)) else {
                 return false;
             };
-            let path_end = end - body.len() as u32;
+            let path_end = end - (rest.len() - decoder.position()) as u32;
             self.files.push(Located {
                 position,
                 log,
                 path: path_end - path.len() as u32..path_end,
-                end,
+                payload: place.start as u32..end,
             });
             return true;
         }
-        postcard::from_bytes(payload)
-            .map(|record| self.apply(position, record, place.end))
-            .is_ok()
+        match log::decode(payload) {
+            Decoded::Known(_, record) => self.apply(position, record, place.end),
+            Decoded::Unknown => {}
+            Decoded::Damaged => return false,
+        }
+        true
     }
 
     fn apply(&mut self, position: Position, record: Record, end: usize) {
         match record {
             Record::File(..) => {}
+            Record::Damaged(path) => _ = self.damaged.insert(path),
             Record::Compacted(compacted) => {
                 (self.compacted, self.compacted_bytes) = (compacted, end)
             }

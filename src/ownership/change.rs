@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::Weave;
 use crate::session::{Owner, SessionId};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Author {
     Owner(Owner),
     /// It changed while this session's command ran, which proves nothing.
@@ -47,22 +45,22 @@ pub enum Claimed<'a> {
 }
 
 /// Older changes have lower ids.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct ChangeId(i64);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ChangeId(pub i64);
 
 pub(super) type Ids = BTreeSet<ChangeId>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Change {
-    author: usize,
+    pub author: usize,
     /// Changes from whose lines this one's could not be told for certain.
     pub ambiguous_with: Vec<ChangeId>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Changes {
-    all: BTreeMap<ChangeId, Change>,
-    authors: Vec<Author>,
+    pub all: BTreeMap<ChangeId, Change>,
+    pub authors: Vec<Author>,
 }
 
 impl Changes {

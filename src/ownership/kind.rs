@@ -1,11 +1,10 @@
 //! The few things that a file's name says about how its lines may be split.
 
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use crate::path::RepoPath;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Plain,
     /// Only the states that its tool wrote are sound.

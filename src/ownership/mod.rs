@@ -22,6 +22,7 @@ mod select;
 mod settle;
 mod slide;
 mod step;
+mod stored;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -29,8 +30,6 @@ mod token;
 mod version;
 mod whole_file;
 mod write;
-
-use serde::{Deserialize, Serialize};
 
 pub use change::{Author, Claimed};
 pub use restore::{Moments, Restored};
@@ -49,7 +48,7 @@ use whole_file::WholeFileValue;
 /// One file's uncommitted work, with its owners. Contents are in git's clean form.
 ///
 /// The name is SCCS's, for one sequence that interleaves the lines of all versions.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Weave {
     kind: Kind,
     /// While the disk holds no text, these show HEAD's, and `body` alone tells what happened.

@@ -4,14 +4,13 @@
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
-use serde::{Deserialize, Serialize};
 
 use super::change::ChangeId;
 
 /// Unchanged lines kept around a change, within which it may turn out to lie.
 const CONTEXT_LINES: usize = 48;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Marks {
     /// The change that added the line. `None` for a line of HEAD.
     pub adder: Option<ChangeId>,
@@ -23,7 +22,7 @@ pub(super) struct Marks {
 }
 
 /// A tombstone: work that was taken away, kept in its place so that it can be recognised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lost {
     /// The added line itself.
     Line,
@@ -98,7 +97,7 @@ impl Marks {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Run {
     pub text: BString,
     pub marks: Marks,

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use crate::git::{Content, Mode};
 use crate::limits;
@@ -45,7 +44,7 @@ impl From<Option<Content>> for Version {
 }
 
 /// All that is owned whole, apart from the executable bit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Body {
     Absent,
     Text,

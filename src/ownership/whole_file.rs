@@ -1,24 +1,22 @@
 //! A property of a file that is owned whole: what kind of thing it is, or its executable bit.
 
-use serde::{Deserialize, Serialize};
-
 use super::change::{ChangeId, Ids};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct WholeFileValue<T> {
     pub head: T,
     pub disk: T,
     /// Oldest first. Empty exactly when the disk has HEAD's value.
     pub by: Vec<ChangeId>,
-    tombstones: Vec<Tombstone<T>>,
+    pub tombstones: Vec<Tombstone<T>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Tombstone<T> {
-    value: T,
-    by: Vec<ChangeId>,
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Tombstone<T> {
+    pub value: T,
+    pub by: Vec<ChangeId>,
     /// As for a line.
-    lost_in: u64,
+    pub lost_in: u64,
 }
 
 impl<T: Copy + PartialEq> WholeFileValue<T> {

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Entry, FileLog, Work};
-use crate::debug::debug;
+use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::ledger::{
-    Checkpoint, Event, Evidence, FileState, Image, OnDisk, Position, Write, WriteKind, Writer,
+    Checkpoint, Event, Evidence, FileState, Image, ImageId, OnDisk, Position, Write, WriteKind,
+    Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -54,6 +55,16 @@ struct Reached {
     state: FileState,
 }
 
+/// Without it the file's lines are the user's, which is reported as damage.
+fn load_weave(work: &Work, path: &RepoPath, id: ImageId) -> Option<Weave> {
+    let stored = work.images().get_value(id).or_log();
+    let weave = stored.and_then(|stored| Weave::from_stored(path, stored));
+    if weave.is_none() {
+        work.ledger().note_damage(path);
+    }
+    weave
+}
+
 impl<'w> Fold<'w> {
     fn new(work: &'w Work, path: &'w RepoPath, checkpoint: Option<&Checkpoint>) -> Self {
         let mut fold = Self {
@@ -69,7 +80,7 @@ impl<'w> Fold<'w> {
             consequences: None,
         };
         if let Some(checkpoint) = checkpoint
-            && let Ok(weave) = work.images().get_value(checkpoint.weave)
+            && let Some(weave) = load_weave(work, path, checkpoint.weave)
         {
             fold.reached = Some(Reached {
                 weave,
@@ -235,8 +246,7 @@ impl<'w> Fold<'w> {
             write.is_none_or(|write| !write.evidence.is_sure())
                 && state.modified.since(*edited) <= FORMATTER_DELAY
         });
-        let carried: Option<Weave> =
-            write.and_then(|write| work.images().get_value(write.carried?).ok());
+        let carried = write.and_then(|write| load_weave(work, self.path, write.carried?));
         debug!(
             "{}: the step to {:?} under {:?} is {by:?}, as {}",
             self.path,
@@ -399,7 +409,7 @@ impl<'w> Fold<'w> {
         Ok(Some(Checkpoint {
             position: self.position,
             at: self.at,
-            weave: self.work.images().put_value(weave)?,
+            weave: self.work.images().put_value(&weave.to_stored())?,
             state: *state,
             writers: self.writers(),
             sole: self.sole().and(

@@ -240,7 +240,7 @@ impl Work {
     /// A shell call's text and folder.
     pub fn command_of(&self, call: &CallRecord) -> Option<(String, PathBuf)> {
         let CommandText { text, cwd } = self.images().get_value(call.command?).ok()?;
-        Some((text, Vec::from(cwd).into_path_buf().ok()?))
+        Some((text, cwd.into_path_buf().ok()?))
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {

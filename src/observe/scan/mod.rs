@@ -44,13 +44,13 @@ impl Scan {
 
     pub fn load(work: &Work, Baseline { snapshot, position }: Baseline) -> Result<Self> {
         Ok(Self {
-            snapshot: work.images().get_value(snapshot)?,
+            snapshot: Snapshot::load(work.images(), snapshot)?,
             position,
         })
     }
 
     pub fn store(&self, work: &Work) -> Result<Watch> {
-        let snapshot = work.images().put_value(&self.snapshot)?;
+        let snapshot = self.snapshot.save(work.images())?;
         Ok(Watch::Scan(Baseline {
             snapshot,
             position: self.position,

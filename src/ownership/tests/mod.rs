@@ -60,7 +60,16 @@ impl File {
             carried,
             ..Step::new(&self.head, &self.disk, by)
         });
-        self.weave = postcard::from_bytes(&postcard::to_stdvec(&self.weave).unwrap()).unwrap();
+        let saved = minicbor::to_vec(self.weave.to_stored()).unwrap();
+        let loaded = Weave::from_stored(&RepoPath::default(), minicbor::decode(&saved).unwrap());
+        let kind = self.weave.kind;
+        assert_eq!(
+            Weave {
+                kind,
+                ..loaded.unwrap()
+            },
+            self.weave
+        );
         for (version, applied) in [(&self.head, false), (&self.disk, true)] {
             if let Version::Text { bytes, .. } = version {
                 assert_eq!(

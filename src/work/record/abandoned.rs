@@ -70,7 +70,7 @@ fn record_wipes_of(work: &mut Work, call: &CallRecord) -> Result<()> {
     let (Watch::Scan(baseline), Some((text, cwd))) = (call.watch, work.command_of(call)) else {
         return Ok(());
     };
-    let snapshot: Snapshot = work.images().get_value(baseline.snapshot)?;
+    let snapshot = Snapshot::load(work.images(), baseline.snapshot)?;
     let effects = Script::parse(&text, &cwd).effects();
     let credit = Credit::new(
         &call.session.clone().into(),

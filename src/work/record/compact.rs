@@ -76,9 +76,9 @@ fn compact(work: &mut Work) -> Result<()> {
     work.ledger_mut()
         .rewrite(&compaction, mark, &parts.kept, &parts.archived)?;
     work.longest_fold.take();
-    if collect {
-        work.ledger()
-            .collect(&compaction, images_of_calls(work), now)?;
+    // An open call whose snapshot cannot be read now may need any image.
+    if collect && let Some(needed) = images_of_calls(work).or_log() {
+        work.ledger().collect(&compaction, needed, now)?;
     }
     Ok(())
 }
@@ -280,7 +280,7 @@ fn still_told(work: &Work, id: &SessionId, told: &Told) -> Vec<Record> {
 }
 
 /// What unfinished calls, and the next scan, count on finding in the store.
-fn images_of_calls(work: &Work) -> HashSet<ImageId> {
+fn images_of_calls(work: &Work) -> Result<HashSet<ImageId>> {
     let mut needed = HashSet::from_iter(snapshot::cached_images(&work.scan_cache()));
     for call in work
         .ledger()
@@ -296,10 +296,7 @@ fn images_of_calls(work: &Work) -> HashSet<ImageId> {
             .flat_map(|it| [it.before.state.image].into_iter().chain(it.expected));
         needed.extend(declared.filter_map(|image| image.saved()));
         if let Watch::Scan(baseline) = call.watch {
-            let snapshot: Snapshot = work
-                .images()
-                .get_value(baseline.snapshot)
-                .unwrap_or_default();
+            let snapshot = Snapshot::load(work.images(), baseline.snapshot)?;
             let images = snapshot
                 .files
                 .values()
@@ -312,7 +309,7 @@ fn images_of_calls(work: &Work) -> HashSet<ImageId> {
             );
         }
     }
-    needed
+    Ok(needed)
 }
 
 fn sessions_in(record: &Record) -> Vec<&SessionId> {

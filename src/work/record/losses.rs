@@ -193,7 +193,7 @@ fn note_removal(
         kind: step.write.as_ref().map(|write| write.kind),
         before: step.before,
         after: step.after,
-        weave: Some(work.images().put_value(&step.earlier)?),
+        weave: Some(work.images().put_value(&step.earlier.to_stored())?),
         attempts: BTreeMap::new(),
     };
     debug!("work went: {removal:?}");

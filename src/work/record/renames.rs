@@ -107,7 +107,7 @@ fn weave_before(work: &Work, timeline: &Timeline, step: usize) -> Result<Option<
     }
     fold.reach(before, None, None)?;
     fold.weave()
-        .map(|weave| work.images().put_value(weave))
+        .map(|weave| work.images().put_value(&weave.to_stored()))
         .transpose()
 }
 

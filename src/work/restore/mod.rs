@@ -159,7 +159,7 @@ impl Work {
             .committed_version(path, removal.before.head)
             .ok()?;
         let weave = match removal.weave {
-            Some(id) => self.images().get_value(id).ok()?,
+            Some(id) => Weave::from_stored(path, self.images().get_value(id).ok()?)?,
             None => {
                 let mut weave = Weave::new(path, &head);
                 weave.advance(Step::new(&head, &before, removal.owners.first()?.clone()));

@@ -12,6 +12,7 @@ mod judge;
 mod listing;
 mod queue;
 mod stat;
+mod stored;
 mod tracked;
 mod walk;
 
@@ -19,7 +20,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::git::{Head, Repo};
@@ -31,7 +31,7 @@ use tracked::Tracked;
 
 pub use stat::{is_settled, stamp_of, was_settled};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Snapshot {
     pub head: Head,
     /// Every path whose state on disk differs from HEAD: changed, new or deleted.
@@ -43,7 +43,7 @@ pub struct Snapshot {
     hidden: BTreeSet<RepoPath>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Seen {
     pub image: Image,
     pub stamp: Stamp,

@@ -1,5 +1,6 @@
 //! What survives damage, kills, time and sandboxes.
 
+mod format;
 mod released;
 mod stress;
 
@@ -126,12 +127,9 @@ fn a_newer_ledger_is_left_untouched() {
     let world = World::new(&[]);
     let a = world.session("A");
     a.write("a", "1\n");
-    let (log, name) = (folder(&world).join("log"), b"onetree ledger 2");
-    let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(name, 16) as u32;
+    let log = folder(&world).join("log");
     let newer = [
-        &[0xff, 0xc1, 16, 0, 0, 0][..],
-        &checksum.to_le_bytes(),
-        name,
+        &format::frame(b"onetree ledger 3")[..],
         b"whatever comes next",
     ]
     .concat();

@@ -16,19 +16,23 @@ fn fixture() -> PathBuf {
 }
 
 /// The same first commit each time, since records name it.
-fn world() -> World {
+pub fn world() -> World {
     let world = World::unborn(&[]);
     world.save("list", "1\n2\n3\n4\n5\n");
     world.save("gone", "gone\n");
+    commit_all(&world, "start");
+    world.pass(WRITTEN - UNIX_EPOCH.elapsed().unwrap());
+    world
+}
+
+pub fn commit_all(world: &World, message: &str) {
     let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "@1000000000 +0000"));
     world
         .command("sh")
         .envs(dates)
-        .args(["-c", "git add -A && git commit -qm start"])
+        .args(["-c", r#"git add -A && git commit -qm "$0""#, message])
         .out()
         .ok();
-    world.pass(WRITTEN - UNIX_EPOCH.elapsed().unwrap());
-    world
 }
 
 fn write_fixture() {
