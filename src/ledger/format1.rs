@@ -191,13 +191,20 @@ pub fn convert(bytes: &[u8], others: &[Vec<u8>]) -> Result<Vec<u8>> {
         }
     }
     for (path, events) in files {
-        for (at, events) in standing(events) {
-            let events = new::FileRecord::Events(new::Events {
-                revises: None,
+        for ((at, stands), events) in resolve(events) {
+            let (path, revises) = (path.clone(), None);
+            let events = new::Events {
+                revises,
                 at,
                 events,
-            });
-            entries.push((place(at), new::Record::File(path.clone(), events)));
+            };
+            entries.push((
+                place(at),
+                match stands {
+                    true => new::Record::File(path, new::FileRecord::Events(events)),
+                    false => new::Record::Retracted(path, events),
+                },
+            ));
         }
     }
     let mut out = log::header();
@@ -228,8 +235,11 @@ fn finish_each(records: Vec<Record>) -> impl DoubleEndedIterator<Item = Record> 
     all.into_iter()
 }
 
-/// Of one file's events, those marked as wanted whose place no later write took, by their moment.
-fn standing(mut events: Vec<(Timestamp, Event, bool)>) -> BTreeMap<Timestamp, Vec<new::Event>> {
+/// Those of a file's events that are marked as wanted, by their moment and by whether they stand:
+/// a call reported late, and its write then took the place of sightings and unsure writes.
+fn resolve(
+    mut events: Vec<(Timestamp, Event, bool)>,
+) -> BTreeMap<(Timestamp, bool), Vec<new::Event>> {
     let yields = |event: &Event, to: Evidence| match event {
         Event::Write(it) if it.evidence == Evidence::Contested => to == Evidence::Declared,
         Event::Write(it) => it.evidence == Evidence::Unsure && to != Evidence::Unsure,
@@ -237,20 +247,22 @@ fn standing(mut events: Vec<(Timestamp, Event, bool)>) -> BTreeMap<Timestamp, Ve
     };
     events.sort_by_key(|(at, ..)| *at);
     events.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
-    let mut kept = Vec::<(Timestamp, Event, bool)>::new();
-    for event in events {
-        if let Event::Write(write) = &event.1 {
-            let first = kept.partition_point(|(at, ..)| *at <= write.since);
-            (kept.extract_if(first.., |(_, earlier, _)| yields(earlier, write.evidence)))
-                .for_each(drop);
+    let mut stands = vec![true; events.len()];
+    for (index, (_, event, _)) in events.iter().enumerate() {
+        if let Event::Write(write) = event {
+            for earlier in events.partition_point(|(at, ..)| *at <= write.since)..index {
+                stands[earlier] &= !yields(&events[earlier].1, write.evidence);
+            }
         }
-        kept.push(event);
     }
-    let mut by_moment = BTreeMap::<_, Vec<_>>::new();
-    for (at, event, _) in kept.into_iter().filter(|(.., wanted)| *wanted) {
-        by_moment.entry(at).or_default().push(event.convert());
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for ((at, event, _), stands) in events.into_iter().zip(stands).filter(|(it, _)| it.2) {
+        groups
+            .entry((at, stands))
+            .or_default()
+            .push(event.convert());
     }
-    by_moment
+    groups
 }
 
 fn place(at: Timestamp) -> Position {
@@ -279,7 +291,7 @@ fn kind(manner: Manner, command: &Text) -> new::WriteKind {
 // One line a record reads best here.
 #[rustfmt::skip]
 impl Record {
-    /// `None` for what [`standing`] and [`finish_each`] deal with.
+    /// `None` for what [`resolve`] and [`finish_each`] deal with.
     fn convert(self) -> Option<(Timestamp, new::Record)> {
         use new::Record as New;
         let undated = Timestamp::default();

@@ -57,6 +57,8 @@ pub enum Record {
     #[n(13)] Wrapped(#[n(0)] SessionId, #[n(1)] bool),
     /// A compaction dropped what it could not read about this file, which the next call says.
     #[n(14)] Damaged(#[n(0)] RepoPath),
+    /// Events of format 1 whose place a later write took. They are history until a compaction.
+    #[n(15)] Retracted(#[n(0)] RepoPath, #[n(1)] Events),
 }
 
 #[rustfmt::skip]

@@ -167,7 +167,7 @@ impl Ledger {
                 Decoded::Known(position, record) => Some((position, record)),
                 _ => None,
             });
-        for (position, record) in archived.chain(current) {
+        for (position, record) in archived.chain(self.state.retracted.clone()).chain(current) {
             match record {
                 Record::File(path, FileRecord::Events(it)) => {
                     drop(events.insert((it.revises.unwrap_or(position), path), it))

@@ -8,7 +8,7 @@ use bstr::BString;
 
 use super::Image;
 use super::log::{self, Decoded};
-use super::record::{CallKey, CallRecord, Compacted, News, Position, Record, Seen};
+use super::record::{CallKey, CallRecord, Compacted, FileRecord, News, Position, Record, Seen};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Session, SessionId};
@@ -49,6 +49,8 @@ pub struct State {
     pub(super) compacted_bytes: usize,
     pub(super) files: Vec<Located>,
     pub(super) damaged: BTreeSet<RepoPath>,
+    /// As the records about files that they once were.
+    pub(super) retracted: Vec<(Position, Record)>,
 }
 
 impl State {
@@ -84,6 +86,9 @@ impl State {
     fn apply(&mut self, position: Position, record: Record, end: usize) {
         match record {
             Record::File(..) => {}
+            Record::Retracted(path, events) => self
+                .retracted
+                .push((position, Record::File(path, FileRecord::Events(events)))),
             Record::Damaged(path) => _ = self.damaged.insert(path),
             Record::Compacted(compacted) => {
                 (self.compacted, self.compacted_bytes) = (compacted, end)

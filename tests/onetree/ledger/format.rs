@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use bstr::ByteSlice;
+use serde_json::json;
 
 use super::{folder, live_through};
 use crate::common::World;
@@ -172,4 +174,36 @@ fn assert_damage_is_told(world: &World) {
     world.session("A").run("true").ok().says(warning);
     world.session("A").run("true").ok().silent();
     world.onetree(&["status"]).ok().silent();
+}
+
+#[test]
+fn nothing_is_collected_while_an_open_calls_snapshot_cannot_be_read() {
+    const BEGAN: u8 = 5;
+    let world = World::new(&[]);
+    let (builder, call) = (world.session("builder"), json!({"command": "make"}));
+    world.save("notes", "the user's\n");
+    builder.hook("before", call.clone());
+    world.sh("rm notes").ok();
+    let log = folder(&world).join("log");
+    // The last 128-bit number in a call names its snapshot.
+    let flip_the_snapshots_name = || {
+        change_payloads(&log, |payload| {
+            if payload[ARRAY + 1] == BEGAN && payload.contains_str("builder") {
+                let at = payload.rfind(b"\xc2\x50").unwrap();
+                payload[at + 9] ^= 1;
+            }
+        })
+    };
+    flip_the_snapshots_name();
+    world.pass(Duration::from_hours(2));
+    // Damage makes the next call compact.
+    append(&log, &frame(b"?"));
+    world.session("A").run("touch other").ok();
+    assert!(!fs::read(&log).unwrap().contains_str(frame(b"?")));
+    flip_the_snapshots_name();
+    builder.hook("after", call);
+    world
+        .onetree(&["--session", "user", "restore", "notes"])
+        .ok();
+    assert_eq!(world.read("notes"), "the user's\n");
 }

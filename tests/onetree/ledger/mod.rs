@@ -1,6 +1,7 @@
 //! What survives damage, kills, time and sandboxes.
 
 mod format;
+mod migration;
 mod released;
 mod stress;
 
