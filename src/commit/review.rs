@@ -15,6 +15,7 @@ use super::message::Draft;
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, people, upkeep};
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{Head, Repo};
 use crate::limits;
@@ -102,7 +103,9 @@ pub(super) fn after(
 ) -> Result<()> {
     let repo = work.shared_repo()?;
     let in_checkout = Hooks::new(&repo, options, &outline.author, &Place::Checkout);
-    let _ = in_checkout.run(Hook::PostIndexChange, &[OsStr::new("0"); 2]);
+    in_checkout
+        .run(Hook::PostIndexChange, &[OsStr::new("0"); 2])
+        .or_log();
     let rewritten = plan
         .head()
         .commit
@@ -121,13 +124,15 @@ pub(super) fn after(
             .context("the hooks after the commit did not run")?,
     };
     let hooks = Hooks::new(&repo, options, &outline.author, &place);
-    let _ = hooks.run(Hook::PostCommit, &[]);
+    hooks.run(Hook::PostCommit, &[]).or_log();
     if let Some((old, new)) = rewritten {
-        let _ = hooks.feed(
-            Hook::PostRewrite,
-            &[OsStr::new("amend")],
-            &upkeep::rewrite_line(old, new),
-        );
+        hooks
+            .feed(
+                Hook::PostRewrite,
+                &[OsStr::new("amend")],
+                &upkeep::rewrite_line(old, new),
+            )
+            .or_log();
     }
     Ok(())
 }
@@ -182,7 +187,7 @@ fn scratch(repo: &Repo) -> Result<TempDir> {
             .starts_with(PREFIX.as_bytes())
             && changed.is_ok_and(|changed| changed + limits::KEEP < SystemTime::now())
         {
-            let _ = fs::remove_dir_all(entry.path());
+            fs::remove_dir_all(entry.path()).or_log();
         }
     }
     let made = repo

@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
+use crate::debug::OrLog;
 use crate::git::{self, Oid, Repo};
 
 /// What `gc.auto` is when it is not set.
@@ -25,11 +26,12 @@ pub(super) fn pack_if_due(repo: &Repo) {
         let mut command = git::command(repo.checkout());
         command.args(["maintenance", "run", "--auto", "--quiet"]);
         // No pipe, for it goes on in the background.
-        let _ = command
+        command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
-            .status();
+            .status()
+            .or_log();
     }
 }
 
@@ -44,9 +46,10 @@ pub(super) fn carry_notes(repo: &Repo, old: Oid, new: Oid) {
         || std::env::var_os("GIT_NOTES_REWRITE_REF").is_some()
     {
         let mut command = git::command(repo.checkout());
-        let _ = git::output(
+        git::output(
             command.args(["notes", "copy", "--for-rewrite=amend"]),
             &rewrite_line(old, new),
-        );
+        )
+        .or_log();
     }
 }

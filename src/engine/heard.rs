@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use super::Engine;
 use crate::config::{self, Config, Feature};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::files;
 use crate::time::Timestamp;
@@ -22,7 +23,7 @@ pub fn last_heard(engine: Engine) -> Option<Timestamp> {
 
 pub(super) fn note(engine: Engine) {
     // The call itself reports a state folder that cannot be written.
-    let _ = touch(engine);
+    touch(engine).or_log();
 }
 
 fn touch(engine: Engine) -> Result<()> {
