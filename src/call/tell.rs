@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::Call;
 use crate::error::Result;
 use crate::ledger::{Event, Evidence, Record, State};
-use crate::notice::{self, Change, Notice, Reader, RealDisk, Scene};
+use crate::notice::{self, Change, Notice, OutputContext, Reader};
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
 use crate::shell::Script;
@@ -133,12 +133,11 @@ fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Ve
                 .for_each(|entry| visit(entry.path(index)))
         });
     };
-    let scene = Scene {
+    let context = OutputContext {
         root: &work.checkout().root,
         folder: &call.cwd,
         script,
         tracked: &tracked,
-        disk: &RealDisk,
     };
-    notice::named(output, work.ledger().raw_paths(), &scene)
+    notice::named(output, work.ledger().raw_paths(), &context)
 }

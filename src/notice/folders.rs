@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::scene::Scene;
+use super::context::{OutputContext, real_folder};
 use super::spelling::{self, line_after, line_before};
 use crate::limits;
 use crate::path::{below, join, last_name, parent};
@@ -65,7 +65,7 @@ pub struct Folders {
 }
 
 impl Folders {
-    pub fn new(text: &[u8], root: &[u8], scene: &Scene) -> Self {
+    pub fn new(text: &[u8], root: &[u8], context: &OutputContext) -> Self {
         let mut folders = Self::default();
         let mut known = HashMap::<Vec<u8>, Option<Vec<u8>>>::default();
         let mut find = |path: Vec<u8>| match known.get(&path) {
@@ -73,13 +73,13 @@ impl Folders {
             None if known.len() >= MOST_LOOKUPS => None,
             None => known
                 .entry(path)
-                .or_insert_with_key(|path| scene.disk.real_folder(path))
+                .or_insert_with_key(|path| real_folder(path))
                 .clone(),
         };
-        let session = join(b"", scene.folder.as_os_str().as_bytes());
+        let session = join(b"", context.folder.as_os_str().as_bytes());
         let session = find(session.clone()).unwrap_or(session);
-        folders.read_commands(&session, scene, &mut find);
-        folders.climb(&session, scene.root.as_os_str().as_bytes());
+        folders.read_commands(&session, context, &mut find);
+        folders.add_ancestors(&session, context.root.as_os_str().as_bytes());
         folders.read_output(text, root, &mut find);
         if folders.ran_workspace_tool {
             folders.packages = packages(text);
@@ -91,19 +91,9 @@ impl Folders {
     pub fn around(&self, at: usize) -> [Vec<&[u8]>; 2] {
         const NEAREST: usize = 32;
         let (before, after) = self.announced.split_at(self.passage(at));
-        [
-            before
-                .iter()
-                .rev()
-                .take(NEAREST)
-                .map(|(_, folder)| &folder[..])
-                .collect(),
-            after
-                .iter()
-                .take(NEAREST)
-                .map(|(_, folder)| &folder[..])
-                .collect(),
-        ]
+        let before = before.iter().rev().take(NEAREST).map(|it| &it.1[..]);
+        let after = after.iter().take(NEAREST).map(|it| &it.1[..]);
+        [before.collect(), after.collect()]
     }
 
     /// The same number for all places that have the same folders around them.
@@ -118,7 +108,7 @@ impl Folders {
     }
 
     /// Where programs ran.
-    pub fn stands(&self) -> impl Iterator<Item = &[u8]> {
+    pub fn working_folders(&self) -> impl Iterator<Item = &[u8]> {
         self.given
             .iter()
             .filter(|(_, reason)| *reason >= Reason::Session)
@@ -140,11 +130,11 @@ impl Folders {
     fn read_commands(
         &mut self,
         session: &[u8],
-        scene: &Scene,
+        context: &OutputContext,
         find: &mut impl FnMut(Vec<u8>) -> Option<Vec<u8>>,
     ) {
         let among = |list: &[&str], word: &[u8]| list.iter().any(|one| one.as_bytes() == word);
-        for command in scene.script.into_iter().flat_map(Script::invocations) {
+        for command in context.script.into_iter().flat_map(Script::invocations) {
             let program = command.program().as_bytes();
             if among(&["cd", "pushd", "popd"], program) {
                 continue;
@@ -153,7 +143,7 @@ impl Folders {
             self.ran_lister |= lists;
             self.ran_git |= program == b"git";
             self.ran_workspace_tool |= among(WORKSPACE_TOOLS, program);
-            let mut stand = command
+            let mut working = command
                 .folder()
                 .and_then(|folder| find(join(session, folder.as_os_str().as_bytes())))
                 .unwrap_or_else(|| session.to_vec());
@@ -166,14 +156,14 @@ impl Folders {
                     continue;
                 }
                 self.arguments.push(join(b"", value));
-                let Some(folder) = find(join(&stand, value)) else {
+                let Some(folder) = find(join(&working, value)) else {
                     continue;
                 };
                 // To grep, `-w docs` is a word to look for.
                 let enters = among(FOLDER_OPTIONS, named_by)
                     && (named_by != b"-w" || self.ran_workspace_tool);
                 match (enters, lists) {
-                    (true, _) if named_by == b"-C" => stand = folder,
+                    (true, _) if named_by == b"-C" => working = folder,
                     (false, false) => self.add(folder, Reason::Operand),
                     _ => {
                         moved = true;
@@ -182,31 +172,35 @@ impl Folders {
                 }
             }
             if !(moved && lists) {
-                let reason = if stand == session {
+                let reason = if working == session {
                     Reason::Session
                 } else {
                     Reason::Entered
                 };
-                self.add(stand, reason);
+                self.add(working, reason);
             }
         }
-        if self.stands().next().is_none() {
+        if self.working_folders().next().is_none() {
             self.add(session.to_vec(), Reason::Session);
         }
     }
 
     /// Adds the folders between where programs ran and the root, and the session's own.
-    fn climb(&mut self, session: &[u8], root: &[u8]) {
+    fn add_ancestors(&mut self, session: &[u8], root: &[u8]) {
         let inside = |folder: &&[u8]| below(root, folder).is_some();
-        let stands: Vec<Vec<u8>> = self.stands().filter(inside).map(<[u8]>::to_vec).collect();
-        for stand in &stands {
+        let working_folders: Vec<Vec<u8>> = self
+            .working_folders()
+            .filter(inside)
+            .map(<[u8]>::to_vec)
+            .collect();
+        for working in &working_folders {
             for folder in
-                std::iter::successors(parent(stand), |folder| parent(folder)).take_while(inside)
+                std::iter::successors(parent(working), |folder| parent(folder)).take_while(inside)
             {
                 self.add(folder.to_vec(), Reason::Above);
             }
         }
-        if !stands.is_empty() {
+        if !working_folders.is_empty() {
             self.add(session.to_vec(), Reason::Above);
         }
     }

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use foldhash::HashMap;
 use once_cell::unsync::OnceCell;
 
-use super::scene::{Kind, Scene};
+use super::context::{Kind, OutputContext};
 use super::watched::{self, Watched};
 use crate::limits;
 use crate::path::{above, below, join};
@@ -22,18 +22,18 @@ pub enum Meant {
 pub struct Known<'a> {
     pub root: &'a [u8],
     watched: &'a Watched<'a>,
-    scene: &'a Scene<'a>,
+    context: &'a OutputContext<'a>,
     /// The tracked paths that have the name of a watched one, by key.
     namesakes: OnceCell<HashMap<u64, Vec<Vec<u8>>>>,
     kinds: RefCell<HashMap<Vec<u8>, Option<Kind>>>,
 }
 
 impl<'a> Known<'a> {
-    pub fn new(watched: &'a Watched<'a>, scene: &'a Scene<'a>) -> Self {
+    pub fn new(watched: &'a Watched<'a>, context: &'a OutputContext<'a>) -> Self {
         Self {
-            root: scene.root.as_os_str().as_bytes(),
+            root: context.root.as_os_str().as_bytes(),
             watched,
-            scene,
+            context,
             namesakes: OnceCell::new(),
             kinds: RefCell::default(),
         }
@@ -64,7 +64,7 @@ impl<'a> Known<'a> {
     pub fn namesakes(&self, path: &[u8]) -> impl Iterator<Item = &[u8]> + use<'_> {
         let all = self.namesakes.get_or_init(|| {
             let mut all = HashMap::<u64, Vec<Vec<u8>>>::default();
-            (self.scene.tracked)(&mut |file| {
+            (self.context.tracked)(&mut |file| {
                 if self.watched.has_key(watched::key(file)) {
                     all.entry(watched::hash(watched::key(file)))
                         .or_default()
@@ -94,9 +94,7 @@ impl<'a> Known<'a> {
         if kinds.len() >= limits::NOTICE_MENTIONS {
             kinds.clear();
         }
-        *kinds
-            .entry(path)
-            .or_insert_with_key(|path| self.scene.disk.kind(path))
+        *kinds.entry(path).or_insert_with_key(|path| Kind::at(path))
     }
 }
 
@@ -116,18 +114,8 @@ pub fn best<T, R: Ord>(
     rank: impl Fn(&T) -> R,
     file: impl Fn(T) -> Vec<u8>,
 ) -> Option<Meant> {
-    let mut ranked: Vec<(R, T)> = candidates
-        .into_iter()
-        .map(|one| (rank(&one), one))
-        .collect();
-    ranked.sort_by(|a, b| a.0.cmp(&b.0));
-    let (top, winner) = ranked.pop()?;
-    only(
-        ranked
-            .into_iter()
-            .filter(|(rank, _)| *rank == top)
-            .map(|(_, one)| one)
-            .chain([winner])
-            .map(file),
-    )
+    let ranked = Vec::from_iter(candidates.into_iter().map(|one| (rank(&one), file(one))));
+    let top = ranked.iter().map(|(rank, _)| rank).max()?;
+    let winners = ranked.iter().filter(|(rank, _)| rank == top);
+    only(winners.map(|(_, file)| file.clone()))
 }

@@ -8,12 +8,12 @@ use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use once_cell::unsync::OnceCell;
 
+use super::context::{Kind, OutputContext, real_folder};
 use super::folders::{Folders, Reason};
 use super::hits::Hit;
 use super::known::{Known, Meant, only};
 use super::mention::{Form, Mention};
 use super::relative::{Relative, Spot};
-use super::scene::{Kind, Scene};
 use super::spelling::{self, line_before};
 use super::watched::{self, Watched};
 use crate::path::{RepoPath, below, join, last_name, parent};
@@ -24,11 +24,11 @@ const MOST_CONTEXTS: usize = 128;
 pub struct Meanings<'a> {
     text: &'a [u8],
     watched: &'a Watched<'a>,
-    scene: &'a Scene<'a>,
+    context: &'a OutputContext<'a>,
     known: Known<'a>,
     folders: OnceCell<Folders>,
     /// For each mention, the watched paths that it means in each context.
-    settled: HashMap<Mention, HashMap<u64, Vec<RepoPath>>>,
+    resolved: HashMap<Mention, HashMap<u64, Vec<RepoPath>>>,
     /// How many of those were absolute paths that seem to be outside the checkout.
     outside: usize,
     named: BTreeSet<RepoPath>,
@@ -37,14 +37,14 @@ pub struct Meanings<'a> {
 }
 
 impl<'a> Meanings<'a> {
-    pub fn new(text: &'a [u8], watched: &'a Watched<'a>, scene: &'a Scene<'a>) -> Self {
+    pub fn new(text: &'a [u8], watched: &'a Watched<'a>, context: &'a OutputContext<'a>) -> Self {
         Self {
             text,
             watched,
-            scene,
-            known: Known::new(watched, scene),
+            context,
+            known: Known::new(watched, context),
             folders: OnceCell::new(),
-            settled: HashMap::default(),
+            resolved: HashMap::default(),
             outside: 0,
             named: BTreeSet::new(),
             done: HashSet::default(),
@@ -65,7 +65,7 @@ impl<'a> Meanings<'a> {
                 at: hit.at,
                 lead: line_before(hit.text, start),
             };
-            let paths = self.settle(&mention, spot);
+            let paths = self.resolve(&mention, spot);
             if paths.is_empty() {
                 continue;
             }
@@ -86,7 +86,7 @@ impl<'a> Meanings<'a> {
 
     fn folders(&self) -> &Folders {
         self.folders
-            .get_or_init(|| Folders::new(self.text, &self.watched.root, self.scene))
+            .get_or_init(|| Folders::new(self.text, &self.watched.root, self.context))
     }
 
     fn relative<'s>(&'s self, spot: Spot<'s>) -> Relative<'s> {
@@ -99,18 +99,20 @@ impl<'a> Meanings<'a> {
     }
 
     /// The watched paths that a mention means. Remembered, since logs repeat themselves.
-    fn settle(&mut self, mention: &Mention, spot: Spot) -> Vec<RepoPath> {
-        let context = match mention.form {
-            Form::Relative => self.relative(spot).context(),
+    fn resolve(&mut self, mention: &Mention, spot: Spot) -> Vec<RepoPath> {
+        let surroundings = match mention.form {
+            Form::Relative => self.relative(spot).surroundings(),
             _ => 0,
         };
-        match self.settled.get(mention) {
-            Some(contexts) if contexts.contains_key(&context) => return contexts[&context].clone(),
+        match self.resolved.get(mention) {
+            Some(contexts) if contexts.contains_key(&surroundings) => {
+                return contexts[&surroundings].clone();
+            }
             Some(contexts) if contexts.len() >= MOST_CONTEXTS => return Vec::new(),
             Some(_) => {}
             None if !mention.is_worth_keeping(
                 self.watched,
-                self.settled.len(),
+                self.resolved.len(),
                 &mut self.outside,
             ) =>
             {
@@ -126,10 +128,10 @@ impl<'a> Meanings<'a> {
                 .collect(),
             _ => Vec::new(),
         };
-        self.settled
+        self.resolved
             .entry(mention.clone())
             .or_default()
-            .insert(context, paths.clone());
+            .insert(surroundings, paths.clone());
         paths
     }
 
@@ -139,10 +141,7 @@ impl<'a> Meanings<'a> {
             Form::Folder => None,
             Form::Absolute => Some(Meant::File(match below(&self.watched.root, path) {
                 Some(inside) => join(self.known.root, inside),
-                None => join(
-                    &self.scene.disk.real_folder(parent(path)?)?,
-                    last_name(path),
-                ),
+                None => join(&real_folder(parent(path)?)?, last_name(path)),
             })),
             Form::Tail => {
                 let mut files: BTreeSet<Vec<u8>> = self
@@ -157,7 +156,7 @@ impl<'a> Meanings<'a> {
                 if path.contains(&b'/') {
                     self.known.namesakes(path).for_each(|file| _ = add(file));
                 } else {
-                    (self.scene.tracked)(&mut |file| _ = add(file));
+                    (self.context.tracked)(&mut |file| _ = add(file));
                 }
                 only(files)
             }
@@ -182,7 +181,7 @@ impl<'a> Meanings<'a> {
         };
         let mut has_tracked = false;
         if !untracked {
-            (self.scene.tracked)(&mut |file| {
+            (self.context.tracked)(&mut |file| {
                 has_tracked = has_tracked || below(folder, file).is_some()
             });
         }
@@ -223,30 +222,19 @@ impl<'a> Meanings<'a> {
                 && !last_name(first).contains(&b'.')
                 && line[start..end].find_byteset(b"'\"").is_none()
         };
-        let earlier: Vec<_> = earlier.collect();
-        earlier.iter().copied().any(is_quoted)
-            || earlier
-                .into_iter()
-                .chain(later)
-                .filter(|&(start, end)| {
-                    line[start] != b' ' && !line[start..end].contains_str("/../")
-                })
-                .filter_map(|(start, end)| Mention::read(line, start, end))
-                .any(|wider| {
-                    let paths = [Some(&wider.path[..]), wider.without_diff_prefix()];
-                    let [before, _] = self.folders().around(spot.at);
-                    let mut bases = self
-                        .folders()
-                        .given
-                        .iter()
-                        .map(|(base, _)| &base[..])
-                        .chain(before.into_iter().take(1));
-                    bases.any(|base| {
-                        paths
-                            .iter()
-                            .flatten()
-                            .any(|path| self.known.kind(join(base, path)) == Some(Kind::File))
-                    })
-                })
+        let mut wider = (earlier.clone().chain(later))
+            .filter(|&(start, end)| line[start] != b' ' && !line[start..end].contains_str("/../"))
+            .filter_map(|(start, end)| Mention::read(line, start, end));
+        earlier.clone().any(is_quoted) || wider.any(|it| self.is_on_disk(&it, spot))
+    }
+
+    /// Whether it leads to a file from a folder of the command, or from the one last announced.
+    fn is_on_disk(&self, mention: &Mention, spot: Spot) -> bool {
+        let [before, _] = self.folders().around(spot.at);
+        let given = self.folders().given.iter().map(|(base, _)| &base[..]);
+        given.chain(before.into_iter().take(1)).any(|base| {
+            let is_file = |path| self.known.kind(join(base, path)) == Some(Kind::File);
+            is_file(&mention.path) || mention.without_diff_prefix().is_some_and(is_file)
+        })
     }
 }

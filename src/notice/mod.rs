@@ -3,8 +3,9 @@
 //! Output is read in stages that cost more as they get rarer. `decode` removes colours and escapes,
 //! `hits` makes one aho-corasick pass for the endings of the `watched` paths, `mention` reads the
 //! path at each hit, and `meaning` settles which file that is from the `folders` it could be relative
-//! to. Only that last stage looks at the [`Scene`]; nothing else here does any I/O.
+//! to. Only that last stage looks at the disk and the [`OutputContext`].
 
+mod context;
 mod decode;
 mod drawing;
 mod folders;
@@ -15,14 +16,13 @@ mod listener;
 mod meaning;
 mod mention;
 mod relative;
-mod scene;
 mod sieve;
 mod spelling;
 mod watched;
 
+pub use context::OutputContext;
 pub use line::{Change, Notice, Reader};
 pub use listener::Listener;
-pub use scene::{Disk, Kind, RealDisk, Scene};
 
 use crate::path::RepoPath;
 
@@ -30,19 +30,19 @@ use crate::path::RepoPath;
 pub fn named<'a>(
     output: &[u8],
     paths: impl IntoIterator<Item = &'a [u8]>,
-    scene: &Scene,
+    context: &OutputContext,
 ) -> Vec<RepoPath> {
     if output.is_empty() {
         return Vec::new();
     }
-    let Some(watched) = watched::Watched::new(scene.root, paths) else {
+    let Some(watched) = watched::Watched::new(context.root, paths) else {
         return Vec::new();
     };
     let text = decode::decode(output);
     let mut meanings = None;
     hits::scan(&text, &watched, &mut |hit| {
         meanings
-            .get_or_insert_with(|| meaning::Meanings::new(&text, &watched, scene))
+            .get_or_insert_with(|| meaning::Meanings::new(&text, &watched, context))
             .read(hit);
     });
     meanings.map_or_else(Vec::new, meaning::Meanings::into_named)

@@ -36,7 +36,7 @@ pub struct Relative<'a> {
 
 impl<'a> Relative<'a> {
     /// Equal for spots at which one mention means the same. Times and counters make no difference.
-    pub fn context(&self) -> u64 {
+    pub fn surroundings(&self) -> u64 {
         let mut lead = self.spot.lead.to_vec();
         lead.retain(|byte| !byte.is_ascii_digit());
         let in_drawing = drawing::depth(self.spot.lead).map(|_| self.spot.at);

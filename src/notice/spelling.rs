@@ -80,7 +80,7 @@ pub fn word_end(text: &[u8], start: usize) -> usize {
 }
 
 /// Where a path that ends at `end` may start, nearest first: at its last word, or an earlier one.
-pub fn starts(text: &[u8], end: usize) -> impl Iterator<Item = usize> {
+pub fn starts(text: &[u8], end: usize) -> impl Iterator<Item = usize> + Clone {
     std::iter::successors(Some(word_start(text, end)), move |&start| {
         let (_, length) = bstr::decode_last_utf8(&text[..start]);
         (length > 0).then(|| word_start(text, start - length))

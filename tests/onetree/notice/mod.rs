@@ -8,7 +8,7 @@ mod seeded;
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use onetree::notice::{self, Listener, RealDisk, Scene};
+use onetree::notice::{self, Listener, OutputContext};
 use onetree::path::RepoPath;
 use onetree::process::Stream;
 use onetree::shell::Script;
@@ -48,7 +48,7 @@ impl Tree {
         foreign: &[&str],
     ) -> Vec<String> {
         let folder: PathBuf = self.world.repo.join(folder).components().collect();
-        let scene = Scene {
+        let context = OutputContext {
             root: &self.world.repo,
             folder: &folder,
             script: Some(&Script::parse(command, &folder)),
@@ -56,12 +56,11 @@ impl Tree {
                 self.looks.set(self.looks.get() + 1);
                 self.tracked.iter().for_each(|path| visit(path.as_bytes()));
             },
-            disk: &RealDisk,
         };
         let named = notice::named(
             output.as_ref(),
             foreign.iter().map(|path| path.as_bytes()),
-            &scene,
+            &context,
         );
         named
             .iter()
