@@ -39,7 +39,7 @@ pub fn with_line_ends_of(file: &[u8], text: &[u8]) -> Vec<u8> {
 
 /// Whether the lines mean something one by one: not binary, and no LFS pointer.
 pub fn is_mergeable(bytes: &[u8]) -> bool {
-    !is_binary(bytes) && !bytes.starts_with(b"version https://git-lfs")
+    !is_binary(bytes) && !bytes.starts_with(b"version https://git-lfs.github.com/spec/")
 }
 
 /// What changed, in order, as `git diff --histogram` would cut it.

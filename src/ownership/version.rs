@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use crate::git::{Content, Mode};
+use crate::git::{Content, Mode, lines};
 use crate::limits;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,7 +26,8 @@ impl Version {
     pub fn of(mode: Mode, bytes: Vec<u8>) -> Self {
         let by_line = matches!(mode, Mode::File | Mode::Executable)
             && bytes.len() <= limits::LINE_OWNED_BYTES
-            && !bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+            && lines::is_mergeable(&bytes)
+            // git looks only at the start, but in a weave a NUL marks a missing final newline.
             && bytes.find_byte(0).is_none();
         if by_line {
             Self::Text { mode, bytes }
