@@ -5,6 +5,21 @@ use std::time::Duration;
 /// The largest file that is copied. A larger one is still owned, whole.
 pub const FILE_BYTES: u64 = 32 << 20;
 
+/// The largest file that is hashed. A larger one is known by its size, time and inode.
+pub const HASHED_FILE_BYTES: u64 = 256 << 20;
+
+/// After hashing and copying this much, a scan leaves the other files to the next.
+pub const SCAN_BYTES: u64 = 128 << 20;
+
+/// How much is copied, in all, of the untracked files that no session has written.
+pub const UNTRACKED_BYTES: u64 = 256 << 20;
+
+/// How much of the earlier copies each scan checks. The rest are checked after a restart.
+pub const CHECKED_BYTES: u64 = 4 << 20;
+
+/// How long one collection goes on moving saved copies to free their packs. The next does the rest.
+pub const RECLAIMING: Duration = Duration::from_millis(500);
+
 /// The largest ignore or attributes file that a scan reads; git has the same limit.
 pub const RULE_FILE_BYTES: u64 = 100 << 20;
 

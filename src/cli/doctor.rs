@@ -1,16 +1,26 @@
 //! `onetree doctor`: one line a check, and a fix under each that fails.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use super::context;
 use super::out::{self, GREEN, RED, YELLOW};
 use crate::config::{self, Config, Feature};
+use crate::debug::OrLog;
 use crate::engine::setup::{Scope, health};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
-use crate::ledger::Ledger;
+use crate::ledger::{FileRecord, Image, Ledger};
 use crate::observe::trace;
+use crate::path::RepoPath;
 use crate::time::{self, Timestamp};
+use crate::work::Work;
+use crate::work::snapshot::Copies;
 use crate::{call, text};
+
+/// How many files a check names.
+const NAMES: usize = 5;
 
 /// A check that did not fail.
 enum Finding {
@@ -27,7 +37,11 @@ pub fn run() -> Result<()> {
         ("config", settings(checkout)),
         ("ledger", ledger(checkout)),
     ];
-    checks.extend(checkout.and_then(evidence).map(|it| ("evidence", Ok(it))));
+    // Otherwise a check above has said why nothing is recorded.
+    if let Some(work) = checkout.and_then(|it| call::open_if_on(it.clone()).or_log()?) {
+        checks.push(("evidence", Ok(Finding::Good(trace::explain(&work)))));
+        checks.extend([("copies", copies(&work)), ("state", state(&work))]);
+    }
     let agents: Vec<_> = Engine::ALL
         .into_iter()
         .flat_map(|engine| agent(engine, checkout))
@@ -104,10 +118,79 @@ fn ledger(checkout: Option<&Checkout>) -> Result<Finding> {
     })
 }
 
-/// `None` where another check has said why nothing is recorded.
-fn evidence(checkout: &Checkout) -> Option<Finding> {
-    let work = call::open_if_on(checkout.clone()).ok()??;
-    Some(Finding::Good(trace::explain(&work)))
+/// Reads every copy that a record names, and mends those that it can.
+fn copies(work: &Work) -> Result<Finding> {
+    let (ledger, images) = (work.ledger(), work.images());
+    let removals = ledger.history()?.removals.into_iter();
+    let mut records: Vec<_> = removals
+        .map(|(path, it)| (path, FileRecord::Removal(it)))
+        .collect();
+    for path in ledger.paths() {
+        records.extend(
+            ledger
+                .file(&path)
+                .into_iter()
+                .map(|(_, it)| (path.clone(), it)),
+        );
+    }
+    let ids = records
+        .iter()
+        .flat_map(|(path, it)| it.images().into_iter().map(move |id| (id, path)));
+    let mut damaged: BTreeSet<_> = ids.collect();
+    let names = |copies: &BTreeSet<(_, &RepoPath)>| {
+        let paths: BTreeSet<_> = copies.iter().map(|(_, path)| path.to_string()).collect();
+        text::list(paths, NAMES)
+    };
+    damaged.retain(|(id, _)| images.get(*id).is_err());
+    if damaged.is_empty() {
+        return Ok(Finding::Good("none is damaged".to_owned()));
+    }
+    let found = names(&damaged);
+    images.reindex()?;
+    for (_, path) in &damaged {
+        images.capture(&work.checkout().absolute(path)).or_log();
+    }
+    damaged.retain(|(id, _)| images.get(*id).is_err());
+    if damaged.is_empty() {
+        return Ok(Finding::Note(format!(
+            "saved again what was damaged of {found}"
+        )));
+    }
+    let lost = format!(
+        "damaged, and cannot be restored: versions of {}",
+        names(&damaged)
+    );
+    Err(Error::new(lost).hint("`onetree claim PATH` takes back lines that are now the user's"))
+}
+
+/// The size of the ledger's folder, and the uncommitted files of which it has no copy.
+fn state(work: &Work) -> Result<Finding> {
+    let files = work.snapshot(Copies::Save)?.files.into_iter();
+    let (paths, sizes): (Vec<_>, Vec<_>) = files
+        .filter(|(_, file)| matches!(file.image, Image::Large { .. }))
+        .map(|(path, file)| (path.to_string(), file.stamp.size))
+        .unzip();
+    let megabytes = |bytes: u64| format!("{:.1} MB", bytes as f64 / 1e6);
+    let size = megabytes(size_of_tree(work.ledger().home()));
+    if paths.is_empty() {
+        return Ok(Finding::Good(format!(
+            "{size}; every uncommitted file has a copy"
+        )));
+    }
+    let (count, bulk) = (
+        text::count(paths.len(), "file"),
+        megabytes(sizes.iter().sum()),
+    );
+    let names = text::list(paths, NAMES);
+    Ok(Finding::Note(format!(
+        "{size}; no copy of {count} ({bulk}): {names}"
+    )))
+}
+
+fn size_of_tree(path: &Path) -> u64 {
+    let inside = path.read_dir().into_iter().flatten().flatten();
+    let own = path.symlink_metadata().map_or(0, |it| it.len());
+    own + inside.map(|it| size_of_tree(&it.path())).sum::<u64>()
 }
 
 /// A check for each file that connects the engine; none for an engine that the user does not have.

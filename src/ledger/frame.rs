@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Cannot occur in UTF-8, so no title or command can pose as a record.
 const MARK: [u8; 2] = [0xff, 0xc1];
-const HEAD: usize = MARK.len() + 4 + 4;
+pub const HEAD: usize = MARK.len() + 4 + 4;
 
 fn checksum(payload: &[u8]) -> [u8; 4] {
     (xxh3_64_with_seed(payload, payload.len() as u64) as u32).to_le_bytes()

@@ -1,11 +1,14 @@
 //! Images: what a path held at one moment, and the store of their bytes, named by content.
 
+mod index;
+mod packs;
+
 use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,11 +16,13 @@ use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Content, Mode, Oid};
 use crate::path::RepoPath;
 use crate::time::Timestamp;
 use crate::{files, limits, text};
+use packs::Packs;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ImageId(#[serde(with = "postcard::fixint::le")] pub u128);
@@ -44,7 +49,7 @@ pub enum Image {
     #[n(1)] Committed(#[n(0)] Oid),
     /// The bytes as they were on disk, before git's filters.
     #[n(2)] Saved { #[n(0)] id: ImageId, #[n(1)] mode: Mode },
-    /// Too large to copy; the fingerprint is a hash of its bytes.
+    /// Not copied. The fingerprint is a hash of its bytes, or else see [`Image::unread`].
     #[n(3)] Large { #[n(0)] fingerprint: ImageId, #[n(1)] mode: Mode },
     /// A submodule at this commit.
     #[n(4)] Gitlink(#[n(0)] Oid),
@@ -54,6 +59,20 @@ impl Image {
     /// The image of a path that is as HEAD has it.
     pub fn at_head(commit: Option<Oid>) -> Self {
         commit.map_or(Self::Absent, Self::Committed)
+    }
+
+    /// A file that there is no time to read, named by the stat data that a rename keeps.
+    pub fn unread(stamp: &Stamp, mode: Mode) -> Self {
+        let facts = [stamp.modified.0, stamp.size, stamp.inode].map(u64::to_le_bytes);
+        let fingerprint = ImageId::of(facts.as_flattened());
+        Self::Large { fingerprint, mode }
+    }
+
+    pub fn mode(&self) -> Option<Mode> {
+        match self {
+            Self::Saved { mode, .. } | Self::Large { mode, .. } => Some(*mode),
+            _ => None,
+        }
     }
 
     pub fn saved(&self) -> Option<ImageId> {
@@ -122,6 +141,14 @@ impl OnDisk {
         }
     }
 
+    pub fn mode_of(metadata: &Metadata) -> Mode {
+        match metadata.mode() & 0o100 {
+            _ if metadata.is_symlink() => Mode::Symlink,
+            0 => Mode::File,
+            _ => Mode::Executable,
+        }
+    }
+
     fn read_present(path: &Path) -> io::Result<Self> {
         let metadata = path.symlink_metadata()?;
         let stamp = Stamp::from(&metadata);
@@ -130,27 +157,26 @@ impl OnDisk {
             stamp,
             content: None,
         };
-        let (mode, bytes) = if metadata.is_symlink() {
-            (Mode::Symlink, path.read_link()?.into_os_string().into_vec())
+        let mode = Self::mode_of(&metadata);
+        let bytes = if metadata.is_symlink() {
+            path.read_link()?.into_os_string().into_vec()
         } else if metadata.is_file() {
-            let mode = if metadata.mode() & 0o100 == 0 {
-                Mode::File
-            } else {
-                Mode::Executable
-            };
+            if stamp.size > limits::HASHED_FILE_BYTES {
+                return Ok(bare(Image::unread(&stamp, mode)));
+            }
             match files::read(path, limits::FILE_BYTES) {
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
-                    let mut hash = Hashing(Xxh3::new());
+                    let mut hash = Xxh3::new();
                     io::copy(
                         &mut io::BufReader::with_capacity(1 << 17, File::open(path)?),
                         &mut hash,
                     )?;
                     return Ok(bare(Image::Large {
-                        fingerprint: ImageId(hash.0.digest128()),
+                        fingerprint: ImageId(hash.digest128()),
                         mode,
                     }));
                 }
-                bytes => (mode, bytes?),
+                bytes => bytes?,
             }
         } else {
             let commit = Checkout::at(path).and_then(|inner| inner.head().ok()?.commit);
@@ -165,19 +191,6 @@ impl OnDisk {
             stamp,
             content: Some(Content { mode, bytes }),
         })
-    }
-}
-
-struct Hashing(Xxh3);
-
-impl Write for Hashing {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -218,98 +231,103 @@ impl Images {
         self.store(id, bytes).map(|()| id)
     }
 
-    /// Where a person can read the image.
+    /// Writes the image out as a file for a person to read. That goes when the image does.
     pub fn path(&self, id: ImageId) -> Option<PathBuf> {
-        let folders = [&self.folder].into_iter().chain(&self.others);
-        folders
-            .map(|folder| folder.join(format!("{id:?}")))
-            .find(|path| path.exists())
+        let (path, bytes) = (loose(&self.folder, id), self.get(id).or_log()?);
+        files::private_folder(&self.folder).or_log()?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder).or_log()?;
+        file.write_all(&bytes).or_log()?;
+        file.persist(&path).or_log().map(|_| path)
     }
 
     /// An error when the image is missing or damaged.
     pub fn get(&self, id: ImageId) -> Result<Vec<u8>> {
-        let read = |folder: &PathBuf| files::read(&folder.join(format!("{id:?}")), u64::MAX).ok();
-        let mut copies = [&self.folder]
-            .into_iter()
-            .chain(&self.others)
-            .filter_map(read);
-        copies
-            .find(|bytes| ImageId::of(bytes) == id)
-            .ok_or_else(|| Error::new(format!("the saved copy {id:?} is missing or damaged")))
+        // A collection may have been moving it, or the index may have to be made again.
+        let under_lock = || Packs::writer(&self.folder).or_log()?.get(id.0);
+        let found = self.reader()(id)
+            .or_else(|| self.reader()(id))
+            .or_else(under_lock);
+        found.ok_or_else(|| Error::new(format!("the saved copy {id:?} is missing or damaged")))
+    }
+
+    /// Reads many images at less cost than [`Self::get`], but may miss one that is being put or moved.
+    pub fn reader(&self) -> impl FnMut(ImageId) -> Option<Vec<u8>> {
+        let folders = [&self.folder].into_iter().chain(&self.others);
+        let mut stores: Vec<_> = folders.map(|it| (it, Packs::reader(it).ok())).collect();
+        move |id| {
+            stores.iter_mut().find_map(|(folder, packs)| {
+                packs.as_mut().and_then(|it| it.get(id.0)).or_else(|| {
+                    let bytes = files::read(&loose(folder, id), u64::MAX).ok()?;
+                    (ImageId::of(&bytes) == id).then_some(bytes)
+                })
+            })
+        }
     }
 
     /// Saves each sound image of `other` that is not here yet.
     pub(super) fn copy_from(&self, other: &Self) -> Result<()> {
-        for entry in files::if_present(fs::read_dir(&other.folder))?
-            .into_iter()
-            .flatten()
-        {
-            let name = entry?.file_name();
-            let wanted = id_named(&name).filter(|_| !self.folder.join(&name).exists());
-            if let Some(bytes) = wanted.and_then(|id| other.get(id).ok()) {
-                self.put(&bytes)?;
+        let (here, mut read) = (self.packed()?, other.reader());
+        let loose = other.loose_files()?.into_iter().filter_map(|(id, _)| id);
+        for id in other.packed()?.into_iter().map(ImageId).chain(loose) {
+            if let Some(bytes) = (!here.contains(&id.0)).then(|| read(id)).flatten() {
+                self.store(id, &bytes)?;
             }
         }
         Ok(())
     }
 
     fn store(&self, id: ImageId, bytes: &[u8]) -> Result<()> {
-        let path = self.folder.join(format!("{id:?}"));
-        // Touching restarts its grace. A power cut can leave an image short.
-        let whole = || {
-            path.metadata()
-                .is_ok_and(|metadata| metadata.len() == bytes.len() as u64)
-        };
-        if files::touch(&path).is_ok() && whole() {
-            return Ok(());
-        }
-        let write = || -> io::Result<()> {
-            let create = |path: &Path| {
-                File::options()
-                    .write(true)
-                    .create_new(true)
-                    .mode(0o600)
-                    .open(path)
-            };
-            let mut temp = tempfile::Builder::new().make_in(&self.folder, create)?;
-            temp.write_all(bytes)?;
-            Ok(temp.persist(&path).map(drop)?)
-        };
-        let written = files::if_present(write()).transpose();
-        written
-            .unwrap_or_else(|| files::private_folder(&self.folder).and_then(|()| write()))
+        Packs::writer(&self.folder)
+            .and_then(|mut packs| packs.put(id.0, bytes))
             .with_context(|| format!("cannot save a copy in {}", text::plain_path(&self.folder)))
+    }
+
+    /// Finds again what a damaged index has lost.
+    pub fn reindex(&self) -> Result<()> {
+        Ok(Packs::writer(&self.folder)?.reindex()?)
     }
 
     /// Removes the images, and the leftovers of killed writers, that nothing needs.
     pub fn collect(&self, needed: &HashSet<ImageId>, now: Timestamp) -> Result<()> {
-        let stale = |path: &Path| {
-            path.symlink_metadata()
-                .is_ok_and(|metadata| now.since(Stamp::from(&metadata).modified) > GRACE)
-        };
-        for entry in files::if_present(fs::read_dir(&self.folder))?
-            .into_iter()
-            .flatten()
-        {
-            let entry = entry?;
-            let id = id_named(&entry.file_name());
-            let path = entry.path();
-            if id.is_some_and(|id| needed.contains(&id)) || !stale(&path) {
-                continue;
+        let (mut packs, mut packed) = (Packs::writer(&self.folder)?, needed.clone());
+        let indexed = packs.ids()?;
+        for (id, path) in self.loose_files()? {
+            if let Some(id) = id.filter(|id| needed.contains(id)) {
+                if !indexed.contains(&id.0) {
+                    packed.remove(&id);
+                }
+            } else if let Some(file) = path.symlink_metadata().or_log()
+                && now.since(Stamp::from(&file).modified) > GRACE
+            {
+                fs::remove_file(path).or_log();
             }
-            // Once it is aside, a writer either touched it already or will write it anew.
-            let aside = self.folder.join("going");
-            files::if_present(fs::rename(&path, &aside))?;
-            files::if_present(if stale(&aside) {
-                fs::remove_file(&aside)
-            } else {
-                fs::rename(&aside, &path)
-            })?;
         }
-        Ok(())
+        let since = now
+            .since(Timestamp::default())
+            .saturating_sub(GRACE)
+            .as_secs()
+            / 60;
+        Ok(packs.collect(packed.iter().map(|id| id.0).collect(), since as u32)?)
+    }
+
+    fn packed(&self) -> io::Result<HashSet<u128>> {
+        let ids = Packs::reader(&self.folder).and_then(|packs| packs.ids());
+        Ok(files::if_present(ids)?.unwrap_or_default())
+    }
+
+    /// The files that [`loose`] names, and temporary ones, which have no id.
+    fn loose_files(&self) -> io::Result<Vec<(Option<ImageId>, PathBuf)>> {
+        let files = files::if_present(fs::read_dir(&self.folder))?;
+        let named = files.into_iter().flatten().flatten().filter_map(|file| {
+            let name = file.file_name().into_string().ok()?;
+            let id = u128::from_str_radix(&name, 16).ok().map(ImageId);
+            (id.is_some() || name.starts_with(".tmp")).then(|| (id, file.path()))
+        });
+        Ok(named.collect())
     }
 }
 
-fn id_named(name: &std::ffi::OsStr) -> Option<ImageId> {
-    u128::from_str_radix(name.to_str()?, 16).ok().map(ImageId)
+/// An image as a file of its own: written out for a person, or saved with ledger format 1.
+fn loose(folder: &Path, id: ImageId) -> PathBuf {
+    folder.join(format!("{id:?}"))
 }

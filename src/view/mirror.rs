@@ -29,7 +29,7 @@ use crate::error::{Context, Result};
 use crate::git::Checkout;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
-use crate::work::snapshot::stamp_of;
+use crate::work::snapshot::{in_pool, stamp_of};
 use crate::{files, limits, path, text};
 
 /// Caches that tools keep among the dependencies. They are build output, so each side has its own.
@@ -112,29 +112,13 @@ pub fn refresh(
         let (from, copy) = (source.common_dir.join("hooks"), view.git_dir.join("hooks"));
         Ok((copied, one(&from, &copy, hooks)?))
     };
-    let copied = in_pool(all)?;
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let copied = in_pool::<Result<_>>(cores.min(MOST_THREADS), all)??;
     if mirror.copied.into_inner() > 0 {
         // So that a change to a fresh copy shows in its stat data.
         thread::sleep(disk::TICK);
     }
     Ok(cache::store(record, &copied)?)
-}
-
-/// Runs `work` with threads that have all ended on return, since the command is forked next. Those
-/// of rayon's global pool would stay, and its scoped pool does not join its own.
-fn in_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let mut threads = Vec::new();
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(cores.min(MOST_THREADS))
-        .spawn_handler(|it| {
-            thread::Builder::new()
-                .spawn(|| it.run())
-                .map(|it| threads.push(it))
-        });
-    let done = pool.build().map(|pool| pool.install(work));
-    threads.into_iter().for_each(|thread| drop(thread.join()));
-    done?
 }
 
 impl Mirror<'_> {

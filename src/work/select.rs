@@ -144,10 +144,10 @@ impl Work {
                 mode: Mode::Gitlink,
                 bytes: commit.0.to_string().into_bytes(),
             })),
-            (Image::Large { mode, fingerprint }, _) => {
-                let bytes = std::fs::read(self.checkout.absolute(path))
-                    .with_context(|| format!("cannot read {path}"))?;
-                if crate::ledger::ImageId::of(&bytes) != fingerprint {
+            (Image::Large { mode, .. }, _) => {
+                let file = self.checkout.absolute(path);
+                let bytes = std::fs::read(&file).with_context(|| format!("cannot read {path}"))?;
+                if found.stamp != (&file.symlink_metadata()?).into() {
                     return Err(
                         Error::new(format!("{path} changed while it was being read"))
                             .hint("run the command again"),

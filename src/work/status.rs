@@ -1,7 +1,7 @@
 //! Every uncommitted change, with its owners.
 
 use super::record::found;
-use super::snapshot::{Copies, Seen};
+use super::snapshot::{ChangedFile, Copies};
 use super::{FileLog, FileWork, Work};
 use crate::error::Result;
 use crate::ledger::{Checkpoint, FileState, Image, OnDisk, Writer};
@@ -35,7 +35,7 @@ impl FileStatus {
         })
     }
 
-    fn users(path: &RepoPath, seen: Option<&Seen>) -> Self {
+    fn users(path: &RepoPath, seen: Option<&ChangedFile>) -> Self {
         Self {
             path: path.clone(),
             summary: Summary {
@@ -110,7 +110,12 @@ impl Work {
     }
 
     /// The status of one session's file that is as its checkpoint has it, which needs no fold.
-    fn at_rest(&self, path: &RepoPath, log: &FileLog, seen: &Seen) -> Result<Option<FileStatus>> {
+    fn at_rest(
+        &self,
+        path: &RepoPath,
+        log: &FileLog,
+        seen: &ChangedFile,
+    ) -> Result<Option<FileStatus>> {
         let Some(Checkpoint {
             sole: Some((added, removed)),
             state,

@@ -12,7 +12,8 @@ use bstr::ByteSlice;
 use gix::glob::pattern::Case;
 use rustix::fs::{FileType, Mode, OFlags};
 
-use super::cache::{Key, key};
+use super::memo::{Key, key};
+use crate::debug::OrLog;
 use crate::git::Repo;
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
@@ -97,7 +98,9 @@ impl Rules {
         let parsed = self.parsed.get_or_init(|| {
             let mut search = gix::ignore::Search::default();
             // It fails only on a base folder, and none is given.
-            let _ = search.add_patterns_buffer(&self.text, "", None, Default::default());
+            search
+                .add_patterns_buffer(&self.text, "", None, Default::default())
+                .or_log();
             search
         });
         let relative = path.get(self.folder.len()..)?.as_bstr();
@@ -155,6 +158,6 @@ fn read_regular(
     std::fs::File::from(file)
         .take(size)
         .read_to_end(&mut text)
-        .ok()?;
+        .or_log()?;
     Some(text)
 }

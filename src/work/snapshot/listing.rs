@@ -10,8 +10,8 @@ use gix::index::{Entry, State, entry::Mode};
 use rustix::fs::{Dir, FileType};
 use serde::{Deserialize, Serialize};
 
-use super::cache::Key;
 use super::folder::{ATTRIBUTES_FILE, IGNORE_FILE, Rules};
+use super::memo::Key;
 use super::stat::Found;
 use crate::files::TEMP_PREFIX;
 

@@ -5,37 +5,45 @@
 //! untracked names, and what became of the files that had to be read. Like git's untracked cache,
 //! it relies on a folder's times changing when its names do.
 
-mod cache;
-mod departures;
+mod budget;
 mod folder;
-mod judge;
+mod inspect;
 mod listing;
+mod memo;
 mod queue;
+mod staged_paths;
 mod stat;
 mod stored;
 mod tracked;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Head, Repo};
-use crate::ledger::{FileState, Image, ImageId, Images, Stamp};
+use crate::ledger::{FileState, Image, ImageId, Images};
 use crate::path::RepoPath;
-use cache::Cache;
-use judge::Judge;
+use inspect::{FileMemos, Inspector};
+use listing::Listing;
+use memo::Memo;
+use staged_paths::StagedPath;
 use tracked::Tracked;
 
+pub use budget::{Budget, still_unread};
+pub use inspect::{ChangedFile, Copies};
+pub use queue::in_pool;
 pub use stat::{is_settled, stamp_of, was_settled};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Snapshot {
     pub head: Head,
     /// Every path whose state on disk differs from HEAD: changed, new or deleted.
-    pub files: BTreeMap<RepoPath, Seen>,
+    pub files: BTreeMap<RepoPath, ChangedFile>,
     /// What the index holds and neither HEAD nor the disk does, as it would be checked out.
     pub staged: BTreeMap<RepoPath, Image>,
     /// What is there but was not looked into: ignored, unreadable and special files, other
@@ -43,39 +51,74 @@ pub struct Snapshot {
     hidden: BTreeSet<RepoPath>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Seen {
-    pub image: Image,
-    pub stamp: Stamp,
-    /// The index has this path.
-    pub tracked: bool,
-    /// HEAD has this path.
-    pub committed: bool,
-}
-
-/// Whether the images that a snapshot names must be in the store afterwards.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Copies {
-    Save,
-    Skip,
+#[derive(Default, Serialize, Deserialize)]
+struct Cache {
+    staged_paths: Memo<Vec<StagedPath>>,
+    listings: Memo<Listing>,
+    files: FileMemos,
 }
 
 impl Snapshot {
     /// Scans the checkout. Any number of scans may share `cache_file` at once, as long as they
     /// share `images` too. If it is damaged or cannot be written, they only take longer.
     pub fn take(repo: &Repo, images: &Images, cache_file: &Path, copies: Copies) -> Result<Self> {
+        Self::take_within(Budget::UNLIMITED, repo, images, cache_file, copies)
+    }
+
+    /// [`Self::take`], where the files that the budget does not reach are [`Image::unread`].
+    pub fn take_within(
+        budget: Budget,
+        repo: &Repo,
+        images: &Images,
+        cache_file: &Path,
+        copies: Copies,
+    ) -> Result<Self> {
         let head = repo.checkout().head()?;
-        let mut cache = Cache::load(cache_file);
-        let tracked = Tracked::read(repo, head.commit, &mut cache.departures)?;
-        let (suspects, hidden) =
-            walk::walk(repo, &tracked, cache.images.len(), &mut cache.listings)?;
-        let mut judge = Judge::new(repo, images, copies, &tracked, &mut cache, hidden);
-        for suspect in suspects {
-            judge.consider(suspect)?;
+        let mut cache: Cache = crate::cache::load(cache_file).unwrap_or_default();
+        let tracked = Tracked::read(repo, head.commit, &mut cache.staged_paths)?;
+        let (candidates, mut hidden) = walk::walk(
+            repo,
+            &tracked,
+            cache.files.images.len(),
+            &mut cache.listings,
+        )?;
+        let inspector = Inspector::new(repo, images, copies, &tracked, &mut cache.files, budget);
+        let found = inspector.inspect_all(candidates)?;
+        hidden.extend(found.hidden);
+        if cache.staged_paths.changed() || cache.listings.changed() || cache.files.changed() {
+            // A sandbox may not write here. The next scan then does the same work again.
+            crate::cache::store(cache_file, &cache).or_log();
         }
-        let snapshot = judge.finish(head);
-        cache.store(cache_file);
-        Ok(snapshot)
+        Ok(Self {
+            head,
+            files: found.files.into_iter().collect(),
+            staged: found.staged.into_iter().collect(),
+            hidden: hidden.into_iter().collect(),
+        })
+    }
+
+    /// Gives an unchanged file that only one of the two scans read, moved or not, its earlier image.
+    pub fn aligned_with(mut self, earlier: &Self) -> Self {
+        let mut files = self.files.values().chain(earlier.files.values());
+        if files.any(ChangedFile::is_unread) {
+            let files = earlier.files.values();
+            let by_stat: HashMap<_, _> = files.filter_map(|it| Some((it.unread()?, it))).collect();
+            for file in self.files.values_mut() {
+                let old = file.unread().and_then(|unread| by_stat.get(&unread));
+                if let Some(old) = old.filter(|old| old.is_unread() || file.is_unread()) {
+                    file.image = old.image;
+                }
+            }
+        }
+        self
+    }
+
+    /// Whether nothing but its time says that a file has changed since `earlier`.
+    pub fn may_be_only_touched(&self, earlier: &Self, path: &RepoPath) -> bool {
+        let both = self.files.get(path).zip(earlier.files.get(path));
+        both.is_some_and(|(new, old)| {
+            (new.is_unread() || old.is_unread()) && new.stamp.size == old.stamp.size
+        })
     }
 
     /// [`Self::image`], with the HEAD and the time that go with it.
@@ -107,13 +150,13 @@ pub fn departed(
     index: &gix::index::State,
     head: Option<crate::git::Oid>,
 ) -> Result<Vec<RepoPath>> {
-    let found = departures::find(repo, index, head)?;
-    Ok(found.into_iter().map(|departure| departure.path).collect())
+    let found = staged_paths::find(repo, index, head)?;
+    Ok(found.into_iter().map(|staged| staged.path).collect())
 }
 
 /// The saved images that the next scan will name without saving them again.
 pub fn cached_images(cache_file: &Path) -> Vec<ImageId> {
-    let cache = Cache::load(cache_file);
-    let saved = cache.images.known().filter(|known| known.saved);
-    saved.filter_map(|known| known.image.saved()).collect()
+    let cache: Cache = crate::cache::load(cache_file).unwrap_or_default();
+    let saved = cache.files.images.known().filter(|it| it.saved.is_some());
+    saved.filter_map(|it| it.image.saved()).collect()
 }

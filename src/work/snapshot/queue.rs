@@ -1,9 +1,13 @@
-//! A stack of jobs that several threads drain, where a job may add more.
-//!
-//! Last in, first out: the walk stays depth-first, so few folders are open at once.
+//! Jobs that several threads drain, where a job may add more. The threads end with the last job.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::Mutex;
+
+use rayon::{Scope, ThreadPoolBuilder};
+
+use crate::debug::OrLog;
+use crate::error::Result;
+
+type Worker<'a, Job> = dyn Fn(Job, &mut Vec<Job>) + Sync + 'a;
 
 /// Runs `work` on `first` and on all that it adds, and returns each thread's findings.
 pub fn drain<Job: Send, Found: Default + Send>(
@@ -11,94 +15,44 @@ pub fn drain<Job: Send, Found: Default + Send>(
     threads: usize,
     work: impl Fn(Job, &mut Vec<Job>, &mut Found) + Sync,
 ) -> Vec<Found> {
-    let queue = Queue {
-        state: Mutex::new(State {
-            jobs: vec![first],
-            busy: 0,
-            waiting: 0,
-        }),
-        changed: Condvar::new(),
+    let parts: Vec<Mutex<Found>> = (0..threads).map(|_| Mutex::default()).collect();
+    let work = |job, added: &mut Vec<Job>| {
+        if let Ok(mut found) = parts[rayon::current_thread_index().unwrap_or(0)].lock() {
+            work(job, added, &mut found);
+        }
     };
-    let worker = || {
-        let mut found = Found::default();
-        while let Some((job, mut turn)) = queue.next() {
-            work(job, &mut turn.added, &mut found);
-        }
-        found
-    };
-    thread::scope(|scope| {
-        // A thread that cannot start leaves more for the others.
-        let helpers: Vec<_> = (1..threads)
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, worker).ok())
-            .collect();
-        let mut all = vec![worker()];
-        for helper in helpers {
-            all.push(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
-        }
-        all
-    })
-}
-
-struct Queue<Job> {
-    state: Mutex<State<Job>>,
-    changed: Condvar,
-}
-
-struct State<Job> {
-    jobs: Vec<Job>,
-    busy: usize,
-    waiting: usize,
-}
-
-impl<Job> Queue<Job> {
-    fn lock(&self) -> MutexGuard<'_, State<Job>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    let mut jobs = vec![first];
+    if threads > 1 {
+        let all = || rayon::scope(|scope| spawn(scope, std::mem::take(&mut jobs), &work));
+        in_pool(threads, all).or_log();
     }
+    // All of it is left for a small tree, or where no thread could start.
+    while let Some(job) = jobs.pop() {
+        work(job, &mut jobs);
+    }
+    parts.into_iter().flat_map(Mutex::into_inner).collect()
+}
 
-    fn next(&self) -> Option<(Job, Turn<'_, Job>)> {
-        let mut state = self.lock();
-        loop {
-            if let Some(job) = state.jobs.pop() {
-                state.busy += 1;
-                return Some((
-                    job,
-                    Turn {
-                        queue: self,
-                        added: Vec::new(),
-                    },
-                ));
-            }
-            if state.busy == 0 {
-                return None;
-            }
-            state.waiting += 1;
-            state = self
-                .changed
-                .wait(state)
-                .unwrap_or_else(PoisonError::into_inner);
-            state.waiting -= 1;
-        }
+fn spawn<'a, Job: Send + 'a>(scope: &Scope<'a>, jobs: Vec<Job>, work: &'a Worker<Job>) {
+    for job in jobs {
+        scope.spawn(move |scope| {
+            let mut added = Vec::new();
+            work(job, &mut added);
+            spawn(scope, added, work);
+        });
     }
 }
 
-/// One job in progress. It ends on drop, so that a panic cannot leave the others waiting.
-struct Turn<'a, Job> {
-    queue: &'a Queue<Job>,
-    added: Vec<Job>,
-}
-
-impl<Job> Drop for Turn<'_, Job> {
-    fn drop(&mut self) {
-        let mut state = self.queue.lock();
-        state.jobs.append(&mut self.added);
-        state.busy -= 1;
-        // Waking nobody would still cost a system call.
-        if state.waiting > 0 && (state.busy == 0 || !state.jobs.is_empty()) {
-            self.queue.changed.notify_all();
-        }
-    }
+/// Runs `work` with threads that have all ended on return, since a fork may follow. Those of rayon's
+/// global pool would stay, and its scoped pool does not join its own.
+pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> Result<T> {
+    let mut started = Vec::new();
+    let builder = ThreadPoolBuilder::new().spawn_handler(|thread| {
+        started.push(std::thread::Builder::new().spawn(|| thread.run())?);
+        Ok(())
+    });
+    let pool = builder.num_threads(threads).build();
+    let done = pool.map(|pool| pool.install(work));
+    started.into_iter().for_each(|thread| drop(thread.join()));
+    Ok(done?)
 }

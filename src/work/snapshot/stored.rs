@@ -1,6 +1,6 @@
 //! A snapshot to and from the form in which the ledger keeps it.
 
-use super::{Seen, Snapshot};
+use super::{ChangedFile, Snapshot};
 use crate::error::Result;
 use crate::git::Head;
 use crate::ledger::value::{ScannedFile, StoredSnapshot};
@@ -26,7 +26,7 @@ impl Snapshot {
 
     pub fn load(images: &Images, id: ImageId) -> Result<Self> {
         let stored: StoredSnapshot = images.get_value(id)?;
-        let seen = |file: &ScannedFile| Seen {
+        let seen = |file: &ScannedFile| ChangedFile {
             image: file.image,
             stamp: file.stamp,
             tracked: file.tracked,

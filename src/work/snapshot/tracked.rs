@@ -3,8 +3,8 @@
 use gix::index::entry::{Flags, Mode as EntryMode, Stat, stat::Time};
 use gix::index::{Entry, File, State};
 
-use super::cache::{Memo, key};
-use super::departures::{self, Blob, Departure};
+use super::memo::{Memo, key};
+use super::staged_paths::{self, Blob, StagedPath};
 use super::stat;
 use crate::error::{Context, Result};
 use crate::git::{Mode, Oid, Repo};
@@ -13,14 +13,14 @@ use crate::path::RepoPath;
 use crate::time::Timestamp;
 
 // Two flags that git never stores, given a meaning in our private copy of the index.
-/// The entry is among the departures.
-pub const DEPARTS: Flags = Flags::UPDATE;
+/// The entry is among the staged paths.
+pub const STAGED: Flags = Flags::UPDATE;
 /// The entry stands for a path that only HEAD has.
-pub const UNSTAGED: Flags = Flags::REMOVE;
+pub const ONLY_IN_HEAD: Flags = Flags::REMOVE;
 
 pub struct Tracked {
     pub index: File,
-    departures: Vec<Departure>,
+    staged_paths: Vec<StagedPath>,
     /// The second in which the index was written.
     written: i64,
     /// `core.fileMode`
@@ -28,27 +28,27 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    pub fn read(repo: &Repo, head: Option<Oid>, memo: &mut Memo<Vec<Departure>>) -> Result<Self> {
+    pub fn read(repo: &Repo, head: Option<Oid>, memo: &mut Memo<Vec<StagedPath>>) -> Result<Self> {
         let mut index = repo.index()?;
         let unfolded = unfold_present_folders(repo, &mut index)?;
         let written = index.timestamp();
         let time = Timestamp::of_stat(written.unix_seconds(), written.nanoseconds().into());
         let key = key((head, index.checksum(), time, unfolded));
-        let departures = match memo.get(key) {
-            Some(departures) => departures.clone(),
+        let staged_paths = match memo.get(key) {
+            Some(staged_paths) => staged_paths.clone(),
             None => {
-                let departures = departures::find(repo, &index, head)?;
+                let staged_paths = staged_paths::find(repo, &index, head)?;
                 // Under `index.skipHash`, only its time tells one index from the next.
                 if index.checksum().is_some() || stat::has_passed(time) {
-                    memo.learn(key, departures.clone());
+                    memo.learn(key, staged_paths.clone());
                 }
-                departures
+                staged_paths
             }
         };
-        mark(&mut index, &departures);
+        mark(&mut index, &staged_paths);
         Ok(Self {
             index,
-            departures,
+            staged_paths,
             written: written.unix_seconds(),
             has_modes: repo.flag("core.fileMode") != Some(false),
         })
@@ -56,18 +56,18 @@ impl Tracked {
 
     /// What HEAD has at the entry's path.
     pub fn committed(&self, path: &RepoPath, entry: &Entry) -> Option<Blob> {
-        if !entry.flags.contains(DEPARTS) {
+        if !entry.flags.contains(STAGED) {
             return Blob::of_entry(entry);
         }
         let at = self
-            .departures
+            .staged_paths
             .binary_search_by(|other| other.path.cmp(path))
             .ok()?;
-        self.departures[at].committed
+        self.staged_paths[at].committed
     }
 
     /// Whether the stat data alone proves that a file is as the index has it.
-    pub fn vouches_for(&self, entry: &Entry, mode: Mode, stamp: &Stamp) -> bool {
+    pub fn stat_matches(&self, entry: &Entry, mode: Mode, stamp: &Stamp) -> bool {
         let Stat {
             mtime,
             ctime,
@@ -90,26 +90,26 @@ impl Tracked {
             && (time(mtime), time(ctime)) == (stamp.modified, stamp.changed)
             && (ino, size) == (stamp.inode as u32, stamp.size as u32)
             && (size != 0 || entry.id.is_empty_blob())
-            && departures::has_content(entry)
+            && staged_paths::has_content(entry)
     }
 }
 
-/// Flags the departing entries, and adds one for each path that only HEAD has.
-fn mark(index: &mut State, departures: &[Departure]) {
+/// Flags the entries that differ from HEAD, and adds one for each path that only HEAD has.
+fn mark(index: &mut State, staged_paths: &[StagedPath]) {
     let (entries, paths) = index.entries_mut_and_pathbacking();
     let mut unstaged = Vec::new();
-    for Departure { path, committed } in departures {
+    for StagedPath { path, committed } in staged_paths {
         let at = entries.partition_point(|entry| entry.path_in(paths) < path.as_bstr());
         match entries
             .get_mut(at)
             .filter(|entry| entry.path_in(paths) == path.as_bstr())
         {
-            Some(entry) => entry.flags |= DEPARTS,
+            Some(entry) => entry.flags |= STAGED,
             None => unstaged.extend(committed.map(|blob| (path, blob.id.0))),
         }
     }
     for (path, id) in &unstaged {
-        let flags = DEPARTS | UNSTAGED;
+        let flags = STAGED | ONLY_IN_HEAD;
         index.dangerously_push_entry(Stat::default(), *id, flags, EntryMode::FILE, path.as_bstr());
     }
     if !unstaged.is_empty() {

@@ -15,12 +15,13 @@ use gix::objs::FindExt;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-use super::cache::{Key, Memo, key};
 use super::folder::{self, ATTRIBUTES_FILE, Folder, IGNORE_FILE, Rules};
 use super::listing::{Children, Listing, Markers, Spelling};
+use super::memo::{Key, Memo, key};
 use super::queue;
 use super::stat::{self, Found};
-use super::tracked::{DEPARTS, Tracked};
+use super::tracked::{STAGED, Tracked};
+use crate::debug::OrLog;
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Repo};
 use crate::path::RepoPath;
@@ -37,7 +38,7 @@ const OPEN_FOLDER: OFlags = OFlags::RDONLY
     .union(OFlags::CLOEXEC);
 
 /// A path that may differ from HEAD.
-pub struct Suspect<'a> {
+pub struct Candidate<'a> {
     pub path: RepoPath,
     pub entry: Option<&'a Entry>,
     pub found: Found,
@@ -45,14 +46,14 @@ pub struct Suspect<'a> {
     pub attributes: Key,
 }
 
-/// Returns the suspects, and the paths that were not looked into. `uncommitted` is a guess at the
+/// Returns the candidates, and the paths that were not looked into. `uncommitted` is a guess at the
 /// number of files outside the index.
 pub fn walk<'a>(
     repo: &Repo,
     tracked: &'a Tracked,
     uncommitted: usize,
     listings: &mut Memo<Listing>,
-) -> Result<(Vec<Suspect<'a>>, Vec<RepoPath>)> {
+) -> Result<(Vec<Candidate<'a>>, Vec<RepoPath>)> {
     let on = |setting| repo.flag(setting) == Some(true);
     let spelling = Spelling {
         ignore_case: on("core.ignoreCase"),
@@ -85,9 +86,9 @@ pub fn walk<'a>(
         walker.run(job, jobs, findings)
     });
 
-    let (mut suspects, mut hidden) = (Vec::new(), Vec::new());
+    let (mut candidates, mut hidden) = (Vec::new(), Vec::new());
     for mut part in parts {
-        suspects.append(&mut part.suspects);
+        candidates.append(&mut part.candidates);
         hidden.append(&mut part.hidden);
         part.listings
             .into_iter()
@@ -96,8 +97,8 @@ pub fn walk<'a>(
     if hidden.iter().any(RepoPath::is_root) {
         return None.with_context(|| format!("cannot list {}", crate::text::plain_path(root)));
     }
-    suspects.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok((suspects, hidden))
+    candidates.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok((candidates, hidden))
 }
 
 fn threads_for(files: usize) -> usize {
@@ -123,7 +124,7 @@ enum Job<'a> {
 
 #[derive(Default)]
 struct Findings<'a> {
-    suspects: Vec<Suspect<'a>>,
+    candidates: Vec<Candidate<'a>>,
     hidden: Vec<RepoPath>,
     listings: Vec<(Key, Listing)>,
 }
@@ -298,11 +299,11 @@ impl<'a: 'c, 'c> Walker<'a, 'c> {
             .take_while(|(name, _)| *name <= IGNORE_FILE);
         let (_, entry) = dotted.find(|(name, entry)| *name == IGNORE_FILE && is_skipped(entry))?;
         let mut text = Vec::new();
+        let objects = self.objects.to_cache_arc();
         Some(
-            self.objects
-                .to_cache_arc()
+            objects
                 .find_blob(&entry.id, &mut text)
-                .ok()?
+                .or_log()?
                 .data
                 .to_vec(),
         )
@@ -321,15 +322,15 @@ impl<'a: 'c, 'c> Walker<'a, 'c> {
         };
         match (entry, found) {
             (Some(entry), Found::File { mode, stamp, .. })
-                if !entry.flags.contains(DEPARTS)
-                    && self.tracked.vouches_for(entry, mode, &stamp) => {}
+                if !entry.flags.contains(STAGED)
+                    && self.tracked.stat_matches(entry, mode, &stamp) => {}
             (Some(entry), Found::Nothing) => {
                 self.unreached(std::slice::from_ref(entry), found, findings)
             }
             (None, Found::Nothing | Found::Folder) => {}
             _ => findings
-                .suspects
-                .extend(RepoPath::new(folder.path_of(name)).map(|path| Suspect {
+                .candidates
+                .extend(RepoPath::new(folder.path_of(name)).map(|path| Candidate {
                     path,
                     entry,
                     found,
@@ -344,7 +345,7 @@ impl<'a: 'c, 'c> Walker<'a, 'c> {
         for stages in entries.chunk_by(|a, b| a.path(index) == b.path(index)) {
             let entry = &stages[0];
             let excused = found == Found::Unknown || is_skipped(entry);
-            if excused && !entry.flags.contains(DEPARTS) {
+            if excused && !entry.flags.contains(STAGED) {
                 continue;
             }
             let found = if excused || self.is_assumed(entry) {
@@ -352,15 +353,15 @@ impl<'a: 'c, 'c> Walker<'a, 'c> {
             } else {
                 found
             };
-            let suspect = |path| Suspect {
+            let candidate = |path| Candidate {
                 path,
                 entry: Some(entry),
                 found,
                 attributes: Key::default(),
             };
             findings
-                .suspects
-                .extend(RepoPath::new(entry.path(index).to_vec()).map(suspect));
+                .candidates
+                .extend(RepoPath::new(entry.path(index).to_vec()).map(candidate));
         }
     }
 

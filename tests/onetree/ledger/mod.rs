@@ -1,5 +1,6 @@
 //! What survives damage, kills, time and sandboxes.
 
+mod copies;
 mod format;
 mod migration;
 mod released;

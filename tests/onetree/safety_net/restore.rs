@@ -221,16 +221,12 @@ fn a_file_that_has_not_changed_is_not_copied_again() {
     let content = "a line of the user's\n".repeat(1000);
     world.save("big", &content);
     let copies = || {
-        let find = format!(
-            "find {} -type f -size {}c -exec ls -i {{}} +",
-            world.state_dir().display(),
-            content.len()
-        );
-        world.sh(&find).ok().stdout
+        let count = r#"cat "$ONETREE_STATE_DIR"/checkouts/*/images/pack-* | grep -ac 'a line of'"#;
+        world.sh(count).ok().stdout
     };
     hidden(&world.session("A"), "true").ok();
     let first = copies();
-    assert_eq!(first.lines().count(), 1);
+    assert_ne!(first, "0\n");
     hidden(&world.session("B"), "true").ok();
     assert_eq!(copies(), first);
 }

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 
 use onetree::git::Mode;
+use onetree::git::{Checkout, Repo};
 use onetree::ledger::{Image, ImageId};
 use onetree::limits;
-use onetree::work::snapshot::{Copies, cached_images};
+use onetree::work::snapshot::{Budget, Copies, Snapshot, cached_images};
 
 use super::{Scanner, path};
 use crate::common::World;
@@ -247,11 +248,11 @@ fn an_unchanged_tree_is_not_read_or_written_again() {
     cached.retain(|id| scanner.images.get(*id).is_ok());
     assert_eq!(cached.len(), 2);
 
-    let images = scanner.world.state_dir().join("images");
-    fs::remove_dir_all(&images).unwrap();
+    let pack = scanner.world.state_dir().join("images/pack-0");
     let traces = || {
         [
             &scanner.cache,
+            &pack,
             &scanner.world.repo.join(".git/index"),
             &scanner.world.top.join("count"),
         ]
@@ -264,7 +265,42 @@ fn an_unchanged_tree_is_not_read_or_written_again() {
     let before = traces();
     assert_eq!(scanner.take(Copies::Save).files.len(), 2);
     assert_eq!(traces(), before);
-    assert!(!images.exists());
+}
+
+#[test]
+fn a_budget_goes_to_the_most_valuable_files_and_later_scans_go_on() {
+    let scanner = Scanner::new(&[("tracked", "1")]);
+    for (name, size) in [
+        ("tracked", 30),
+        ("x", 20),
+        ("y", 10),
+        ("z", 25),
+        ("bulk", 40),
+    ] {
+        scanner
+            .world
+            .save(name, name.repeat(size * 10_000 / name.len()));
+    }
+    scanner.settle();
+    let repo = Repo::open(&Checkout::at(&scanner.world.repo).unwrap()).unwrap();
+    let scan = || {
+        let budget = Budget {
+            reading: 350_000,
+            untracked: 500_000,
+            ..Budget::UNLIMITED
+        };
+        Snapshot::take_within(budget, &repo, &scanner.images, &scanner.cache, Copies::Save).unwrap()
+    };
+    let copied = |snapshot: &Snapshot| {
+        let files = snapshot.files.iter();
+        let saved = files.filter(|(_, file)| file.image.saved().is_some());
+        saved.map(|(path, _)| path.to_string()).collect::<Vec<_>>()
+    };
+    let first = scan();
+    assert_eq!(copied(&first), ["tracked", "y"]);
+    assert_eq!(copied(&scan()), ["tracked", "x", "y", "z"]);
+    assert_eq!(copied(&scan()), ["tracked", "x", "y", "z"]);
+    assert_eq!(scan().aligned_with(&first), first);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::ledger::{Image, Stamp, Watch};
 use crate::observe::scan::Scan;
 use crate::observe::trace::{Job, Untraced};
-use crate::work::snapshot::Seen;
+use crate::work::snapshot::ChangedFile;
 
 /// The first before-image of each path, in memory that outlives a supervisor that is killed.
 pub struct Journal(File);
@@ -87,7 +87,7 @@ pub fn to_scan(
                 let image = last.map_or(image, |last| last.state.image);
                 snapshot.files.insert(
                     path,
-                    Seen {
+                    ChangedFile {
                         image,
                         stamp: Stamp::default(),
                         tracked: committed,

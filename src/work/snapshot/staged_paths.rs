@@ -34,13 +34,13 @@ impl Blob {
 
 /// A path whose index entry is missing, extra, in conflict or different.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Departure {
+pub struct StagedPath {
     pub path: RepoPath,
     pub committed: Option<Blob>,
 }
 
-/// Every departure of `index` from the tree of `head`, in path order.
-pub fn find(repo: &Repo, index: &State, head: Option<Oid>) -> Result<Vec<Departure>> {
+/// Every path at which `index` differs from the tree of `head`, in path order.
+pub fn find(repo: &Repo, index: &State, head: Option<Oid>) -> Result<Vec<StagedPath>> {
     let mut comparison = Comparison {
         repo,
         index,
@@ -57,7 +57,7 @@ struct Comparison<'a> {
     repo: &'a Repo,
     index: &'a State,
     rest: &'a [Entry],
-    found: Vec<Departure>,
+    found: Vec<StagedPath>,
 }
 
 impl<'a> Comparison<'a> {
@@ -98,7 +98,7 @@ impl<'a> Comparison<'a> {
             _ => false,
         };
         if !same {
-            self.depart(path, committed);
+            self.add(path, committed);
         }
     }
 
@@ -110,14 +110,14 @@ impl<'a> Comparison<'a> {
                 .last()
                 .is_some_and(|last| last.path.as_bytes() == path);
             if !repeated {
-                self.depart(path, None);
+                self.add(path, None);
             }
         }
     }
 
-    fn depart(&mut self, path: &[u8], committed: Option<Blob>) {
+    fn add(&mut self, path: &[u8], committed: Option<Blob>) {
         self.found
-            .extend(RepoPath::new(path).map(|path| Departure { path, committed }));
+            .extend(RepoPath::new(path).map(|path| StagedPath { path, committed }));
     }
 
     fn take_while(&mut self, wanted: impl Fn(&[u8]) -> bool) -> &'a [Entry] {

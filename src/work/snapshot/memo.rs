@@ -1,43 +1,13 @@
-//! The scan's side file: answers that were dear to get, each under a digest of all it depends on.
+//! What the scan's cache holds: answers that were costly to get, each under a digest of all it depends on.
 //!
 //! So nothing is ever invalidated, and it does not matter which of two scans writes last. A scan
 //! keeps the answers that it used and drops the rest.
 
 use std::hash::{Hash, Hasher};
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
-
-use super::departures::Departure;
-use super::judge::{Known, Likeness};
-use super::listing::Listing;
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Cache {
-    pub departures: Memo<Vec<Departure>>,
-    pub listings: Memo<Listing>,
-    pub likenesses: Memo<Likeness>,
-    pub images: Memo<Known>,
-}
-
-impl Cache {
-    pub fn load(file: &Path) -> Self {
-        crate::cache::load(file).unwrap_or_default()
-    }
-
-    pub fn store(&self, file: &Path) {
-        let changed = self.departures.changed()
-            || self.listings.changed()
-            || self.likenesses.changed()
-            || self.images.changed();
-        if changed {
-            // A sandbox may not write here. The next scan then does the same work again.
-            let _ = crate::cache::store(file, self);
-        }
-    }
-}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(#[serde(with = "postcard::fixint::le")] u64);
@@ -95,7 +65,7 @@ impl<T> Memo<T> {
         self.old.len()
     }
 
-    fn changed(&self) -> bool {
+    pub fn changed(&self) -> bool {
         !self.new.is_empty() || self.old.iter().any(|(.., used)| !used.load(Relaxed))
     }
 }
@@ -113,8 +83,12 @@ impl<T: Serialize> Serialize for Memo<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let used = self.old.iter().filter(|(.., used)| used.load(Relaxed));
         let mut kept: Vec<_> = used.map(|(key, answer, _)| (key, answer, false)).collect();
-        kept.extend(self.new.iter().map(|(key, answer)| (key, answer, false)));
+        kept.splice(
+            ..0,
+            self.new.iter().map(|(key, answer)| (key, answer, false)),
+        );
         kept.sort_by_key(|(key, ..)| *key);
+        kept.dedup_by_key(|(key, ..)| *key);
         kept.serialize(serializer)
     }
 }
