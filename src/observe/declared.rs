@@ -2,6 +2,7 @@
 //! edit, so it reads only those files and folds nothing unless work may have gone.
 
 use super::Ran;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{Declared, Evidence, FileState, Image, Position, Reading, Record, WriteKind};
 use crate::path::RepoPath;
@@ -39,6 +40,8 @@ fn last_known(work: &Work, log: &FileLog, evidence: Evidence) -> Result<Reading>
 /// Saves each file as it is.
 pub fn before(work: &mut Work, targets: &[Target]) -> Result<Vec<Declared>> {
     let (mut all, mut readings) = (Vec::new(), Vec::new());
+    // What another call has written so far has to be told from what this one will write.
+    let is_busy = work.open_calls().any(|call| call.may_write());
     for Target {
         path,
         change,
@@ -57,7 +60,12 @@ pub fn before(work: &mut Work, targets: &[Target]) -> Result<Vec<Declared>> {
         };
         if *truncated {
             before = last_known(work, &work.log_of(path), Evidence::Declared)?;
-        } else {
+        } else if is_busy
+            && work
+                .log_of(path)
+                .last()
+                .is_none_or(|last| last.state.image != found.image)
+        {
             readings.push((path.clone(), before));
         }
         let source = moved_from
@@ -75,15 +83,12 @@ pub fn before(work: &mut Work, targets: &[Target]) -> Result<Vec<Declared>> {
             expected,
         });
     }
-    // What another call has written so far has to be told from what this one will write.
-    if work.open_calls().any(|call| call.may_write()) && work.ledger().check_writable().is_ok() {
-        found::note(work, readings.clone())?;
-        for edit in all
-            .iter_mut()
-            .filter(|edit| readings.iter().any(|(path, _)| *path == edit.path))
-        {
-            edit.before = work.log_of(&edit.path).newest(edit.before, Position::LAST);
-        }
+    found::note(work, readings.clone()).or_log();
+    for edit in all
+        .iter_mut()
+        .filter(|edit| readings.iter().any(|(path, _)| *path == edit.path))
+    {
+        edit.before = work.log_of(&edit.path).newest(edit.before, Position::LAST);
     }
     Ok(all)
 }

@@ -88,7 +88,7 @@ fn observe(work: &Work, span: Span, file: &NewFile) -> Result<Observation<'stati
     let (mut before, mut after) = file.save(work)?;
     (before.state.head, after.state.head) = (span.from, Some(span.to));
     let credit = Credit {
-        part: Part::ContentAndHead,
+        part: Part::Whole,
         ..Credit::new(
             &Owner::User,
             Evidence::Declared,

@@ -42,6 +42,14 @@ impl Event {
     }
 }
 
+impl Removal {
+    /// Of two such records the later counts.
+    pub fn is_of_same_work(&self, other: &Self) -> bool {
+        (self.position, self.before.image, self.weave.is_some())
+            == (other.position, other.before.image, other.weave.is_some())
+    }
+}
+
 impl FileLog {
     pub fn new(records: Vec<(Position, FileRecord)>) -> Self {
         let (mut log, mut groups) = (Self::default(), BTreeMap::new());
@@ -55,7 +63,11 @@ impl FileLog {
                     groups.insert(group.revises.unwrap_or(position), group);
                 }
                 FileRecord::Checkpoint(checkpoint) => log.checkpoint = Some(checkpoint),
-                FileRecord::Removal(removal) => log.removals.push(removal),
+                FileRecord::Removal(removal) => {
+                    log.removals
+                        .retain(|earlier| !earlier.is_of_same_work(&removal));
+                    log.removals.push(removal);
+                }
                 FileRecord::Reported(until) => log.reported = log.reported.max(until),
                 FileRecord::Sole(position, id) => log.sole = Some((position, id)),
                 FileRecord::Clean(position) => log.clean = log.clean.max(Some(position)),
@@ -78,6 +90,7 @@ impl FileLog {
         if let Some(clean) = self.clean {
             self.checkpoint.take_if(|it| it.position <= clean);
             self.entries.retain(|entry| entry.position > clean);
+            self.removals.retain(|removal| removal.position > clean);
         }
         self
     }
@@ -111,6 +124,7 @@ impl FileLog {
                 Some((at, sole)) if at == position && sole == id => {
                     event.states().map(|(_, after)| after.image)
                 }
+                _ if matches!(event, Event::Found(state) if Some(state.image) == known) => known,
                 _ => event.write().filter(is_own).map(|write| write.after.image),
             };
         }

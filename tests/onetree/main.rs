@@ -17,6 +17,7 @@ mod generated;
 mod lines;
 mod manual;
 mod notice;
+mod orders;
 mod pull;
 mod safety_net;
 mod shell_writes;

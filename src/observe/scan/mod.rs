@@ -184,7 +184,7 @@ fn compare(
             // The file stayed as it was while HEAD took lines in, or let them out again.
             let owner = work.commits().uncommitted_by(path, from.head, to.head)?;
             owner.map(|owner| Credit {
-                part: Part::ContentAndHead,
+                part: Part::Whole,
                 ..Credit::new(&owner, Evidence::Scanned, WriteKind::Edit, None)
             })
         } else if closing.is_some() {

@@ -26,16 +26,11 @@ pub fn note(work: &mut Work, readings: Vec<(RepoPath, Reading)>) -> Result<()> {
     work.refresh()?;
     let mut observations = Vec::new();
     for (path, after) in readings {
-        let pending = || {
-            work.open_calls()
-                .find_map(|call| Some(call.edit_of(&path)?.before))
-        };
-        let last = work.log_of(&path).last().or_else(pending);
+        let before = work.log_of(&path).last().unwrap_or(after);
         // A running command may be renaming it, which only that command's call can tell.
         let is_in_transit =
             after.state.image == Image::Absent && writers::expected(work, &path).next().is_some();
-        if let Some(before) = last.filter(|last| last.position <= after.position && !is_in_transit)
-        {
+        if before.position <= after.position && !is_in_transit {
             observations.push(Observation {
                 path,
                 before,

@@ -26,6 +26,8 @@ enum Topic {
 #[derive(Default)]
 struct Findings {
     records: Vec<FileRecord>,
+    /// On record from before a revision, and not confirmed so far.
+    doubtful: Vec<Removal>,
     topics: BTreeSet<(SessionId, Topic)>,
 }
 
@@ -100,6 +102,11 @@ fn examine(work: &Work, path: &RepoPath, log: &FileLog, patient: bool) -> Result
         .map(|call| call.opened)
         .min()
         .unwrap_or(Position::LAST);
+    // After a revision, those that are not found again did not happen like that.
+    let is_due =
+        |it: &&Removal| it.position > log.reported && it.weave.is_some() && !it.owners.is_empty();
+    findings.doubtful = log.removals.iter().filter(is_due).cloned().collect();
+    let mut is_complete = true;
     for group in log
         .split_at(log.reported)
         .1
@@ -110,19 +117,32 @@ fn examine(work: &Work, path: &RepoPath, log: &FileLog, patient: bool) -> Result
             consequences.extend(fold.apply_and_compare(entry)?);
         }
         if group[0].position > awaited && consequences.iter().any(|it| it.write.is_none()) {
-            findings.records.extend(reported.map(FileRecord::Reported));
-            return Ok(findings);
+            findings
+                .doubtful
+                .retain(|it| it.position < group[0].position);
+            is_complete = false;
+            break;
         }
         for consequence in &consequences {
             note_commit(consequence, &mut findings);
-            note_removal(work, log, group, consequence, &mut findings)?;
+            note_removal(work, group, consequence, &mut findings)?;
             reported = Some(group[0].position);
         }
     }
+    let void = |it| {
+        FileRecord::Removal(Removal {
+            owners: Vec::new(),
+            losers: Vec::new(),
+            ..it
+        })
+    };
+    findings
+        .records
+        .splice(..0, findings.doubtful.drain(..).map(void));
     findings.records.extend(reported.map(FileRecord::Reported));
     let sole = fold
         .sole()
-        .filter(|id| !log.is_solely(id, last.state.image));
+        .filter(|id| is_complete && !log.is_solely(id, last.state.image));
     findings
         .records
         .extend(sole.map(|id| FileRecord::Sole(newest.position, id)));
@@ -148,7 +168,6 @@ fn note_commit(step: &Consequence, findings: &mut Findings) {
 
 fn note_removal(
     work: &Work,
-    log: &FileLog,
     group: &[Entry],
     step: &Consequence,
     findings: &mut Findings,
@@ -180,7 +199,7 @@ fn note_removal(
             &it.owners,
         ) == (position, step.before.image, &losers, &causes, &owners)
     };
-    if log.removals.iter().any(is_known) {
+    if findings.doubtful.extract_if(.., |it| is_known(it)).count() > 0 {
         return Ok(());
     }
     let removal = Removal {

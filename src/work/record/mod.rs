@@ -59,8 +59,8 @@ pub struct Credit<'a> {
 pub enum Part<'a> {
     /// Every change of content that nothing explains better.
     Content,
-    /// Those and the moves of HEAD, as one step.
-    ContentAndHead,
+    /// All of it as one step, a move of HEAD included. The observer knows what was done.
+    Whole,
     /// What an edit's input describes.
     Described(Edit<'a>),
 }
@@ -176,19 +176,22 @@ fn may_have_taken_work(
     timeline: &Timeline,
 ) -> bool {
     let Some(credit) = &seen.credit else {
-        return timeline.has_news();
+        return timeline.has_news() && !log.is_empty();
     };
     let (before, after) = (seen.before.state, seen.after.state);
     let had_work = !log.is_empty() || before.image.has_content();
     let is_all_own = || (credit.by.session()).is_some_and(|id| log.is_solely(id, before.image));
-    let wipes = matches!(credit.kind, WriteKind::Replace | WriteKind::Unstated) && !is_all_own();
+    let wipes = match credit.kind {
+        WriteKind::Unstated if !credit.evidence.is_sure() => true,
+        WriteKind::Replace | WriteKind::Unstated => !is_all_own(),
+        kind => kind == WriteKind::Discard,
+    };
     let changed_unseen = timeline.has_unexplained()
         || log
             .last()
             .is_some_and(|last| last.state.image != before.image);
     timeline.has_news()
         && (timeline.revises()
-            || had_work
-                && (wipes || before.head != after.head || credit.kind == WriteKind::Discard)
+            || had_work && (wipes || before.head != after.head)
             || changed_unseen && work.sessions().neighbours(&credit.by).next().is_some())
 }

@@ -57,6 +57,7 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
         source,
         original,
     } = edit;
+    join_partial_writes(timeline)?;
     let is_whole = matches!(change, Described::Content(_) | Described::Delete);
     let is_free = |index: &usize| timeline.steps[*index].event.yields_to(Evidence::Declared);
     let steps = timeline.window.start..timeline.steps.len();
@@ -121,6 +122,28 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
     Ok(())
 }
 
+/// A file is emptied or removed before it is written, and then grows by blocks.
+fn is_partial(text: &[u8], whole: &[u8]) -> bool {
+    text.len() < whole.len() && text.len().is_multiple_of(4096) && whole.starts_with(text)
+}
+
+/// Drops what others saw of the file in the middle of a write.
+fn join_partial_writes(timeline: &mut Timeline) -> Result<()> {
+    for index in (timeline.window.start + 1..timeline.steps.len()).rev() {
+        let (first, next) = (&timeline.steps[index - 1], &timeline.steps[index]);
+        let text = |state: FileState| timeline.text(state.image).map(Option::unwrap_or_default);
+        if [first, next]
+            .iter()
+            .all(|step| step.event.yields_to(Evidence::Declared))
+            && is_partial(&text(next.before)?, &text(next.after())?)
+            && timeline.changes(index - 1)?
+        {
+            timeline.join(index - 1, index);
+        }
+    }
+    Ok(())
+}
+
 /// The text to which the edit applies, if it was made in this step.
 fn base_of(timeline: &Timeline, index: usize, edit: Edit) -> Result<Option<Vec<u8>>> {
     match edit.source {
@@ -137,7 +160,7 @@ fn base_of(timeline: &Timeline, index: usize, edit: Edit) -> Result<Option<Vec<u
 
 /// The step in which the edit was made, and whether it shows there. One that shows nowhere was
 /// undone before anybody read the file, most likely by whoever replaced the file last.
-fn step_of(timeline: &Timeline, edit: Edit) -> Result<Option<(usize, bool)>> {
+fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, bool)>> {
     let (mut best, mut hiding) = (None, None);
     for index in timeline.window.start..timeline.steps.len() {
         let step = &timeline.steps[index];
@@ -158,13 +181,23 @@ fn step_of(timeline: &Timeline, edit: Edit) -> Result<Option<(usize, bool)>> {
             best = best.max(Some((shown, index)));
         } else if shown == Shown::Wholly {
             return Ok(best.map(|(_, index)| (index, true)));
-        } else if made.is_some() && made != before && step.may_hide_a_write() {
-            hiding = hiding.max(Some((step.event.write().is_some(), index)));
+        } else if made.is_some()
+            && made != before
+            && (step.may_hide_a_write() || timeline.changes(index)?)
+        {
+            hiding = hiding.max(Some((
+                step.may_hide_a_write(),
+                step.event.write().is_some(),
+                index,
+            )));
         }
+    }
+    if let (None, Some((false, _, index))) = (best, hiding) {
+        timeline.make_room_before(index);
     }
     Ok(best
         .map(|(_, index)| (index, true))
-        .or(hiding.map(|(_, index)| (index, false))))
+        .or(hiding.map(|(.., index)| (index, false))))
 }
 
 /// Whether a step holds the change of an edit that has not reported yet.
@@ -180,17 +213,16 @@ pub fn find_pending(timeline: &Timeline, index: usize, edit: &Declared) -> Resul
     let Some(expected) = edit.expected else {
         return Ok(Pending::Possible);
     };
-    if expected == step.after().image {
+    if (edit.before.state.image, expected) == (step.before.image, step.after().image) {
         return Ok(Pending::Landed(step.after()));
     }
     let text = |image| timeline.text(image).map(Option::unwrap_or_default);
     let before = text(step.before.image)?;
     let made = lines::overlay(&text(edit.before.state.image)?, &before, &text(expected)?);
-    Ok(
-        match shown(&before, &made.text, &text(step.after().image)?) {
-            Shown::Wholly => Pending::Landed(state_within(timeline, index, &made.text)?),
-            Shown::Not if made.complete => Pending::Absent,
-            _ => Pending::Possible,
-        },
-    )
+    let after = text(step.after().image)?;
+    Ok(match shown(&before, &made.text, &after) {
+        Shown::Wholly => Pending::Landed(state_within(timeline, index, &made.text)?),
+        Shown::Not if made.complete && !is_partial(&after, &made.text) => Pending::Absent,
+        _ => Pending::Possible,
+    })
 }

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 
 use super::late_writes::Swap;
-use super::{Credit, Observation, Origin, record, writers};
+use super::{Credit, Observation, Origin, Part, record, writers};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Mode};
@@ -124,6 +124,7 @@ pub fn replace(
                 swaps.remove(0).finish()?;
             }
             let credit = Credit {
+                part: Part::Whole,
                 origin: file.carried.map_or(Origin::Scratch, Origin::Restored),
                 ..Credit::new(by, Evidence::Declared, kind, Some(command))
             };

@@ -115,13 +115,16 @@ impl<'a> Timeline<'a> {
             }
         }
         let last = &timeline.steps[timeline.steps.len() - 1];
-        let is_of_interest =
-            !log.is_empty() || observation.credit.is_none() || timeline.credited().next().is_some();
-        timeline.ends_in_news = last.mark == Mark::Credited
-            || is_of_interest
-                && work
-                    .contents()
-                    .differs(&observation.path, last.before, last.after())?;
+        let differs = || {
+            work.contents()
+                .differs(&observation.path, last.before, last.after())
+        };
+        timeline.ends_in_news = match &observation.credit {
+            _ if last.mark == Mark::Credited => true,
+            None if log.is_empty() => true,
+            // A file that only the user has changed needs no records.
+            _ => (!log.is_empty() || timeline.credited().next().is_some()) && differs()?,
+        };
         Ok(timeline)
     }
 
@@ -209,16 +212,20 @@ impl<'a> Timeline<'a> {
 
     /// Credits each run of steps that no better evidence explains.
     fn credit_unexplained(&mut self, credit: &Credit, editing: &[&CallRecord]) -> Result<()> {
-        for call in editing {
+        let is_whole = matches!(credit.part, Part::Whole);
+        for call in editing.iter().filter(|_| !is_whole) {
             self.set_aside_edit(call, credit)?;
         }
-        let is_free =
-            |step: &Step| step.event.yields_to(credit.evidence) && step.mark != Mark::Reserved;
-        let with_head = matches!(credit.part, Part::ContentAndHead);
+        // To have named the file says nothing about a change that another call named too.
+        let strength = match credit.evidence {
+            Evidence::Declared if !is_whole => Evidence::Scanned,
+            evidence => evidence,
+        };
+        let is_free = |step: &Step| step.event.yields_to(strength) && step.mark != Mark::Reserved;
         let mut end = self.window.end;
         while end > self.window.start {
             end -= 1;
-            if !is_free(&self.steps[end]) || !(with_head || self.changes(end)?) {
+            if !is_free(&self.steps[end]) || !(is_whole || self.changes(end)?) {
                 continue;
             }
             // A command that ends in a wipe is not taken to have written what it wiped.
@@ -227,29 +234,26 @@ impl<'a> Timeline<'a> {
             // What others saw of a sure write while it was being made is no step of its own.
             for index in (self.window.start..end).rev() {
                 if !credit.evidence.is_sure()
-                    || is_wipe && !with_head
+                    || is_wipe && !is_whole
                     || !is_free(&self.steps[index])
                 {
                     break;
-                } else if with_head || self.changes(index)? {
+                } else if is_whole || self.changes(index)? {
                     start = index;
                 }
             }
             let is_disputed = self.steps[start..=end]
                 .iter()
                 .any(|step| step.mark == Mark::Disputed);
-            let (since, before) = (self.steps[start].since, self.steps[start].before);
-            self.steps.drain(start..end);
-            self.window.end -= end - start;
+            self.join(start, end);
             end = start;
-            self.steps[end].start_at(since, before);
-            match credit.evidence {
-                _ if !with_head && !self.changes(end)? => {
+            match strength {
+                _ if !is_whole && !self.changes(end)? => {
                     self.steps[end].event = Event::Found(self.steps[end].after())
                 }
                 Evidence::Unsure if is_disputed => {}
                 Evidence::Scanned if is_disputed => self.credit(end, credit, Evidence::Contested),
-                evidence => self.credit(end, credit, evidence),
+                _ => self.credit(end, credit, credit.evidence),
             }
             if is_wipe && credit.evidence.is_sure() {
                 break;
@@ -288,6 +292,14 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
+    /// Makes one step of those from `first` to `last`, with the event of the last.
+    pub fn join(&mut self, first: usize, last: usize) {
+        let (since, before) = (self.steps[first].since, self.steps[first].before);
+        self.steps.drain(first..last);
+        self.window.end -= self.window.end.min(last).saturating_sub(first);
+        self.steps[first].start_at(since, before);
+    }
+
     /// Cuts a step in two at `state`, unless it ends there. Returns the index of the first part.
     pub fn split(&mut self, index: usize, state: FileState) -> usize {
         if self.same(state, self.steps[index].after()).unwrap_or(false) {
@@ -302,6 +314,18 @@ impl<'a> Timeline<'a> {
         self.steps.insert(index, first);
         self.window.end += usize::from(index < self.window.end);
         index
+    }
+
+    /// Inserts a step that changes nothing.
+    pub fn make_room_before(&mut self, index: usize) {
+        let step = &self.steps[index];
+        self.steps.insert(
+            index,
+            Step {
+                event: Event::Found(step.before),
+                ..step.clone()
+            },
+        );
     }
 
     pub fn credit(&mut self, index: usize, credit: &Credit, evidence: Evidence) {

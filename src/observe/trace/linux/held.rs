@@ -110,7 +110,7 @@ fn committed_first(
             write.by == author.by && call.is_some_and(|call| entry.position > call.opened)
         });
     let credit = is_own.then(|| Credit {
-        part: Part::ContentAndHead,
+        part: Part::Whole,
         ..Credit::new(
             &author.by,
             Evidence::Traced,
