@@ -16,6 +16,8 @@ pub struct FileLog {
     pub removals: Vec<Removal>,
     /// Up to here, what the events did to others' work is on record.
     pub reported: Position,
+    /// The earliest events that were revised.
+    revised: Option<Position>,
     sole: Option<(Position, SessionId)>,
     clean: Option<Position>,
 }
@@ -58,6 +60,7 @@ impl FileLog {
                 FileRecord::Events(group) => {
                     if let Some(revised) = group.revises {
                         log.reported = log.reported.min(Position(revised.0.saturating_sub(1)));
+                        log.revised = log.revised.min(Some(revised)).or(Some(revised));
                         log.sole.take_if(|(position, _)| *position >= revised);
                     }
                     groups.insert(group.revises.unwrap_or(position), group);
@@ -93,6 +96,18 @@ impl FileLog {
             self.removals.retain(|removal| removal.position > clean);
         }
         self
+    }
+
+    /// The removals that were worked out from events which have been revised since.
+    pub fn removals_in_doubt(&self) -> Vec<Removal> {
+        let is_revised = |it: &&Removal| {
+            it.position > self.reported && self.revised.is_some_and(|from| it.position >= from)
+        };
+        let of_lines = self
+            .removals
+            .iter()
+            .filter(|it| it.weave.is_some() && !it.owners.is_empty());
+        of_lines.filter(is_revised).cloned().collect()
     }
 
     /// The entries up to a position, and those after it.

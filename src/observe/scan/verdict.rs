@@ -79,11 +79,18 @@ impl<'a> Judge<'a> {
         let in_time = after.modified <= self.ran.ended;
         let alone =
             in_time && self.ran.was_quick() && self.rivals().next().is_none() && !self.unstashes;
+        let wipes = self.ran.runs_git(&WIPING);
         let evidence = match naming {
             None if !claimants.is_empty() => return None,
             _ if claimants
                 .iter()
                 .any(|it| it.record.session != self.ran.record.session) =>
+            {
+                Evidence::Contested
+            }
+            // git puts back what it has; anything beyond that may be the other command's.
+            Some(Naming::Replace)
+                if wipes && after.image.has_content() && self.rivals().next().is_some() =>
             {
                 Evidence::Contested
             }
@@ -93,7 +100,7 @@ impl<'a> Judge<'a> {
         };
         let kind = match naming {
             Some(Naming::Edit) => WriteKind::Edit,
-            None if !self.ran.runs_git(&WIPING) => WriteKind::Unstated,
+            None if !wipes => WriteKind::Unstated,
             _ => WriteKind::Replace,
         };
         let source = self

@@ -102,10 +102,7 @@ fn examine(work: &Work, path: &RepoPath, log: &FileLog, patient: bool) -> Result
         .map(|call| call.opened)
         .min()
         .unwrap_or(Position::LAST);
-    // After a revision, those that are not found again did not happen like that.
-    let is_due =
-        |it: &&Removal| it.position > log.reported && it.weave.is_some() && !it.owners.is_empty();
-    findings.doubtful = log.removals.iter().filter(is_due).cloned().collect();
+    findings.doubtful = log.removals_in_doubt();
     let mut is_complete = true;
     for group in log
         .split_at(log.reported)
@@ -129,6 +126,7 @@ fn examine(work: &Work, path: &RepoPath, log: &FileLog, patient: bool) -> Result
             reported = Some(group[0].position);
         }
     }
+    // Those that were not found again did not happen like that.
     let void = |it| {
         FileRecord::Removal(Removal {
             owners: Vec::new(),
