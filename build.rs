@@ -25,6 +25,7 @@ fn archive(name: &str) -> Option<String> {
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     if !env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         return Ok(());
     }
@@ -44,7 +45,15 @@ fn main() -> std::io::Result<()> {
             format!("GROUP({})", archives.join(" ")),
         )?;
     }
-    for argument in ["-static", "-no-pie", &format!("-L{}", folder.display())] {
+    // src/passwd.rs stands in for these.
+    println!("cargo::rustc-cfg=static_glibc");
+    let wrap = "-Wl,--wrap=getpwnam,--wrap=getpwuid_r";
+    for argument in [
+        "-static",
+        "-no-pie",
+        wrap,
+        &format!("-L{}", folder.display()),
+    ] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())

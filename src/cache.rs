@@ -1,6 +1,6 @@
 //! Values kept in a file only to save time. One that is damaged, or another version's, reads as none.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
@@ -22,9 +22,6 @@ pub fn load<T: DeserializeOwned>(file: &Path) -> Option<T> {
 pub fn store(file: &Path, value: &impl Serialize) -> io::Result<()> {
     let mut bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
     bytes.extend(checksum(&bytes));
-    let folder = file.parent().unwrap_or(file);
-    files::private_folder(folder)?;
-    let mut temp = tempfile::NamedTempFile::new_in(folder)?;
-    temp.write_all(&bytes)?;
-    Ok(temp.persist(file).map(drop)?)
+    files::private_folder(file.parent().unwrap_or(file))?;
+    files::write_atomically(file, &bytes[..], Some(0o600))
 }

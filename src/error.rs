@@ -1,15 +1,28 @@
 //! The one error type: what happened, and what to do about it.
 
-use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Not a `std::error::Error` itself, so that `?` converts from all of those.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Error {
     message: String,
     hints: Vec<String>,
-    usage: bool,
+    kind: Kind,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A mistake in the arguments, which has an exit status of its own.
+    Usage,
+    /// The system refused an operation.
+    Io(io::ErrorKind),
+    Other,
 }
 
 impl Error {
@@ -17,14 +30,14 @@ impl Error {
         Self {
             message: message.into(),
             hints: Vec::new(),
-            usage: false,
+            kind: Kind::Other,
+            source: None,
         }
     }
 
-    /// A mistake in the arguments, which has an exit status of its own.
     pub fn usage(message: impl Into<String>) -> Self {
         Self {
-            usage: true,
+            kind: Kind::Usage,
             ..Self::new(message)
         }
     }
@@ -32,6 +45,13 @@ impl Error {
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
+        self
+    }
+
+    /// Puts what was being done in front of the message.
+    #[must_use]
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.message = format!("{doing}: {}", self.message);
         self
     }
 
@@ -43,10 +63,24 @@ impl Error {
         &self.hints
     }
 
-    pub fn is_usage(&self) -> bool {
-        self.usage
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The error that this one was made from. The message includes its text.
+    pub fn source(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
+        self.source.as_deref()
     }
 }
+
+/// Errors that read the same are the same.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.message, &self.hints) == (&other.message, &other.hints)
+    }
+}
+
+impl Eq for Error {}
 
 /// The message and its hints, run together.
 impl fmt::Display for Error {
@@ -56,17 +90,31 @@ impl fmt::Display for Error {
     }
 }
 
-impl<E: std::error::Error> From<E> for Error {
+impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        let mut message = error.to_string();
-        for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-            let cause = cause.to_string();
-            if !message.contains(&cause) {
-                message = format!("{message}: {cause}");
+        let mut made = Self::new(error.to_string());
+        let first: &dyn std::error::Error = &error;
+        for cause in std::iter::successors(Some(first), |cause| cause.source()) {
+            if let Some(cause) = cause.downcast_ref::<io::Error>() {
+                made.kind = Kind::Io(cause.kind());
+            }
+            if !made.message.contains(&cause.to_string()) {
+                made.message += &format!(": {cause}");
             }
         }
-        Self::new(message)
+        made.source = Some(Arc::new(error));
+        made
     }
+}
+
+/// `None` if `body` panicked, which has then been printed.
+pub(crate) fn catch_panic<T>(body: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(body)).ok()
+}
+
+/// In a debug build, panics if `ONETREE_PANIC` names this stage.
+pub(crate) fn test_panic(stage: &str) {
+    debug_assert!(std::env::var_os("ONETREE_PANIC").is_none_or(|at| at != stage));
 }
 
 /// Says what was being done when an error came.
@@ -80,13 +128,7 @@ pub trait Context<T>: Sized {
 
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn with_context<S: fmt::Display>(self, doing: impl FnOnce() -> S) -> Result<T> {
-        self.map_err(|error| {
-            let error = error.into();
-            Error {
-                message: format!("{}: {}", doing(), error.message),
-                ..error
-            }
-        })
+        self.map_err(|error| error.into().context(doing()))
     }
 }
 

@@ -1,10 +1,14 @@
 //! Reading, replacing and locking files in a tree that others are changing too.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+
+use crate::debug::{OrLog, debug};
+use crate::{file_owner, limits};
 
 /// `None` where the path, or a folder on the way to it, is not there.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -42,35 +46,39 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// [`replace`], with content of any size.
-pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
+pub fn replace_from(path: &Path, content: impl Read) -> io::Result<()> {
     let path = crate::path::follow(&std::path::absolute(path)?);
     let old = if_present(fs::metadata(&path))?;
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::other("not a regular file"));
     }
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mode = old
-        .as_ref()
-        .map_or(Permissions::from_mode(0o666), fs::Metadata::permissions);
+    file_owner::as_owner_of(&path, || {
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        write_atomically(&path, content, old.map(|old| old.mode()))
+    })
+}
+
+/// Puts a whole file at `path`, in place of whatever is there. With no `mode`, the umask decides.
+pub fn write_atomically(path: &Path, mut content: impl Read, mode: Option<u32>) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(TEMP_PREFIX).permissions(mode);
+    builder
+        .prefix(TEMP_PREFIX)
+        .permissions(Permissions::from_mode(mode.unwrap_or(0o666)));
     // The lock tells `remove_leftovers` that it is in use; that may just have taken it, though.
     let mut temp = loop {
-        let temp = builder.tempfile_in(folder)?;
-        let _ = temp.as_file().lock();
+        let temp = builder.tempfile_in(path.parent().unwrap_or(path))?;
+        temp.as_file().lock().or_log();
         if temp.path().exists() {
             break temp;
         }
     };
     io::copy(&mut content, &mut temp)?;
-    temp.flush()?;
-    if let Some(old) = old {
+    if let Some(mode) = mode {
         // The umask may have taken bits away.
-        temp.as_file().set_permissions(old.permissions())?;
+        temp.as_file()
+            .set_permissions(Permissions::from_mode(mode))?;
     }
-    temp.persist(path)?;
-    Ok(())
+    Ok(temp.persist(path).map(drop)?)
 }
 
 /// Starts the name of a file that [`replace`] is still writing, which is nobody's work.
@@ -87,7 +95,7 @@ pub fn remove_leftovers(folder: &Path) {
             && let Ok(file) = File::open(entry.path())
             && file.try_lock().is_ok()
         {
-            let _ = fs::remove_file(entry.path());
+            fs::remove_file(entry.path()).or_log();
         }
     }
 }
@@ -112,7 +120,17 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Takes the kernel's exclusive lock on `file`, which goes when the file is closed or we die.
-pub fn lock(file: &File, patience: Duration) -> io::Result<()> {
+///
+/// A process sits out a stuck lock once. Until that one comes free, its waits for the ledger's
+/// locks are only long enough for a holder that is at work.
+pub fn lock(file: &File, mut patience: Duration) -> io::Result<()> {
+    /// The inode of the lock that was given up on, or 0.
+    static STUCK: AtomicU64 = AtomicU64::new(0);
+    let inode = || file.metadata().map_or(0, |found| found.ino());
+    let stuck = STUCK.load(Relaxed);
+    if stuck != 0 && patience <= limits::LEDGER_WAIT {
+        patience /= 100;
+    }
     let start = Instant::now();
     let mut pause = Duration::from_micros(50);
     loop {
@@ -120,7 +138,15 @@ pub fn lock(file: &File, patience: Duration) -> io::Result<()> {
             Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
                 std::thread::sleep(pause)
             }
-            other => return Ok(other?),
+            result => {
+                if let Err(TryLockError::WouldBlock) = result {
+                    debug!("gave up on a lock after {patience:?}");
+                    STUCK.store(inode(), Relaxed);
+                } else if stuck != 0 && stuck == inode() {
+                    STUCK.store(0, Relaxed);
+                }
+                return Ok(result?);
+            }
         }
         pause = (pause * 2).min(Duration::from_millis(5));
     }

@@ -12,6 +12,7 @@ pub mod config;
 mod debug;
 mod engine;
 pub mod error;
+mod file_owner;
 mod files;
 pub mod git;
 mod guard;

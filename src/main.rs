@@ -1,3 +1,6 @@
+#[cfg(static_glibc)]
+mod passwd;
+
 fn main() -> std::process::ExitCode {
     onetree::cli::main()
 }

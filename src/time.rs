@@ -30,6 +30,16 @@ impl Timestamp {
         self - *AHEAD
     }
 
+    /// The moment to judge by what is old enough to delete. Only a debug build lets
+    /// `ONETREE_CLOCK_AHEAD` bring that on.
+    pub fn for_deleting(self) -> Self {
+        if cfg!(debug_assertions) {
+            self
+        } else {
+            self.on_system_clock()
+        }
+    }
+
     /// A time as `stat` gives it. One before the epoch counts as the epoch.
     pub fn of_stat(seconds: i64, nanos: i64) -> Self {
         let total = seconds.saturating_mul(1_000_000_000).saturating_add(nanos);

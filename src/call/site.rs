@@ -21,6 +21,7 @@ pub struct Site {
 
 /// A checkout's work, after finishing what a killed onetree left half done there.
 pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
+    crate::file_owner::enter(&checkout.git_dir);
     // Where that fails, as in a sandbox, a later call tries again.
     Queue::recover(&checkout).or_log();
     let mut work = Work::open(checkout, config)?;

@@ -7,7 +7,7 @@ use crate::config::{Feature, Level};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::observe::trace::{self, Enclosure, Job, Knock, Outcome, Tracer};
-use crate::process::{self, Exit, Failure, GoBetween};
+use crate::process::{self, Exit, Failure, Launcher};
 use crate::session::Caller;
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -81,7 +81,7 @@ impl Running<'_> {
         self.observing(|_, tracer| process::attached_under(command, tracer))
     }
 
-    fn observing<T>(&mut self, body: impl FnOnce(&mut Self, Option<&mut dyn GoBetween>) -> T) -> T {
+    fn observing<T>(&mut self, body: impl FnOnce(&mut Self, Option<&mut dyn Launcher>) -> T) -> T {
         match std::mem::replace(&mut self.observer, Observer::Scan) {
             Observer::Trace(mut tracer) => {
                 let result = body(self, Some(&mut *tracer));

@@ -6,16 +6,16 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::args::{Alone, Doubts, Global};
-use super::attend::attend;
+use super::as_call::{Ended, Ran, run_as_call, run_command};
 use super::context::Context;
 use super::out;
 use crate::call::{Action, Running, Setup};
 use crate::config::Feature;
 use crate::error::{Error, Result};
-use crate::identity;
-use crate::process::{self, Exit, Failure};
+use crate::process::{Exit, Failure};
 use crate::shell::Script;
 use crate::view::{Changes, Progress, Purpose, Request, View};
+use crate::{file_owner, identity};
 
 pub struct Job<'a> {
     pub alone: Alone,
@@ -27,26 +27,34 @@ pub struct Job<'a> {
     pub spelt: String,
 }
 
-type Ran = (Result<Exit, Failure>, Vec<u8>);
-
-pub fn run(global: &Global, job: &Job, setup: Setup) -> Result<Result<Exit, Failure>> {
+pub fn run(global: &Global, job: &Job, setup: Setup) -> Ended {
     // To the checkout this is a command that only reads: there is nothing to guard or to scan for.
     let action = Action::Shell(format!("onetree run --alone {}", job.spelt));
-    attend(
-        global,
-        action,
-        Setup {
-            force: true,
-            ..setup
-        },
-        |_, running| match run_in_view(global, job, running) {
-            Ok((exit, output)) => (Ok(exit), output, false),
-            Err(error) => (Err(error), Vec::new(), true),
-        },
-    )?
+    let setup = Setup {
+        force: true,
+        ..setup
+    };
+    run_as_call(global, action, setup, |_, running| {
+        match run_in_view(global, job, running) {
+            Ok(Ran {
+                value,
+                output,
+                failed,
+            }) => Ran {
+                value: Ok(value),
+                output,
+                failed,
+            },
+            Err(error) => Ran::silently(Err(error), true),
+        }
+    })?
 }
 
-fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Result<Ran> {
+fn run_in_view(
+    global: &Global,
+    job: &Job,
+    running: Option<&mut Running>,
+) -> Result<Ran<Result<Exit, Failure>>> {
     let mut context = Context::exact(global)?;
     let changes = match job.alone {
         Alone::Head => Changes::new(),
@@ -72,10 +80,8 @@ fn run_in_view(global: &Global, job: &Job, running: Option<&mut Running>) -> Res
         .ok_or_else(|| Error::usage("there is no command to run"))?;
     let mut command = view.command(program, args, &context.folder)?;
     identity::export(&context.caller, &mut command);
-    let ran = match running.filter(|running| running.is_in_checkout()) {
-        Some(running) => running.run(command),
-        None => (process::attached(command), Vec::new()),
-    };
+    let ran = run_command(command, running);
+    file_owner::give_back_later(view.root());
     // Last, where a long output does not bury them.
     for caveat in view.caveats(program) {
         out::warn(&Error::new(format!("warning: {caveat}")));

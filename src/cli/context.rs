@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use super::args::{Doubts, Global};
 use super::out;
 use crate::call;
-use crate::config::{Config, Feature};
+use crate::config::{self, Config, Feature};
 use crate::error::{Context as _, Error, Result};
 use crate::git::Checkout;
 use crate::identity::{self, Given, Rule};
 use crate::path::{self, RepoPath};
 use crate::session::{Caller, Owner};
 use crate::shell::Script;
-use crate::text;
 use crate::work::{Request, Work};
+use crate::{file_owner, text};
 
 pub fn current_dir() -> Result<PathBuf> {
     std::env::current_dir().context("cannot tell the current folder")
@@ -74,7 +74,7 @@ impl Context {
         Ok(context)
     }
 
-    /// Inside a call that this process attends, which takes the id as given and does the warning.
+    /// Inside a call that this process makes, which takes the id as given and does the warning.
     pub fn exact(global: &Global) -> Result<Self> {
         Self::resolve(global, true)
     }
@@ -104,6 +104,9 @@ impl Context {
     /// who acts for a session does not bring it back to life.
     pub fn act(global: &Global) -> Result<Self> {
         let mut context = Self::open(global)?;
+        // For what git and its hooks make, which run as whoever called.
+        file_owner::give_back_later(&context.work.checkout().common_dir);
+        file_owner::give_back_later(&config::cache_dir()?.join("views"));
         let acts_for =
             context.rule == Rule::Flag && context.work.sessions().get(&context.caller.id).is_some();
         if context.work.config().is_on(Feature::OneTree) && (!acts_for || global.title.is_some()) {

@@ -1,11 +1,10 @@
 //! `onetree edit`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::args::{self, Global};
-use super::attend::attend;
-use super::run::conclude;
+use super::as_call::{Ran, conclude, run_as_call};
 use crate::call::{Action, Described, Edit, Setup};
 use crate::identity;
 use crate::process::{self, Exit};
@@ -18,29 +17,29 @@ pub fn run(global: &Global, args: args::Edit) -> Exit {
     // The variable is shell text, as in `code --wait`.
     let mut script = named.unwrap_or("vi".into());
     script.push(r#" "$@""#);
-    let mut command = Command::new("/bin/sh");
-    command.arg("-c").arg(script).arg("editor");
     // To an editor, a leading `-` or `+` is an option.
-    let is_option = |path: &Path| matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'+', ..]);
-    command.args(args.paths.iter().map(|path| {
-        if is_option(path) {
-            Path::new(".").join(path)
-        } else {
-            path.clone()
-        }
-    }));
-    let edits = args.paths.into_iter().map(|path| Edit {
-        path,
+    let operand = |path: &PathBuf| match path.as_os_str().as_encoded_bytes() {
+        [b'-' | b'+', ..] => Path::new(".").join(path),
+        _ => path.clone(),
+    };
+    let command = || {
+        let mut command = Command::new("/bin/sh");
+        command.arg("-c").arg(&script).arg("editor");
+        command.args(args.paths.iter().map(operand));
+        command
+    };
+    let edits = args.paths.iter().map(|path| Edit {
+        path: path.clone(),
         change: Described::Unknown,
         moved_from: None,
     });
-    conclude(attend(
-        global,
-        Action::Edit(edits.collect()),
-        Setup::default(),
-        |caller, _| {
+    let action = Action::Edit(edits.collect());
+    let observed = || {
+        run_as_call(global, action, Setup::default(), |caller, _| {
+            let mut command = command();
             caller.inspect(|caller| identity::export(caller, &mut command));
-            (process::attached(command), Vec::new(), false)
-        },
-    ))
+            Ran::silently(process::attached(command), false)
+        })
+    };
+    conclude(observed, || Ok(Err(process::exec(command()))))
 }

@@ -2,7 +2,7 @@
 
 mod alone;
 mod args;
-mod attend;
+mod as_call;
 mod claim;
 mod claude_shell;
 mod commit;
@@ -32,23 +32,29 @@ use clap::Parser;
 pub use args::Cli;
 use args::Verb;
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Kind, Result};
 use crate::observe::trace::{self, Knock};
-use crate::text;
+use crate::{config, file_owner, process, text};
 
 pub fn main() -> ExitCode {
-    if let Some(protocol) = hook::plain_call() {
-        hook::run(protocol);
-        return ExitCode::SUCCESS;
-    }
-    complete::if_asked();
-    match dispatch(Cli::try_parse().unwrap_or_else(|usage| hook::exit_for(&usage))) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            out::error(&error);
-            ExitCode::from(if error.is_usage() { 2 } else { 1 })
+    process::survive_file_size_limit();
+    file_owner::start(|| Ok([config::state_dir()?, config::cache_dir()?]));
+    let result = match hook::plain_call() {
+        Some(protocol) => {
+            hook::run(protocol);
+            Ok(())
         }
-    }
+        None => {
+            complete::if_asked();
+            dispatch(Cli::try_parse().unwrap_or_else(|usage| hook::exit_for(&usage)))
+        }
+    };
+    file_owner::give_back();
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    out::error(&error);
+    ExitCode::from(if error.kind() == Kind::Usage { 2 } else { 1 })
 }
 
 fn dispatch(Cli { global, verb }: Cli) -> Result<()> {

@@ -8,16 +8,12 @@ use std::process::Command;
 
 use super::alone::{self, Job};
 use super::args::{Global, Run};
-use super::attend::attend;
-use super::out;
+use super::as_call::{conclude, run_as_call, run_command};
 use crate::call::{Action, Setup};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::git::Checkout;
-use crate::process::{self, Exit, Failure};
+use crate::process::{self, Exit};
 use crate::{identity, text};
-
-/// Tells a refusal from anything that the command is likely to return.
-const REFUSED: Exit = Exit::Code(125);
 
 pub fn run(global: &Global, args: Run) -> Exit {
     let is_text = args.text.is_some();
@@ -33,8 +29,11 @@ pub fn run(global: &Global, args: Run) -> Exit {
         }
         None => (spell(&args.command), args.command),
     };
-    let mut command = Command::new(&argv[0]);
-    command.args(&argv[1..]);
+    let command = || {
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]);
+        command
+    };
     let outputs = [rustix::stdio::stdout(), rustix::stdio::stderr()]
         .into_iter()
         .filter_map(file_behind);
@@ -51,53 +50,29 @@ pub fn run(global: &Global, args: Run) -> Exit {
         } else {
             format!("-- {text}")
         };
-        return conclude(alone::run(
-            global,
-            &Job {
-                alone,
-                doubts: &args.doubts,
-                argv: &argv,
-                text: &text,
-                spelt,
-            },
-            setup,
-        ));
+        let job = Job {
+            alone,
+            doubts: &args.doubts,
+            argv: &argv,
+            text: &text,
+            spelt,
+        };
+        return conclude(
+            || alone::run(global, &job, setup),
+            || Err(Error::new("the command was not run")),
+        );
     }
-    if args.alone.is_none() && !(args.doubts.take.is_empty() && args.doubts.leave.is_empty()) {
-        return conclude(Err(Error::usage("--take and --leave need --alone")));
-    }
-    conclude(attend(
-        global,
-        Action::Shell(text),
-        setup,
-        |caller, running| {
+    let observed = || {
+        if args.alone.is_none() && !(args.doubts.take.is_empty() && args.doubts.leave.is_empty()) {
+            return Err(Error::usage("--take and --leave need --alone"));
+        }
+        run_as_call(global, Action::Shell(text), setup, |caller, running| {
+            let mut command = command();
             caller.inspect(|caller| identity::export(caller, &mut command));
-            let (exit, output) = match running.filter(|running| running.is_in_checkout()) {
-                Some(running) => running.run(command),
-                None => (process::attached(command), Vec::new()),
-            };
-            (exit, output, false)
-        },
-    ))
-}
-
-/// The status to end with: the command's, or what `env` would return for it.
-pub fn conclude(result: Result<Result<Exit, Failure>>) -> Exit {
-    match result {
-        Ok(Ok(exit)) => exit,
-        Ok(Err(failure)) => {
-            out::error(&Error::new(failure.to_string()));
-            failure.exit()
-        }
-        Err(error) => {
-            out::error(&error);
-            if error.is_usage() {
-                Exit::Code(2)
-            } else {
-                REFUSED
-            }
-        }
-    }
+            run_command(command, running)
+        })
+    };
+    conclude(observed, || Ok(Err(process::exec(command()))))
 }
 
 /// Arguments as the shell text that would run them.

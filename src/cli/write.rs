@@ -1,11 +1,12 @@
 //! `onetree write`.
 
+use std::cell::LazyCell;
 use std::io::{self, Read};
 
 use super::args::{Global, Write};
-use super::attend::attend;
+use super::as_call::{Ran, run_as_call};
 use crate::call::{Action, Described, Edit, Setup};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, catch_panic};
 use crate::{files, limits, text};
 
 pub fn run(global: &Global, args: Write) -> Result<()> {
@@ -26,19 +27,17 @@ pub fn run(global: &Global, args: Write) -> Result<()> {
         change,
         moved_from: None,
     }]);
-    let written = attend(
-        global,
-        action,
-        Setup {
-            force: args.force,
-            ..Setup::default()
-        },
-        |_, _| {
-            let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
-            let written = files::replace_from(&args.path, content.chain(rest));
-            let failed = written.is_err();
-            (written, Vec::new(), failed)
-        },
-    )?;
-    written.with_context(|| format!("cannot write {}", text::plain_path(&args.path)))
+    let written = LazyCell::new(|| {
+        let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
+        files::replace_from(&args.path, content.chain(rest))
+            .with_context(|| format!("cannot write {}", text::plain_path(&args.path)))
+    });
+    let setup = Setup {
+        force: args.force,
+        ..Setup::default()
+    };
+    // After a panic the file is still written, once.
+    let write = || Ran::silently((), written.is_err());
+    catch_panic(|| run_as_call(global, action, setup, |_, _| write())).transpose()?;
+    (*written).clone()
 }

@@ -83,7 +83,8 @@ fn log_paths(home: &Path, [first, second]: &[PathBuf; 2]) -> [PathBuf; 3] {
 
 impl Ledger {
     pub fn open(checkout: &Checkout) -> Result<Self> {
-        let (home, spools) = (place::home(checkout)?, place::spools(checkout));
+        let home = place::home(checkout)?;
+        let spools = place::spools(checkout, &home);
         let writable = place::writable(checkout, &home);
         let target = writable
             .as_ref()

@@ -1,11 +1,11 @@
 //! Takes what sandboxed commands recorded into the ledger. A spool's records can speak only of
 //! their own checkout, since a [`crate::path::RepoPath`] cannot name anything else.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use super::log::{self, Decoded, Log};
-use super::place::{self, IMAGES, LOCK, SPOOL};
+use super::place::{self, IMAGES, SPOOL};
 use super::{Images, Ledger, Record, Stamp, frame, log_paths};
 use crate::error::Result;
 use crate::time::Timestamp;
@@ -13,7 +13,7 @@ use crate::{files, limits};
 
 impl Ledger {
     pub(super) fn absorb(&mut self, spool: &Path) -> Result<()> {
-        let lock = log::open(&spool.join(LOCK), File::options().read(true))?;
+        let lock = place::open_lock(spool)?;
         files::lock(&lock, limits::LEDGER_WAIT)?;
         let read = Log::read(spool.join(SPOOL), &log_paths(&self.home, &self.spools))?;
         let mut frames = Vec::new();

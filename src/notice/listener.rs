@@ -37,16 +37,17 @@ pub struct Listener<'a> {
     passed: usize,
     /// Whether the last of those ended in the middle of a line.
     tail_is_cut: bool,
-    /// Started once there is a path to sieve for.
+    /// Made once there is a path to look for. It is here while no worker has it.
+    sieve: Option<Sieve>,
     worker: Option<Worker>,
-    /// Until then, the block to use again.
+    /// Until there is a worker, the block to use again.
     unused: Option<Vec<u8>>,
 }
 
 struct Worker {
     jobs: SyncSender<(Vec<RepoPath>, Vec<u8>)>,
     spare: Receiver<Vec<u8>>,
-    thread: JoinHandle<Vec<u8>>,
+    thread: JoinHandle<Sieve>,
 }
 
 impl<'a> Listener<'a> {
@@ -63,13 +64,18 @@ impl<'a> Listener<'a> {
             current: Vec::new(),
             passed: 0,
             tail_is_cut: false,
+            sieve: None,
             worker: None,
             unused: None,
         }
     }
 
-    /// The two streams are merged by whole lines, in the order in which they came.
+    /// The two streams are merged by whole lines, in the order in which they came. An empty piece
+    /// ends the second thread until it is needed again, as [`crate::process::Tap`] asks.
     pub fn feed(&mut self, stream: Stream, bytes: &[u8]) {
+        if bytes.is_empty() {
+            return self.join();
+        }
         let mut waiting = std::mem::take(&mut self.waiting[stream as usize]);
         let (mut lines, mut rest) =
             bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
@@ -82,6 +88,13 @@ impl<'a> Listener<'a> {
         }
         waiting.extend_from_slice(rest);
         self.waiting[stream as usize] = waiting;
+    }
+
+    fn join(&mut self) {
+        if let Some(Worker { jobs, thread, .. }) = self.worker.take() {
+            drop(jobs);
+            self.sieve = thread.join().ok();
+        }
     }
 
     /// The streams that stand in the middle of a line.
@@ -110,12 +123,11 @@ impl<'a> Listener<'a> {
             if !ends_line(self.head.last()) {
                 middle.extend([CUT, b"\n"].concat());
             }
-            if let (Some(worker), Some(next)) = (self.worker.take(), self.tail.front()) {
-                let _ = worker
-                    .jobs
-                    .send(((self.foreign)(), next[..next.len().min(2 * SEAM)].to_vec()));
-                drop(worker.jobs);
-                middle.extend(worker.thread.join().unwrap_or_default());
+            self.join();
+            if let (Some(mut sieve), Some(next)) = (self.sieve.take(), self.tail.front()) {
+                sieve.watch((self.foreign)());
+                sieve.pass(&next[..next.len().min(2 * SEAM)]);
+                middle.extend(sieve.into_lines());
             }
             if self.tail_is_cut {
                 middle.extend(CUT);
@@ -182,7 +194,7 @@ impl<'a> Listener<'a> {
         } else {
             Vec::new()
         };
-        if self.worker.is_none() && !paths.is_empty() {
+        if self.worker.is_none() && self.sieve.is_none() && !paths.is_empty() {
             let mut sieve = Sieve::new(self.root.to_owned());
             match self.head.last() {
                 // A path may span the end of the head.
@@ -190,6 +202,9 @@ impl<'a> Listener<'a> {
                 _ if self.tail_is_cut => sieve.pass(CUT),
                 _ => {}
             }
+            self.sieve = Some(sieve);
+        }
+        if let Some(sieve) = self.sieve.take() {
             self.worker = Worker::start(sieve);
         }
         self.passed += 1;
@@ -212,7 +227,7 @@ impl Worker {
                 sieve.pass(&block);
                 let _ = done.send(block);
             }
-            sieve.into_lines()
+            sieve
         };
         let thread = thread::Builder::new().spawn(work).ok()?;
         Some(Self {

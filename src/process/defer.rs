@@ -1,11 +1,11 @@
 //! Puts off Ctrl-C and its kin over a few steps that must be finished or undone, such as while
-//! git's locks are held.
+//! git's locks are raw.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use libc::c_int;
 
-use super::signals::{action, set_action};
+use super::signals::{Reach, action, catch_unless_ignored, send, set_action};
 
 /// The signal that is being put off, or zero.
 static ARRIVED: AtomicI32 = AtomicI32::new(0);
@@ -16,13 +16,8 @@ pub struct Deferred([(c_int, libc::sigaction); 3]);
 impl Deferred {
     pub fn begin() -> Self {
         let handler = action(note as *const () as libc::sighandler_t, libc::SA_RESTART);
-        Self([libc::SIGHUP, libc::SIGINT, libc::SIGTERM].map(|signal| {
-            let previous = set_action(signal, &handler);
-            if previous.sa_sigaction == libc::SIG_IGN {
-                set_action(signal, &previous);
-            }
-            (signal, previous)
-        }))
+        let signals = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+        Self(signals.map(|signal| (signal, catch_unless_ignored(signal, &handler))))
     }
 
     /// Whether a wait should be given up.
@@ -38,11 +33,7 @@ impl Drop for Deferred {
         }
         let signal = ARRIVED.swap(0, Ordering::Relaxed);
         if signal != 0 {
-            super::signals::send(
-                rustix::process::getpid(),
-                super::signals::Reach::Process,
-                signal,
-            );
+            send(rustix::process::getpid(), Reach::Process, signal);
         }
     }
 }

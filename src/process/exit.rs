@@ -30,6 +30,7 @@ impl Exit {
 
     /// Ends this process as the command ended. Shells tell death by a signal from `128 + n`.
     pub fn propagate(self) -> ! {
+        crate::file_owner::give_back();
         match self {
             Self::Code(code) => std::process::exit(code),
             Self::Signal(signal) => {
@@ -39,7 +40,7 @@ impl Exit {
                     maximum: Some(0),
                 };
                 let _ = setrlimit(Resource::Core, none);
-                signals::suffer(signal, signals::Reach::Process);
+                signals::raise_default(signal, signals::Reach::Process);
                 std::process::exit(128 + signal)
             }
         }
@@ -75,7 +76,7 @@ impl fmt::Display for Failure {
                 let program = crate::text::plain(program.as_bytes());
                 write!(f, "cannot run {program}: {cause}")
             }
-            Self::Setup(cause) => write!(f, "cannot start the command: {cause}"),
+            Self::Setup(cause) => write!(f, "cannot watch the command: {cause}"),
             Self::Output(cause) => write!(f, "cannot write the command's output: {cause}"),
         }
     }

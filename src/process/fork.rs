@@ -3,22 +3,26 @@
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions, waitpid};
 
 use super::signals;
+use crate::error::catch_panic;
 
 /// Runs `body` in a new process that has every signal blocked and ends when `body` returns. Here,
 /// `body` is dropped, which closes the descriptors that it owns.
-pub fn fork(body: impl FnOnce()) -> io::Result<Pid> {
-    signals::held_back(|| {
-        // SAFETY: callers have no other thread that could hold a lock that `body` needs.
+///
+/// # Safety
+/// No other thread may be running: a lock that it held would stay locked in the copy.
+pub unsafe fn fork(body: impl FnOnce()) -> io::Result<Pid> {
+    signals::with_all_blocked(|| {
+        // SAFETY: the caller has no other thread.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                let panicked = catch_unwind(AssertUnwindSafe(body)).is_err();
+                let panicked = catch_panic(body).is_none();
+                crate::file_owner::give_back();
                 // SAFETY: the copy must neither return into its caller nor flush its buffers.
                 unsafe { libc::_exit(panicked.into()) }
             }
@@ -27,9 +31,11 @@ pub fn fork(body: impl FnOnce()) -> io::Result<Pid> {
     })
 }
 
-/// Closes what a helper inherited apart from `kept`, so that it holds no pipe or lock open. Values
-/// from before the fork that own other descriptors must not be used or dropped afterwards.
-pub fn keep_only(kept: &[BorrowedFd]) {
+/// Closes what a helper inherited apart from `kept`, so that it holds no pipe or lock open.
+///
+/// # Safety
+/// Values that own other descriptors must not be used or dropped afterwards.
+pub unsafe fn keep_only(kept: &[BorrowedFd]) {
     let is_kept = |fd: RawFd| kept.iter().any(|kept| kept.as_raw_fd() == fd);
     let open: Vec<RawFd> = std::fs::read_dir("/dev/fd")
         .into_iter()
@@ -37,7 +43,7 @@ pub fn keep_only(kept: &[BorrowedFd]) {
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();
     for fd in open.into_iter().filter(|&fd| fd > 2 && !is_kept(fd)) {
-        // SAFETY: the owners are in frames that a helper never returns to.
+        // SAFETY: the caller is done with its owner.
         unsafe { libc::close(fd) };
     }
     if let Ok(null) = std::fs::File::options()
@@ -58,9 +64,9 @@ pub fn keep_only(kept: &[BorrowedFd]) {
 
 /// A child that is about to end. It is waited for when this is dropped, so that work goes on meanwhile.
 #[derive(Debug)]
-pub struct Leaving(pub Pid);
+pub struct ReapOnDrop(pub Pid);
 
-impl Drop for Leaving {
+impl Drop for ReapOnDrop {
     fn drop(&mut self) {
         reap(self.0);
     }

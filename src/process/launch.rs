@@ -13,9 +13,10 @@ use std::time::Duration;
 use rustix::process::{self, Pid, WaitOptions};
 use rustix::termios::tcsetpgrp;
 
-use super::Exit;
+use super::exit::Exit;
 use super::fork::{fork, keep_only};
 use super::signals::{self, Dispositions};
+use crate::error::catch_panic;
 
 #[derive(Clone, Copy)]
 pub(super) enum Report {
@@ -57,6 +58,18 @@ impl Report {
     }
 }
 
+/// A process that starts the command and stays its ancestor, as the tracer's supervisor does.
+pub trait Launcher {
+    /// Forks that process.
+    fn start(&mut self, launch: Launch) -> io::Result<Pid>;
+
+    /// Hangs up if the process is killed.
+    fn lifeline(&self) -> Option<BorrowedFd<'_>>;
+
+    /// Called then, with no other thread running. The command goes on.
+    fn replace(&mut self);
+}
+
 /// A command that is ready to be started by a forked helper.
 pub struct Launch {
     pub(super) command: Command,
@@ -69,25 +82,25 @@ pub struct Launch {
 /// What starting a command has made this process the parent of.
 pub enum Child {
     /// The command itself, which it must report on.
-    Command(Ward),
+    Command(ChildCommand),
     /// The leader of the command's terminal, which does that and ends with the command.
     Leader(Pid),
 }
 
 /// A command whose parent is this process.
-pub struct Ward {
+pub struct ChildCommand {
     pub pid: Pid,
     reports: PipeWriter,
 }
 
-impl Ward {
+impl ChildCommand {
     /// Passes on that the command has stopped or ended.
     pub fn report(&self, wait_status: i32) {
         Report::Changed(wait_status).send(&self.reports);
     }
 }
 
-impl AsFd for Ward {
+impl AsFd for ChildCommand {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.reports.as_fd()
     }
@@ -100,21 +113,22 @@ impl Launch {
             return self.spawn(prepare).map(Child::Command);
         }
         let reports = self.reports.try_clone().ok()?;
-        let leader = fork(|| self.lead_session(prepare));
+        // SAFETY: this is a forked helper, which has one thread.
+        let leader = unsafe { fork(|| self.lead_session(prepare)) };
         leader
             .inspect_err(|error| Report::failure(error).send(&reports))
             .ok()
             .map(Child::Leader)
     }
 
-    fn spawn(self, prepare: impl FnOnce()) -> Option<Ward> {
+    fn spawn(self, prepare: impl FnOnce()) -> Option<ChildCommand> {
         let Self {
             mut command,
             terminal,
             reports,
             signals,
         } = self;
-        let forked = fork(|| {
+        let become_command = || {
             let own = process::getpid();
             if let Some(terminal) = &terminal {
                 let _ = process::setpgid(None, None);
@@ -122,11 +136,12 @@ impl Launch {
             }
             signals.restore();
             Report::Started(own.as_raw_pid()).send(&reports);
-            prepare();
+            catch_panic(prepare);
             Report::failure(&command.exec()).send(&reports);
-        });
-        match forked {
-            Ok(pid) => Some(Ward { pid, reports }),
+        };
+        // SAFETY: this is a forked helper, which has one thread.
+        match unsafe { fork(become_command) } {
+            Ok(pid) => Some(ChildCommand { pid, reports }),
             Err(error) => {
                 Report::failure(&error).send(&reports);
                 None
@@ -142,31 +157,32 @@ impl Launch {
         if let Err(errno) = process::setsid().and_then(|_| process::ioctl_tiocsctty(&terminal)) {
             return Report::failure(&errno.into()).send(&self.reports);
         }
-        let Some(ward) = self.spawn(prepare) else {
+        let Some(child) = self.spawn(prepare) else {
             return;
         };
-        keep_only(&[terminal.as_fd(), ward.as_fd()]);
+        // SAFETY: nothing below uses another descriptor.
+        unsafe { keep_only(&[terminal.as_fd(), child.as_fd()]) };
         // Dying of a hang-up is how a session's leader passes it on.
-        signals::admit(libc::SIGHUP);
+        signals::unblock_default(libc::SIGHUP);
         let status = loop {
-            let Ok(Some((_, status))) = process::waitpid(Some(ward.pid), WaitOptions::UNTRACED)
+            let Ok(Some((_, status))) = process::waitpid(Some(child.pid), WaitOptions::UNTRACED)
             else {
                 return;
             };
             match Exit::from_wait_status(status.as_raw()) {
                 Some(_) => break status.as_raw(),
-                None => ward.report(status.as_raw()),
+                None => child.report(status.as_raw()),
             }
         };
         let _ = tcsetpgrp(&terminal, process::getpid());
         drop(terminal);
         // macOS revokes the terminal when the leader ends, whoever still writes to it.
         let needed =
-            || cfg!(target_os = "macos") && process::test_kill_process_group(ward.pid).is_ok();
+            || cfg!(target_os = "macos") && process::test_kill_process_group(child.pid).is_ok();
         if needed() {
-            Report::Staying.send(&ward.reports);
+            Report::Staying.send(&child.reports);
         }
-        ward.report(status);
+        child.report(status);
         while needed() {
             std::thread::sleep(Duration::from_millis(250));
         }

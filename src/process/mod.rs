@@ -10,55 +10,41 @@
 
 mod defer;
 mod exit;
-pub mod fork;
-mod front;
+pub(crate) mod fork;
 mod info;
 mod launch;
 mod output;
+mod proxy;
 mod signals;
+mod stream;
 mod terminal;
 
-use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
-
-use rustix::process::Pid;
 
 pub use defer::Deferred;
 pub use exit::{Exit, Failure};
 pub use info::{Info, info, namespace};
-pub use launch::{Child, Launch, Ward};
-pub use output::Stream;
+pub use launch::{Child, ChildCommand, Launch, Launcher};
+pub use proxy::last_exit;
+pub use signals::survive_file_size_limit;
+pub use stream::{Stream, Tap};
 #[cfg(target_os = "linux")]
 pub(crate) use {output::wait_for, signals::only as signal_set};
 
-use front::Front;
-use output::Wiring;
+use crate::debug::OrLog;
+use output::Streams;
+use proxy::Proxy;
 
-/// Sees each piece of output before it is passed on.
-pub type Tap<'a> = &'a mut dyn FnMut(Stream, &[u8]);
-
-/// A process that starts the command and stays its ancestor.
-pub trait GoBetween {
-    /// Forks that process.
-    fn start(&mut self, launch: Launch) -> io::Result<Pid>;
-
-    /// Hangs up if the process is killed.
-    fn lifeline(&self) -> Option<BorrowedFd<'_>>;
-
-    /// Called then. The command is still running.
-    fn replace(&mut self);
-}
-
-/// Runs `command` until it ends, showing its output to `tap`. `go_between`, if given, starts it.
+/// Runs `command` until it ends, showing its output to `tap`. `launcher`, if given, starts it.
 pub fn run(
     mut command: Command,
     tap: Tap,
-    go_between: Option<&mut dyn GoBetween>,
+    launcher: Option<&mut dyn Launcher>,
 ) -> Result<Exit, Failure> {
     // A sandbox may have no pseudo-terminals. The command then runs with its output unread.
-    let wiring = Wiring::connect(&mut command).unwrap_or_default();
-    Front::start(command, wiring, go_between)?.wait(tap)
+    let streams = Streams::connect(&mut command).or_log().unwrap_or_default();
+    Proxy::start(command, streams, launcher)?.wait(tap)
 }
 
 /// Runs `command` on this process's own streams, as an editor needs.
@@ -66,10 +52,19 @@ pub fn attached(command: Command) -> Result<Exit, Failure> {
     attached_under(command, None)
 }
 
-/// Like [`attached`], with the command started by `go_between` if there is one.
+/// Like [`attached`], with the command started by `launcher` if there is one.
 pub fn attached_under(
     command: Command,
-    go_between: Option<&mut dyn GoBetween>,
+    launcher: Option<&mut dyn Launcher>,
 ) -> Result<Exit, Failure> {
-    Front::start(command, Wiring::default(), go_between)?.wait(&mut |_, _| {})
+    Proxy::start(command, Streams::default(), launcher)?.wait(&mut |_, _| {})
+}
+
+/// Replaces this process with `command`, which takes no pipe and no fork.
+pub fn exec(mut command: Command) -> Failure {
+    crate::file_owner::keep_identity(&mut command);
+    Failure::Spawn {
+        cause: command.exec(),
+        program: command.get_program().to_owned(),
+    }
 }

@@ -1,15 +1,17 @@
 //! Carries the command's output to where this process's own goes.
 
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::Command;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::fork::{fork, keep_only};
+use super::signals;
+use super::stream::{Stream, Tap, same_file};
 use super::terminal::Terminal;
-use super::{Tap, signals};
+use crate::debug::OrLog;
 
 /// One read. A pipe holds this much unless it is enlarged.
 const CHUNK: usize = 64 * 1024;
@@ -21,50 +23,34 @@ const BUSY_PIPE: usize = 1024 * 1024;
 /// More than a pipe or terminal can hold: what comes after this much was written after the end.
 pub(super) const LEFT_AT_EXIT: usize = 1024 * 1024 + CHUNK;
 
-/// When both go to one place, everything counts as `Stdout`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
-
-impl Stream {
-    pub fn goes_to_stderr(self) -> bool {
-        same_file(self.destination(), Self::Stderr.destination())
-    }
-
-    pub(super) fn destination(self) -> BorrowedFd<'static> {
-        match self {
-            Self::Stdout => rustix::stdio::stdout(),
-            Self::Stderr => rustix::stdio::stderr(),
-        }
-    }
-}
-
 /// This process's ends of the command's streams.
 #[derive(Default)]
-pub(super) struct Wiring {
+pub(super) struct Streams {
     pub relays: Vec<Relay>,
     pub terminal: Option<Terminal>,
     /// The command's end of `terminal`, if that is to be its controlling terminal.
     pub controlling: Option<OwnedFd>,
 }
 
-impl Wiring {
+impl Streams {
     /// On an error, `command` is unchanged.
     pub fn connect(command: &mut Command) -> io::Result<Self> {
-        let mut wiring = Self::default();
-        let stdout = wiring.add(Stream::Stdout)?;
+        let mut streams = Self::default();
+        let stdout = streams.add(Stream::Stdout)?;
         let stderr = match same_file(Stream::Stdout.destination(), Stream::Stderr.destination()) {
             true => stdout.try_clone()?,
-            false => wiring.add(Stream::Stderr)?,
+            false => streams.add(Stream::Stderr)?,
         };
-        if wiring.terminal.as_ref().is_some_and(Terminal::is_whole) {
-            wiring.controlling = Some(stdout.try_clone()?);
+        if streams
+            .terminal
+            .as_ref()
+            .is_some_and(Terminal::is_controlling)
+        {
+            streams.controlling = Some(stdout.try_clone()?);
             command.stdin(stdout.try_clone()?);
         }
         command.stdout(stdout).stderr(stderr);
-        Ok(wiring)
+        Ok(streams)
     }
 
     /// Returns the end that the command writes to.
@@ -89,11 +75,6 @@ impl Wiring {
         });
         Ok(theirs)
     }
-}
-
-pub(super) fn same_file(a: BorrowedFd, b: BorrowedFd) -> bool {
-    let identity = |fd| rustix::fs::fstat(fd).map(|stat| (stat.st_dev, stat.st_ino));
-    matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
 }
 
 pub(super) struct Relay {
@@ -209,21 +190,24 @@ impl Relay {
     }
 
     /// Leaves a process behind to carry what background children still write. It ends with them.
-    pub fn hand_over(mut self) {
+    pub fn detach(mut self) {
         if self.source.is_none() {
             return;
         }
-        let _ = fork(|| {
+        let carry = || {
             let _ = rustix::process::setsid();
             let _ = rustix::process::chdir("/");
             if let Some(source) = &self.source {
-                keep_only(&[source.as_fd(), self.stream.destination()]);
+                // SAFETY: the relay uses no other descriptor.
+                unsafe { keep_only(&[source.as_fd(), self.stream.destination()]) };
             }
             while self.source.is_some() {
                 let ready = wait_for(self.interests(), None);
                 self.serve(&ready, &mut |_, _| {});
             }
-        });
+        };
+        // SAFETY: the proxy has had the tap join its thread.
+        unsafe { fork(carry) }.or_log();
     }
 }
 

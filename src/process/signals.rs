@@ -54,7 +54,7 @@ pub(super) enum Sender {
 /// What the signals did before they were caught.
 #[derive(Clone)]
 pub(super) struct Dispositions {
-    actions: Vec<(c_int, libc::sigaction)>,
+    actions: [(c_int, libc::sigaction); CAUGHT.len()],
     mask: libc::sigset_t,
 }
 
@@ -80,15 +80,7 @@ impl Signals {
         writer.set_nonblocking(true)?;
         QUEUE.store(writer.as_raw_fd(), Ordering::Relaxed);
         let handler = action(note as *const () as libc::sighandler_t, libc::SA_SIGINFO);
-        let mut actions = Vec::with_capacity(CAUGHT.len());
-        for signal in CAUGHT {
-            let previous = set_action(signal, &handler);
-            // With SIGCHLD ignored there would be no status to wait for.
-            if previous.sa_sigaction == libc::SIG_IGN && signal != libc::SIGCHLD {
-                set_action(signal, &previous);
-            }
-            actions.push((signal, previous));
-        }
+        let actions = CAUGHT.map(|signal| (signal, catch_unless_ignored(signal, &handler)));
         let mask = set_mask(libc::SIG_UNBLOCK, &only(libc::SIGCHLD));
         Ok(Self {
             queue,
@@ -148,9 +140,8 @@ pub(super) enum Reach {
 }
 
 /// Takes the default action of `signal`. For a stop, it returns when the process is continued.
-pub(super) fn suffer(signal: c_int, reach: Reach) {
-    let previous = set_action(signal, &action(libc::SIG_DFL, 0));
-    set_mask(libc::SIG_UNBLOCK, &only(signal));
+pub(super) fn raise_default(signal: c_int, reach: Reach) {
+    let previous = unblock_default(signal);
     send(rustix::process::getpid(), reach, signal);
     set_action(signal, &previous);
 }
@@ -169,8 +160,8 @@ pub(super) fn send(pid: Pid, reach: Reach, signal: c_int) {
     unsafe { libc::kill(target, signal) };
 }
 
-/// Runs `body` with every signal held back.
-pub(super) fn held_back<T>(body: impl FnOnce() -> T) -> T {
+/// Runs `body` with every signal blocked.
+pub(super) fn with_all_blocked<T>(body: impl FnOnce() -> T) -> T {
     // SAFETY: all zeroes is a valid set to fill.
     let all = unsafe {
         let mut set = zeroed();
@@ -183,10 +174,37 @@ pub(super) fn held_back<T>(body: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Lets `signal` through again in a forked helper, with its default action.
-pub(super) fn admit(signal: c_int) {
-    set_action(signal, &action(libc::SIG_DFL, 0));
+/// Lets `signal` through, with its default action. Returns the action that it had.
+pub(super) fn unblock_default(signal: c_int) -> libc::sigaction {
+    let previous = set_action(signal, &action(libc::SIG_DFL, 0));
     set_mask(libc::SIG_UNBLOCK, &only(signal));
+    previous
+}
+
+/// Makes a write past `ulimit -f` an error. `exec` undoes a handler, unlike ignoring the signal,
+/// so a command gets the action that this process was given.
+pub fn survive_file_size_limit() {
+    extern "C" fn nothing(_: c_int) {}
+    catch_unless_ignored(
+        libc::SIGXFSZ,
+        &action(nothing as *const () as _, libc::SA_RESTART),
+    );
+}
+
+/// Returns the action that `signal` had.
+pub(super) fn catch_unless_ignored(signal: c_int, handler: &libc::sigaction) -> libc::sigaction {
+    let previous = set_action(signal, handler);
+    // With SIGCHLD ignored there would be no status to wait for.
+    if previous.sa_sigaction == libc::SIG_IGN && signal != libc::SIGCHLD {
+        set_action(signal, &previous);
+    }
+    previous
+}
+
+pub(super) fn is_ignored(signal: c_int) -> bool {
+    let previous = set_action(signal, &action(libc::SIG_IGN, 0));
+    set_action(signal, &previous);
+    previous.sa_sigaction == libc::SIG_IGN
 }
 
 pub(super) fn action(handler: libc::sighandler_t, flags: c_int) -> libc::sigaction {
@@ -199,7 +217,7 @@ pub(super) fn action(handler: libc::sighandler_t, flags: c_int) -> libc::sigacti
 
 pub(super) fn set_action(signal: c_int, new: &libc::sigaction) -> libc::sigaction {
     let mut previous = action(libc::SIG_DFL, 0);
-    // SAFETY: `new` is the default action, `note`, or what an earlier call returned.
+    // SAFETY: `new` is the default action, one of our handlers, or what an earlier call returned.
     unsafe { libc::sigaction(signal, new, &mut previous) };
     previous
 }

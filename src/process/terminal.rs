@@ -1,6 +1,6 @@
 //! Gives the command a pseudo-terminal that stands for the user's.
 //!
-//! In the foreground, with input and output both on the terminal, the stand-in is *whole*: it is
+//! In the foreground, with input and output both on the terminal, the stand-in is
 //! the command's controlling terminal and gets every key. Otherwise the keyboard may belong to
 //! another part of a pipeline, so the stand-in is only a screen, and the command keeps the user's
 //! terminal for input and job control.
@@ -16,20 +16,20 @@ use rustix::termios::{
     self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, tcgetattr,
 };
 
-use super::output::{Stream, same_file};
+use super::stream::{Stream, same_file};
 
 pub(super) struct Terminal {
     stream: Stream,
     master: OwnedFd,
-    whole: bool,
+    controlling: bool,
     /// Set while the user's terminal is in the command's service.
-    held: Option<Held>,
+    raw: Option<RawMode>,
     /// Keys that the stand-in has had no room for.
     keys: Vec<u8>,
     typed: bool,
 }
 
-struct Held {
+struct RawMode {
     modes_before: Termios,
     keyboard: Option<OwnedFd>,
 }
@@ -45,11 +45,11 @@ impl Terminal {
         let slave = open_slave(&master, OFlags::empty())?;
         let mut modes = tcgetattr(real)?;
         // Without line editing, some other program is reading keys, perhaps another `run`.
-        let whole = stream == Stream::Stdout
+        let controlling = stream == Stream::Stdout
             && same_file(rustix::stdio::stdin(), real)
             && in_foreground(real)
             && modes.local_modes.contains(LocalModes::ICANON);
-        if !whole {
+        if !controlling {
             modes.output_modes.remove(OutputModes::OPOST);
             modes.local_modes.insert(LocalModes::ICANON);
         }
@@ -57,8 +57,8 @@ impl Terminal {
         let terminal = Self {
             stream,
             master,
-            whole,
-            held: None,
+            controlling,
+            raw: None,
             keys: Vec::new(),
             typed: false,
         };
@@ -66,8 +66,8 @@ impl Terminal {
         Ok((terminal, slave))
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.whole
+    pub fn is_controlling(&self) -> bool {
+        self.controlling
     }
 
     /// Where the command's output arrives.
@@ -85,23 +85,23 @@ impl Terminal {
 
     /// A shell's `fg` sends no signal to a job that is running, so this has to be looked for.
     pub fn awaits_foreground(&self) -> bool {
-        self.whole && self.held.is_none()
+        self.controlling && self.raw.is_none()
     }
 
     /// Takes or releases the user's terminal, as the command now needs. A mere screen needs it
     /// while line editing is off, since pagers read keys from the terminal that they draw on.
     pub fn follow(&mut self) {
-        if self.whole && self.held.is_some() {
+        if self.controlling && self.raw.is_some() {
             return;
         }
         let real = self.stream.destination();
         let Ok(wanted) = tcgetattr(&self.master) else {
             return;
         };
-        if !self.whole && wanted.local_modes.contains(LocalModes::ICANON) {
+        if !self.controlling && wanted.local_modes.contains(LocalModes::ICANON) {
             return self.release();
         }
-        if self.held.is_some() || !in_foreground(real) {
+        if self.raw.is_some() || !in_foreground(real) {
             return;
         }
         let Ok(modes_before) = tcgetattr(real) else {
@@ -109,17 +109,17 @@ impl Terminal {
         };
         let mut modes = modes_before.clone();
         modes.make_raw();
-        if !self.whole {
+        if !self.controlling {
             modes.output_modes = modes_before.output_modes;
             modes.local_modes |= wanted.local_modes & LocalModes::ISIG;
         }
         set_modes(real, &modes);
         let keyboard = match self.stream {
-            _ if self.whole => rustix::stdio::stdin().try_clone_to_owned().ok(),
+            _ if self.controlling => rustix::stdio::stdin().try_clone_to_owned().ok(),
             Stream::Stdout => reopen(real),
             Stream::Stderr => None,
         };
-        self.held = Some(Held {
+        self.raw = Some(RawMode {
             modes_before,
             keyboard,
         });
@@ -127,15 +127,15 @@ impl Terminal {
     }
 
     pub fn release(&mut self) {
-        if let Some(held) = self.held.take() {
-            set_modes(self.stream.destination(), &held.modes_before);
+        if let Some(raw) = self.raw.take() {
+            set_modes(self.stream.destination(), &raw.modes_before);
         }
     }
 
     pub fn interest(&self) -> Option<PollFd<'_>> {
         if self.keys.is_empty() {
             Some(PollFd::new(
-                self.held.as_ref()?.keyboard.as_ref()?,
+                self.raw.as_ref()?.keyboard.as_ref()?,
                 PollFlags::IN,
             ))
         } else {
@@ -148,11 +148,11 @@ impl Terminal {
     pub fn serve(&mut self, group: rustix::process::Pid) -> Option<i32> {
         let mut raised = None;
         if self.keys.is_empty() {
-            let held = self.held.as_mut()?;
+            let raw = self.raw.as_mut()?;
             let mut keys = [0; 4096];
-            match rustix::io::read(held.keyboard.as_ref()?, &mut keys) {
+            match rustix::io::read(raw.keyboard.as_ref()?, &mut keys) {
                 Err(Errno::AGAIN | Errno::INTR) => {}
-                Ok(0) | Err(_) => held.keyboard = None,
+                Ok(0) | Err(_) => raw.keyboard = None,
                 Ok(length) => self.keys.extend(&keys[..length]),
             }
             self.typed = true;
@@ -183,10 +183,10 @@ impl Terminal {
 
     /// Leaves the user's terminal as the command left the stand-in: its modes, and unread keys.
     pub fn close(&mut self) {
-        let (true, Ok(mut modes)) = (self.whole, tcgetattr(&self.master)) else {
+        let (true, Ok(mut modes)) = (self.controlling, tcgetattr(&self.master)) else {
             return self.release();
         };
-        if self.held.take().is_some() {
+        if self.raw.take().is_some() {
             let real = self.stream.destination();
             let unread = self.unread_keys(modes.clone());
             if !unread.is_empty() {

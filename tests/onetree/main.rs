@@ -19,6 +19,7 @@ mod manual;
 mod notice;
 mod orders;
 mod pull;
+mod resilience;
 mod safety_net;
 mod shell_writes;
 mod snapshot;

@@ -7,7 +7,7 @@ use rustix::process::Pid;
 
 use super::{Enclosure, Job, Knock, Outcome, Untraced};
 use crate::config::Level;
-use crate::process::{GoBetween, Launch};
+use crate::process::{Launch, Launcher};
 
 /// There is none.
 pub enum Tracer {}
@@ -26,7 +26,7 @@ impl Tracer {
     }
 }
 
-impl GoBetween for Tracer {
+impl Launcher for Tracer {
     fn start(&mut self, _: Launch) -> io::Result<Pid> {
         match *self {}
     }

@@ -31,7 +31,7 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{CallKey, CallRecord};
 use crate::path::RepoPath;
-use crate::process::fork::Leaving;
+use crate::process::fork::ReapOnDrop;
 use crate::session::{Caller, SessionId};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -69,7 +69,7 @@ pub struct Outcome {
     /// The supervisor stays for the command's children.
     staying: bool,
     #[serde(skip)]
-    _supervisor: Option<Leaving>,
+    _supervisor: Option<ReapOnDrop>,
 }
 
 impl Outcome {

@@ -78,7 +78,8 @@ fn compact(work: &mut Work) -> Result<()> {
     work.longest_fold.take();
     // An open call whose snapshot cannot be read now may need any image.
     if collect && let Some(needed) = images_of_calls(work).or_log() {
-        work.ledger().collect(&compaction, needed, now)?;
+        work.ledger()
+            .collect(&compaction, needed, now.for_deleting())?;
     }
     Ok(())
 }
@@ -114,7 +115,7 @@ fn compact_files(work: &Work, reported: Position, parts: &mut Parts) {
             Some(it) if !log.split_at(horizon).1.is_empty() || !it.writers.is_empty() => parts
                 .kept
                 .push(record(it.position, FileRecord::Checkpoint(it))),
-            Some(it) if it.tombstones && now.since(it.at) <= limits::KEEP => {
+            Some(it) if it.tombstones && now.for_deleting().since(it.at) <= limits::KEEP => {
                 only_tombstones.push((it.at, record(it.position, FileRecord::Checkpoint(it))))
             }
             _ => {}

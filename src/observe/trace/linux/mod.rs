@@ -40,8 +40,8 @@ use syscall::Purpose;
 
 use super::{Job, Outcome, Untraced};
 use crate::config::Level;
-use crate::process::fork::{Leaving, fork, keep_only, reap};
-use crate::process::{GoBetween, Launch};
+use crate::process::fork::{ReapOnDrop, fork, keep_only, reap};
+use crate::process::{Launch, Launcher};
 
 /// What this system needs the filter to hold, for a command to be traced.
 struct Requirements {
@@ -50,10 +50,9 @@ struct Requirements {
 
 impl Requirements {
     fn find(level: Level) -> Result<Self, Untraced> {
-        let admin = || {
-            capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::SYS_ADMIN))
-        };
-        let drops_privileges = !geteuid().is_root() && no_new_privs() != Ok(true) && !admin();
+        let may = |right| capabilities(None).is_ok_and(|sets| sets.effective.contains(right));
+        let drops_privileges =
+            !geteuid().is_root() && no_new_privs() != Ok(true) && !may(CapabilitySet::SYS_ADMIN);
         if drops_privileges && level == Level::Harmless {
             return Err(Untraced::Privilege);
         }
@@ -61,7 +60,12 @@ impl Requirements {
             return Err(Untraced::Kernel);
         }
         let yama = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-        if matches!(yama.first(), Some(b'2' | b'3')) || std::fs::read_link(procfs::OWN).is_err() {
+        // To /proc, root is then the owner of the files, and its command is another user's.
+        let is_stranger = crate::file_owner::is_another_user() && !may(CapabilitySet::SYS_PTRACE);
+        if matches!(yama.first(), Some(b'2' | b'3'))
+            || is_stranger
+            || std::fs::read_link(procfs::OWN).is_err()
+        {
             return Err(Untraced::Forbidden);
         }
         let mut purposes = vec![Purpose::Writes];
@@ -89,7 +93,9 @@ impl Requirements {
             return Ok(());
         }
         let works = UnixStream::pair().ok().and_then(|(ours, theirs)| {
-            reap(fork(move || channel::send_last(&theirs, &filter::install(&[]).is_ok())).ok()?);
+            let try_filter = move || channel::send_last(&theirs, &filter::install(&[]).is_ok());
+            // SAFETY: no command is running, and only its output starts a thread that lasts.
+            reap(unsafe { fork(try_filter) }.ok()?);
             channel::receive_last(&ours)
         });
         if works == Some(true) {
@@ -152,7 +158,7 @@ impl Tracer {
             let _ = socket.shutdown(std::net::Shutdown::Write);
             let listener = channel::receive_descriptor(socket);
             if let Some(outcome) = channel::receive_last::<Outcome>(socket) {
-                let _supervisor = (!outcome.staying).then(|| Leaving(*pid));
+                let _supervisor = (!outcome.staying).then(|| ReapOnDrop(*pid));
                 return Outcome {
                     _supervisor,
                     ..outcome
@@ -184,22 +190,25 @@ impl Tracer {
         self.failure = scanned.err().map(|error| error.to_string());
         self.guardian = listener.and_then(|fd| {
             let listener = Listener::new(fd, self.shared.buffer);
-            let guardian = fork(|| {
-                let _ = rustix::process::setsid();
-                keep_only(&[listener.as_fd()]);
-                listener.let_all_proceed();
-            });
+            // SAFETY: the output's thread has been joined, and only the listener is used.
+            let guardian = unsafe {
+                fork(|| {
+                    let _ = rustix::process::setsid();
+                    keep_only(&[listener.as_fd()]);
+                    listener.let_all_proceed();
+                })
+            };
             Some((guardian.ok()?, listener))
         });
     }
 }
 
-impl GoBetween for Tracer {
+impl Launcher for Tracer {
     fn start(&mut self, launch: Launch) -> io::Result<Pid> {
         // If the supervisor is killed, the command must become our child to be waited for.
         rustix::process::set_child_subreaper(Some(getpid()))?;
         let (ours, theirs) = UnixStream::pair()?;
-        let pid = fork(|| {
+        let supervise = || {
             supervisor::supervise(
                 launch,
                 &self.job,
@@ -207,7 +216,9 @@ impl GoBetween for Tracer {
                 theirs,
                 &self.shared,
             )
-        })?;
+        };
+        // SAFETY: no command is running, and only its output starts a thread that lasts.
+        let pid = unsafe { fork(supervise) }?;
         self.supervisor = Some((pid, ours));
         Ok(pid)
     }

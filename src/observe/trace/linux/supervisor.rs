@@ -5,7 +5,7 @@
 //! the command's signals nor keeps a pipe open. It stays until the last filtered process has ended.
 
 use std::io::Read;
-use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ use super::task::{Task, next_change};
 use super::{channel, filter, knock, privilege};
 use crate::observe::trace::{Hindered, Job, Outcome, Untraced};
 use crate::process::fork::{fork, keep_only, reap};
-use crate::process::{Child, Launch, Ward, signal_set, wait_for};
+use crate::process::{Child, ChildCommand, Launch, signal_set, wait_for};
 
 /// Open writes are first looked at this soon, then less and less often.
 const FIRST_TICK: Duration = Duration::from_millis(1);
@@ -45,7 +45,7 @@ struct Supervisor<'a> {
     /// Reaches its end when the parent wants the outcome, or is dead.
     parent: Option<UnixStream>,
     children: OwnedFd,
-    ward: Option<Ward>,
+    command: Option<ChildCommand>,
     /// The terminal's leader and the guardian, which end by themselves when the command has.
     companions: Vec<Pid>,
     restarter: Restarter,
@@ -72,28 +72,33 @@ pub fn supervise(
         return;
     };
     let _ = set_child_subreaper(Some(getpid()));
-    let child = launch.start(move || match filter::install(purposes) {
-        Ok(listener) => drop(channel::send_descriptors(&theirs, &[listener.as_fd()])),
-        // The scan has to come first.
-        Err(_) => drop(
-            theirs
-                .shutdown(std::net::Shutdown::Write)
-                .and_then(|()| (&theirs).read(&mut [0])),
-        ),
+    let own_ends = [&parent, &ours].map(AsRawFd::as_raw_fd);
+    let child = launch.start(move || {
+        // Left open here, they would hide our death while the filter holds this process before `exec`.
+        // SAFETY: their owners are in frames that the command's process never returns to.
+        own_ends
+            .into_iter()
+            .for_each(|fd| unsafe { rustix::io::close(fd) });
+        match filter::install(purposes) {
+            Ok(listener) => drop(channel::send_descriptors(&theirs, &[listener.as_fd()])),
+            // The scan has to come first.
+            Err(_) => drop(
+                theirs
+                    .shutdown(std::net::Shutdown::Write)
+                    .and_then(|()| (&theirs).read(&mut [0])),
+            ),
+        }
     });
-    let (ward, companions) = match child {
-        Some(Child::Command(ward)) => (Some(ward), Vec::new()),
+    let (command, companions) = match child {
+        Some(Child::Command(command)) => (Some(command), Vec::new()),
         Some(Child::Leader(pid)) => (None, vec![pid]),
         None => (None, Vec::new()),
     };
     let _ = setsid();
     let kept = [ours.as_fd(), parent.as_fd(), shared.journal.as_fd()];
-    keep_only(
-        &kept
-            .into_iter()
-            .chain(ward.as_ref().map(Ward::as_fd))
-            .collect::<Vec<_>>(),
-    );
+    let kept = Vec::from_iter(kept.into_iter().chain(command.as_ref().map(AsFd::as_fd)));
+    // SAFETY: the other descriptors belong to frames that a forked process never returns to.
+    unsafe { keep_only(&kept) };
 
     let listener = channel::receive_descriptor(&ours).map(|fd| Listener::new(fd, shared.buffer));
     channel::send_descriptors(&parent, listener.as_ref().map(Listener::as_fd).as_slice());
@@ -107,7 +112,7 @@ pub fn supervise(
         listener,
         parent: Some(parent),
         children,
-        ward,
+        command,
         companions,
         restarter: Restarter::default(),
         handler: SyscallHandler::new(Recorder::new(job, &shared.journal), resolver),
@@ -200,16 +205,17 @@ impl Supervisor<'_> {
 
     fn changed(&mut self, task: Task, status: i32) {
         if let Some(status) = self.restarter.resume(task, status)
-            && let Some(ward) = self
-                .ward
+            && let Some(command) = self
+                .command
                 .as_ref()
-                .filter(|ward| ward.pid.as_raw_pid() == task.0)
+                .filter(|command| command.pid.as_raw_pid() == task.0)
         {
-            ward.report(status);
+            command.report(status);
         }
     }
 
     fn serve_call(&mut self) {
+        crate::error::test_panic("supervisor");
         let Some(call) = self.listener.as_ref().and_then(Listener::receive) else {
             return;
         };
@@ -316,8 +322,9 @@ impl Supervisor<'_> {
         let (Some(listener), Ok((alive, keeper))) = (&self.listener, std::io::pipe()) else {
             return;
         };
-        let guardian = fork(move || {
-            keep_only(&[listener.as_fd(), alive.as_fd()]);
+        let guard = move || {
+            // SAFETY: nothing below uses another descriptor.
+            unsafe { keep_only(&[listener.as_fd(), alive.as_fd()]) };
             let hang_ups = [listener.as_fd(), alive.as_fd()]
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty()));
             while wait_for(hang_ups.to_vec(), None)
@@ -325,8 +332,9 @@ impl Supervisor<'_> {
                 .all(PollFlags::is_empty)
             {}
             listener.let_all_proceed();
-        });
-        self.companions.extend(guardian);
+        };
+        // SAFETY: the supervisor has one thread.
+        self.companions.extend(unsafe { fork(guard) });
         // It closes when this process ends, however it does.
         std::mem::forget(keeper);
     }

@@ -1,6 +1,7 @@
 //! The process that the caller sees in the command's place: it passes output and keys along,
 //! forwards signals, stops when the command stops and returns when the command ends.
 
+use std::cell::Cell;
 use std::io::{self, PipeReader};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -9,21 +10,30 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, WaitOptions, getpid, waitpid};
 
+use super::exit::{Exit, Failure};
 use super::fork::{fork, reap};
-use super::launch::{Launch, Report};
-use super::output::{LEFT_AT_EXIT, Relay, Wiring, wait_for};
+use super::launch::{Launch, Launcher, Report};
+use super::output::{LEFT_AT_EXIT, Relay, Streams, wait_for};
 use super::signals::{self, Reach, Sender, Signals};
+use super::stream::{Stream, Tap};
 use super::terminal::Terminal;
-use super::{Exit, Failure, GoBetween, Tap};
+use crate::error::{catch_panic, test_panic};
 
 const FOREGROUND_CHECK: Duration = Duration::from_millis(100);
 
-pub(super) struct Front<'a> {
+thread_local!(static LAST_EXIT: Cell<Option<Exit>> = const { Cell::new(None) });
+
+/// How the last command ended, for a caller that lost that to a panic. `None` if none has started.
+pub fn last_exit() -> Option<Exit> {
+    LAST_EXIT.get()
+}
+
+pub(super) struct Proxy<'a> {
     program: std::ffi::OsString,
     command: Pid,
     /// `None` when this process is the command's parent.
     helper: Option<Helper>,
-    go_between: Option<&'a mut dyn GoBetween>,
+    launcher: Option<&'a mut dyn Launcher>,
     signals: Signals,
     relays: Vec<Relay>,
     terminal: Option<Terminal>,
@@ -40,17 +50,18 @@ struct Helper {
     reap: bool,
 }
 
-impl<'a> Front<'a> {
+impl<'a> Proxy<'a> {
     pub fn start(
-        command: Command,
-        wiring: Wiring,
-        mut go_between: Option<&'a mut (dyn GoBetween + 'a)>,
+        mut command: Command,
+        streams: Streams,
+        mut launcher: Option<&'a mut (dyn Launcher + 'a)>,
     ) -> Result<Self, Failure> {
-        let Wiring {
+        let Streams {
             relays,
             mut terminal,
             controlling,
-        } = wiring;
+        } = streams;
+        crate::file_owner::keep_identity(&mut command);
         let program = command.get_program().to_owned();
         let not_started = |cause| Failure::Spawn {
             program: program.clone(),
@@ -60,7 +71,7 @@ impl<'a> Front<'a> {
         if let Some(terminal) = &mut terminal {
             terminal.follow();
         }
-        let (command, helper) = if go_between.is_none() && controlling.is_none() {
+        let (command, helper) = if launcher.is_none() && controlling.is_none() {
             (spawn(command).map_err(not_started)?, None)
         } else {
             let (reports, writer) = io::pipe().map_err(Failure::Setup)?;
@@ -70,10 +81,11 @@ impl<'a> Front<'a> {
                 reports: writer,
                 signals: signals.before.clone(),
             };
-            let reap = go_between.is_none();
-            let pid = match &mut go_between {
-                Some(go_between) => go_between.start(launch),
-                None => fork(|| launch.lead_session(|| {})),
+            let reap = launcher.is_none();
+            let pid = match &mut launcher {
+                Some(launcher) => launcher.start(launch),
+                // SAFETY: a tap starts its thread only once there is output.
+                None => unsafe { fork(|| launch.lead_session(|| {})) },
             };
             let pid = pid.map_err(Failure::Setup)?;
             let started = match Report::receive(&reports) {
@@ -89,7 +101,7 @@ impl<'a> Front<'a> {
             program,
             command,
             helper,
-            go_between,
+            launcher,
             signals,
             relays,
             terminal,
@@ -99,11 +111,28 @@ impl<'a> Front<'a> {
         })
     }
 
-    pub fn wait(mut self, tap: Tap) -> Result<Exit, Failure> {
+    pub fn wait(self, tap: Tap) -> Result<Exit, Failure> {
+        // Whatever happens from here on, the command must not be started again.
+        LAST_EXIT.set(Some(Exit::Code(1)));
+        let mut sound = true;
+        let ended = self.serve(&mut |stream, bytes| {
+            if sound || bytes.is_empty() {
+                sound &= catch_panic(|| (test_panic("during"), tap(stream, bytes))).is_some();
+            }
+        });
+        LAST_EXIT.set(Some(
+            ended.as_ref().map_or_else(Failure::exit, |exit| *exit),
+        ));
+        ended
+    }
+
+    fn serve(mut self, tap: Tap) -> Result<Exit, Failure> {
         let ended = loop {
             match self.step(tap) {
                 Some(ended) => break ended,
-                None if self.stopped && (self.stop_wanted || self.is_apart()) => self.stop(tap),
+                None if self.stopped && (self.stop_wanted || self.has_own_session()) => {
+                    self.stop(tap)
+                }
                 None => {}
             }
         };
@@ -120,21 +149,28 @@ impl<'a> Front<'a> {
             reap(pid);
         }
         let lost = self.relays.iter().find_map(|relay| relay.failure);
-        self.relays.into_iter().for_each(Relay::hand_over);
+        tap(Stream::Stdout, &[]);
+        self.relays.into_iter().for_each(Relay::detach);
         match (ended?, lost) {
+            // Writing the file itself, the command would have died of this.
+            (Exit::Code(0) | Exit::Signal(libc::SIGPIPE), Some(rustix::io::Errno::FBIG))
+                if !signals::is_ignored(libc::SIGXFSZ) =>
+            {
+                Ok(Exit::Signal(libc::SIGXFSZ))
+            }
             (Exit::Code(0), Some(errno)) => Err(Failure::Output(errno.into())),
             (exit, _) => Ok(exit),
         }
     }
 
     /// Whether the command is in a session of its own, which signals to our group do not reach.
-    fn is_apart(&self) -> bool {
-        self.terminal.as_ref().is_some_and(Terminal::is_whole)
+    fn has_own_session(&self) -> bool {
+        self.terminal.as_ref().is_some_and(Terminal::is_controlling)
     }
 
     /// Waits for something to do, and does it. Returns the outcome once there is one.
     fn step(&mut self, tap: Tap) -> Option<Result<Exit, Failure>> {
-        let lifeline = self.go_between.as_ref().and_then(|it| it.lifeline());
+        let lifeline = self.launcher.as_ref().and_then(|it| it.lifeline());
         let mut groups = vec![
             lifeline
                 .iter()
@@ -169,8 +205,9 @@ impl<'a> Front<'a> {
                 .any(|flags| !flags.is_empty())
         });
 
-        if killed && let Some(go_between) = &mut self.go_between {
-            go_between.replace();
+        if killed && let Some(launcher) = &mut self.launcher {
+            tap(Stream::Stdout, &[]);
+            catch_panic(|| launcher.replace());
         }
         if let Some(terminal) = &mut self.terminal {
             if keys && let Some(signal) = terminal.serve(self.command) {
@@ -201,7 +238,9 @@ impl<'a> Front<'a> {
             libc::SIGTSTP => self.stop_wanted = true,
             libc::SIGWINCH => {
                 // A command in our group may have asked for the size before it was copied.
-                if self.terminal.as_ref().is_some_and(Terminal::copy_size) && !self.is_apart() {
+                if self.terminal.as_ref().is_some_and(Terminal::copy_size)
+                    && !self.has_own_session()
+                {
                     signals::send(getpid(), Reach::Group, signal);
                 }
             }
@@ -214,7 +253,7 @@ impl<'a> Front<'a> {
         );
         match sender {
             _ if own.contains(&sender) => {}
-            _ if self.is_apart()
+            _ if self.has_own_session()
                 && (job_control || signal == libc::SIGHUP || sender == Sender::Terminal) =>
             {
                 signals::send(self.command, Reach::Group, signal);
@@ -237,7 +276,7 @@ impl<'a> Front<'a> {
             }
             Some(Report::Staying) => helper.reap = false,
             Some(Report::Started(_)) => {}
-            None if self.terminal.as_ref().is_some_and(Terminal::is_whole) => {
+            None if self.terminal.as_ref().is_some_and(Terminal::is_controlling) => {
                 return Some(Ok(Exit::Signal(libc::SIGHUP)));
             }
             // The helper was killed. Whoever supplied it has made us the command's next parent.
@@ -271,12 +310,12 @@ impl<'a> Front<'a> {
         if let Some(terminal) = &mut self.terminal {
             terminal.release();
         }
-        let reach = if self.is_apart() {
+        let reach = if self.has_own_session() {
             Reach::Group
         } else {
             Reach::Process
         };
-        signals::suffer(libc::SIGTSTP, reach);
+        signals::raise_default(libc::SIGTSTP, reach);
         (self.stopped, self.stop_wanted) = (false, false);
         if let Some(terminal) = &mut self.terminal {
             terminal.follow();
