@@ -122,12 +122,7 @@ impl OnDisk {
 
     /// To git, what lies behind a symlinked folder is not in the checkout.
     pub fn in_checkout(checkout: &Checkout, path: &RepoPath) -> Result<Self> {
-        let mut folders = path
-            .as_path()
-            .ancestors()
-            .skip(1)
-            .filter(|folder| !folder.as_os_str().is_empty());
-        if folders.any(|folder| checkout.root.join(folder).is_symlink()) {
+        if crate::path::is_behind_symlink(&checkout.root, path.as_path()) {
             return Ok(Self::absent());
         }
         Self::read(&checkout.absolute(path))

@@ -81,7 +81,7 @@ impl Weave {
     }
 
     /// Whether work that was taken away is remembered, in case it is put back.
-    pub fn has_ghosts(&self) -> bool {
+    pub fn has_tombstones(&self) -> bool {
         self.tombstone_changes().next().is_some()
     }
 

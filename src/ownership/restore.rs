@@ -113,7 +113,7 @@ impl Weave {
         weave.drop_tombstones(|_, _| true);
         let (_, mut contested) = weave.take_step(Step::new(head, after, REMOVER));
         contested.extend(weave.tombstone_overwritten());
-        if !weave.has_ghosts() {
+        if !weave.has_tombstones() {
             return Some(Restored {
                 version: now.clone(),
                 complete: true,

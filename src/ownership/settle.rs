@@ -19,7 +19,7 @@ impl Weave {
         self.cancel(as_head, &mut events);
         self.pass_creation();
         let outcome = self.outcome(by, &events);
-        if self.has_ghosts() {
+        if self.has_tombstones() {
             events.taken.extend(events.rewritten);
             self.bound_tombstones(by, as_head, &events.taken);
         }

@@ -419,7 +419,7 @@ impl<'w> Fold<'w> {
                     .first()
                     .map(|share| (share.added, share.removed)),
             ),
-            tombstones: weave.has_ghosts(),
+            tombstones: weave.has_tombstones(),
             tool: self.tool.clone(),
             current: None,
         }))

@@ -112,7 +112,7 @@ impl Work {
             } = file;
             weave.forget(&request.owner);
             let sole = choice == Choice::Disk
-                && !weave.has_ghosts()
+                && !weave.has_tombstones()
                 && weave.summary().sole() == Some(&request.owner);
             let (content, whole) = match choice {
                 Choice::Disk => (self.whole(&path, &found)?, true),

@@ -26,7 +26,7 @@ fn a_plain_commit_of_all_or_part() {
         file.move_head("user", &show(&file.disk)).committed,
         owners("A")
     );
-    assert!(file.weave.is_clean() && !file.weave.has_ghosts());
+    assert!(file.weave.is_clean() && !file.weave.has_tombstones());
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_stash_and_its_pop_change_no_owner() {
     let (before, disk) = (file.summary(), show(&file.disk));
     for by in ["A", "C", "user"] {
         assert_eq!(file.put(by, file.head.clone()).removed, owners("A B"));
-        assert!(file.weave.has_ghosts());
+        assert!(file.weave.has_tombstones());
         assert_eq!(file.write("D", &disk), Outcome::default());
         assert_eq!(file.summary(), before);
     }

@@ -187,7 +187,7 @@ fn a_stale_write_removes_work_and_putting_it_back_returns_it() {
     file.edit("B", "b\n", "b\nb2\n");
     file.write("user", "b\nb2\nk\nlimit = 2\nz\nadded\n");
     assert_eq!(file.summary(), "A+2-2 B+2-0");
-    assert!(!file.weave.has_ghosts());
+    assert!(!file.weave.has_tombstones());
 }
 
 #[test]
