@@ -138,6 +138,13 @@ impl WriteBuffer {
             .is_some()
     }
 
+    /// How much memory the latest write to `path` holds.
+    pub fn last_bytes(&self, path: &RepoPath) -> usize {
+        let last = self.writes.get(path).and_then(|writes| writes.last());
+        last.and_then(|it| it.after.content.as_ref())
+            .map_or(0, |it| it.bytes.len())
+    }
+
     pub fn add(&mut self, path: RepoPath, mut write: Finished) {
         let writes = self.writes.entry(path).or_default();
         if let Some(last) =

@@ -171,14 +171,14 @@ impl<'a> Recorder<'a> {
                 return Ok(());
             };
             let work = &it.places.works[place];
-            it.held_bytes += after
-                .content
-                .as_ref()
-                .map_or(0, |content| content.bytes.len());
+            // The next step of a burst takes the place of the last, and so do its bytes.
+            let held = &mut it.activity.entry(place).or_default().held;
+            it.held_bytes = it.held_bytes.saturating_sub(held.last_bytes(&inside));
             if it.held_bytes > HELD_BYTES {
                 work.images().save(&after)?;
                 after.content = None;
             }
+            it.held_bytes += after.content.as_ref().map_or(0, |it| it.bytes.len());
             let moved_from = moved_from.and_then(|from| work.checkout().locate(&from));
             let sure = sure && !before.from_stash || before.found == after.image;
             let write = Finished {
