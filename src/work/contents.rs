@@ -3,6 +3,7 @@
 use gix::ObjectId;
 
 use super::Work;
+use super::snapshot::still_unread;
 use crate::error::Result;
 use crate::git::{Content, Mode, Oid, lines};
 use crate::ledger::{FileState, Image, ImageId, OnDisk};
@@ -175,7 +176,8 @@ impl Contents<'_> {
         path: &RepoPath,
         found: &OnDisk,
     ) -> Result<FileState> {
-        let mut image = found.image;
+        let unread = |mode| still_unread(self.0.last_recorded(path), &found.stamp, mode);
+        let mut image = found.image.mode().and_then(unread).unwrap_or(found.image);
         if let Image::Large { mode, .. } = image
             && let Some(entry) = self.0.repo()?.entry(head, path)?
             && entry

@@ -129,8 +129,15 @@ impl Work {
         self.log_of(path).since_clean()
     }
 
+    fn last_recorded(&self, path: &RepoPath) -> Option<crate::ledger::FileState> {
+        Some(self.log_of(path).last()?.state)
+    }
+
+    /// A file that the ledger knows by its stat data stays unread for as long as that holds.
     pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
-        OnDisk::in_checkout(&self.checkout, path)
+        let unread = |last| snapshot::found_unread(last, &self.checkout.absolute(path));
+        let found = self.last_recorded(path).and_then(unread);
+        found.map_or_else(|| OnDisk::in_checkout(&self.checkout, path), Ok)
     }
 
     pub fn images(&self) -> &Images {
@@ -286,6 +293,8 @@ impl Work {
 
     /// Everything that differs from HEAD now.
     pub fn snapshot(&self, copies: Copies) -> Result<Snapshot> {
-        Snapshot::take(self.repo()?, self.images(), &self.scan_cache(), copies)
+        let (recorded, cache) = (|path: &_| self.last_recorded(path), self.scan_cache());
+        let budget = snapshot::Budget::new(&recorded);
+        Snapshot::take_within(budget, self.repo()?, self.images(), &cache, copies)
     }
 }

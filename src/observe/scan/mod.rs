@@ -36,10 +36,12 @@ impl Scan {
     }
 
     /// For after a command, which may have changed git's settings too.
-    fn retake(work: &mut Work) -> Result<Self> {
+    fn retake(&self, work: &mut Work) -> Result<Self> {
         work.close_repo();
         work.refresh()?;
-        Self::take(work)
+        let mut scan = Self::take(work)?;
+        scan.snapshot = scan.snapshot.aligned_with(&self.snapshot);
+        Ok(scan)
     }
 
     pub fn load(work: &Work, Baseline { snapshot, position }: Baseline) -> Result<Self> {
@@ -104,7 +106,8 @@ pub fn after(
     baseline: Baseline,
     then: Option<&CallRecord>,
 ) -> Result<Vec<RepoPath>> {
-    let (before, mut after) = (Scan::load(work, baseline)?, Scan::retake(work)?);
+    let before = Scan::load(work, baseline)?;
+    let mut after = before.retake(work)?;
     let mut ran = ran.clone();
     // onetree's own replacement of a file may still have to merge in what the command wrote to it.
     let replaces = |call: &CallRecord| {
@@ -119,7 +122,7 @@ pub fn after(
         .iter()
         .any(|call| call.finished > Some(after.position) && replaces(call))
     {
-        (ran.ended, after) = (Timestamp::now(), Scan::retake(work)?);
+        (ran.ended, after) = (Timestamp::now(), before.retake(work)?);
     }
     let closing = match then {
         Some(call) => work.continue_call(call, after.store(work)?).into(),
@@ -131,7 +134,7 @@ pub fn after(
 /// For a traced command that ran git: records what became of HEAD and of staged content since
 /// `before`, which no write to a file shows.
 pub fn index_and_head(work: &mut Work, ran: &Ran, before: &Scan) -> Result<()> {
-    let after = Scan::retake(work)?;
+    let after = before.retake(work)?;
     compare(work, ran, (before, &after), None).map(drop)
 }
 
@@ -188,7 +191,13 @@ fn compare(
                 ..Credit::new(&owner, Evidence::Scanned, WriteKind::Edit, None)
             })
         } else if closing.is_some() {
-            judge.verdict(work, path, &log, from, to)
+            let mut credit = judge.verdict(work, path, &log, from, to);
+            if after.snapshot.may_be_only_touched(&before.snapshot, path) {
+                credit
+                    .iter_mut()
+                    .for_each(|it| it.evidence = Evidence::Unsure);
+            }
+            credit
         } else {
             continue;
         };

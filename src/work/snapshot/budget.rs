@@ -3,12 +3,13 @@
 //! A file that is passed over is [`Image::unread`]. One state of a file must not go by two names, or
 //! it would seem to have changed. So a file keeps the name that the ledger has for it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::git::Mode;
-use crate::ledger::{FileState, Image, Stamp};
+use crate::ledger::{FileState, Image, OnDisk, Stamp};
 use crate::limits;
 use crate::path::RepoPath;
 
@@ -87,6 +88,19 @@ pub fn still_unread(last: Option<FileState>, stamp: &Stamp, mode: Mode) -> Optio
         && modified == stamp.modified
         && image.mode() == Some(mode);
     (hashed || image == Image::unread(stamp, mode)).then_some(image)
+}
+
+/// [`still_unread`], for the file as it is now.
+pub fn found_unread(last: FileState, file: &Path) -> Option<OnDisk> {
+    let is_large = matches!(last.image, Image::Large { .. });
+    let metadata = is_large.then(|| file.symlink_metadata().ok())??;
+    let (stamp, content) = (Stamp::from(&metadata), None);
+    let image = still_unread(Some(last), &stamp, OnDisk::mode_of(&metadata))?;
+    Some(OnDisk {
+        image,
+        stamp,
+        content,
+    })
 }
 
 /// No power cut can have damaged a copy that is younger than this.

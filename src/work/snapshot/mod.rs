@@ -34,7 +34,7 @@ use memo::Memo;
 use staged_paths::StagedPath;
 use tracked::Tracked;
 
-pub use budget::{Budget, still_unread};
+pub use budget::{Budget, found_unread, still_unread};
 pub use inspect::{ChangedFile, Copies};
 pub use queue::in_pool;
 pub use stat::{is_settled, stamp_of, was_settled};

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use onetree::ledger::{ImageId, Images};
+use onetree::limits;
 use onetree::time::Timestamp;
 
 use crate::common::World;
@@ -194,4 +195,54 @@ fn doctor_mends_the_copies_that_it_can_and_names_the_others() {
         .says("saved again what was damaged of kept");
     damage(&world, "thrown away");
     a.onetree(&["doctor"]).code(1).says("versions of gone\n");
+}
+
+/// Shell text that makes a file with no blocks.
+fn sparse(name: &str, size: u64) -> String {
+    format!("dd if=/dev/null of={name} bs=1 seek={size} 2>/dev/null")
+}
+
+#[test]
+fn a_file_too_large_to_read_keeps_its_owner() {
+    let world = World::new(&[]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.sh(&sparse("users", 5 << 30)).ok();
+    a.run(&sparse("mine", 5 << 30)).ok();
+    b.run("mv users moved; touch b").ok().silent();
+    assert_eq!(world.owners(), ["b: B", "mine: A", "moved: user"]);
+    a.onetree(&["doctor"]).says("no copy of 2 files");
+    b.run("touch moved").ok().silent();
+    assert_eq!(world.owners()[2], "moved: user (unsure)");
+    b.onetree(&["run", "--force", "--", "rm", "mine"])
+        .says("mine");
+}
+
+#[test]
+fn files_past_the_budget_get_no_wrong_owner_and_no_false_loss() {
+    let world = World::new(&[]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    // Each of the first three spends all of one scan's budget.
+    let size = limits::SCAN_BYTES;
+    for name in ["u1", "u2", "u3"] {
+        world.sh(&sparse(name, size)).ok();
+    }
+    b.run("echo 1 > b").ok().silent();
+    a.run(
+        &[
+            sparse("a1", size),
+            sparse("a2", size + 1),
+            sparse("a3", size + 2),
+        ]
+        .join(";"),
+    )
+    .ok();
+    for _ in 0..2 {
+        b.run("echo 1 >> b").ok().silent();
+        a.run("touch b2").ok().silent();
+    }
+    super::live_through(&world, 1);
+    let owners = [
+        "a1: A", "a2: A", "a3: A", "b: B", "b2: A", "u1: user", "u2: user", "u3: user",
+    ];
+    assert_eq!(world.owners(), owners);
 }
