@@ -32,6 +32,7 @@ pub fn split(payload: &[u8]) -> Option<(Position, &[u8])> {
     Some((Position(u64::from_le_bytes(*position)), rest))
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub enum Decoded {
     Known(Position, Record),
     /// A later version's kind of record, or one that holds a later variant. It is kept as it is.

@@ -167,7 +167,8 @@ impl Ledger {
                 Decoded::Known(position, record) => Some((position, record)),
                 _ => None,
             });
-        for (position, record) in archived.chain(self.state.retracted.clone()).chain(current) {
+        let records = archived.chain(self.state.retracted.clone()).chain(current);
+        for (index, (position, record)) in records.enumerate() {
             match record {
                 Record::File(path, FileRecord::Events(it)) => {
                     drop(events.insert((it.revises.unwrap_or(position), path), it))
@@ -175,7 +176,7 @@ impl Ledger {
                 Record::File(path, FileRecord::Removal(removal)) => {
                     removals.insert(
                         (path, removal.before.image, removal.weave.is_some()),
-                        removal,
+                        (index, removal),
                     );
                 }
                 Record::Session(session) => {
@@ -189,14 +190,13 @@ impl Ledger {
             let dated = |event| (position, it.at, path.clone(), event);
             history.events.extend(it.events.into_iter().map(dated));
         }
-        history.removals.extend(
-            removals
-                .into_iter()
-                .map(|((path, ..), removal)| (path, removal)),
-        );
+        // The steps of one event share its position, and were recorded in order.
+        let mut removals = Vec::from_iter(removals);
+        removals
+            .sort_by_cached_key(|((path, ..), (index, it))| (it.position, path.clone(), *index));
         history
             .removals
-            .sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
+            .extend(removals.into_iter().map(|((path, ..), (_, it))| (path, it)));
         Ok(history)
     }
 

@@ -43,8 +43,10 @@ impl Weave {
 
     /// `None` if it names a run, a change or an author that it lacks.
     pub fn from_stored(path: &RepoPath, stored: StoredWeave) -> Option<Self> {
-        let mut changes = Changes::default();
-        changes.authors = stored.authors.into_iter().map(Author::from).collect();
+        let mut changes = Changes {
+            authors: stored.authors.into_iter().map(Author::from).collect(),
+            ..Changes::default()
+        };
         for (id, author) in stored.changes {
             changes.authors.get(author)?;
             let ambiguous_with = Vec::new();
