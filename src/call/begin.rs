@@ -10,7 +10,7 @@ use super::{Action, Answer, Call, lifecycle, news};
 use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
-use crate::observe::trace::{self, Enclosure, Knock};
+use crate::observe::trace::{self, NestedActivity, ParentTrace};
 use crate::observe::{declared, scan};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -37,7 +37,7 @@ pub struct Running<'a> {
     pub(super) key: CallKey,
     pub(super) script: Option<Script>,
     pub(super) may_write: bool,
-    pub(super) enclosure: Enclosure,
+    pub(super) parent_trace: ParentTrace,
     pub(super) observer: Observer,
     /// The roots of the checkouts that the call itself leads to.
     pub(super) planned: Vec<PathBuf>,
@@ -86,7 +86,7 @@ impl<'a> Running<'a> {
             key,
             script,
             may_write,
-            enclosure: trace::knock(Knock::Calling(&call.caller.id)),
+            parent_trace: trace::notify_supervisor(NestedActivity::Calling(&call.caller.id)),
             observer: Observer::Scan,
             planned,
             sites: Vec::new(),

@@ -6,7 +6,7 @@ use super::{Action, Running, lifecycle, site};
 use crate::config::{Feature, Level};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
-use crate::observe::trace::{self, Enclosure, Job, Knock, Outcome, Tracer};
+use crate::observe::trace::{self, Job, NestedActivity, Outcome, ParentTrace, Tracer};
 use crate::process::{self, Exit, Failure, Launcher};
 use crate::session::Caller;
 use crate::time::Timestamp;
@@ -62,12 +62,12 @@ impl Running<'_> {
             notes: first.work.ledger().folder().to_owned(),
             enter,
         };
-        match self.enclosure {
+        match self.parent_trace {
             _ if first.work.ledger().check_writable().is_err() => Observer::Scan,
-            Enclosure::None => Tracer::new(level, job)
+            ParentTrace::None => Tracer::new(level, job)
                 .map_or(Observer::Scan, |tracer| Observer::Trace(Box::new(tracer))),
-            Enclosure::Tracing => Observer::Enclosed,
-            Enclosure::Scanning => Observer::Scan,
+            ParentTrace::Tracing => Observer::Enclosed,
+            ParentTrace::Scanning => Observer::Scan,
         }
     }
 
@@ -98,7 +98,7 @@ impl Running<'_> {
             }
             Observer::Enclosed => {
                 let result = body(self, None);
-                trace::knock(Knock::Reading);
+                trace::notify_supervisor(NestedActivity::Reading);
                 result
             }
             _ => body(self, None),

@@ -33,7 +33,7 @@ pub use args::Cli;
 use args::Verb;
 
 use crate::error::{Context, Kind, Result};
-use crate::observe::trace::{self, Knock};
+use crate::observe::trace::{self, NestedActivity};
 use crate::{config, file_owner, process, text};
 
 pub fn main() -> ExitCode {
@@ -64,15 +64,15 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
             .with_context(|| format!("cannot enter {}", text::plain_path(folder)))?;
     }
     match verb {
-        // A call knocks for itself, once it knows its session.
+        // A call notifies the supervisor itself, once it knows its session.
         Verb::Run(_) | Verb::ClaudeShell(_) | Verb::Edit(_) | Verb::Write(_) => {}
         Verb::Status(_)
         | Verb::Diff(_)
         | Verb::Log(_)
         | Verb::Claim(_)
         | Verb::Session(_)
-        | Verb::Tier(_) => _ = trace::knock(Knock::Reading),
-        _ => _ = trace::knock(Knock::Writing),
+        | Verb::Tier(_) => _ = trace::notify_supervisor(NestedActivity::Reading),
+        _ => _ = trace::notify_supervisor(NestedActivity::Writing),
     }
     match verb {
         Verb::Run(args) => run::run(&global, args).propagate(),

@@ -1,7 +1,7 @@
 //! Hears any amount of output in bounded memory, and keeps what a notice can be made from.
 //!
 //! Which paths matter is known only when the command ends, so the start and the end of the output
-//! are kept whole. What lies between is sieved on a second thread, as late as possible, for the paths
+//! are kept whole. What lies between is filtered on a second thread, as late as possible, for the paths
 //! known by then. So a file is missed only if it is named nowhere but in the middle, and its write
 //! was recorded more than [`limits::NOTICE_END_BYTES`] of output later.
 
@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use super::sieve::{CUT, SEAM, Sieve};
+use super::line_filter::{CUT, LineFilter, SEAM};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::process::Stream;
@@ -38,7 +38,7 @@ pub struct Listener<'a> {
     /// Whether the last of those ended in the middle of a line.
     tail_is_cut: bool,
     /// Made once there is a path to look for. It is here while no worker has it.
-    sieve: Option<Sieve>,
+    filter: Option<LineFilter>,
     worker: Option<Worker>,
     /// Until there is a worker, the block to use again.
     unused: Option<Vec<u8>>,
@@ -47,7 +47,7 @@ pub struct Listener<'a> {
 struct Worker {
     jobs: SyncSender<(Vec<RepoPath>, Vec<u8>)>,
     spare: Receiver<Vec<u8>>,
-    thread: JoinHandle<Sieve>,
+    thread: JoinHandle<LineFilter>,
 }
 
 impl<'a> Listener<'a> {
@@ -64,7 +64,7 @@ impl<'a> Listener<'a> {
             current: Vec::new(),
             passed: 0,
             tail_is_cut: false,
-            sieve: None,
+            filter: None,
             worker: None,
             unused: None,
         }
@@ -93,7 +93,7 @@ impl<'a> Listener<'a> {
     fn join(&mut self) {
         if let Some(Worker { jobs, thread, .. }) = self.worker.take() {
             drop(jobs);
-            self.sieve = thread.join().ok();
+            self.filter = thread.join().ok();
         }
     }
 
@@ -124,10 +124,10 @@ impl<'a> Listener<'a> {
                 middle.extend([CUT, b"\n"].concat());
             }
             self.join();
-            if let (Some(mut sieve), Some(next)) = (self.sieve.take(), self.tail.front()) {
-                sieve.watch((self.foreign)());
-                sieve.pass(&next[..next.len().min(2 * SEAM)]);
-                middle.extend(sieve.into_lines());
+            if let (Some(mut filter), Some(next)) = (self.filter.take(), self.tail.front()) {
+                filter.watch((self.foreign)());
+                filter.pass(&next[..next.len().min(2 * SEAM)]);
+                middle.extend(filter.into_lines());
             }
             if self.tail_is_cut {
                 middle.extend(CUT);
@@ -184,28 +184,28 @@ impl<'a> Listener<'a> {
         if self.tail.len() > KEPT_BLOCKS
             && let Some(oldest) = self.tail.pop_front()
         {
-            self.sieve(oldest);
+            self.filter(oldest);
         }
     }
 
-    fn sieve(&mut self, block: Vec<u8>) {
+    fn filter(&mut self, block: Vec<u8>) {
         let paths = if self.passed.is_multiple_of(2) {
             (self.foreign)()
         } else {
             Vec::new()
         };
-        if self.worker.is_none() && self.sieve.is_none() && !paths.is_empty() {
-            let mut sieve = Sieve::new(self.root.to_owned());
+        if self.worker.is_none() && self.filter.is_none() && !paths.is_empty() {
+            let mut filter = LineFilter::new(self.root.to_owned());
             match self.head.last() {
                 // A path may span the end of the head.
-                Some(last) if self.passed == 0 => sieve.pass(last),
-                _ if self.tail_is_cut => sieve.pass(CUT),
+                Some(last) if self.passed == 0 => filter.pass(last),
+                _ if self.tail_is_cut => filter.pass(CUT),
                 _ => {}
             }
-            self.sieve = Some(sieve);
+            self.filter = Some(filter);
         }
-        if let Some(sieve) = self.sieve.take() {
-            self.worker = Worker::start(sieve);
+        if let Some(filter) = self.filter.take() {
+            self.worker = Worker::start(filter);
         }
         self.passed += 1;
         self.tail_is_cut = !block.ends_with(b"\n");
@@ -217,17 +217,17 @@ impl<'a> Listener<'a> {
 }
 
 impl Worker {
-    fn start(mut sieve: Sieve) -> Option<Self> {
+    fn start(mut filter: LineFilter) -> Option<Self> {
         let (jobs, queue) = mpsc::sync_channel::<(Vec<RepoPath>, Vec<u8>)>(2);
         let (done, spare) = mpsc::channel();
 
         let work = move || {
             for (paths, block) in queue {
-                sieve.watch(paths);
-                sieve.pass(&block);
+                filter.watch(paths);
+                filter.pass(&block);
                 let _ = done.send(block);
             }
-            sieve
+            filter
         };
         let thread = thread::Builder::new().spawn(work).ok()?;
         Some(Self {

@@ -12,11 +12,11 @@ mod folders;
 mod hits;
 mod known;
 mod line;
+mod line_filter;
 mod listener;
 mod meaning;
 mod mention;
 mod relative;
-mod sieve;
 mod spelling;
 mod watched;
 

@@ -143,7 +143,14 @@ fn imports_point_downward() {
             );
         }
     }
-    for folder in ["guard", "guard/commands", "observe/trace/linux", "view"] {
+    for folder in [
+        "guard",
+        "guard/commands",
+        "observe/trace",
+        "observe/trace/linux",
+        "process",
+        "view",
+    ] {
         assert_no_import_circle(folder);
     }
 }

@@ -5,7 +5,8 @@ use std::os::fd::BorrowedFd;
 
 use rustix::process::Pid;
 
-use super::{Enclosure, Job, Knock, Outcome, Untraced};
+use super::job::{Job, NestedActivity, Outcome, ParentTrace};
+use super::untraced::Untraced;
 use crate::config::Level;
 use crate::process::{Launch, Launcher};
 
@@ -38,6 +39,6 @@ impl Launcher for Tracer {
     fn replace(&mut self) {}
 }
 
-pub fn knock(_: Knock) -> Enclosure {
-    Enclosure::None
+pub fn notify_supervisor(_: NestedActivity) -> ParentTrace {
+    ParentTrace::None
 }

@@ -1,6 +1,7 @@
 //! Traced evidence: the kernel reports what a command's own processes write, so nothing is guessed
 //! and the size of the tree does not matter. `docs/tracing.md` says where it applies.
 
+mod job;
 #[cfg_attr(
     all(
         target_os = "linux",
@@ -18,64 +19,43 @@
 mod system;
 mod untraced;
 
-use std::path::PathBuf;
+pub use job::{Job, NestedActivity, Outcome, ParentTrace};
+pub use system::{Tracer, notify_supervisor};
+pub use untraced::Untraced;
 
-use bstr::BString;
-use serde::{Deserialize, Serialize};
-
-pub use system::{Tracer, knock};
-pub use untraced::{Hindered, Untraced, explain};
-
-use crate::config::Level;
-use crate::error::Result;
-use crate::git::Checkout;
-use crate::ledger::{CallKey, CallRecord};
+use crate::config::{Feature, Level};
+use crate::ledger::CallRecord;
 use crate::path::RepoPath;
-use crate::process::fork::ReapOnDrop;
-use crate::session::{Caller, SessionId};
-use crate::shell::Script;
-use crate::time::Timestamp;
 use crate::work::Work;
+use crate::{files, limits, text};
 
 /// Whether commands can be traced at this level here.
 pub fn is_available(level: Level) -> bool {
     Tracer::check(level).is_ok()
 }
 
-/// A call to be traced.
-pub struct Job {
-    pub caller: Caller,
-    pub key: CallKey,
-    pub began: Timestamp,
-    pub text: String,
-    pub script: Script,
-    pub cwd: PathBuf,
-    /// The checkouts in which the call is on record. The command may write in others too.
-    pub checkouts: Vec<Checkout>,
-    /// The folder of the first one's ledger.
-    pub notes: PathBuf,
-    /// Opens any other for the caller, unless onetree is off there.
-    pub enter: fn(Checkout, &Caller) -> Result<Option<Work>>,
-}
-
-/// What the supervisor has recorded by the time the command ends.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Outcome {
-    /// The roots of the checkouts in which one of its processes locked HEAD.
-    moved_head: Vec<BString>,
-    pub hindered: Option<Hindered>,
-    /// The first thing that could not be recorded.
-    pub failure: Option<String>,
-    /// The supervisor stays for the command's children.
-    staying: bool,
-    #[serde(skip)]
-    _supervisor: Option<ReapOnDrop>,
-}
-
-impl Outcome {
-    pub fn moved_head(&self, work: &Work) -> bool {
-        let root = work.checkout().root.as_os_str().as_encoded_bytes();
-        self.moved_head.iter().any(|moved| moved == root)
+/// Which evidence `run` gets in this checkout, and why, as one or two sentences.
+pub fn explain(work: &Work) -> String {
+    let caveat = match work.config().level(Feature::Trace) {
+        Level::Off => Err(Untraced::Off),
+        level => Tracer::check(level),
+    };
+    let traced = match caveat {
+        Ok(caveat) => format!(
+            "Commands under `run` are traced, {}.",
+            caveat.unwrap_or("since they lose nothing by it here")
+        ),
+        Err(why) => return format!("Commands are scanned, because {why}."),
+    };
+    match files::read(
+        &work.ledger().folder().join(job::NOTE),
+        limits::CONFIG_BYTES,
+    ) {
+        Ok(last) => format!(
+            "{traced} The last one that had to be scanned was {}.",
+            text::plain(last)
+        ),
+        Err(_) => traced,
     }
 }
 
@@ -90,25 +70,4 @@ pub fn written(work: &Work, call: &CallRecord) -> Vec<RepoPath> {
         })
     });
     paths
-}
-
-/// What an onetree tells the supervisor of a command that it may be running in. Whatever it says,
-/// the command's writes so far are in the ledger afterwards.
-#[derive(Clone, Copy)]
-pub enum Knock<'a> {
-    Reading,
-    /// It will change files that are not simply the caller's, as `restore` does.
-    Writing,
-    /// It is a call of this session.
-    Calling(&'a SessionId),
-}
-
-/// Whether this process is part of a traced command.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Enclosure {
-    None,
-    /// Its writes are credited to the right session.
-    Tracing,
-    /// It cannot be traced again, and has to scan for itself.
-    Scanning,
 }

@@ -4,14 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Tracer};
-use crate::config::{Feature, Level};
-use crate::work::Work;
-use crate::{files, limits, text};
-
-/// In the ledger's folder: the last command that was scanned for a reason of its own.
-const NOTE: &str = "untraced";
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Untraced {
     Off,
@@ -57,41 +49,6 @@ impl fmt::Display for Untraced {
             Self::Nested => "an onetree inside it changed files for others",
             Self::Killed => "its supervisor was killed",
         })
-    }
-}
-
-impl Job {
-    /// Leaves word for [`explain`].
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only Linux traces")
-    )]
-    pub(super) fn note(&self, why: &Untraced) {
-        let line = format!("`{}`, because {why}", crate::shell::label(&self.text));
-        // It only adds to what `doctor` can say.
-        let _ = std::fs::write(self.notes.join(NOTE), line);
-    }
-}
-
-/// Which evidence `run` gets in this checkout, and why, as one or two sentences.
-pub fn explain(work: &Work) -> String {
-    let caveat = match work.config().level(Feature::Trace) {
-        Level::Off => Err(Untraced::Off),
-        level => Tracer::check(level),
-    };
-    let traced = match caveat {
-        Ok(caveat) => format!(
-            "Commands under `run` are traced, {}.",
-            caveat.unwrap_or("since they lose nothing by it here")
-        ),
-        Err(why) => return format!("Commands are scanned, because {why}."),
-    };
-    match files::read(&work.ledger().folder().join(NOTE), limits::CONFIG_BYTES) {
-        Ok(last) => format!(
-            "{traced} The last one that had to be scanned was {}.",
-            text::plain(last)
-        ),
-        Err(_) => traced,
     }
 }
 

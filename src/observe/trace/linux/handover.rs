@@ -13,7 +13,8 @@ use super::places::Places;
 use crate::error::Result;
 use crate::ledger::{Image, Stamp, Watch};
 use crate::observe::scan::Scan;
-use crate::observe::trace::{Job, Untraced};
+use crate::observe::trace::job::Job;
+use crate::observe::trace::untraced::Untraced;
 use crate::work::snapshot::ChangedFile;
 
 /// The first before-image of each path, in memory that outlives a supervisor that is killed.

@@ -9,8 +9,8 @@ mod eintr_restart;
 mod filter;
 mod handover;
 mod held;
-mod knock;
 mod listener;
+mod nested;
 mod open_writes;
 mod places;
 mod privilege;
@@ -32,13 +32,14 @@ use rustix::process::{Pid, geteuid, getpid};
 use rustix::thread::{CapabilitySet, capabilities, no_new_privs};
 
 use handover::Journal;
-pub use knock::knock;
 use listener::{Listener, NotificationBuffer};
+pub use nested::notify_supervisor;
 use places::Places;
 use supervisor::Shared;
 use syscall::Purpose;
 
-use super::{Job, Outcome, Untraced};
+use super::job::{Job, Outcome};
+use super::untraced::Untraced;
 use crate::config::Level;
 use crate::process::fork::{ReapOnDrop, fork, keep_only, reap};
 use crate::process::{Launch, Launcher};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::git::{Checkout, Mode};
-use crate::observe::trace::Job;
+use crate::observe::trace::job::Job;
 use crate::path::RepoPath;
 use crate::time::Timestamp;
 use crate::work::Work;

@@ -11,7 +11,8 @@ use bstr::ByteSlice;
 use super::procfs;
 use super::task::Task;
 use crate::debug::OrLog;
-use crate::observe::trace::{Job, Untraced};
+use crate::observe::trace::job::Job;
+use crate::observe::trace::untraced::Untraced;
 use crate::{files, limits, path, text};
 
 /// They run a privileged helper of their own, or may install a listener.

@@ -21,8 +21,9 @@ use super::resolve::Resolver;
 use super::syscall::{self, Name, Purpose, Request};
 use super::syscall_handler::{SyscallHandler, spelling};
 use super::task::{Task, next_change};
-use super::{channel, filter, knock, privilege};
-use crate::observe::trace::{Hindered, Job, Outcome, Untraced};
+use super::{channel, filter, nested, privilege};
+use crate::observe::trace::job::{Job, Outcome};
+use crate::observe::trace::untraced::{Hindered, Untraced};
 use crate::process::fork::{fork, keep_only, reap};
 use crate::process::{Child, ChildCommand, Launch, signal_set, wait_for};
 
@@ -260,8 +261,8 @@ impl Supervisor<'_> {
             }
             Request::Listen => self.hinder(task, Hindered::Listener),
             Request::Open(name, flags)
-                if knock::may_be(flags)
-                    && let Some(answer) = self.answer_knock(task, name) =>
+                if nested::may_be_message(flags)
+                    && let Some(answer) = self.answer_nested(task, name) =>
             {
                 return Ok(answer);
             }
@@ -279,15 +280,15 @@ impl Supervisor<'_> {
     }
 
     /// An onetree inside the command must find the writes so far in the ledger.
-    fn answer_knock(&mut self, task: Task, name: Name) -> Option<Answer> {
-        let knock = knock::Knock::read(&spelling(task, name).ok()??)?;
+    fn answer_nested(&mut self, task: Task, name: Name) -> Option<Answer> {
+        let message = nested::Message::read(&spelling(task, name).ok()??)?;
         self.handler.review(Occasion::Deadline);
         self.handler.recorder.catch_up();
-        if knock.rivals(&self.job.caller.id) {
+        if message.may_write_for_others(&self.job.caller.id) {
             self.stop_tracing();
             self.handler.recorder.scan_too(&Untraced::Nested);
         }
-        Some(Answer::Fail(knock::reply(self.tracing)))
+        Some(Answer::Fail(nested::reply(self.tracing)))
     }
 
     fn stop_tracing(&mut self) {

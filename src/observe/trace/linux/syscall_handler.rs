@@ -13,7 +13,7 @@ use super::resolve::{Resolver, Target};
 use super::syscall::{Name, Request, WRITE_FLAGS};
 use super::task::Task;
 use crate::git::Checkout;
-use crate::observe::trace::Untraced;
+use crate::observe::trace::untraced::Untraced;
 
 const IORING_SETUP_SQPOLL: u64 = 1 << 1;
 

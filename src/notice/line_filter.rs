@@ -22,7 +22,7 @@ pub const SEAM: usize = 4 * LONGEST_PATH;
 /// How many spellings are remembered, to be skipped at the cost of one hash.
 const RECENT: usize = 1 << 14;
 
-pub struct Sieve {
+pub struct LineFilter {
     root: PathBuf,
     paths: BTreeSet<RepoPath>,
     watched: Option<Watched<'static>>,
@@ -39,7 +39,7 @@ struct Kept {
     lines: Vec<u8>,
 }
 
-impl Sieve {
+impl LineFilter {
     pub fn new(root: PathBuf) -> Self {
         Self {
             root,
@@ -70,14 +70,14 @@ impl Sieve {
             if cut_before {
                 self.unfinished
                     .extend_from_slice(&block[..block.len().min(SEAM)]);
-                self.kept.sift(
+                self.kept.add_lines(
                     &self.unfinished,
                     watched,
                     true,
                     block.len() > SEAM || cut_after,
                 );
             }
-            self.kept.sift(block, watched, cut_before, cut_after);
+            self.kept.add_lines(block, watched, cut_before, cut_after);
         }
         self.unfinished.clear();
         if cut_after {
@@ -93,7 +93,7 @@ impl Sieve {
 
 impl Kept {
     /// Hits near a cut are left to the seam that spans it.
-    fn sift(&mut self, raw: &[u8], watched: &Watched, cut_before: bool, cut_after: bool) {
+    fn add_lines(&mut self, raw: &[u8], watched: &Watched, cut_before: bool, cut_after: bool) {
         let text = decode(raw);
         let margin = |cut: bool| if cut { LONGEST_PATH / 4 } else { 0 };
         let whole = margin(cut_before)..=text.len().saturating_sub(margin(cut_after));
