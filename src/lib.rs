@@ -2,32 +2,51 @@
 //!
 //! A harness reports each shell command and edit through [`call::before`] and [`call::after`].
 //! Those, their types in [`call`], [`session::Caller`] and [`error`] are the library's interface.
-//! The other modules may change in any release; `docs/architecture.md` shows how they stack.
+//! `docs/architecture.md` shows how the private modules stack.
 
 mod cache;
 pub mod call;
-pub mod cli;
+mod changes;
+mod cli;
 mod commit;
-pub mod config;
+mod config;
 mod debug;
 mod engine;
 pub mod error;
 mod file_owner;
 mod files;
-pub mod git;
+mod git;
 mod guard;
 mod identity;
-pub mod ledger;
-pub mod limits;
-pub mod notice;
-pub mod observe;
-pub mod ownership;
-pub mod path;
-pub mod process;
+mod ledger;
+mod limits;
+mod notice;
+mod observe;
+mod ownership;
+mod path;
+mod process;
 mod pull;
+mod record;
 pub mod session;
-pub mod shell;
-pub mod text;
-pub mod time;
+mod shell;
+mod text;
+mod time;
 mod view;
-pub mod work;
+mod work;
+
+/// For the binary and its tests. Any of it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cli::{Cli, main};
+    pub use crate::git::{Checkout, Mode, Repo};
+    pub use crate::ledger::{Image, ImageId, Images, OnDisk};
+    pub use crate::limits::{FILE_BYTES, NOTICE_END_BYTES, SCAN_BYTES};
+    pub use crate::notice::{Listener, OutputContext, named};
+    pub use crate::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave};
+    pub use crate::path::RepoPath;
+    pub use crate::process::{Stream, info};
+    pub use crate::shell::Script;
+    pub use crate::text::shell_word;
+    pub use crate::time::Timestamp;
+    pub use crate::work::snapshot::{Budget, Copies, Snapshot, cached_images};
+}

@@ -2,5 +2,5 @@
 mod passwd;
 
 fn main() -> std::process::ExitCode {
-    onetree::cli::main()
+    onetree::internal::main()
 }

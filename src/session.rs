@@ -12,7 +12,7 @@ use crate::time::Timestamp;
 use crate::{limits, text};
 
 /// The name that stands for the user wherever a session is asked for.
-pub const USER: &str = "user";
+pub(crate) const USER: &str = "user";
 
 /// An id as its engine or its user gave it. Cheap to clone.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -118,7 +118,7 @@ impl Caller {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Session {
+pub(crate) struct Session {
     pub id: SessionId,
     /// Already cut to one short line.
     pub title: Option<String>,
@@ -132,7 +132,7 @@ pub struct Session {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub(crate) enum State {
     Live,
     Idle,
     Ended,
@@ -150,7 +150,7 @@ impl fmt::Display for State {
 
 /// The sessions of one checkout at one moment.
 #[derive(Debug, Clone)]
-pub struct Sessions {
+pub(crate) struct Sessions {
     all: BTreeMap<SessionId, Session>,
     now: Timestamp,
     window: Duration,
@@ -331,7 +331,7 @@ impl Sessions {
 }
 
 /// A title as it is stored and shown: one short line that cannot close its own quotes.
-pub fn title(text: &str) -> Option<String> {
+pub(crate) fn title(text: &str) -> Option<String> {
     let text = text.trim_start_matches('«').trim_end_matches('»');
     Some(text::one_line(text, limits::TITLE_CHARS).replace(['«', '»'], "\""))
         .filter(|title| !title.is_empty())

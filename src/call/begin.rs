@@ -12,10 +12,10 @@ use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
 use crate::observe::{declared, scan};
+use crate::record::{abandoned, writers};
 use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::work::record::{abandoned, writers};
 
 /// How a call differs when onetree itself makes it, and is not only told of it by a hook.
 #[derive(Debug, Clone, Default)]

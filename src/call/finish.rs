@@ -9,8 +9,8 @@ use crate::observe::declared::{self, Tool};
 use crate::observe::{Ran, scan, trace};
 use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
+use crate::record::{compact, losses};
 use crate::time::Timestamp;
-use crate::work::record::{compact, losses};
 
 impl Running<'_> {
     /// Runs `command`, giving it something to feed its output to, and returns what is worth

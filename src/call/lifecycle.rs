@@ -4,13 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::site;
+use crate::changes;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{Record, Seen, visits};
+use crate::record::abandoned;
 use crate::session::{self, Caller, Owner, SessionId};
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::work::record::abandoned;
 
 /// Records that the session is making a call, unless the ledger says as much already.
 pub fn see(work: &mut Work, caller: &Caller) -> Result<()> {
@@ -73,17 +74,6 @@ pub fn greet(caller: &Caller, cwd: &Path) -> Result<()> {
     work_at(cwd)?.map_or(Ok(()), |mut work| see(&mut work, caller))
 }
 
-pub fn title_of(id: &SessionId, cwd: &Path) -> Option<String> {
-    work_at(cwd)
-        .ok()??
-        .ledger()
-        .state()
-        .sessions
-        .get(id)?
-        .title
-        .clone()
-}
-
 /// Goes on to the other checkouts when one fails.
 fn everywhere(id: &SessionId, step: impl Fn(&mut Work) -> Result<()>) -> Result<()> {
     let visit = |checkout| site::open_if_on(checkout)?.map_or(Ok(()), |mut work| step(&mut work));
@@ -137,7 +127,7 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         visits::note(&heir, work.checkout())?;
     }
     for id in &ending {
-        records.extend(work.hand_over(id, &heir));
+        records.extend(changes::hand_over(work, id, &heir));
     }
     records.extend(
         ending

@@ -15,12 +15,13 @@ mod traced;
 mod types;
 mod wrapped;
 
-pub use begin::{Running, Setup};
-pub use enclosing::catch_up;
-pub use lifecycle::{end, end_in, end_turn, greet, see, title_of};
-pub use site::{open, open_if_on};
+pub(crate) use begin::{Running, Setup};
+pub(crate) use enclosing::catch_up;
+pub use lifecycle::{end, end_turn};
+pub(crate) use lifecycle::{end_in, greet, see};
+pub(crate) use site::{open, open_if_on};
 pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
-pub use wrapped::{Adopted, adopt};
+pub(crate) use wrapped::{Adopted, adopt};
 
 use crate::error::Result;
 

@@ -7,6 +7,7 @@ use bstr::BString;
 use once_cell::unsync::OnceCell;
 
 use super::{Action, Call, tell};
+use crate::changes;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
@@ -137,7 +138,7 @@ impl<'a> Teller<'a> {
                 .filter(|owner| is_meant && test(owner))
             {
                 if !removal.attempt_was(owner, Attempt::Restored)
-                    && !self.work.is_back(path, removal, owner, &[])
+                    && !changes::is_back(self.work, path, removal, owner, &[])
                 {
                     losses.push(Loss {
                         path,

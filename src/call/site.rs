@@ -9,9 +9,9 @@ use crate::error::Result;
 use crate::git::{Checkout, Queue};
 use crate::observe::declared::Target;
 use crate::path;
+use crate::record::abandoned;
 use crate::shell::Effects;
 use crate::work::Work;
-use crate::work::record::abandoned;
 
 /// One checkout's part in a call.
 pub struct Site {

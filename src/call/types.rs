@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::error::Error;
+pub use crate::record::{Described, Replacement};
 use crate::session::Caller;
-pub use crate::work::record::{Described, Replacement};
 
 /// One shell command or one edit. Its `before` and its `after` are given equal values.
 #[derive(Debug, Clone)]

@@ -10,6 +10,7 @@ use super::as_call::{Ended, Ran, run_as_call, run_command};
 use super::context::Context;
 use super::out;
 use crate::call::{Action, Running, Setup};
+use crate::changes;
 use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::process::{Exit, Failure};
@@ -119,7 +120,7 @@ fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> 
     let again = context.again(global, "run --alone");
     let mut request = context.request(&[], job.doubts, again)?;
     request.then = format!(" {}", job.spelt);
-    let mut selected = context.work.select(&request)?;
+    let mut selected = changes::select(&mut context.work, &request)?;
     selected.left.retain(|file| !file.summary.unsure.is_empty());
     let take = format!("{} --take", request.again);
     out::left(

@@ -3,6 +3,7 @@
 use super::args::{Claim, Doubts, Global};
 use super::context::Context;
 use super::out;
+use crate::changes;
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -25,7 +26,7 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
             .map(|from| format!(" --from {}", text::shell_word(from.as_str()))),
     );
     let request = context.request(&args.paths, &Doubts::default(), again)?;
-    let claimed = context.work.claim(&request, from.as_ref(), args.force)?;
+    let claimed = changes::claim(&mut context.work, &request, from.as_ref(), args.force)?;
     if claimed.is_empty() {
         return Err(
             Error::new("nothing to claim: nobody else has uncommitted work there")

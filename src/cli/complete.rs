@@ -10,6 +10,7 @@ use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate};
 
 use super::args::Cli;
 use crate::config::Config;
+use crate::debug::OrLog;
 use crate::git::Checkout;
 use crate::session::{Owner, State};
 use crate::text;
@@ -82,8 +83,8 @@ fn open() -> Option<(Work, PathBuf)> {
         .canonicalize()
         .ok()?;
     let checkout = Checkout::discover(&folder)?;
-    let config = Config::load(Some(&checkout.root)).ok()?;
-    Some((Work::open(checkout, config).ok()?, folder))
+    let config = Config::load(Some(&checkout.root)).or_log()?;
+    Some((Work::open(checkout, config).or_log()?, folder))
 }
 
 fn sessions(work: &Work, _: PathBuf) -> Option<Vec<Offer>> {
@@ -111,7 +112,7 @@ fn sessions(work: &Work, _: PathBuf) -> Option<Vec<Offer>> {
 
 fn files(work: &Work, folder: PathBuf) -> Option<Vec<Offer>> {
     let folder = work.checkout().locate(&folder)?;
-    let files = work.snapshot(Copies::Skip).ok()?.files.into_keys();
+    let files = work.snapshot(Copies::Skip).or_log()?.files.into_keys();
     let names = files.filter_map(|path| Some(path.seen_from(&folder).to_str().ok()?.to_owned()));
     let operand = |name: String| {
         if name.starts_with('-') {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::args::{Doubts, Global};
 use super::out;
 use crate::call;
+use crate::changes::Request;
 use crate::config::{self, Config, Feature};
 use crate::error::{Context as _, Error, Result};
 use crate::git::Checkout;
@@ -14,7 +15,7 @@ use crate::identity::{self, Given, Rule};
 use crate::path::{self, RepoPath};
 use crate::session::{Caller, Owner};
 use crate::shell::Script;
-use crate::work::{Request, Work};
+use crate::work::Work;
 use crate::{file_owner, text};
 
 pub fn current_dir() -> Result<PathBuf> {

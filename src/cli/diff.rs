@@ -3,20 +3,24 @@
 use super::args::{Diff, Doubts, Global};
 use super::context::Context;
 use super::out;
+use crate::changes::{self, DiffStyle, Request};
 use crate::error::Result;
 use crate::ownership::Doubt;
 use crate::path::RepoPath;
-use crate::work::record::compact;
-use crate::work::{DiffStyle, Request};
+use crate::record::compact;
 
 pub fn run(global: &Global, args: Diff) -> Result<()> {
     let mut context = Context::open(global)?;
     let request = context.request(&args.paths, &Doubts::default(), String::new())?;
-    let selected = context.work.select(&Request {
-        leave: vec![RepoPath::default()],
-        ..request
-    })?;
-    out::bytes(&context.work.diff(
+    let selected = changes::select(
+        &mut context.work,
+        &Request {
+            leave: vec![RepoPath::default()],
+            ..request
+        },
+    )?;
+    out::bytes(&changes::diff(
+        &context.work,
         &selected,
         DiffStyle {
             stat: args.stat,

@@ -3,8 +3,8 @@
 use super::args::{Discard, Global};
 use super::context::Context;
 use super::out;
+use crate::changes::{self, Request};
 use crate::error::{Error, Result};
-use crate::work::Request;
 
 pub fn run(global: &Global, args: Discard) -> Result<()> {
     let mut context = Context::act(global)?;
@@ -20,7 +20,7 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
             ..request
         };
     }
-    let discarded = context.work.discard(&request)?;
+    let discarded = changes::discard(&mut context.work, &request)?;
     out::left(
         &discarded.left,
         &request.owner,

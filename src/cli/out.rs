@@ -7,11 +7,11 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
 use crate::call::Answer;
+use crate::changes::FileStatus;
 use crate::error::{Context, Error, Result};
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
 use crate::text;
-use crate::work::FileStatus;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -6,11 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use super::args::{Global, Restore};
 use super::context::Context;
 use super::out::{self, BOLD, DIM};
+use crate::changes::{self, Missing, Restorer};
 use crate::error::{Error, Result};
 use crate::identity::Rule;
 use crate::ledger::Image;
 use crate::session::{Owner, Sessions};
-use crate::work::{Missing, Restorer};
 use crate::{text, time};
 
 pub fn run(global: &Global, args: Restore) -> Result<()> {
@@ -20,13 +20,13 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         Context::act(global)?
     };
     let paths = context.paths(&args.paths)?;
-    let history = context.work.history_of_removals()?;
+    let history = changes::history_of_removals(&mut context.work)?;
     let sessions = context.work.sessions_of(history.sessions.clone());
     let verb = context.again(global, "restore");
     if args.list {
         return list(
             &context,
-            &context.work.missing(&history, &paths)?,
+            &changes::missing(&context.work, &history, &paths)?,
             &sessions,
         );
     }
@@ -37,7 +37,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         is_person,
         paths: &paths,
     };
-    let restoration = context.work.restore(&history, &restorer)?;
+    let restoration = changes::restore(&mut context.work, &history, &restorer)?;
     for (owners, paths) in &restoration.restored {
         let files = context.list(&Vec::from_iter(paths.iter().cloned()));
         out::answer(format_args!(
@@ -61,7 +61,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
             "\n  {file}: the work of {}",
             names(&missing.owners, &sessions)
         );
-        match context.work.saved_copy(missing) {
+        match changes::saved_copy(&context.work, missing) {
             Some(copy) => hints.push(format!(
                 "to compare it with the saved copy: diff {} {}",
                 missing.path.operand(&context.folder),
@@ -105,7 +105,7 @@ fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<(
 
         let conflict = it
             .is_in_conflict()
-            .then(|| match context.work.saved_copy(it) {
+            .then(|| match changes::saved_copy(&context.work, it) {
                 Some(copy) => format!("; in conflict, saved as {}", text::plain_path(&copy)),
                 None => "; in conflict".to_owned(),
             });

@@ -12,11 +12,11 @@ use serde::Serialize;
 use super::args::{Global, Status};
 use super::context::Context;
 use super::out::{self, BOLD, DIM, GREEN, RED, YELLOW};
+use crate::changes::{self, FileStatus};
 use crate::error::Result;
 use crate::ownership::Doubt;
+use crate::record::compact;
 use crate::session::{Owner, State};
-use crate::work::FileStatus;
-use crate::work::record::compact;
 use crate::{text, time};
 
 /// Paths longer than this push their row out instead of widening every row.
@@ -27,7 +27,7 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
     let mut shown = None;
     loop {
         let start = Instant::now();
-        let files = context.work.status(!args.json)?;
+        let files = changes::status(&mut context.work, !args.json)?;
         let page = if args.json {
             json(&context, &files)?
         } else {

@@ -5,10 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use gix::objs::Commit;
 
 use super::object;
+use crate::changes::Request;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Head, Operation, Repo};
 use crate::text;
-use crate::work::{Request, Work};
+use crate::work::Work;
 
 pub(super) fn no_operation(repo: &Repo) -> Result<()> {
     let Some(operation) = repo.operation_in_progress() else {

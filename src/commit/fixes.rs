@@ -13,11 +13,11 @@ use crate::git::merge::{Merged, merge};
 use crate::ledger::{Evidence, Image, OnDisk, Reading, WriteKind};
 use crate::limits;
 use crate::path::RepoPath;
+use crate::record::replace::{self, NewFile};
+use crate::record::{Credit, Observation, found, record, writers};
 use crate::session::Owner;
 use crate::view::{Changes, View};
 use crate::work::Work;
-use crate::work::record::replace::{self, NewFile};
-use crate::work::record::{Credit, Observation, found, record, writers};
 
 /// How the ledger names these writes.
 const COMMAND: &str = "a hook of onetree commit";

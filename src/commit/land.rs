@@ -6,6 +6,8 @@ use gix::objs::Kind;
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, checks, left, people};
+use crate::changes;
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::git::{Head, Move, Queue};
 use crate::path::RepoPath;
@@ -49,7 +51,7 @@ pub(super) fn land(
         }
     };
     checks::no_operation(&repo)?;
-    work.record_commit(&request.owner, commit, &plan.selected)?;
+    changes::record_commit(work, &request.owner, commit, &plan.selected)?;
     let is_draft =
         |path: &RepoPath, blob| !plan.is_partial(path) && wrote(work, &request.owner, path, blob);
     let displaced = queue.land(&Move {
@@ -75,11 +77,17 @@ fn wrote(work: &Work, owner: &Owner, path: &RepoPath, blob: ObjectId) -> bool {
             .contents()
             .checked_in(
                 path,
-                &work.contents().on_disk_form(path, image).ok()??,
+                &work.contents().on_disk_form(path, image).or_log()??,
                 None,
             )
-            .ok()?;
-        Some(work.repo().ok()?.hash(Kind::Blob, &content.bytes).ok()? == blob)
+            .or_log()?;
+        Some(
+            work.repo()
+                .or_log()?
+                .hash(Kind::Blob, &content.bytes)
+                .or_log()?
+                == blob,
+        )
     };
     let log = work.log_of(path);
     let mut own = log.writes().rev().filter(|(_, write)| write.by == *owner);

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 
 use super::plan::Plan;
 use super::{cleanup, object};
+use crate::changes::{self, FileStatus, Request};
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::ownership::Doubt;
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::text;
-use crate::work::{FileStatus, Request, Work};
+use crate::work::Work;
 
 /// How many of other sessions' files are looked at, so that their number does not slow a commit.
 const LOOKED_AT: usize = 5;
@@ -58,7 +60,7 @@ impl Left {
         files.extend(
             paths
                 .iter()
-                .filter_map(|path| FileStatus::of(&work.owners().file(path).ok()?)),
+                .filter_map(|path| FileStatus::of(&work.owners().file(path).or_log()?)),
         );
         Self { files, more }
     }
@@ -66,7 +68,7 @@ impl Left {
 
 /// The refusal, with every way to something that the caller could commit.
 pub(super) fn nothing_to_commit(work: &mut Work, request: &Request) -> Result<Error> {
-    let all = work.status(false)?;
+    let all = changes::status(work, false)?;
     let (sessions, caller) = (work.sessions(), &request.owner);
     let within = if request.paths.is_empty() {
         ""
@@ -136,12 +138,12 @@ pub(super) fn nothing_to_commit(work: &mut Work, request: &Request) -> Result<Er
 fn last_commit(work: &Work, caller: &Owner) -> Option<String> {
     let commits = &work.ledger().state().commits;
     let (id, ..) = commits.iter().rfind(|(_, owner, _)| owner == caller)?;
-    let commit = object::read(work.repo().ok()?, *id).ok()?;
+    let commit = object::read(work.repo().or_log()?, *id).or_log()?;
     let parent = commit.parents.first().copied().map(crate::git::Oid);
     let since = work
         .commits()
-        .head_move(parent, work.head().ok()?.commit)
-        .ok()?;
+        .head_move(parent, work.head().or_log()?.commit)
+        .or_log()?;
     let subject = text::plain(cleanup::subject(&commit.message));
     since.came.contains(id).then(|| {
         format!(

@@ -25,12 +25,13 @@ pub use left::Left;
 pub use object::Signing;
 pub use plan::File;
 
+use crate::changes::{self, Request};
 use crate::error::{Error, Result};
 use crate::git::{Displaced, Head};
 use crate::path::RepoPath;
+use crate::record::compact;
 use crate::view::Progress;
-use crate::work::record::compact;
-use crate::work::{Request, Work};
+use crate::work::Work;
 use message::Draft;
 use object::Outline;
 use plan::Plan;
@@ -116,8 +117,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
 
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
-    work.record_landing(&plan.changes, &plan.selected)
-        .unwrap_or_else(warn);
+    changes::record_landing(work, &plan.changes, &plan.selected).unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);
     compact::if_due(work).unwrap_or_else(warn);

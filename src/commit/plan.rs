@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Note, Tell, admit};
+use crate::changes::{self, Request, Selected};
 use crate::error::Result;
 use crate::git::{Edit, Head, Repo};
 use crate::path::RepoPath;
 use crate::view::Changes;
-use crate::work::{Request, Selected, Work};
+use crate::work::Work;
 
 pub(super) struct Plan {
     /// The last selection. Hooks change only `changes`.
@@ -54,7 +55,7 @@ impl File {
 
 impl Plan {
     pub fn select(work: &mut Work, request: &Request, tell: Tell) -> Result<Self> {
-        let mut selected = work.select(request)?;
+        let mut selected = changes::select(work, request)?;
         let (mut changes, mut partial) = (Changes::new(), BTreeSet::new());
         for change in &mut selected.changes {
             // Of a file too large to copy, one in memory is enough.

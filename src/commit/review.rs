@@ -15,6 +15,7 @@ use super::message::Draft;
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, people, upkeep};
+use crate::changes;
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{Head, Repo};
@@ -142,7 +143,7 @@ fn is_alone(work: &mut Work, caller: &Owner) -> Result<bool> {
     if work.sessions().neighbours(caller).next().is_some() {
         return Ok(false);
     }
-    let files = work.status(false)?;
+    let files = changes::status(work, false)?;
     Ok(files
         .iter()
         .all(|file| file.summary.doubt.is_none() && file.owners().all(|owner| owner == caller)))

@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 use super::report::{self, Outcome, Report, Step};
 use super::{Engine, Reply, heard};
 use crate::call::{Action, Answer};
+use crate::debug::OrLog;
 use crate::error::{Context, Result};
 use crate::limits;
 use crate::session::{Caller, SessionId};
@@ -211,10 +212,12 @@ pub fn latest_records<T: DeserializeOwned>(path: &Path, needle: &str) -> Vec<T> 
             .custom_flags(libc::O_NONBLOCK)
             .open(path)
             .ok()?;
-        let length = file.metadata().ok()?.len();
+        let length = file.metadata().or_log()?.len();
         let start = length.saturating_sub(limits::TITLE_SEARCH_BYTES);
         let mut bytes = vec![0; (length - start) as usize];
-        file.read_exact_at(&mut bytes, start).ok().map(|()| bytes)
+        file.read_exact_at(&mut bytes, start)
+            .or_log()
+            .map(|()| bytes)
     };
     tail()
         .unwrap_or_default()

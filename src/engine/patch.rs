@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::report::edit;
 use crate::call::{Described, Edit};
-use crate::work::record::patch::{Hunk, Line};
+use crate::record::patch::{Hunk, Line};
 
 /// One edit a file, however many sections name it.
 pub fn edits(patch: &str) -> Vec<Edit> {

@@ -21,7 +21,7 @@ pub use checkout::{Checkout, Head, Oid, VIEW_STATE};
 pub use program::{command, forget_repository, output};
 pub use queue::{Move, Queue};
 pub use repo::{Operation, Repo};
-pub use staged::{Displaced, IsDraft};
+pub use staged::Displaced;
 pub use write::Edit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

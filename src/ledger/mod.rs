@@ -28,7 +28,7 @@ pub use image::{Image, ImageId, Images, OnDisk, Stamp};
 use log::{Decoded, Log};
 use place::{IMAGES, SPOOL, Writable};
 pub use record::*;
-pub use rewrite::{Compaction, History, Mark};
+pub use rewrite::History;
 use state::Located;
 pub use state::{State, Told};
 pub use value::CommandText;

@@ -6,9 +6,9 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{Declared, Evidence, FileState, Image, Position, Reading, Record, WriteKind};
 use crate::path::RepoPath;
+use crate::record::{Credit, Described, Edit, Observation, Origin, Part, found, record};
 use crate::session::Owner;
 use crate::time::Timestamp;
-use crate::work::record::{Credit, Described, Edit, Observation, Origin, Part, found, record};
 use crate::work::{FileLog, Work};
 
 /// One file of an edit, in its checkout.

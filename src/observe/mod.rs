@@ -6,11 +6,11 @@ pub mod scan;
 pub mod trace;
 
 use crate::ledger::{CallRecord, Evidence, WriteKind};
+use crate::record::Credit;
 use crate::session::Owner;
 use crate::shell::{self, Script};
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::work::record::Credit;
 
 /// The git commands that can take uncommitted work away.
 const WIPING: [&str; 6] = ["reset", "checkout", "restore", "stash", "rm", "clean"];

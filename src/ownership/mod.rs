@@ -33,9 +33,9 @@ mod write;
 
 pub use change::{Author, Claimed};
 pub use restore::{Moments, Restored};
-pub use select::{Choice, DoubtfulLine, OnDoubt, Selection, Stop};
+pub use select::{Choice, OnDoubt, Selection, Stop};
 pub use step::{Outcome, Step};
-pub use summary::{Doubt, Share, Summary, UnsureShare};
+pub use summary::{Doubt, Share, Summary};
 pub use version::Version;
 
 use crate::path::RepoPath;

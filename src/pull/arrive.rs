@@ -11,11 +11,11 @@ use crate::error::{Error, Result};
 use crate::git::{Edit, Oid, Repo};
 use crate::ledger::{Evidence, WriteKind};
 use crate::path::RepoPath;
+use crate::record::replace::{self, NewFile};
+use crate::record::{Credit, Observation, Part, record};
 use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
-use crate::work::record::replace::{self, NewFile};
-use crate::work::record::{Credit, Observation, Part, record};
 
 /// The move of the branch.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::incoming::Clash;
+use crate::changes;
 use crate::error::{Error, Result};
 use crate::git::Oid;
 use crate::path::RepoPath;
@@ -18,7 +19,7 @@ pub fn with_work(
     clashes: &[(RepoPath, Clash)],
     folder: &RepoPath,
 ) -> Result<Error> {
-    let status = work.status(false)?;
+    let status = changes::status(work, false)?;
     let sessions = work.sessions();
     let mut message =
         format!("{upstream} conflicts with uncommitted work, so nothing was changed:");

@@ -19,6 +19,7 @@ pub use journal::recover;
 use rebase::Rebased;
 use upstream::Upstream;
 
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Move, Oid, Queue, Repo};
 use crate::ledger::Record;
@@ -215,7 +216,7 @@ fn land(
 /// As under git, these hooks cannot undo anything, and say for themselves if they fail.
 fn announce(repo: &Repo, copies: Copies) {
     let line = |(new, old): &(Oid, Oid)| format!("{} {}\n", old.0, new.0);
-    let _ = match copies {
+    let ran = match copies {
         Some(copies) => run_hook(
             repo,
             "post-rewrite",
@@ -224,6 +225,7 @@ fn announce(repo: &Repo, copies: Copies) {
         ),
         None => run_hook(repo, "post-merge", "0", &[]),
     };
+    ran.or_log();
 }
 
 fn run_hook(repo: &Repo, name: &str, argument: &str, input: &[u8]) -> Result<()> {

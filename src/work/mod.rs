@@ -1,20 +1,13 @@
-//! A checkout's uncommitted work, with its owners.
+//! One checkout as a call sees it: its ledger, its repository and the clock, and what those say about
+//! a file's contents and owners. Nothing here decides what is recorded.
 
-mod claim;
 mod commits;
 mod contents;
-mod diff;
-mod discard;
 mod file;
 mod file_log;
 mod fold;
 mod ignored;
-pub mod record;
-mod restore;
-mod select;
 pub mod snapshot;
-mod status;
-mod stop;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -24,15 +17,10 @@ use std::rc::Rc;
 use bstr::ByteVec;
 use once_cell::unsync::OnceCell;
 
-pub use diff::DiffStyle;
-pub use discard::Discarded;
 pub use file::FileWork;
 pub use file_log::{Entry, FileLog};
 pub use fold::{Consequence, FORMATTER_DELAY, Fold};
-pub use restore::{Missing, Restoration, Restorer};
-pub use select::{Change, Request, Selected};
 use snapshot::{Copies, Snapshot};
-pub use status::FileStatus;
 
 use crate::config::Config;
 use crate::error::Result;
@@ -85,11 +73,6 @@ impl Work {
     /// Catches up with the ledger alone.
     pub fn refresh_ledger(&mut self) -> Result<()> {
         self.ledger_mut().refresh()
-    }
-
-    /// Catches up with HEAD alone.
-    pub fn refresh_head(&mut self) {
-        self.head.take();
     }
 
     /// Forgets git's settings, ignore rules and attributes, which a command may have changed.

@@ -288,7 +288,7 @@ fn a_file_too_large_to_copy_is_still_owned() {
     let a = world.session("A");
     a.run(&format!(
         "head -c {} /dev/zero > big",
-        onetree::limits::FILE_BYTES + 1
+        onetree::internal::FILE_BYTES + 1
     ))
     .ok();
     assert_eq!(world.owners(), ["big: A"]);

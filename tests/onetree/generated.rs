@@ -48,7 +48,7 @@ fn is_current(name: &str, generate: impl Fn(&Path)) {
 #[test]
 fn the_man_pages_are_current() {
     is_current("man", |folder| {
-        let mut command = onetree::cli::Cli::command().disable_help_subcommand(true);
+        let mut command = onetree::internal::Cli::command().disable_help_subcommand(true);
         command.build();
         write_pages(&command, folder);
     });

@@ -107,7 +107,7 @@ under_both_observers! {
         let (mut child, _stdout, pid) = start(&world, r#"print "$$\n"; sleep 600"#);
         kill_process_group(Pid::from_child(&child), Signal::KILL).unwrap();
         child.wait().unwrap();
-        wait_until("it has ended", || onetree::process::info(pid.parse().unwrap()).is_none());
+        wait_until("it has ended", || onetree::internal::info(pid.parse().unwrap()).is_none());
     }
 
     fn a_closed_pipe_reaches_the_command(observer) {

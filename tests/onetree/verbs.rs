@@ -293,7 +293,7 @@ fn a_killed_write_leaves_no_file_behind() {
         .spawn()
         .unwrap();
     // Past this size it streams, and so waits for the rest with its file open.
-    let start = vec![b'x'; onetree::limits::FILE_BYTES as usize + 1];
+    let start = vec![b'x'; onetree::internal::FILE_BYTES as usize + 1];
     child.stdin.as_ref().unwrap().write_all(&start).unwrap();
     let status = || world.git(&["status", "--porcelain"]);
     crate::common::wait_until("it is writing", || !status().is_empty());

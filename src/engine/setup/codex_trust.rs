@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::hook_file::{self, Entry, Group};
 use super::{Connection, Scope, is_same_file, read_settings};
+use crate::debug::OrLog;
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::text;
@@ -117,11 +118,11 @@ fn snake_case(event: &str) -> String {
 
 /// Of the group as compact JSON with sorted keys.
 fn hash(event: &str, group: &Group) -> Option<String> {
-    let mut identity = serde_json::to_value(group).ok()?;
+    let mut identity = serde_json::to_value(group).or_log()?;
     identity["event_name"] = json!(event);
     identity["hooks"][0]["async"] = json!(false);
     identity.sort_all_objects();
     let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha256);
     hasher.update(identity.to_string().as_bytes());
-    Some(format!("sha256:{}", hasher.try_finalize().ok()?))
+    Some(format!("sha256:{}", hasher.try_finalize().or_log()?))
 }

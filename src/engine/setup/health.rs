@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use super::{
     Connection, PROGRAM, Scope, codex_trust, find_program, is_same_file, read_settings, this_binary,
 };
+use crate::debug::OrLog;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::text;
@@ -124,8 +125,9 @@ fn claude_runs_hooks(root: Option<&Path>) -> Result<()> {
         Some(own),
     ];
     let switch = |file: PathBuf| {
-        let text = read_settings(&file).ok()??;
-        let settings: Settings = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let text = read_settings(&file).or_log()??;
+        let settings: Settings =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).or_log()?;
         Some(settings.disable_all_hooks.then_some(file))
     };
     match files.into_iter().flatten().find_map(switch).flatten() {

@@ -14,9 +14,9 @@ use crate::ledger::{
 };
 use crate::limits;
 use crate::path::RepoPath;
+use crate::record::{Credit, Observation, Part, found, record, writers};
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::work::record::{Credit, Observation, Part, found, record, writers};
 use crate::work::snapshot::{Copies, Snapshot};
 use verdict::Judge;
 

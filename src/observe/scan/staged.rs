@@ -3,9 +3,9 @@
 use super::super::{Ran, WIPING};
 use crate::error::Result;
 use crate::ledger::{Cause, FileState, Image, Record, Removal};
+use crate::record::losses;
 use crate::session::Owner;
 use crate::work::Work;
-use crate::work::record::losses;
 use crate::work::snapshot::Snapshot;
 
 pub fn removals(

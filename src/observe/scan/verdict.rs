@@ -3,8 +3,8 @@
 use super::super::{Ran, WIPING};
 use crate::ledger::{CallRecord, Evidence, FileState, WriteKind};
 use crate::path::RepoPath;
+use crate::record::{Credit, Origin};
 use crate::shell::{Effects, Naming, Script};
-use crate::work::record::{Credit, Origin};
 use crate::work::{FORMATTER_DELAY, FileLog, Work};
 
 /// Another writing call that ran at the same time.

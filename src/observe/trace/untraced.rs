@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Untraced {
     Off,
+    #[cfg_attr(
+        target_os = "linux",
+        allow(dead_code, reason = "for the other systems")
+    )]
     System,
     Kernel,
     Privilege,

@@ -182,7 +182,7 @@ fn a_file_too_large_to_copy() {
     let a = world.session("A");
     a.run(&format!(
         "head -c {} /dev/zero >large",
-        onetree::limits::FILE_BYTES + 1
+        onetree::internal::FILE_BYTES + 1
     ))
     .ok();
     a.commit("large").ok();

@@ -73,7 +73,7 @@ impl Twins {
     }
 
     fn attempt(&self, change: &str, flags: &str) -> (Out, Out) {
-        let change = onetree::text::shell_word(change);
+        let change = onetree::internal::shell_word(change);
         self.sh(&self.ours, &format!("onetree run -c {change}"))
             .ok();
         self.sh(&self.gits, &format!("sh -c {change}")).ok();

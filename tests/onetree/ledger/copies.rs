@@ -6,9 +6,8 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use onetree::ledger::{ImageId, Images};
-use onetree::limits;
-use onetree::time::Timestamp;
+use onetree::internal as limits;
+use onetree::internal::{ImageId, Images, Timestamp};
 
 use crate::common::World;
 

@@ -1,8 +1,6 @@
 //! The seeded chains of [`model`], against the weave and against the binary.
 
-use onetree::git::Mode;
-use onetree::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave};
-use onetree::path::RepoPath;
+use onetree::internal::{Choice, Mode, OnDoubt, RepoPath, Selection, Step, Version, Weave};
 use onetree::session::{Owner, SessionId};
 
 use super::model::{self, Shape, Subject};

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use onetree::limits::NOTICE_END_BYTES;
+use onetree::internal::NOTICE_END_BYTES;
 
 use super::{Listener, Stream, Tree, paths};
 

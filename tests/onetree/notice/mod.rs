@@ -8,10 +8,7 @@ mod seeded;
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use onetree::notice::{self, Listener, OutputContext};
-use onetree::path::RepoPath;
-use onetree::process::Stream;
-use onetree::shell::Script;
+use onetree::internal::{self as notice, Listener, OutputContext, RepoPath, Script, Stream};
 
 use crate::common::World;
 

@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 
-use onetree::git::Mode;
-use onetree::git::{Checkout, Repo};
-use onetree::ledger::{Image, ImageId};
-use onetree::limits;
-use onetree::work::snapshot::{Budget, Copies, Snapshot, cached_images};
+use onetree::internal as limits;
+use onetree::internal::{
+    Budget, Checkout, Copies, Image, ImageId, Mode, Repo, Snapshot, cached_images,
+};
 
 use super::{Scanner, path};
 use crate::common::World;

@@ -8,10 +8,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use onetree::git::{Checkout, Repo};
-use onetree::ledger::Images;
-use onetree::path::RepoPath;
-use onetree::work::snapshot::{Copies, Snapshot};
+use onetree::internal::{Checkout, Copies, Images, Repo, RepoPath, Snapshot};
 
 use crate::common::{World, wait_until};
 

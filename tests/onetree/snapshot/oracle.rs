@@ -8,9 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice};
-use onetree::ledger::{Image, OnDisk};
-use onetree::path::RepoPath;
-use onetree::work::snapshot::Snapshot;
+use onetree::internal::{Image, OnDisk, RepoPath, Snapshot};
 
 use super::Scanner;
 use crate::common::Run;

@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
-use onetree::work::snapshot::Copies;
+use onetree::internal::Copies;
 
 use super::Scanner;
 use crate::common::{Run, World};

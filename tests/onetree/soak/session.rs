@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use onetree::text::shell_word;
+use onetree::internal::shell_word;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 

@@ -118,7 +118,7 @@ impl Running {
 fn helpers(world: &World) -> Vec<u32> {
     let mark = format!("ONETREE_STATE_DIR={}\0", world.state_dir().display());
     let ours = |pid: &u32| {
-        onetree::process::info(*pid).is_some_and(|found| found.name == "onetree")
+        onetree::internal::info(*pid).is_some_and(|found| found.name == "onetree")
             && std::fs::read_to_string(format!("/proc/{pid}/environ"))
                 .is_ok_and(|all| all.contains(&mark))
     };

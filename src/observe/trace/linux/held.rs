@@ -9,10 +9,10 @@ use gix::objs::Kind;
 use crate::error::Result;
 use crate::ledger::{CallKey, Evidence, FileState, Image, OnDisk, Position, Reading, WriteKind};
 use crate::path::RepoPath;
+use crate::record::{Credit, Observation, Origin, Part, record};
 use crate::session::Owner;
 use crate::shell::{Effects, Naming};
 use crate::work::Work;
-use crate::work::record::{Credit, Observation, Origin, Part, record};
 
 /// A path just before a call changes it.
 #[derive(Clone, Copy)]

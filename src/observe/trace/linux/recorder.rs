@@ -19,10 +19,10 @@ use crate::observe::scan::{self, Scan};
 use crate::observe::trace::job::{Job, Outcome};
 use crate::observe::trace::untraced::Untraced;
 use crate::path::RepoPath;
+use crate::record::{Credit, Observation, compact, found, record};
 use crate::shell::label;
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::work::record::{Credit, Observation, compact, found, record};
 
 /// How long a finished write waits for the next step on its file.
 const HOLD: Duration = Duration::from_millis(50);

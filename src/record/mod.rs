@@ -23,13 +23,13 @@ pub use described::{Described, Replacement};
 pub use place_edit::Edit;
 use timeline::Timeline;
 
-use super::{FileLog, Work};
 use crate::error::Result;
 use crate::ledger::{
     CallRecord, Evidence, FileState, ImageId, Position, Reading, Record, Write, WriteKind,
 };
 use crate::path::RepoPath;
 use crate::session::Owner;
+use crate::work::{FileLog, Work};
 
 /// One file, read before and after somebody may have written it. Both images have been saved.
 pub struct Observation<'a> {

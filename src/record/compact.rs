@@ -12,7 +12,7 @@ use crate::ledger::{
 };
 use crate::limits;
 use crate::path::RepoPath;
-use crate::session::{Owner, SessionId};
+use crate::session::SessionId;
 use crate::time::Timestamp;
 use crate::work::snapshot::{self, Snapshot};
 use crate::work::{FileLog, Fold, Work};
@@ -314,11 +314,13 @@ fn images_of_calls(work: &Work) -> Result<HashSet<ImageId>> {
 }
 
 fn sessions_in(record: &Record) -> Vec<&SessionId> {
-    let owner = |event| match event {
-        &Event::Write(ref write) => write.by.session(),
-        Event::Claim { to, .. } => Owner::session(to),
-        Event::Found(_) => None,
-    };
+    fn owner(event: &Event) -> Option<&SessionId> {
+        match event {
+            Event::Write(write) => write.by.session(),
+            Event::Claim { to, .. } => to.session(),
+            Event::Found(_) => None,
+        }
+    }
     match record {
         Record::File(_, FileRecord::Checkpoint(it)) => {
             it.writers.iter().map(|writer| &writer.id).collect()

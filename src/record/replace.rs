@@ -3,13 +3,14 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind::ResourceBusy};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 
 use super::late_writes::Swap;
 use super::{Credit, Observation, Origin, Part, record, writers};
 use crate::debug::OrLog;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::git::{Content, Mode};
 use crate::ledger::{
     CallKey, CallRecord, Declared, Evidence, FileState, Image, ImageId, OnDisk, Reading, Record,
@@ -25,8 +26,6 @@ const OPEN_SWAPS: usize = 64;
 
 /// How often a file is merged anew because somebody wrote it just then.
 const ATTEMPTS: usize = 50;
-
-const OVERTAKEN: &str = "it has just been changed by someone else";
 
 pub struct NewFile {
     pub path: RepoPath,
@@ -74,7 +73,7 @@ pub fn update<T>(work: &mut Work, mut attempt: impl FnMut(&mut Work) -> Result<T
     let mut left = ATTEMPTS;
     loop {
         match attempt(work) {
-            Err(error) if left > 0 && error.message().ends_with(OVERTAKEN) => left -= 1,
+            Err(error) if left > 0 && error.kind() == Kind::Io(ResourceBusy) => left -= 1,
             outcome => return outcome,
         }
     }
@@ -185,7 +184,11 @@ fn swap(
         return Err(Error::new("a folder on the way to it is a symlink"));
     }
     if work.read(path)?.image != found.image {
-        return Err(Error::new(OVERTAKEN).hint("run the command again"));
+        return Err(Error::from(io::Error::new(
+            ResourceBusy,
+            "it has just been changed by someone else",
+        ))
+        .hint("run the command again"));
     }
     let is_link = content
         .as_ref()

@@ -1,0 +1,106 @@
+//! Work changing hands.
+
+use std::collections::BTreeSet;
+
+use super::{FileStatus, Request, status};
+use crate::error::{Error, Result};
+use crate::ledger::{Claimed, Event, Events, FileRecord, Record};
+use crate::path::RepoPath;
+use crate::record::found;
+use crate::session::{Owner, SessionId};
+use crate::text;
+use crate::time::Timestamp;
+use crate::work::Work;
+
+fn claim_record(path: &RepoPath, claim: Event) -> Record {
+    let events = Events {
+        revises: None,
+        at: Timestamp::now(),
+        events: vec![claim],
+    };
+    Record::File(path.clone(), FileRecord::Events(events))
+}
+
+/// Takes over the changes in the request's paths, or only those of `from`. Returns the files.
+pub fn claim(
+    work: &mut Work,
+    request: &Request,
+    from: Option<&Owner>,
+    force: bool,
+) -> Result<Vec<RepoPath>> {
+    let to = &request.owner;
+    let givers = |file: &FileStatus| -> Vec<Owner> {
+        file.owners()
+            .filter(|owner| *owner != to && from.is_none_or(|from| from == *owner))
+            .cloned()
+            .collect()
+    };
+    let mut files = status(work, false)?;
+    files.retain(|file| {
+        request.covers(&file.path)
+            && (!givers(file).is_empty() || from.is_none() && file.summary.doubt.is_some())
+    });
+    let sessions = work.sessions();
+    let neighbours: BTreeSet<Owner> = files
+        .iter()
+        .flat_map(givers)
+        .filter(|owner| sessions.is_neighbour(to, owner))
+        .collect();
+    if !force && !neighbours.is_empty() {
+        let theirs = files
+            .iter()
+            .filter(|file| file.owners().any(|owner| neighbours.contains(owner)));
+        let theirs = text::list(
+            theirs.map(|file| text::plain(file.path.seen_from(&request.folder))),
+            work.config().notice.max_files,
+        );
+        let names = text::list(
+            neighbours.iter().map(|owner| sessions.name(owner)),
+            usize::MAX,
+        );
+        let paths: String = request
+            .paths
+            .iter()
+            .map(|path| format!(" {}", path.operand(&request.folder)))
+            .collect();
+        return Err(Error::new(format!(
+            "nothing was claimed: {names} has not ended, and has work in {theirs}"
+        ))
+        .hint(format!(
+            "if that work really is yours now: {} --force{paths}",
+            request.again
+        )));
+    }
+    let mut records = Vec::new();
+    for file in &files {
+        let from = from.cloned().map_or(Claimed::Everything, Claimed::Of);
+        records.push(claim_record(
+            &file.path,
+            Event::Claim {
+                found: Some(found::save(work, &file.path)?.state),
+                from,
+                to: to.clone(),
+            },
+        ));
+    }
+    work.append(&records)?;
+    Ok(files.into_iter().map(|file| file.path).collect())
+}
+
+/// The records that make a sub-agent's work its heir's.
+pub fn hand_over(work: &Work, from: &SessionId, heir: &SessionId) -> Vec<Record> {
+    let claim = Event::Claim {
+        found: None,
+        from: Claimed::Of(from.clone().into()),
+        to: heir.clone().into(),
+    };
+    let paths = if from == heir {
+        Vec::new()
+    } else {
+        work.owners().paths_of(from)
+    };
+    paths
+        .iter()
+        .map(|path| claim_record(path, claim.clone()))
+        .collect()
+}

@@ -1,0 +1,313 @@
+//! Lists the uncommitted work that was removed, and brings it back to its owners.
+
+mod choose;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+pub use choose::Restorer;
+
+use crate::debug::OrLog;
+use crate::error::Result;
+use crate::git::Content;
+use crate::ledger::{
+    Attempt, FileRecord, FileState, History, Image, OnDisk, Record, Removal, WriteKind,
+};
+use crate::ownership::{Moments, Restored, Step, Version, Weave};
+use crate::path::RepoPath;
+use crate::record::replace::{NewFile, replace};
+use crate::record::{abandoned, found, losses};
+use crate::session::Owner;
+use crate::work::Work;
+
+const COMMAND: &str = "onetree restore";
+
+/// How many of a file's next states are searched for work that came back and was then changed.
+const LATER_STATES: usize = 8;
+
+/// Work that went from one file and is not back.
+#[derive(Debug, Clone)]
+pub struct Missing {
+    pub path: RepoPath,
+    pub removal: Removal,
+    /// Those of the removal's owners whose work is meant.
+    pub owners: Vec<Owner>,
+}
+
+impl Missing {
+    /// Whether a restore has failed on it.
+    pub fn is_in_conflict(&self) -> bool {
+        self.owners
+            .iter()
+            .any(|owner| self.removal.attempt_was(owner, Attempt::Conflict))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Restoration {
+    /// The files, by whose work came back.
+    pub restored: BTreeMap<Vec<Owner>, BTreeSet<RepoPath>>,
+    pub conflicts: Vec<Missing>,
+}
+
+impl Removal {
+    /// A discard, or the whole file's work dropped, as against lines that an edit deleted.
+    fn is_wholesale(&self) -> bool {
+        let nothing_left = matches!(self.after.image, Image::Absent | Image::Committed(_));
+        self.kind == Some(WriteKind::Discard) || nothing_left && self.weave.is_some()
+    }
+}
+
+/// The past, with whatever was removed unseen or not yet judged brought into it.
+pub fn history_of_removals(work: &mut Work) -> Result<History> {
+    abandoned::record_wipes(work);
+    let paths = work.ledger().paths();
+    // One file's trouble must not keep the others from being restored.
+    for outcome in [
+        found::look_at(work, &paths),
+        losses::report_now(work, &paths),
+    ] {
+        outcome.unwrap_or_else(|problem| work.warn(problem));
+    }
+    work.ledger().history()
+}
+
+/// Newest first. What mere edits deleted is included only for a file that is named itself.
+pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Result<Vec<Missing>> {
+    let mut states = BTreeMap::<_, Vec<_>>::new();
+    for (position, _, path, event) in &history.events {
+        let both = event.states().into_iter().flat_map(<[_; 2]>::from);
+        states
+            .entry(path)
+            .or_default()
+            .extend(both.map(|state| (*position, state)));
+    }
+    let mut missing = Vec::new();
+    for (path, removal) in history.removals.iter().rev() {
+        let is_covered = paths.is_empty() || paths.iter().any(|it| it.covers(path));
+        let matters = !removal.losers.is_empty() || removal.is_wholesale() || paths.contains(path);
+        if !is_covered || !matters || removal.kind == Some(WriteKind::Restore) {
+            continue;
+        }
+        let mut later = Vec::from_iter(
+            states
+                .get(path)
+                .into_iter()
+                .flatten()
+                .filter(|it| it.0 > removal.position)
+                .map(|it| it.1),
+        );
+        later.dedup_by_key(|side| side.image);
+        later.truncate(LATER_STATES);
+        let mut owners = Vec::new();
+        for owner in removal
+            .owners
+            .iter()
+            .filter(|it| !removal.attempt_was(it, Attempt::Restored))
+        {
+            if !is_back(work, path, removal, owner, &later) {
+                owners.push(owner.clone());
+            }
+        }
+        if !owners.is_empty() {
+            missing.push(Missing {
+                path: path.clone(),
+                removal: removal.clone(),
+                owners,
+            });
+        }
+    }
+    Ok(missing)
+}
+
+/// Whether what a removal took from `owner` is in the file again, as after `git stash pop`, or
+/// was in one of these `later` states.
+pub fn is_back(
+    work: &Work,
+    path: &RepoPath,
+    removal: &Removal,
+    owner: &Owner,
+    later: &[FileState],
+) -> bool {
+    let Some(taking) = taking(work, path, removal) else {
+        return false;
+    };
+    let holds = |now: &Version| {
+        let Restored { version, complete } =
+            taking.restore(std::slice::from_ref(owner), now, false);
+        complete && version == *now
+    };
+    let contents = work.contents();
+    let now = work
+        .read(path)
+        .and_then(|found| contents.version(path, contents.state_of(path, &found)?, Some(&found)));
+    // The images of earlier states are not kept for long.
+    let later = later
+        .iter()
+        .filter_map(|&state| contents.version(path, state, None).ok());
+    now.or_log().into_iter().chain(later).any(|it| holds(&it))
+}
+
+/// `None` if a copy or a commit that it names is gone.
+fn taking(work: &Work, path: &RepoPath, removal: &Removal) -> Option<Taking> {
+    let version = |side| work.contents().version(path, side, None).or_log();
+    let (before, after) = (version(removal.before)?, version(removal.after)?);
+    let head = work
+        .contents()
+        .committed_version(path, removal.before.head)
+        .ok()?;
+    let weave = match removal.weave {
+        Some(id) => Weave::from_stored(path, work.images().get_value(id).ok()?)?,
+        None => {
+            let mut weave = Weave::new(path, &head);
+            weave.advance(Step::new(&head, &before, removal.owners.first()?.clone()));
+            weave
+        }
+    };
+    Some(Taking {
+        weave,
+        head,
+        before,
+        after,
+    })
+}
+
+pub fn restore(work: &mut Work, history: &History, restorer: &Restorer) -> Result<Restoration> {
+    let sessions = work.sessions_of(history.sessions.clone());
+    let mut pending = restorer.choose(&missing(work, history, restorer.paths)?, &sessions);
+    let mut restoration = Restoration::default();
+    // One round takes each file's newest, since the next is merged into the result.
+    while !pending.is_empty() {
+        let mut seen = BTreeSet::new();
+        let round = Vec::from_iter(pending.extract_if(.., |it| seen.insert(it.path.clone())));
+        let (mut writes, mut records) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for mut missing in round {
+            let (replacement, complete) = plan_restore(work, &missing).or_log().unwrap_or_default();
+            if let Some(replacement) = replacement {
+                let files = restoration
+                    .restored
+                    .entry(missing.owners.clone())
+                    .or_default();
+                files.insert(missing.path.clone());
+                writes
+                    .entry(missing.owners[0].clone())
+                    .or_default()
+                    .push(replacement);
+            }
+            let attempt = if complete {
+                Attempt::Restored
+            } else {
+                Attempt::Conflict
+            };
+            let owners = missing.owners.iter().map(|owner| (owner.clone(), attempt));
+            missing.removal.attempts.extend(owners);
+            records.push(Record::File(
+                missing.path.clone(),
+                FileRecord::Removal(missing.removal.clone()),
+            ));
+            if !complete {
+                restoration.conflicts.push(missing);
+            }
+        }
+        for (owner, replacements) in writes {
+            replace(work, &owner, WriteKind::Restore, COMMAND, replacements)?;
+        }
+        work.append(&records)?;
+    }
+    Ok(restoration)
+}
+
+/// Where a person can read the file as it was before the removal.
+pub fn saved_copy(work: &Work, missing: &Missing) -> Option<PathBuf> {
+    work.images().path(missing.removal.before.image.saved()?)
+}
+
+/// What to write, if anything, and whether that brings all of it back.
+fn plan_restore(
+    work: &Work,
+    Missing {
+        path,
+        removal,
+        owners,
+    }: &Missing,
+) -> Result<(Option<NewFile>, bool)> {
+    let found = work.read(path)?;
+    let has_no_copy = |image| matches!(image, Image::Large { .. } | Image::Gitlink(_));
+    let Some(taking) = taking(work, path, removal).filter(|_| {
+        !has_no_copy(removal.before.image)
+            && !has_no_copy(found.image)
+            && !is_obstructed(work, path, &found)
+    }) else {
+        return Ok((None, false));
+    };
+    let now =
+        work.contents()
+            .version(path, work.contents().state_of(path, &found)?, Some(&found))?;
+    let is_committed = now
+        == work
+            .contents()
+            .committed_version(path, work.head()?.commit)?;
+    let Restored { version, complete } = taking.restore(owners, &now, is_committed);
+    let content = match version {
+        _ if version == now => return Ok((None, complete)),
+        Version::Text { mode, bytes } if !matches!(&taking.before, Version::Text { mode: m, bytes: b } if (*m, b) == (mode, &bytes)) => {
+            Some(
+                work.contents()
+                    .checked_out_like(path, Content { mode, bytes }, &found)?,
+            )
+        }
+        _ => work.contents().on_disk_form(path, removal.before.image)?,
+    };
+    Ok((
+        Some(NewFile {
+            path: path.clone(),
+            found,
+            content,
+            carried: removal.weave,
+        }),
+        complete,
+    ))
+}
+
+/// Whether a folder has taken the file's place, or a file or symlink that of one of its folders.
+fn is_obstructed(work: &Work, path: &RepoPath, found: &OnDisk) -> bool {
+    let file = work.checkout().absolute(path);
+    let mut folders = file
+        .ancestors()
+        .skip(1)
+        .take_while(|it| *it != work.checkout().root);
+    found.image == Image::Absent
+        && (file
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+            || folders.any(|folder| folder.symlink_metadata().is_ok_and(|it| !it.is_dir())))
+}
+
+/// A removal, read back from the store.
+struct Taking {
+    weave: Weave,
+    head: Version,
+    before: Version,
+    after: Version,
+}
+
+impl Taking {
+    fn restore(&self, owners: &[Owner], now: &Version, now_is_committed: bool) -> Restored {
+        let Self {
+            weave,
+            head,
+            before,
+            after,
+        } = self;
+        weave.restore(
+            owners,
+            Moments {
+                head,
+                before,
+                after,
+                now,
+                now_is_committed,
+            },
+        )
+    }
+}
