@@ -122,8 +122,15 @@ pub const LINE_OWNED_BYTES: usize = 16 << 20;
 /// For how many removals from one file the owners are remembered, in case the lines are put back.
 pub const TOMBSTONE_STEPS: usize = 8;
 
-/// A command that takes less, alone, is credited with files that it does not name.
-pub const QUICK_COMMAND: Duration = Duration::from_millis(500);
+/// How soon after a command's `before` a file that it names must have changed to count as its write.
+/// In a debug build `ONETREE_SOON` gives other seconds, so that no test depends on the machine's load.
+pub fn soon() -> Duration {
+    let given = std::env::var("ONETREE_SOON")
+        .ok()
+        .filter(|_| cfg!(debug_assertions));
+    Duration::from_secs(given.and_then(|text| text.parse().ok()).unwrap_or(1))
+}
+
 /// The largest event that a hook reads.
 pub const HOOK_EVENT_BYTES: u64 = 64 << 20;
 

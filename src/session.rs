@@ -99,6 +99,8 @@ pub struct Caller {
     pub default_title: Option<String>,
     pub parent: Option<SessionId>,
     pub anchor: Option<Process>,
+    /// The conversation that this one replaced, as by `/clear`.
+    pub predecessor: Option<SessionId>,
 }
 
 impl Caller {
@@ -109,6 +111,7 @@ impl Caller {
             default_title: None,
             parent: None,
             anchor: None,
+            predecessor: None,
         }
     }
 
@@ -128,6 +131,7 @@ pub(crate) struct Session {
     pub began: Timestamp,
     pub last_call: Timestamp,
     pub ended: Option<Timestamp>,
+    pub predecessor: Option<SessionId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -238,6 +242,15 @@ impl Sessions {
         let parent = |id: &SessionId| self.get(id)?.parent.as_ref();
         // Parents are given from outside, so they may form a ring.
         std::iter::successors(parent(id), move |id| parent(id)).take(self.all.len())
+    }
+
+    /// The conversation that the session replaced, the one that that replaced, and so on.
+    pub fn predecessors<'a>(
+        &'a self,
+        id: &SessionId,
+    ) -> impl Iterator<Item = &'a SessionId> + use<'a> {
+        let replaced = |id: &SessionId| self.get(id)?.predecessor.as_ref();
+        std::iter::successors(replaced(id), move |id| replaced(id)).take(self.all.len())
     }
 
     /// `«Title»`, `a sub-agent of «Title»`, `another session` or `the user`.

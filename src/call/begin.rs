@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use super::site::{self, Plan, Site};
 use super::traced::Observer;
-use super::{Action, Answer, Call, lifecycle, news};
+use super::{Action, Answer, Call, enclosing, lifecycle, news};
 use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
-use crate::observe::{declared, scan};
+use crate::observe::{declared, runs_git, scan};
 use crate::record::{abandoned, writers};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -131,6 +131,16 @@ impl<'a> Running<'a> {
     /// Returns the refusal, if the call must not run.
     pub fn begin(&mut self) -> Option<&str> {
         self.each_site(|running, site| lifecycle::see(&mut site.work, &running.call.caller));
+        // The guard's answer to a commit has to know what those have made.
+        if self
+            .script
+            .as_ref()
+            .is_some_and(|script| runs_git(script, &["add", "commit"]))
+        {
+            self.each_site(|running, site| {
+                enclosing::background(&mut site.work, &running.call.caller.id)
+            });
+        }
         if !self.setup.force {
             self.each_site(Self::guard);
         }

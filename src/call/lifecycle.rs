@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::site;
 use crate::changes;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{Record, Seen, visits};
@@ -37,6 +38,10 @@ pub fn see(work: &mut Work, caller: &Caller) -> Result<()> {
         parent: caller.parent.clone().filter(|parent| {
             *parent != caller.id && known.is_none_or(|known| known.parent.as_ref() != Some(parent))
         }),
+        predecessor: caller
+            .predecessor
+            .clone()
+            .filter(|it| *it != caller.id && known.is_none_or(|known| known.predecessor.is_none())),
         anchor: caller
             .anchor
             .filter(|_| known.is_none() && !work.ledger().is_spooling()),
@@ -49,7 +54,7 @@ pub fn see(work: &mut Work, caller: &Caller) -> Result<()> {
         now.since(last_call) < work.config().notice.window / 500
             && sessions.values().all(|other| other.began <= last_call)
     });
-    if fresh && seen.title.is_none() && seen.parent.is_none() {
+    if fresh && seen.title.is_none() && seen.parent.is_none() && seen.predecessor.is_none() {
         return Ok(());
     }
     let day = |time: Timestamp| {
@@ -112,6 +117,9 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         .ancestors(id)
         .find(|up| sessions.get(up).is_none_or(|up| up.ended.is_none()));
     let heir = heir.or(session.parent.as_ref()).unwrap_or(id).clone();
+    for id in &ending {
+        super::enclosing::background(work, id).or_log();
+    }
     let closed = abandoned::close(work, |call| ending.contains(&call.session));
     let mut records = Vec::new();
     let sessions = work.sessions();
@@ -123,6 +131,7 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
             title: None,
             parent: None,
             anchor: None,
+            predecessor: None,
         }));
         visits::note(&heir, work.checkout())?;
     }

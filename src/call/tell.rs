@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Call;
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, Record, State};
+use crate::ledger::{Event, Record, State};
 use crate::notice::{self, Change, Notice, OutputContext, Reader};
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
@@ -34,10 +34,7 @@ fn may_be_foreign(work: &Work, log: &FileLog, reader: &Owner) -> bool {
             .filter(|entry| recent(entry.at))
             .any(|entry| match &entry.event {
                 Event::Write(write) if write.carried.is_some() => true,
-                Event::Write(write) => {
-                    other(&write.by)
-                        && (write.evidence.is_sure() || write.evidence == Evidence::Unannounced)
-                }
+                Event::Write(write) => other(&write.by) && write.raises_notices(),
                 Event::Claim { to, .. } => other(to),
                 Event::Found(_) => false,
             })
@@ -80,6 +77,7 @@ pub fn notice(
                 Some(Change {
                     path: path.clone(),
                     written: writer.written?,
+                    probably: writer.probably,
                     writer: writer.id,
                     told,
                 })

@@ -75,6 +75,7 @@ stored_fields! {
         4 began: Timestamp,
         5 last_call: Timestamp,
         6 ended: Option<Timestamp>,
+        7 predecessor: Option<SessionId>,
     }
 }
 

@@ -299,11 +299,11 @@ impl Record {
             Self::File(path, record) => record.convert().map(|(at, it)| (at, New::File(path, it)))?,
             Self::Compacted(at, collected) => (at, New::Compacted(new::Compacted { at, collected })),
             Self::Session((id, title, parent, anchor), began, last_call, ended) => {
-                let session = session::Session { id, title, parent, anchor, began, last_call, ended };
+                let session = session::Session { id, title, parent, anchor, began, last_call, ended, predecessor: None };
                 (last_call, New::Session(session))
             }
             Self::Seen(id, at, title, parent, anchor) => {
-                (at, New::Seen(new::Seen { id, at, title, parent, anchor }))
+                (at, New::Seen(new::Seen { id, at, title, parent, anchor, predecessor: None }))
             }
             Self::Ended(id, at) => (at, New::Ended(id, at)),
             Self::Began(call) => (call.finished.unwrap_or(call.ready), New::Began(call.convert())),
@@ -357,7 +357,7 @@ impl FileRecord {
         Some(match self {
             Self::Event(..) => return None,
             Self::Checkpoint(Checkpoint { at, weave, side, writers, sole, tombstones, tool, current }) => {
-                let writer = |(id, written, unannounced)| new::Writer { id, written, unannounced };
+                let writer = |(id, written, probably)| new::Writer { id, written, probably };
                 (at, New::Checkpoint(new::Checkpoint {
                     at, weave, sole, tombstones, tool, current,
                     position: place(at),
@@ -400,6 +400,7 @@ impl Event {
                 let Write { by, evidence, before, after, since, command, manner, tool, carried } = *write;
                 let evidences = [Declared, Traced, Scanned, Unsure, Contested, Unannounced];
                 new::Event::Write(Box::new(new::Write {
+                    means: new::Means::Program, also: Vec::new(),
                     kind: kind(manner, &command),
                     by, command, tool, carried,
                     evidence: evidences[evidence as usize],
@@ -493,8 +494,8 @@ impl Value for StoredWeave {
         let (head, disk, by, lost) = old.executable;
         tombstones.executable = lost;
         let authors = old.authors.into_iter().map(|author| match author {
-            Author::Owner(owner) => StoredAuthor { owner, unsure_during: None },
-            Author::Unsure(id, text) => StoredAuthor { owner: id.into(), unsure_during: Some(text) },
+            Author::Owner(owner) => StoredAuthor { owner, unsure_during: None, also: Vec::new() },
+            Author::Unsure(id, text) => StoredAuthor { owner: id.into(), unsure_during: Some(text), also: Vec::new() },
         });
         let pairs = old.changes.iter().flat_map(|(id, _, with)| with.iter().map(|it| (*id, *it)));
         Some(Self {

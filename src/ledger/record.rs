@@ -78,6 +78,7 @@ pub struct Seen {
     #[n(2)] pub title: Option<String>,
     #[n(3)] pub parent: Option<SessionId>,
     #[n(4)] pub anchor: Option<Process>,
+    #[n(5)] pub predecessor: Option<SessionId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Encode, Decode)]
@@ -258,6 +259,34 @@ pub struct Write {
     #[n(7)] pub tool: bool,
     /// The saved weave of a rename's source, or of a restored copy.
     #[n(8)] pub carried: Option<ImageId>,
+    #[cbor(n(9), default)] pub means: Means,
+    /// For an unsure write: the other sessions whose commands were running, with those commands.
+    #[cbor(n(10), default)] pub also: Vec<(SessionId, String)>,
+}
+
+impl Write {
+    /// Whether other sessions are told of it: it is its session's, or probably so.
+    pub fn raises_notices(&self) -> bool {
+        let is_probable = self.evidence == Evidence::Unsure
+            && self.also.is_empty()
+            && self.means != Means::Unattended;
+        self.evidence.is_sure() || self.evidence == Evidence::Unannounced || is_probable
+    }
+}
+
+/// What made a write, which decides whether it can have been mere formatting.
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
+pub enum Means {
+    /// Any program, a git hook or a person's editor.
+    #[default] #[n(0)] Program,
+    /// An edit tool, `sed`, a here-document or a patch: a real change, however small.
+    #[n(1)] Hand,
+    /// A formatter. Even where the write is unsure, the changes of formatting are its.
+    #[n(2)] Formatter,
+    /// A program that no agent was waiting for, as in the background.
+    #[n(3)] Unattended,
 }
 
 #[rustfmt::skip]
@@ -327,8 +356,8 @@ pub struct Writer {
     #[n(0)] pub id: SessionId,
     /// Its last write that raises notices.
     #[n(1)] pub written: Option<Timestamp>,
-    /// That write had no `before`.
-    #[n(2)] pub unannounced: bool,
+    /// That write is only probably its.
+    #[n(2)] pub probably: bool,
 }
 
 /// Uncommitted work went from a file. Kept for [`crate::limits::KEEP`].

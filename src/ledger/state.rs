@@ -131,12 +131,14 @@ impl State {
             title,
             parent,
             anchor,
+            predecessor,
         }: Seen,
     ) {
         let new = Session {
             id: id.clone(),
             title: None,
             parent: None,
+            predecessor: None,
             anchor,
             began: at,
             last_call: at,
@@ -145,6 +147,7 @@ impl State {
         let session = self.sessions.entry(id).or_insert(new);
         session.title = title.or(session.title.take());
         session.parent = parent.or(session.parent.take());
+        session.predecessor = predecessor.or(session.predecessor.take());
         session.anchor = anchor.or(session.anchor);
         session.last_call = at;
         session.ended = None;

@@ -8,7 +8,7 @@ use super::{Image, ImageId, Images, Stamp};
 use crate::error::{Context, Result};
 use crate::git::Oid;
 use crate::path::RepoPath;
-use crate::session::Owner;
+use crate::session::{Owner, SessionId};
 
 /// CBOR's own magic number. No value of format 1 starts like this.
 const MAGIC: &[u8] = &[0xd9, 0xd9, 0xf7];
@@ -116,6 +116,8 @@ pub struct StoredAuthor {
     #[n(0)] pub owner: Owner,
     /// The change only came while this command of the owner's ran.
     #[n(1)] pub unsure_during: Option<String>,
+    /// The other sessions whose commands were running then.
+    #[cbor(n(2), default)] pub also: Vec<(SessionId, String)>,
 }
 
 /// Work that was taken away, and keeps its owner if it is put back. The rest stands without this.

@@ -15,6 +15,8 @@ pub struct Change {
     pub path: RepoPath,
     pub writer: SessionId,
     pub written: Timestamp,
+    /// The change is unsure, and only that session had a command running.
+    pub probably: bool,
     /// When a notice last named this file to the reader.
     pub told: Option<Timestamp>,
 }
@@ -74,8 +76,9 @@ impl Notice {
 
 fn describe(change: &Change, reader: &Reader) -> String {
     format!(
-        "{} ({}, {})",
+        "{} ({}{}, {})",
         text::plain(change.path.seen_from(reader.folder)),
+        if change.probably { "probably " } else { "" },
         reader.sessions.name(&Owner::Session(change.writer.clone())),
         time::ago(reader.now.since(change.written)),
     )

@@ -4,7 +4,9 @@
 use super::Ran;
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::ledger::{Declared, Evidence, FileState, Image, Position, Reading, Record, WriteKind};
+use crate::ledger::{
+    Declared, Evidence, FileState, Image, Means, Position, Reading, Record, WriteKind,
+};
 use crate::path::RepoPath;
 use crate::record::{Credit, Described, Edit, Observation, Origin, Part, found, record};
 use crate::session::Owner;
@@ -135,6 +137,10 @@ pub fn after(
             },
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             tool: tool.is_some(),
+            means: match change {
+                Described::Unknown if tool.is_none() => Means::Program,
+                _ => Means::Hand,
+            },
             ..ran.credit(
                 Evidence::Declared,
                 if is_whole {

@@ -5,10 +5,11 @@ pub mod declared;
 pub mod scan;
 pub mod trace;
 
-use crate::ledger::{CallRecord, Evidence, WriteKind};
+use crate::ledger::{CallRecord, Evidence, Means, WriteKind};
+use crate::limits;
 use crate::record::Credit;
 use crate::session::Owner;
-use crate::shell::{self, Script};
+use crate::shell::{Script, Tool};
 use crate::time::Timestamp;
 use crate::work::Work;
 
@@ -42,7 +43,7 @@ impl<'a> Ran<'a> {
             by: record.session.clone().into(),
             ended,
             script: command.as_ref().map(|(text, cwd)| Script::parse(text, cwd)),
-            label: command.map(|(text, _)| shell::label(&text)),
+            label: work.label_of(record),
             moved_head: None,
         }
     }
@@ -51,21 +52,19 @@ impl<'a> Ran<'a> {
         Credit::new(&self.by, evidence, kind, self.label.as_deref())
     }
 
-    pub fn was_quick(&self) -> bool {
-        !self.record.background
-            && self.ended.since(self.record.began) < crate::limits::QUICK_COMMAND
+    /// Whether this moment, as the file system tells time, is too near the call's start for a
+    /// permission prompt or a test run to lie in between.
+    fn is_soon(&self, moment: Timestamp) -> bool {
+        moment.since(self.record.began.on_system_clock()) <= limits::soon()
+    }
+
+    fn was_quick(&self) -> bool {
+        !self.record.background && self.is_soon(self.ended.on_system_clock())
     }
 
     /// Whether a change of branch meanwhile counts as its own doing.
     pub fn may_have_switched(&self) -> bool {
         self.was_quick() || self.runs_git(&SWITCHING)
-    }
-
-    fn unstashes(&self) -> bool {
-        let invocations = self.script.iter().flat_map(|script| script.invocations());
-        invocations
-            .filter_map(crate::shell::Git::of)
-            .any(|git| git.unstashes())
     }
 
     /// Whether its text runs one of these git commands.
@@ -76,7 +75,15 @@ impl<'a> Ran<'a> {
     }
 }
 
-fn runs_git(script: &Script, verbs: &[&str]) -> bool {
+fn means_of(tool: Option<Tool>) -> Means {
+    match tool {
+        Some(Tool::Editor) => Means::Hand,
+        Some(Tool::Formatter | Tool::FolderFormatter) => Means::Formatter,
+        _ => Means::Program,
+    }
+}
+
+pub fn runs_git(script: &Script, verbs: &[&str]) -> bool {
     script
         .invocations()
         .iter()

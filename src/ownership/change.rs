@@ -12,6 +12,8 @@ pub enum Author {
     Unsure {
         session: SessionId,
         command: String,
+        /// The other sessions whose commands were running then, with those commands.
+        also: Vec<(SessionId, String)>,
     },
     /// Someone with no other work in the file. Only for the steps that a restore simulates.
     Outsider(u8),

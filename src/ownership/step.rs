@@ -12,6 +12,8 @@ pub struct Step<'a> {
     pub disk: &'a Version,
     /// Who changed the disk.
     pub by: Author,
+    /// An edit tool, `sed`, a here-document or a patch did, so it is a real change however small.
+    pub by_hand: bool,
     /// Who made the commits that came or went; `None` is the user. Decides which of two equal lines
     /// was committed, and owns the lines that a soft reset makes uncommitted again.
     pub head_by: Option<SessionId>,
@@ -30,6 +32,7 @@ impl<'a> Step<'a> {
             head,
             disk,
             by: by.into(),
+            by_hand: false,
             head_by: None,
             formatter: None,
             carried: None,

@@ -132,14 +132,19 @@ fn load_whole<S: Into<T>, T>(
 
 impl From<&Author> for StoredAuthor {
     fn from(author: &Author) -> Self {
-        let (owner, unsure_during) = match author.clone() {
-            Author::Owner(owner) => (owner, None),
-            Author::Unsure { session, command } => (Owner::Session(session), Some(command)),
-            Author::Outsider(_) => (Owner::User, None),
+        let (owner, unsure_during, also) = match author.clone() {
+            Author::Owner(owner) => (owner, None, Vec::new()),
+            Author::Unsure {
+                session,
+                command,
+                also,
+            } => (Owner::Session(session), Some(command), also),
+            Author::Outsider(_) => (Owner::User, None, Vec::new()),
         };
         Self {
             owner,
             unsure_during,
+            also,
         }
     }
 }
@@ -147,7 +152,11 @@ impl From<&Author> for StoredAuthor {
 impl From<StoredAuthor> for Author {
     fn from(stored: StoredAuthor) -> Self {
         match (stored.owner, stored.unsure_during) {
-            (Owner::Session(session), Some(command)) => Self::Unsure { session, command },
+            (Owner::Session(session), Some(command)) => Self::Unsure {
+                session,
+                command,
+                also: stored.also,
+            },
             (owner, _) => Self::Owner(owner),
         }
     }

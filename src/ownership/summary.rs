@@ -21,6 +21,7 @@ pub enum Doubt {
 pub struct Summary {
     /// By id, with the user last.
     pub shares: Vec<Share>,
+    /// Lines that changed while several commands ran are listed for each.
     pub unsure: Vec<UnsureShare>,
     /// Shared, if the file has both kinds.
     pub doubt: Option<Doubt>,
@@ -97,13 +98,20 @@ impl Weave {
                     added,
                     removed,
                 }),
-                Author::Unsure { session, command } => {
-                    summary.unsure.push(UnsureShare {
+                Author::Unsure {
+                    session,
+                    command,
+                    also,
+                } => {
+                    let share = |(session, command)| UnsureShare {
                         session,
                         command,
                         added,
                         removed,
-                    });
+                    };
+                    summary
+                        .unsure
+                        .extend([(session, command)].into_iter().chain(also).map(share));
                 }
                 Author::Outsider(_) => {}
             }

@@ -9,7 +9,7 @@ use super::{Credit, Observation, found, losses};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::files;
-use crate::ledger::{CallRecord, Evidence, Image, Reading, Stamp, Watch, WriteKind};
+use crate::ledger::{CallRecord, Evidence, Image, Means, Reading, Stamp, Watch, WriteKind};
 use crate::shell::{self, Naming, Script};
 use crate::work::Work;
 use crate::work::snapshot::Snapshot;
@@ -72,12 +72,15 @@ fn record_wipes_of(work: &mut Work, call: &CallRecord) -> Result<()> {
     };
     let snapshot = Snapshot::load(work.images(), baseline.snapshot)?;
     let effects = Script::parse(&text, &cwd).effects();
-    let credit = Credit::new(
-        &call.session.clone().into(),
-        Evidence::Unsure,
-        WriteKind::Replace,
-        Some(&shell::label(&text)),
-    );
+    let credit = Credit {
+        means: Means::Unattended,
+        ..Credit::new(
+            &call.session.clone().into(),
+            Evidence::Unsure,
+            WriteKind::Replace,
+            Some(&shell::label(&text)),
+        )
+    };
     let mut wiped = Vec::new();
     for (path, seen) in &snapshot.files {
         let absolute = work.checkout().absolute(path);

@@ -209,7 +209,7 @@ fn compact_sessions(work: &Work, parts: &mut Parts) {
         needed
             .clone()
             .into_iter()
-            .flat_map(|id| sessions.ancestors(id)),
+            .flat_map(|id| sessions.ancestors(id).chain(sessions.predecessors(id))),
     );
     let (mut kept, mut news) = (Vec::new(), Vec::new());
     for (id, session) in &state.sessions {

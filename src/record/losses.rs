@@ -11,7 +11,6 @@ use crate::ledger::{
 };
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
-use crate::shell;
 use crate::work::{Consequence, Entry, FileLog, Fold, Work};
 
 /// What a session has to hear of some files.
@@ -271,7 +270,7 @@ fn suspects<'w>(work: &'w Work, group: &[Entry]) -> impl Iterator<Item = Cause> 
         });
     running.map(|call| Cause {
         by: Some(call.session.clone().into()),
-        command: work.command_of(call).map(|(text, _)| shell::label(&text)),
+        command: work.label_of(call),
     })
 }
 

@@ -25,10 +25,10 @@ use timeline::Timeline;
 
 use crate::error::Result;
 use crate::ledger::{
-    CallRecord, Evidence, FileState, ImageId, Position, Reading, Record, Write, WriteKind,
+    CallRecord, Evidence, FileState, ImageId, Means, Position, Reading, Record, Write, WriteKind,
 };
 use crate::path::RepoPath;
-use crate::session::Owner;
+use crate::session::{Owner, SessionId};
 use crate::work::{FileLog, Work};
 
 /// One file, read before and after somebody may have written it. Both images have been saved.
@@ -52,6 +52,9 @@ pub struct Credit<'a> {
     pub command: Option<String>,
     /// Made by an agent's edit tool.
     pub tool: bool,
+    pub means: Means,
+    /// For an unsure change: the other sessions whose commands were running, with those commands.
+    pub also: Vec<(SessionId, String)>,
 }
 
 /// How much of what happened between the two readings is meant.
@@ -87,6 +90,8 @@ impl Credit<'_> {
             origin: Origin::Unknown,
             command: command.map(str::to_owned),
             tool: false,
+            means: Means::Program,
+            also: Vec::new(),
         }
     }
 
@@ -100,6 +105,8 @@ impl Credit<'_> {
             command: self.command.clone(),
             kind: self.kind,
             tool: self.tool,
+            means: self.means,
+            also: self.also.clone(),
             carried: match self.origin {
                 Origin::Restored(weave) => Some(weave),
                 _ => None,

@@ -152,7 +152,7 @@ impl<'t> Lifter<'t, '_> {
     /// What follows a `$` or a backquote.
     fn expansion(&mut self, opener: u8) -> Result<Piece, Unreadable> {
         if opener == b'`' {
-            let text = self.unescaped(b'`', |byte| b"$`\\".contains(&byte).then_some(byte))?;
+            let text = self.unescaped(b'`', |_, byte| b"$`\\".contains(&byte).then_some(byte))?;
             return self
                 .within(&text, |it| it.commands(Inside::Script))
                 .map(Piece::Commands);
@@ -201,26 +201,40 @@ impl<'t> Lifter<'t, '_> {
         })
     }
 
-    /// `$'…'`. Escapes by number are left unknown.
+    /// `$'…'`. Of the escapes by number, only `\xNN` is worked out.
     fn c_string(&mut self) -> Result<Piece, Unreadable> {
-        let text = self.unescaped(b'\'', |byte| match byte {
+        let text = self.unescaped(b'\'', |lifter, byte| match byte {
             b'n' => Some(b'\n'),
             b't' => Some(b'\t'),
             b'r' => Some(b'\r'),
             b'\\' | b'\'' | b'"' => Some(byte),
+            b'x' => lifter.hex_byte().or(Some(super::word::UNKNOWN)),
             _ => Some(super::word::UNKNOWN),
         })?;
         Ok(Piece::Literal(text.into()))
     }
 
-    fn unescaped(&mut self, end: u8, escape: fn(u8) -> Option<u8>) -> Result<Vec<u8>, Unreadable> {
+    fn hex_byte(&mut self) -> Option<u8> {
+        let digits = self
+            .rest
+            .get(..2)
+            .filter(|it| it.iter().all(u8::is_ascii_hexdigit))?;
+        self.rest = &self.rest[2..];
+        u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
+    }
+
+    fn unescaped(
+        &mut self,
+        end: u8,
+        escape: fn(&mut Self, u8) -> Option<u8>,
+    ) -> Result<Vec<u8>, Unreadable> {
         let mut text = Vec::new();
         loop {
             match self.next().ok_or(Unreadable::Syntax)? {
                 byte if byte == end => return Ok(text),
                 b'\\' => {
                     let byte = self.next().ok_or(Unreadable::Syntax)?;
-                    match escape(byte) {
+                    match escape(self, byte) {
                         Some(meant) => text.push(meant),
                         None => text.extend([b'\\', byte]),
                     }

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
-pub use effects::{Effects, Naming};
+pub use effects::{Effects, Naming, Tool};
 pub use git::Git;
 pub use invocation::Invocation;
 pub use label::label;

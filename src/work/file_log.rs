@@ -203,7 +203,11 @@ impl FileLog {
             |it: &Checkpoint| it.tombstones || it.writers.iter().any(|writer| writer.id == *id);
         self.checkpoint.iter().any(folded)
             || self.entries.iter().any(|entry| match &entry.event {
-                Event::Write(write) => is(&write.by) || write.carried.is_some(),
+                Event::Write(write) => {
+                    is(&write.by)
+                        || write.carried.is_some()
+                        || write.also.iter().any(|(other, _)| other == id)
+                }
                 Event::Claim { to, .. } => is(to),
                 Event::Found(_) => false,
             })

@@ -9,8 +9,8 @@ use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::ledger::{
-    Checkpoint, Event, Evidence, FileState, Image, ImageId, OnDisk, Position, Write, WriteKind,
-    Writer,
+    Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position, Write,
+    WriteKind, Writer,
 };
 use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -18,7 +18,7 @@ use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
 
 /// How soon after an edit tool's write a change of format counts as its format-on-edit hook.
-pub const FORMATTER_DELAY: Duration = Duration::from_secs(10);
+const FORMATTER_DELAY: Duration = Duration::from_secs(10);
 
 /// What one step of the fold did to work that was there before it.
 pub struct Consequence {
@@ -238,6 +238,7 @@ impl<'w> Fold<'w> {
             Some((write, Owner::Session(id))) if !write.evidence.is_sure() => Author::Unsure {
                 session: id.clone(),
                 command: write.command.clone().unwrap_or_default(),
+                also: write.also.clone(),
             },
             Some((_, owner)) => Author::Owner(owner.clone()),
             None => Author::Owner(Owner::User),
@@ -246,6 +247,9 @@ impl<'w> Fold<'w> {
             write.is_none_or(|write| !write.evidence.is_sure())
                 && state.modified.since(*edited) <= FORMATTER_DELAY
         });
+        let run_formatter = write.filter(|write| write.means == Means::Formatter);
+        let formatter =
+            (run_formatter.and_then(|write| write.by.session())).or(formatter.map(|(id, _)| id));
         let carried = write.and_then(|write| load_weave(work, self.path, write.carried?));
         debug!(
             "{}: the step to {:?} under {:?} is {by:?}, as {}",
@@ -263,7 +267,8 @@ impl<'w> Fold<'w> {
             disk,
             by,
             head_by: committer.as_ref().and_then(Owner::session).cloned(),
-            formatter: formatter.map(|(id, _)| id.clone()),
+            by_hand: write.is_some_and(|write| write.means == Means::Hand),
+            formatter: formatter.cloned(),
             carried: carried.as_ref(),
             ended: &|id| work.sessions().ended_at(id).is_some_and(|ended| ended < at),
         });
@@ -293,10 +298,12 @@ impl<'w> Fold<'w> {
         let writer = self.writers.entry(id.clone()).or_insert(Writer {
             id: id.clone(),
             written: None,
-            unannounced: false,
+            probably: false,
         });
+        if write.raises_notices() {
+            (writer.written, writer.probably) = (Some(self.at), !write.evidence.is_sure());
+        }
         if write.evidence.is_sure() || write.evidence == Evidence::Unannounced {
-            (writer.written, writer.unannounced) = (Some(self.at), !write.evidence.is_sure());
             self.tool = write.tool.then(|| (id.clone(), self.at));
         }
     }
@@ -332,7 +339,7 @@ impl<'w> Fold<'w> {
                 Writer {
                     id: id.clone(),
                     written,
-                    unannounced: false,
+                    probably: false,
                 },
             );
         }
@@ -381,21 +388,21 @@ impl<'w> Fold<'w> {
                 Writer {
                     id: id.clone(),
                     written: Some(written),
-                    unannounced: false,
+                    probably: false,
                 }
             })
             .collect();
         for id in summary.unsure.iter().map(|share| &share.session) {
             if writers.iter().all(|writer| writer.id != *id) {
-                let unannounced = self
+                let probably = self
                     .writers
                     .get(id)
-                    .filter(|writer| writer.unannounced)
+                    .filter(|writer| writer.probably)
                     .cloned();
-                writers.push(unannounced.unwrap_or(Writer {
+                writers.push(probably.unwrap_or(Writer {
                     id: id.clone(),
                     written: None,
-                    unannounced: false,
+                    probably: false,
                 }));
             }
         }

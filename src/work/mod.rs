@@ -19,7 +19,7 @@ use once_cell::unsync::OnceCell;
 
 pub use file::FileWork;
 pub use file_log::{Entry, FileLog};
-pub use fold::{Consequence, FORMATTER_DELAY, Fold};
+pub use fold::{Consequence, Fold};
 use snapshot::{Copies, Snapshot};
 
 use crate::config::Config;
@@ -186,7 +186,15 @@ impl Work {
     }
 
     pub fn is_open(&self, call: &CallRecord) -> bool {
-        let recent = self.now.since(call.began) <= self.config.notice.window;
+        // A background command may run for as long as its session is live.
+        let session = self
+            .ledger
+            .state()
+            .sessions
+            .get(&call.session)
+            .filter(|_| call.background);
+        let alive = session.map_or(call.began, |session| session.last_call.max(call.began));
+        let recent = self.now.since(alive) <= self.config.notice.window;
         let visible = call
             .process
             .filter(|process| process.namespace == process::namespace());
@@ -231,6 +239,12 @@ impl Work {
     pub fn command_of(&self, call: &CallRecord) -> Option<(String, PathBuf)> {
         let CommandText { text, cwd } = self.images().get_value(call.command?).ok()?;
         Some((text, cwd.into_path_buf().ok()?))
+    }
+
+    /// A shell call's command, as other sessions are shown it.
+    pub fn label_of(&self, call: &CallRecord) -> Option<String> {
+        self.command_of(call)
+            .map(|(text, _)| crate::shell::label(&text))
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {

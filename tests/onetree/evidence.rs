@@ -4,10 +4,130 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::common::{Observer, World, under_both_observers};
+use crate::common::{Agent, Observer, World, under_both_observers};
 
-/// Takes longer than a command may to be credited with files that it does not name.
-const SLOW: &str = "sleep 0.6";
+/// A scanned hook call that waits long for its permission, while the user does `meanwhile`.
+fn approved_late(agent: &Agent, command: &str, meanwhile: impl FnOnce()) {
+    agent.hook("before", json!({"command": command}));
+    meanwhile();
+    agent.world.pass(Duration::from_mins(1));
+    agent.world.sh(command).ok();
+    agent.hook("after", json!({"command": command}));
+}
+
+#[test]
+fn a_late_change_is_credited_where_the_text_rules_out_a_save() {
+    let files = [
+        "edited",
+        "gone",
+        "appended",
+        "whole",
+        "patched",
+        "Cargo.lock",
+        "wiped",
+    ];
+    let world = World::new(&files.map(|name| (name, "1\n2\n")));
+    let a = world.session("A");
+    a.write("wiped", "1\n2\n3\n");
+    world.script("../bin/cargo", "#!/bin/sh\necho 3 >> Cargo.lock\n");
+    for command in [
+        "sed -i.bak 's/[0-9]/&&/' edited; rm edited.bak gone; date > new",
+        "cat >> appended <<EOF\nmore\nEOF",
+        "cat > whole <<EOF\nall\nnew\nEOF",
+        "git apply <<EOF\n--- a/patched\n+++ b/patched\n@@ -1,2 +1,2 @@\n 1\n-2\n+two\nEOF",
+        "PATH=../bin:$PATH cargo add x",
+        "git checkout -- wiped",
+    ] {
+        approved_late(&a, command, || {});
+    }
+    let credited = [
+        "Cargo.lock: A",
+        "appended: A",
+        "edited: (unsure)",
+        "gone: A",
+        "new: A",
+        "patched: A",
+        "whole: A",
+    ];
+    assert_eq!(world.owners(), credited);
+}
+
+#[test]
+fn a_save_during_the_permission_prompt_is_never_the_sessions() {
+    let world = World::new(&[("a", "1\n2\n"), ("b", "1\n2\n"), ("src/c", "1\n")]);
+    let a = world.session("A");
+    approved_late(&a, "echo more >> a", || world.save("a", "draft\n1\n2\n"));
+    approved_late(&a, "echo more >> b", || world.save("b", "2\n"));
+    approved_late(&a, "git checkout -- src", || {
+        world.save("src/new", "draft\n")
+    });
+    assert_eq!(
+        world.owners(),
+        ["a: (unsure)", "b: (unsure)", "src/new: (unsure)"]
+    );
+}
+
+#[test]
+fn a_formatter_that_is_given_a_folder_is_credited_only_with_formatting() {
+    let world = World::new(&[("a.ts", "let  a = 1;\n"), ("b.ts", "let b = 1;\n")]);
+    let a = world.session("A");
+    a.hook(
+        "before",
+        json!({"command": "prettier --write . && npm test"}),
+    );
+    world.save("a.ts", "let a = 1;\n");
+    world.save("b.ts", "let b = 1;\nlet draft = 2;\n");
+    a.hook(
+        "after",
+        json!({"command": "prettier --write . && npm test"}),
+    );
+    assert_eq!(world.owners(), ["a.ts: A", "b.ts: (unsure)"]);
+}
+
+#[test]
+fn an_unsure_change_is_tied_to_each_session_whose_command_was_running() {
+    let world = World::new(&[]);
+    let [a, b, c] = ["A", "B", "C"].map(|id| world.session(id));
+    let make = json!({"command": "make"});
+    a.hook("before", make.clone());
+    b.hook("before", make.clone());
+    world.save("made", "1\n");
+    c.hook("before", make.clone());
+    for agent in [&a, &b, &c] {
+        agent.hook("after", make.clone());
+    }
+    let status = world.onetree(&["--session", "user", "status"]).ok().stdout;
+    let tied = |name| {
+        status
+            .lines()
+            .any(|line| line.contains("made") && line.contains(name))
+    };
+    assert_eq!(
+        ["«A»", "«B»", "«C»"].map(tied),
+        [true, true, false],
+        "{status}"
+    );
+    c.run("ls").ok().silent();
+}
+
+#[test]
+fn a_background_command_counts_for_as_long_as_it_runs() {
+    let world = World::new(&[]);
+    let a = world.session("A");
+    a.hook("before", json!({"command": "watch"}));
+    a.hook("after", json!({"command": "watch", "running": true}));
+    for _ in 0..3 {
+        world.pass(Duration::from_mins(20));
+        a.run("true").ok();
+    }
+    world.save("during", "1\n");
+    a.onetree(&["status"]).ok().says("during");
+    assert_eq!(world.owners(), ["during: (unsure)"]);
+    world.session("B").run("ls").ok().silent();
+    a.hook("after", json!({"command": "watch"}));
+    world.save("later", "1\n");
+    assert_eq!(world.owners(), ["during: (unsure)", "later: user"]);
+}
 
 #[test]
 fn the_users_stash_does_not_become_the_work_of_whoever_pops_it() {
@@ -43,27 +163,26 @@ under_both_observers! {
         assert_eq!(world.owners(), ["b: A"]);
     }
 
-    fn named_targets_are_credited_however_long_the_command_takes(observer) {
+    fn named_targets_are_credited(observer) {
         let world = observer.world(&[("a", "1\n"), ("b", "b\n"), ("c", "c\n")]);
-        world.session("A").run(&format!("{SLOW}; sed -i.bak s/1/2/ a; rm a.bak b; mv c d; echo n > n")).ok().silent();
+        world.session("A").run("sed -i.bak s/1/2/ a; rm a.bak b; mv c d; echo n > n").ok().silent();
         assert_eq!(world.owners(), ["a: A", "b: A", "c: A", "d: A", "n: A"]);
     }
 
     fn the_users_save_during_a_test_run_is_never_the_sessions(observer) {
         let world = observer.world(&[("a", "1\n")]);
         let a = world.session("A");
-        let tests = a.hold(SLOW, "cat a");
+        let tests = a.hold("true", "cat a");
         world.save("a", "1\n2\n");
         tests.finish().ok().silent();
         let expected = if observer == Observer::Scan { "a: (unsure)" } else { "a: user" };
         assert_eq!(world.owners(), [expected]);
         assert_eq!(a.onetree(&["diff"]).ok().stdout, "");
-        world.session("B").run("echo a").ok().silent();
     }
 
     fn a_new_symlink_does_not_name_what_it_leads_to(observer) {
         let world = observer.world(&[("src/a", "1\n"), ("b", "1\n"), ("d/c", "1\n")]);
-        let links = world.session("A").hold("ln -s src dir; ln -s b file; ln -s ../b d; cp -P dir twin", SLOW);
+        let links = world.session("A").hold("ln -s src dir; ln -s b file; ln -s ../b d; cp -P dir twin", "true");
         world.save("src/a", "2\n");
         world.save("b", "2\n");
         links.finish().ok();
@@ -103,29 +222,12 @@ under_both_observers! {
         assert_eq!(world.owners(), [if observer == Observer::Scan { "a: (unsure)" } else { "a: B" }]);
     }
 
-    fn a_quick_script_is_credited_and_a_slow_one_is_unsure(observer) {
+    fn a_script_is_credited_only_when_it_is_traced(observer) {
         let world = observer.world(&[]);
         world.script("../make", "#!/bin/sh\necho made > \"$1\"\n");
         world.session("A").run("../make quick").ok();
-        world.session("A").run(&format!("{SLOW}; ../make slow")).ok();
-        let slow = if observer == Observer::Scan { "slow: (unsure)" } else { "slow: A" };
-        assert_eq!(world.owners(), ["quick: A", slow]);
-    }
-
-    fn a_quick_script_is_unsure_beside_another_call_or_the_users_saves(observer) {
-        let world = observer.world(&[("saved", "1\n")]);
-        world.script("../make", "#!/bin/sh\necho made >> \"$1\"\n");
-        let a = world.session("A");
-        world.save("saved", "0\n1\n");
-        a.run("../make saved").ok();
-        let other = world.session("B").hold("true", "true");
-        a.run("../make beside").ok();
-        other.finish().ok();
-        let expected = match observer {
-            Observer::Scan => ["beside: (unsure)", "saved: user (unsure)"],
-            Observer::Trace => ["beside: A", "saved: A user"],
-        };
-        assert_eq!(world.owners(), expected);
+        let expected = if observer == Observer::Scan { "quick: (unsure)" } else { "quick: A" };
+        assert_eq!(world.owners(), [expected]);
     }
 
     fn a_redirection_outside_the_wrapper_is_credited(observer) {
@@ -260,7 +362,7 @@ fn an_edit_with_no_before_is_unsure_but_raises_notices() {
     world
         .session("B")
         .run("echo a.txt")
-        .says("a.txt («A», now)");
+        .says("a.txt (probably «A», now)");
 }
 
 #[test]

@@ -191,7 +191,13 @@ fn compare(
                 ..Credit::new(&owner, Evidence::Scanned, WriteKind::Edit, None)
             })
         } else if closing.is_some() {
-            let mut credit = judge.verdict(work, path, &log, from, to);
+            let changed = after.snapshot.files.get(path).map(|it| it.stamp.changed);
+            let mut credit = judge.verdict(
+                work,
+                path,
+                (from, to),
+                changed.unwrap_or(ran.ended.on_system_clock()),
+            );
             if after.snapshot.may_be_only_touched(&before.snapshot, path) {
                 credit
                     .iter_mut()

@@ -1,24 +1,37 @@
-//! Whether a change that a scan found is the command's.
+//! Whether a change that a scan found is the command's. Timing alone is no evidence: the command's
+//! text has to name the file, and something has to rule out that the user saved it meanwhile.
 
-use super::super::{Ran, WIPING};
-use crate::ledger::{CallRecord, Evidence, FileState, WriteKind};
+use bstr::ByteSlice;
+use once_cell::unsync::OnceCell;
+
+use super::super::{Ran, WIPING, means_of};
+use super::Scan;
+use crate::debug::{OrLog, debug};
+use crate::error::Result;
+use crate::git::lines;
+use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Watch, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Credit, Origin};
-use crate::shell::{Effects, Naming, Script};
-use crate::work::{FORMATTER_DELAY, FileLog, Work};
+use crate::session::SessionId;
+use crate::shell::{Effects, Naming, Script, Tool};
+use crate::time::Timestamp;
+use crate::work::Work;
+use crate::{files, limits};
 
 /// Another writing call that ran at the same time.
 pub struct Rival {
     pub record: CallRecord,
     pub script: Option<Script>,
     effects: Effects,
+    baseline: OnceCell<Option<Scan>>,
 }
 
 pub struct Judge<'a> {
     ran: &'a Ran<'a>,
     effects: Effects,
     rivals: Vec<Rival>,
-    unstashes: bool,
+    /// Its text, with the patches that it applies.
+    text: OnceCell<Vec<u8>>,
 }
 
 impl<'a> Judge<'a> {
@@ -40,13 +53,14 @@ impl<'a> Judge<'a> {
                 record: call.clone(),
                 effects: script.as_ref().map(Script::effects).unwrap_or_default(),
                 script,
+                baseline: OnceCell::new(),
             }
         });
         Self {
             ran,
             effects: ran.script.as_ref().map(Script::effects).unwrap_or_default(),
             rivals: rivals.collect(),
-            unstashes: ran.unstashes(),
+            text: OnceCell::new(),
         }
     }
 
@@ -57,80 +71,134 @@ impl<'a> Judge<'a> {
             .filter(|rival| rival.record.session != self.ran.record.session)
     }
 
-    /// `None` where a command that is still running will account for the change.
+    /// `None` where a command that is still running will account for the change. `changed` is when
+    /// the file last did.
     pub fn verdict(
         &self,
         work: &Work,
         path: &RepoPath,
-        log: &FileLog,
-        before: FileState,
-        after: FileState,
+        (before, after): (FileState, FileState),
+        changed: Timestamp,
     ) -> Option<Credit<'static>> {
         let absolute = work.checkout().absolute(path);
-        let naming = self.effects.names(&absolute);
+        let (naming, tool) = (self.effects.names(&absolute), self.effects.tool(&absolute));
+        let is_named = tool > Some(Tool::FolderFormatter);
         // One that has finished has recorded its part.
-        let running = self
-            .rivals
-            .iter()
-            .filter(|rival| rival.record.finished.is_none());
-        let claimants =
-            Vec::from_iter(running.filter(|rival| rival.effects.names(&absolute).is_some()));
-        // The second scan takes time too, and what was saved during it is not the command's.
-        let in_time = after.modified <= self.ran.ended;
-        let alone =
-            in_time && self.ran.was_quick() && self.rivals().next().is_none() && !self.unstashes;
-        let wipes = self.ran.runs_git(&WIPING);
-        let evidence = match naming {
-            None if !claimants.is_empty() => return None,
-            _ if claimants
-                .iter()
-                .any(|it| it.record.session != self.ran.record.session) =>
-            {
-                Evidence::Contested
+        let claimants = self.rivals.iter().filter(|rival| {
+            rival.record.finished.is_none()
+                && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
+        });
+        let claimants = Vec::from_iter(claimants.map(|rival| &rival.record.session));
+        let is_explained = || match tool {
+            Some(Tool::PackageManager) => true,
+            _ if after.image == Image::Absent => true,
+            Some(Tool::Remover) if !after.image.has_content() => true,
+            // What it leaves beyond that may be the other command's.
+            Some(Tool::Remover) => self.rivals().next().is_none() && self.ran.is_soon(changed),
+            _ => {
+                self.ran.is_soon(changed)
+                    || work
+                        .contents()
+                        .same(path, before.image, Image::Absent)
+                        .or_log()
+                        == Some(true)
+                    || self
+                        .text_gives(work, path, before.image, after.image)
+                        .or_log()
+                        == Some(true)
             }
-            // git puts back what it has; anything beyond that may be the other command's.
-            Some(Naming::Replace)
-                if wipes && after.image.has_content() && self.rivals().next().is_some() =>
-            {
-                Evidence::Contested
-            }
-            Some(_) => Evidence::Scanned,
-            None if alone && !self.is_being_saved(work, log, before) => Evidence::Scanned,
-            None => Evidence::Unsure,
         };
+        let evidence = match is_named {
+            false if !claimants.is_empty() => return None,
+            true if claimants.iter().any(|id| **id != self.ran.record.session) => {
+                Evidence::Contested
+            }
+            true if is_explained() => Evidence::Scanned,
+            _ => Evidence::Unsure,
+        };
+        debug!(
+            "{path}: named as {tool:?} by {:?}, and by {claimants:?}: {evidence:?}",
+            self.ran.label
+        );
         let kind = match naming {
-            Some(Naming::Edit) => WriteKind::Edit,
-            None if !wipes => WriteKind::Unstated,
-            _ => WriteKind::Replace,
+            Some(Naming::Edit) if is_named => WriteKind::Edit,
+            _ if is_named || self.ran.runs_git(&WIPING) => WriteKind::Replace,
+            _ => WriteKind::Unstated,
         };
-        let source = self
-            .effects
-            .renamed_from(&absolute)
-            .and_then(|from| work.checkout().locate(&from));
+        let source = self.effects.renamed_from(&absolute);
+        let source = source.and_then(|from| work.checkout().locate(&from));
         Some(Credit {
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
+            means: match means_of(tool) {
+                Means::Program if self.ran.record.background => Means::Unattended,
+                means => means,
+            },
+            also: if evidence.is_sure() {
+                Vec::new()
+            } else {
+                self.also_running(work, path, after.image)
+            },
             ..self.ran.credit(evidence, kind)
         })
     }
 
-    /// Whether the user, or another session's format-on-edit hook, may be at work on the file.
-    fn is_being_saved(&self, work: &Work, log: &FileLog, before: FileState) -> bool {
-        let sure = log.writes().rfind(|(_, write)| write.evidence.is_sure());
-        let folded = log
-            .checkpoint
-            .iter()
-            .flat_map(|checkpoint| &checkpoint.writers)
-            .filter_map(|writer| writer.written);
-        let recorded = sure
-            .map(|(entry, _)| entry.at)
-            .or_else(|| folded.max())
-            .unwrap_or_default();
-        (before.modified > recorded
-            && work.now().since(before.modified) <= work.config().notice.window)
-            || sure.is_some_and(|(entry, write)| {
-                write.tool
-                    && write.by != self.ran.by
-                    && work.now().since(entry.at) <= FORMATTER_DELAY
-            })
+    /// Whether the command's text holds every line that came, and accounts for those that went.
+    fn text_gives(
+        &self,
+        work: &Work,
+        path: &RepoPath,
+        before: Image,
+        after: Image,
+    ) -> Result<bool> {
+        let text = self.text.get_or_init(|| {
+            let command = work
+                .command_of(self.ran.record)
+                .map(|(text, _)| text.into_bytes());
+            let patches = self
+                .effects
+                .patches()
+                .filter_map(|file| files::read(file, limits::COMMAND_BYTES as u64).or_log());
+            bstr::join("\n", command.into_iter().chain(patches))
+        });
+        let read = |image| work.contents().on_disk_form(path, image);
+        let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
+            return Ok(false);
+        };
+        if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.len() {
+            return Ok(false);
+        }
+        let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
+        let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
+        let is_whole = self.effects.names(&work.checkout().absolute(path)) == Some(Naming::Replace);
+        Ok(is_whole && are_given(&new)
+            || (lines::hunks(&before.bytes, &after.bytes).into_iter())
+                .all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))
+    }
+
+    /// The other sessions whose scanned commands began before the file was like this, and go on.
+    fn also_running(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<(SessionId, String)> {
+        let mut running: Vec<(SessionId, String)> = Vec::new();
+        for rival in self
+            .rivals()
+            .filter(|rival| rival.record.finished.is_none())
+        {
+            let Watch::Scan(baseline) = rival.record.watch else {
+                continue;
+            };
+            let began_with = rival
+                .baseline
+                .get_or_init(|| Scan::load(work, baseline).or_log());
+            if began_with
+                .as_ref()
+                .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
+                && running.iter().all(|(id, _)| *id != rival.record.session)
+            {
+                running.push((
+                    rival.record.session.clone(),
+                    work.label_of(&rival.record).unwrap_or_default(),
+                ));
+            }
+        }
+        running
     }
 }

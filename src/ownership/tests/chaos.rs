@@ -82,7 +82,11 @@ fn chain(seed: u64) {
                 file.disk = mutate(&mut rng, &seen);
                 if kind == 7 {
                     let (session, command) = (SessionId::new("A").unwrap(), by.into());
-                    author = Author::Unsure { session, command };
+                    author = Author::Unsure {
+                        session,
+                        command,
+                        also: Vec::new(),
+                    };
                 }
             }
         }

@@ -27,11 +27,28 @@ pub enum Naming {
     Replace,
 }
 
+/// What kind of program writes a file that a script names. Of several, the last counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tool {
+    /// A formatter or a linter that is given a folder or a glob, and so may leave the file alone.
+    FolderFormatter,
+    Formatter,
+    PackageManager,
+    /// It removes the file, or puts back what git has.
+    Remover,
+    /// Its output, or a copy, takes the file's place.
+    Copier,
+    /// The script's own text says what changes.
+    Editor,
+}
+
 #[derive(Debug, Default)]
 pub struct Effects {
     /// Known to change no file, no index and no branch.
     pub reads_only: bool,
     targets: Vec<Target>,
+    /// The files whose new content the script spells out.
+    overwritten: Vec<PathBuf>,
     folders: Vec<PathBuf>,
     /// The targets as they are on disk once the script has run.
     resolved: OnceCell<Vec<Target>>,
@@ -72,6 +89,7 @@ impl Effects {
         Effects {
             reads_only,
             targets,
+            overwritten: script.overwrites().map(|(file, _)| file).collect(),
             folders,
             resolved: OnceCell::new(),
         }
@@ -83,6 +101,33 @@ impl Effects {
             .iter()
             .filter_map(|target| target.names(path))
             .max()
+    }
+
+    /// What writes `path`, if the script names it. Ask as for [`Self::names`].
+    pub fn tool(&self, path: &Path) -> Option<Tool> {
+        let naming = self
+            .resolved()
+            .iter()
+            .filter(|target| target.names(path).is_some());
+        let tool = naming.map(|target| target.tool(path)).max()?;
+        let is_spelled_out = || {
+            self.overwritten
+                .iter()
+                .any(|file| crate::path::follow(file) == path)
+        };
+        Some(if tool == Tool::Copier && is_spelled_out() {
+            Tool::Editor
+        } else {
+            tool
+        })
+    }
+
+    /// The patch files that it applies.
+    pub fn patches(&self) -> impl Iterator<Item = &Path> {
+        self.targets.iter().filter_map(|target| match target {
+            Target::Patch { file, .. } => Some(file.base()),
+            _ => None,
+        })
     }
 
     /// Where the script moved `path` from. Ask once it has run, with a real path.

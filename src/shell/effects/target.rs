@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Naming, patch};
+use super::{Naming, Tool, patch};
 use crate::shell::Place;
 
 #[derive(Clone, Debug)]
@@ -68,6 +68,18 @@ impl Target {
         named.then_some(naming)
     }
 
+    /// For a path that it names.
+    pub fn tool(&self, path: &Path) -> Tool {
+        match self {
+            Target::File(_, Naming::Edit) | Target::Patch { .. } => Tool::Editor,
+            Target::File(_, Naming::Replace) | Target::Copy { .. } => Tool::Copier,
+            Target::Tree(_) => Tool::Remover,
+            Target::Sources(place, _) if place.is(path) && !place.is_glob() => Tool::Formatter,
+            Target::Sources(..) => Tool::FolderFormatter,
+            Target::Manifest(..) => Tool::PackageManager,
+        }
+    }
+
     pub fn moved_from(&self, path: &Path) -> Option<PathBuf> {
         matches!(self, Target::Copy { how: How::Move, .. })
             .then(|| self.source(path))
@@ -109,9 +121,9 @@ impl Target {
         fits.then_some(source)
     }
 
-    /// Whether it takes in the whole of `folder`.
+    /// Whether it removes or puts back the whole of `folder`.
     pub fn is_all_of(&self, folder: &Path) -> bool {
-        matches!(self, Target::Tree(it) | Target::Sources(it, _) if !it.is_glob() && it.covers(folder))
+        matches!(self, Target::Tree(it) if !it.is_glob() && it.covers(folder))
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &Path> {

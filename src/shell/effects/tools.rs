@@ -114,6 +114,13 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
                     Word::bare(&word.text)
                 }
             };
+            // With no operand, most take the current folder, and the rest write no file.
+            let here = [Word::bare(b".")];
+            let operands = if operands.len() == 0 {
+                here.iter()
+            } else {
+                operands
+            };
             let places = operands
                 .flat_map(|word| [it.place(word), it.place(&glob(word))])
                 .flatten();

@@ -127,6 +127,7 @@ impl World {
             .env("SHELL", "bash")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("ONETREE_CONFIG", self.config_file())
+            .env("ONETREE_SOON", "15")
             .env("ONETREE_STATE_DIR", self.state_dir())
             .env(
                 "ONETREE_CLOCK_AHEAD",

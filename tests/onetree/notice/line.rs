@@ -111,7 +111,7 @@ fn only_another_sessions_uncommitted_work_counts() {
 }
 
 #[test]
-fn an_unsure_change_raises_none() {
+fn an_unsure_change_of_a_lone_command_is_probably_its_sessions() {
     let world = World::new(&[("a.ts", "a\n")]);
     let b = world.session("B");
     b.hook("before", json!({"command": "make"}));
@@ -119,7 +119,10 @@ fn an_unsure_change_raises_none() {
     world.save("a.ts", "b\n");
     b.hook("after", json!({"command": "make"}));
     assert!(world.owners()[0].ends_with("(unsure)"));
-    assert_eq!(told(&world.session("A"), "a.ts"), "");
+    assert_eq!(
+        told(&world.session("A"), "a.ts"),
+        "a.ts (probably «B», now)"
+    );
 }
 
 #[test]

@@ -5,13 +5,13 @@ use super::{copies, hidden, listed};
 use crate::common::{World, under_both_observers};
 
 under_both_observers! {
-    fn a_hidden_reset_and_clean_is_undone_for_everyone_but_the_wiper(observer) {
+    fn a_forced_reset_and_clean_is_undone_for_everyone_but_the_wiper(observer) {
         let world = observer.world(&[("f", "j\nk\n"), ("gone", "g\n"), ("tool", "t\n")]);
         let (a, b) = (world.session("A"), world.session("B"));
         b.run("echo b >> f; mkdir d; echo new > d/new; printf '\\0b' > d/bin; ln -s f link; rm gone; chmod +x tool").ok();
         a.edit("f", "j\n", "botched\n");
         world.save("notes", "the user's\n");
-        hidden(&a, "git reset -q --hard; git clean -qfd").ok().says("«B»").says("the user").says("onetree restore");
+        a.onetree(&["run", "--force", "-c", "git checkout -q .; git clean -qfd ."]).ok().says("«B»").says("the user").says("onetree restore");
         assert_eq!(world.git(&["status", "--porcelain"]), "");
 
         a.onetree(&["restore"]).ok().says("Restored the work of «B»");

@@ -20,19 +20,19 @@ fn the_wiper_and_the_owner_are_each_told_once() {
     let (a, b) = (world.session("A"), world.session("B"));
     hidden(&a, "git reset -q --hard")
         .ok()
-        .says("«B» from f")
+        .says("«B» went from f")
         .says("`onetree restore`");
     b.run("true")
         .ok()
-        .says("work of yours was removed from f when «A» ran")
+        .says("work of yours was removed from f while «A» ran")
         .says("`onetree restore`");
     assert_eq!((hears(&a), hears(&b)), Default::default());
 }
 
 #[test]
-fn a_slow_script_that_overwrites_a_sessions_lines_is_a_loss_too() {
+fn a_script_that_overwrites_a_sessions_lines_is_a_loss_too() {
     let world = world();
-    hidden(&world.session("A"), "sleep 0.6; echo generated > f")
+    hidden(&world.session("A"), "echo generated > f")
         .ok()
         .says("onetree restore");
     assert!(hears(&world.session("B")).contains("removed from f"));
@@ -49,7 +49,7 @@ fn losses_to_one_command_are_told_in_one_line() {
     hidden(&a, "rm g").ok();
     let heard = hears(&b);
     assert!(
-        heard.contains("from f, g when") && heard.lines().count() == 1,
+        heard.contains("from f, g while") && heard.lines().count() == 1,
         "{heard}"
     );
 }

@@ -13,7 +13,7 @@ fn nothing_lingers(world: &World) {
 }
 
 #[test]
-fn a_child_that_outlives_the_command_is_credited() {
+fn a_child_that_outlives_the_command_is_unsure() {
     let world = world(&[]);
     let text = "exec 3<&0; (read _ <&3; echo x >late) >/dev/null 2>&1 &";
     let mut running = Running::start(&world.session("A"), &script(&world, text));
@@ -23,7 +23,7 @@ fn a_child_that_outlives_the_command_is_credited() {
     assert!(!helpers(&world).is_empty());
     running.resume();
     nothing_lingers(&world);
-    assert_eq!(world.owners(), ["late: A"]);
+    assert_eq!(world.owners(), ["late: (unsure)"]);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn no_process_is_left_for_another_to_reap() {
 }
 
 #[test]
-fn killing_the_wrapper_leaves_writes_working_and_credited() {
+fn killing_the_wrapper_leaves_writes_working_and_recorded() {
     let world = world(&[]);
     let mut running = Running::paused(
         &world.session("A"),
@@ -69,7 +69,7 @@ fn killing_the_wrapper_leaves_writes_working_and_credited() {
     running.child.wait().unwrap();
     running.resume();
     nothing_lingers(&world);
-    assert_eq!(world.owners(), ["early: A", "late: A"]);
+    assert_eq!(world.owners(), ["early: A", "late: (unsure)"]);
 }
 
 #[test]

@@ -7,7 +7,10 @@ use std::time::Instant;
 use gix::objs::Kind;
 
 use crate::error::Result;
-use crate::ledger::{CallKey, Evidence, FileState, Image, OnDisk, Position, Reading, WriteKind};
+use crate::ledger::{
+    CallKey, Evidence, FileState, Image, Means, OnDisk, Position, Reading, WriteKind,
+};
+use crate::observe::means_of;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, Origin, Part, record};
 use crate::session::Owner;
@@ -291,6 +294,11 @@ impl WriteBuffer {
             },
             credit: Some(Credit {
                 origin,
+                means: if author.sure {
+                    means_of(author.effects.tool(&work.checkout().absolute(path)))
+                } else {
+                    Means::Unattended
+                },
                 ..Credit::new(&author.by, evidence, kind, Some(&author.label))
             }),
         }))

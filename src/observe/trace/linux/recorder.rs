@@ -304,11 +304,8 @@ impl<'a> Recorder<'a> {
                     return Ok(());
                 };
                 work.refresh()?;
-                // A server that has outlived its session, or its call by far, now works for others.
-                let sure = it.ended.is_none_or(|ended| {
-                    work.now().since(ended) <= work.config().notice.window
-                        && work.sessions().ended_at(&job.caller.id).is_none()
-                });
+                // What outlives its call may be a server, which works for anybody.
+                let sure = it.ended.is_none();
 
                 let author = Author {
                     by: job.caller.owner(),
