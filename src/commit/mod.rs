@@ -13,7 +13,6 @@ mod land;
 mod left;
 mod message;
 mod object;
-mod people;
 mod plan;
 mod review;
 mod upkeep;
@@ -22,12 +21,12 @@ use bstr::BString;
 
 pub use admit::Skip;
 pub use left::Left;
-pub use object::Signing;
 pub use plan::File;
 
 use crate::changes::{self, Request};
 use crate::error::{Error, Result};
-use crate::git::{Displaced, Head};
+pub use crate::git::Signing;
+use crate::git::{Displaced, Head, people};
 use crate::path::RepoPath;
 use crate::record::compact;
 use crate::view::Progress;

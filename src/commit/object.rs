@@ -1,16 +1,14 @@
 //! Reads the commit that is being amended, and makes and signs the new one.
 
-use std::ffi::OsString;
-
 use bstr::BString;
 use gix::ObjectId;
 use gix::actor::Signature;
 use gix::objs::Commit;
-use gix::objs::signature::{Format, sign};
+use gix::objs::signature::sign;
 
 use super::{Options, cleanup, people};
 use crate::error::{Context, Result};
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, signing};
 
 pub(super) fn read(repo: &Repo, id: Oid) -> Result<Commit> {
     let commit = repo
@@ -109,44 +107,4 @@ impl Outline {
             .concat()
             .into()
     }
-}
-
-/// Whether, and with which key, the commit is signed.
-#[derive(Debug, Clone, Default)]
-pub enum Signing {
-    /// As `commit.gpgSign` says.
-    #[default]
-    Configured,
-    Off,
-    DefaultKey,
-    Key(String),
-}
-
-fn signing(repo: &Repo, choice: &Signing) -> Result<Option<sign::Options>> {
-    let options = match choice {
-        Signing::Off => None,
-        Signing::Configured => repo.gix().commit_signing_options_if_enabled()?,
-        Signing::DefaultKey => Some(repo.gix().commit_signing_options()?),
-        Signing::Key(key) => {
-            let mut with_key = repo.gix().clone();
-            let mut settings = with_key.config_snapshot_mut();
-            settings.append_config(
-                [format!("user.signingKey={key}").as_str()],
-                gix::config::Source::Cli,
-            )?;
-            Some(settings.commit()?.commit_signing_options()?)
-        }
-    };
-    Ok(options.map(|mut options| {
-        // git runs at the root, so that is what relative files are relative to.
-        let from_root = |path: &OsString| repo.checkout().root.join(path).into_os_string();
-        let is_literal = sign::is_literal_ssh_key(options.signing_key.as_encoded_bytes()).is_some();
-        if options.format == Format::Ssh && !is_literal {
-            options.signing_key = from_root(&options.signing_key);
-        }
-        if options.program.as_encoded_bytes().contains(&b'/') {
-            options.program = from_root(&options.program);
-        }
-        options
-    }))
 }

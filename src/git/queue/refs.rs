@@ -116,7 +116,7 @@ impl RefUpdate {
     }
 }
 
-fn open_log(repo: &Repo, path: &Path) -> io::Result<Option<File>> {
+pub(super) fn open_log(repo: &Repo, path: &Path) -> io::Result<Option<File>> {
     let open = |create| {
         OpenOptions::new()
             .read(true)

@@ -34,12 +34,12 @@ impl Role {
     }
 }
 
-pub(super) fn committer(repo: &Repo) -> Result<Signature> {
+pub fn committer(repo: &Repo) -> Result<Signature> {
     signature(repo, Role::Committer, None)
 }
 
 /// `given` is `--author`. An amended commit keeps its date, and without `given` its author too.
-pub(super) fn author(
+pub fn author(
     repo: &Repo,
     given: Option<&BString>,
     amended: Option<&Signature>,
@@ -58,7 +58,7 @@ pub(super) fn author(
 }
 
 /// `Name <email>`
-pub(super) fn address(person: &Signature) -> Vec<u8> {
+pub fn address(person: &Signature) -> Vec<u8> {
     [&person.name[..], b" <", &person.email, b">"].concat()
 }
 
