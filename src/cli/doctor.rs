@@ -42,8 +42,7 @@ pub fn run() -> Result<()> {
         checks.push(("evidence", Ok(Finding::Good(trace::explain(&work)))));
         checks.extend([("copies", copies(&work)), ("state", state(&work))]);
     }
-    let agents: Vec<_> = Engine::ALL
-        .into_iter()
+    let agents: Vec<_> = Engine::all()
         .flat_map(|engine| agent(engine, checkout))
         .collect();
     if agents.is_empty() {

@@ -12,7 +12,7 @@ pub fn run(args: &Connect) -> Result<()> {
     let program = scope.program()?;
     let engines = chosen(args, Engine::is_found);
     if engines.is_empty() {
-        return Err(Error::new("found no Claude Code, Codex, pi or OpenCode")
+        return Err(Error::new("found no agent that onetree knows")
             .hint("name the agent to connect, as in `onetree install claude`"));
     }
     let connected = each(&engines, |engine| {
@@ -59,7 +59,7 @@ pub fn chosen(args: &Connect, by_default: fn(Engine) -> bool) -> Vec<Engine> {
         [] => by_default(*engine),
         named => named.contains(engine),
     };
-    Engine::ALL.into_iter().filter(is_chosen).collect()
+    Engine::all().filter(is_chosen).collect()
 }
 
 /// One engine's failure does not stop the others.

@@ -1,228 +1,150 @@
-//! The hook format that Claude Code introduced and Codex adopted: the fields and answers that
-//! the two have in common.
-//!
-//! Codex drops an answer that has a field it does not know, so nothing else may be added.
+//! The one adapter for every engine that calls hooks.
 
-use std::fs::File;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
-
-use bstr::{BString, ByteSlice};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-
-use super::report::{self, Outcome, Report, Step};
-use super::{Engine, Reply, heard};
+use super::dialect::{Dialect, Event};
+use super::payload::{Fields, Payload};
+use super::report::{self, Report, Step};
+use super::{Engine, Reply, clearing, heard, repeats, tools};
 use crate::call::{Action, Answer};
 use crate::debug::OrLog;
 use crate::error::{Context, Result};
-use crate::limits;
-use crate::session::{Caller, SessionId};
+use crate::identity;
 
-/// What differs between the engines.
-pub trait Dialect {
-    const ENGINE: Engine;
-
-    /// `None` for a tool that is no concern of ours.
-    fn action(payload: &Payload) -> Result<Option<Action>>;
-
-    fn outcome(payload: &Payload) -> Outcome;
-
-    /// The calls whose end this event implies.
-    fn ended_calls(payload: &Payload) -> Vec<String>;
-
-    /// False for a prompt that may be the engine's own errand, which must not become a neighbour.
-    fn is_conversation(_payload: &Payload) -> bool {
-        true
-    }
-
-    /// Prepares a session that starts or is resumed in `cwd`.
-    fn start(_cwd: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    /// Asked only when a turn starts or ends, since it may read a file.
-    fn title(payload: &Payload) -> Option<String>;
-}
-
-#[derive(Deserialize)]
-pub struct Payload<'a> {
-    pub hook_event_name: Event,
-    pub session_id: SessionId,
-    cwd: PathBuf,
-    agent_id: Option<SessionId>,
-    pub transcript_path: Option<PathBuf>,
-    pub session_title: Option<BString>,
-    pub prompt: Option<BString>,
-    #[serde(default)]
-    pub tool_name: String,
-    tool_use_id: Option<String>,
-    pub parent_tool_use_id: Option<String>,
-    #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
-    #[serde(borrow)]
-    tool_response: Option<&'a RawValue>,
-    pub error: Option<BString>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Event {
-    SessionStart,
-    UserPromptSubmit,
-    PreToolUse,
-    PostToolUse,
-    PostToolUseFailure,
-    Stop,
-    SubagentStop,
-    SessionEnd,
-    /// Also every event of Cursor, which runs Claude Code's hooks with names of its own.
-    #[serde(other)]
-    Other,
-}
-
-impl Payload<'_> {
-    pub fn input<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(self.tool_input.map_or("null", RawValue::get))
-            .context("cannot read the tool's input")
-    }
-
-    /// The default for a response of another shape: the call has ended all the same.
-    pub fn response<T: DeserializeOwned + Default>(&self) -> T {
-        self.tool_response
-            .and_then(|raw| serde_json::from_str(raw.get()).ok())
-            .unwrap_or_default()
-    }
-
-    fn report<D: Dialect>(&self) -> Result<Report> {
-        let mut caller = Caller::new(self.agent_id.as_ref().unwrap_or(&self.session_id).clone());
-        caller.parent = (caller.id != self.session_id).then(|| self.session_id.clone());
-        let is_turn_edge = matches!(
-            self.hook_event_name,
-            Event::SessionStart | Event::UserPromptSubmit | Event::Stop
-        );
-        if is_turn_edge && caller.parent.is_none() {
-            caller.title = D::title(self);
-            // What the engine itself submits is in tags.
-            let typed = self
-                .prompt
-                .as_ref()
-                .filter(|prompt| !prompt.starts_with(b"<"));
-            caller.default_title = typed.and_then(|prompt| report::headline(prompt));
-        }
-        let id = self.tool_use_id.clone();
-        let step = match self.hook_event_name {
-            // A window that is only open is nobody's neighbour.
-            Event::SessionStart => caller.title.is_some().then_some(Step::Greet),
-            Event::UserPromptSubmit => D::is_conversation(self).then_some(Step::Greet),
-            Event::PreToolUse => D::action(self)?.map(|action| Step::Before(id, action)),
-            Event::PostToolUse | Event::PostToolUseFailure => {
-                D::action(self)?.map(|action| Step::After(id, action, D::outcome(self)))
-            }
-            Event::Stop => Some(Step::EndTurn),
-            Event::SubagentStop => caller.parent.is_some().then_some(Step::End),
-            Event::SessionEnd => Some(Step::End),
-            Event::Other => None,
-        };
-        // A generated title is there only once the first turn is under way.
-        let renamed = self.hook_event_name == Event::Stop && caller.title.is_some();
-        let steps = D::ended_calls(self)
-            .into_iter()
-            .map(Step::close)
-            .chain(renamed.then_some(Step::Greet))
-            .chain(step)
-            .collect();
-        Ok(Report {
-            caller,
-            cwd: self.cwd.clone(),
-            steps,
-        })
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Response {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hook_specific_output: Option<ForModel>,
-    /// Shown to the user alone.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    system_message: Option<String>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum ForModel {
-    Denial {
-        hook_event_name: Event,
-        permission_decision: &'static str,
-        permission_decision_reason: String,
-    },
-    Context {
-        hook_event_name: Event,
-        additional_context: String,
-    },
-}
-
-pub fn answer<D: Dialect>(event: &[u8]) -> Result<Reply> {
-    let payload: Payload = serde_json::from_slice(event)
-        .with_context(|| format!("not an event of {}", D::ENGINE.title()))?;
-    let hook_event_name = payload.hook_event_name;
-    let report = payload.report::<D>()?;
-    if !report.steps.is_empty() {
-        heard::note(D::ENGINE);
-    }
-    let started = (hook_event_name == Event::SessionStart).then(|| D::start(&payload.cwd));
-    let Answer {
-        refuse,
-        notice,
-        mut warnings,
-    } = report.deliver().unwrap_or_else(|error| Answer {
-        warnings: vec![error],
-        ..Answer::default()
-    });
-    warnings.extend(started.and_then(Result::err));
-    let denial = refuse.map(|permission_decision_reason| ForModel::Denial {
-        hook_event_name,
-        permission_decision: "deny",
-        permission_decision_reason,
-    });
-    let context = notice.map(|additional_context| ForModel::Context {
-        hook_event_name,
-        additional_context,
-    });
-    let response = Response {
-        hook_specific_output: denial.or(context),
-        system_message: warnings
-            .first()
-            .map(|warning| format!("onetree: {warning}")),
+/// Answers an event that came through the settings of `route`.
+pub fn answer(route: Engine, event: &[u8]) -> Result<Reply> {
+    let unreadable = || format!("not an event of {}", route.title());
+    let fields: Fields = serde_json::from_slice(event).with_context(unreadable)?;
+    let payload = Payload::new(fields).with_context(unreadable)?;
+    let engine = sender(route, &payload);
+    let dialect = engine.dialect().with_context(unreadable)?;
+    let answer = match dialect.event(&payload.event_name) {
+        Some(event) => handle(engine, dialect, event, &payload)?,
+        None => Answer::default(),
     };
     Ok(Reply {
-        json: serde_json::to_string(&response)?,
-        problems: warnings,
+        json: serde_json::to_string(&dialect.answers.response(&payload.event_name, &answer))?,
+        problems: answer.warnings,
     })
 }
 
-/// The lines that hold `needle` near the end of an engine's own JSON Lines file, newest first.
-/// Those files are no public interface, so any trouble gives no lines.
-pub fn latest_records<T: DeserializeOwned>(path: &Path, needle: &str) -> Vec<T> {
-    let tail = || {
-        let file = File::options()
-            .read(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(path)
-            .ok()?;
-        let length = file.metadata().or_log()?.len();
-        let start = length.saturating_sub(limits::TITLE_SEARCH_BYTES);
-        let mut bytes = vec![0; (length - start) as usize];
-        file.read_exact_at(&mut bytes, start)
-            .or_log()
-            .map(|()| bytes)
+/// Cursor and Copilot also run Claude Code's hooks. Only the event tells them apart: variables
+/// are inherited by an agent that another one starts.
+fn sender(route: Engine, payload: &Payload) -> Engine {
+    let has = |name| payload.fields.has(name);
+    let has_claudes_transcript = || {
+        let folder = payload.transcript.iter().flat_map(|file| file.ancestors());
+        folder.skip(2).take(1).any(|up| up.ends_with("projects"))
     };
-    tail()
-        .unwrap_or_default()
-        .rsplit_str("\n")
-        .filter(|line| line.contains_str(needle))
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
+    match route {
+        _ if has("cursor_version") => Engine::Cursor,
+        Engine::Claude if (has("timestamp") || has("tool_result")) && !has_claudes_transcript() => {
+            Engine::Copilot
+        }
+        _ => route,
+    }
+}
+
+fn handle(engine: Engine, dialect: &Dialect, event: Event, payload: &Payload) -> Result<Answer> {
+    let report = match event {
+        Event::Before | Event::After | Event::Failure => of_call(dialect, event, payload)?,
+        _ => of_session(dialect, event, payload),
+    };
+    if !report.steps.is_empty() {
+        heard::note(engine);
+    }
+    let started = (event == Event::Start).then(|| (dialect.start)(&payload.cwd));
+    let is_call = matches!(
+        report.steps.last(),
+        Some(Step::Before(..) | Step::After(..))
+    );
+    let deliver = || {
+        report.deliver().unwrap_or_else(|error| Answer {
+            warnings: vec![error],
+            ..Answer::default()
+        })
+    };
+    let mut answer = if is_call {
+        repeats::once(event, payload, deliver)
+    } else {
+        deliver()
+    };
+    answer.warnings.extend(started.and_then(Result::err));
+    Ok(answer)
+}
+
+fn closing(dialect: &Dialect, payload: &Payload) -> Vec<Step> {
+    let ended = (dialect.ended_calls)(payload);
+    ended.into_iter().map(Step::close).collect()
+}
+
+fn of_call(dialect: &Dialect, event: Event, payload: &Payload) -> Result<Report> {
+    let mut report = Report {
+        caller: payload.caller.clone(),
+        cwd: payload.cwd.clone(),
+        steps: Vec::new(),
+    };
+    let Some(tool) = dialect.tool(event, &payload.tool_name) else {
+        return Ok(report);
+    };
+    let Some(action) = tools::action(tool, payload, dialect)? else {
+        return Ok(report);
+    };
+    report.cwd = tools::folder(tool, payload);
+    report.steps = closing(dialect, payload);
+    let id = payload.call_id.clone();
+    if event != Event::Before {
+        let outcome = tools::outcome(tool, event, payload, dialect);
+        report.steps.push(Step::After(id, action, outcome));
+        return Ok(report);
+    }
+    if !dialect.names_its_shells
+        && matches!(&action, Action::Shell(text) if text.contains("onetree"))
+    {
+        identity::note_unnamed_shell(&report.caller.id).or_log();
+    }
+    report.steps.push(Step::Before(id, action));
+    Ok(report)
+}
+
+fn of_session(dialect: &Dialect, event: Event, payload: &Payload) -> Report {
+    let mut caller = payload.caller.clone();
+    let mut steps = closing(dialect, payload);
+    let is_main = caller.parent.is_none();
+    if is_main && matches!(event, Event::Start | Event::Prompt | Event::Stop) {
+        caller.title = (dialect.title)(payload);
+        // What the engine itself submits is in tags.
+        let typed = payload
+            .prompt
+            .as_ref()
+            .filter(|text| !text.starts_with(b"<"));
+        caller.default_title = typed.and_then(|prompt| report::headline(prompt));
+    }
+    let is_conversation = (dialect.is_conversation)(payload);
+    let follow = || clearing::follow(dialect, event, payload).or_log()?;
+    caller.predecessor = (is_main && is_conversation).then(follow).flatten();
+    let has_news = caller.title.is_some() || caller.predecessor.is_some();
+    steps.extend(caller.predecessor.clone().map(Step::EndPredecessor));
+    match event {
+        // A window that is only open is nobody's neighbour.
+        Event::Start if has_news => steps.push(Step::Greet),
+        Event::Prompt if is_conversation => {
+            // A call that was interrupted or denied had no `after`, and its turn no end. But a
+            // prompt that is empty or reports on a background command comes in the middle of one.
+            let is_empty = payload.prompt.as_ref().is_some_and(|text| text.is_empty());
+            if steps.is_empty() && !is_empty {
+                steps.push(Step::EndTurn);
+            }
+            steps.push(Step::Greet);
+        }
+        // A generated title is there only once the first turn is under way.
+        Event::Stop if has_news => steps.extend([Step::Greet, Step::EndTurn]),
+        Event::Stop => steps.push(Step::EndTurn),
+        Event::SubAgentStop if !is_main => steps.push(Step::End),
+        Event::End => steps.push(Step::End),
+        _ => {}
+    }
+    Report {
+        caller,
+        cwd: payload.cwd.clone(),
+        steps,
+    }
 }

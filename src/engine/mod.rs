@@ -1,16 +1,26 @@
-//! One small adapter an agent: its payload to a call, the answer back, and its install steps.
+//! The agents: their events to calls, the answers back, and their install steps.
 //!
 //! An adapter decides nothing. It never approves or respells a command, and whatever goes wrong
 //! here, the agent's call goes ahead.
 
+mod answer;
 mod claude;
+mod clearing;
 mod codex;
+mod copilot;
+mod dialect;
 mod heard;
 mod hooks;
 mod native;
 mod patch;
+mod payload;
+mod repeats;
 mod report;
+mod secrets;
 pub mod setup;
+mod table;
+mod tools;
+mod transcript;
 
 use std::io::Read;
 
@@ -18,45 +28,10 @@ use clap::ValueEnum;
 
 pub use claude::shell as claude_shell;
 pub use heard::last_heard;
+pub use table::Engine;
 
 use crate::error::{Context, Error, Result};
 use crate::limits;
-
-/// An agent that `install` can connect.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Engine {
-    /// Claude Code
-    Claude,
-    /// Codex
-    Codex,
-    /// pi
-    Pi,
-    /// OpenCode 1 and 2
-    Opencode,
-}
-
-impl Engine {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Pi, Self::Opencode];
-
-    /// Its program, and its name on our command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Pi => "pi",
-            Self::Opencode => "opencode",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Pi => "pi",
-            Self::Opencode => "OpenCode",
-        }
-    }
-}
 
 /// A format of hook events.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -67,6 +42,15 @@ pub enum Protocol {
     Claude,
     /// Codex's hooks
     Codex,
+    /// The hooks of Copilot CLI, and of Copilot in VS Code
+    #[value(alias = "vscode")]
+    Copilot,
+    /// Cursor's hooks
+    Cursor,
+    /// Gemini CLI's hooks
+    Gemini,
+    /// Qwen Code's hooks
+    Qwen,
 }
 
 /// What a hook prints.
@@ -83,8 +67,12 @@ impl Protocol {
     pub fn answer(self, input: impl Read) -> Reply {
         let answered = read_event(input).and_then(|event| match self {
             Self::Native => native::answer(&event),
-            Self::Claude => hooks::answer::<claude::Claude>(&event),
-            Self::Codex => hooks::answer::<codex::Codex>(&event),
+            Self::Claude => hooks::answer(Engine::Claude, &event),
+            Self::Codex => hooks::answer(Engine::Codex, &event),
+            Self::Copilot => hooks::answer(Engine::Copilot, &event),
+            Self::Cursor => hooks::answer(Engine::Cursor, &event),
+            Self::Gemini => hooks::answer(Engine::Gemini, &event),
+            Self::Qwen => hooks::answer(Engine::Qwen, &event),
         });
         answered.unwrap_or_else(|error| self.failure(error))
     }
@@ -93,7 +81,7 @@ impl Protocol {
     pub fn failure(self, error: Error) -> Reply {
         let json = match self {
             Self::Native => native::failure(&error),
-            Self::Claude | Self::Codex => "{}".to_owned(),
+            _ => "{}".to_owned(),
         };
         Reply {
             json,

@@ -8,9 +8,11 @@ use std::path::PathBuf;
 use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 
+use super::secrets;
 use crate::call::{self, Action, Answer, Call, Described, Done, Edit, Replacement};
 use crate::error::{Error, Result};
-use crate::session::Caller;
+use crate::session::{Caller, SessionId};
+use crate::{identity, text};
 
 pub struct Report {
     pub caller: Caller,
@@ -24,6 +26,8 @@ pub enum Step {
     Before(Option<String>, Action),
     After(Option<String>, Action, Outcome),
     EndTurn,
+    /// The conversation that this one replaced is over.
+    EndPredecessor(SessionId),
     End,
 }
 
@@ -45,7 +49,15 @@ pub struct Outcome {
 
 impl Report {
     pub fn deliver(self) -> Result<Answer> {
-        let Self { caller, cwd, steps } = self;
+        let Self {
+            mut caller,
+            cwd,
+            steps,
+        } = self;
+        // An engine's own title may be the first prompt too.
+        for title in [&mut caller.title, &mut caller.default_title] {
+            *title = title.as_deref().and_then(secrets::leave_out);
+        }
         if !cwd.is_absolute() {
             return Err(Error::new("`cwd` must be an absolute path"));
         }
@@ -66,25 +78,40 @@ impl Report {
                         failed: outcome.failed,
                         still_running: outcome.still_running,
                     };
-                    call::after(&call(id, action), done)?
+                    let must_choose = matches!(&action, Action::Shell(text) if text.contains("onetree"))
+                        && outcome.output.contains_str(identity::AMBIGUOUS);
+                    let mut answer = call::after(&call(id, action), done)?;
+                    if must_choose {
+                        answer.notice = joined(answer.notice, Some(own_session(&caller)));
+                    }
+                    answer
                 }
                 Step::Greet => call::greet(&caller, &cwd).map(|()| Answer::default())?,
                 Step::EndTurn => call::end_turn(&caller).map(|()| Answer::default())?,
+                Step::EndPredecessor(id) => {
+                    call::end(&Caller::new(id)).map(|()| Answer::default())?
+                }
                 Step::End => call::end(&caller).map(|()| Answer::default())?,
             };
             all.refuse = answer.refuse;
-            all.notice = all
-                .notice
-                .into_iter()
-                .chain(answer.notice)
-                .reduce(|a, b| a + "\n" + &b);
+            all.notice = joined(all.notice, answer.notice);
             all.warnings.extend(answer.warnings);
         }
         Ok(all)
     }
 }
 
-/// One search and replace, as the native protocol or Claude Code spells it.
+fn joined(first: Option<String>, second: Option<String>) -> Option<String> {
+    first.into_iter().chain(second).reduce(|a, b| a + "\n" + &b)
+}
+
+/// A command cannot tell which of several sub-agents runs it, but its hook can.
+fn own_session(caller: &Caller) -> String {
+    let id = text::shell_word(caller.id.as_str());
+    format!("[one tree] Yours is --session {id}")
+}
+
+/// One search and replace.
 #[derive(Deserialize)]
 pub struct Swap {
     #[serde(alias = "old_string")]

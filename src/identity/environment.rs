@@ -6,19 +6,21 @@ use crate::error::{Context, Result};
 use crate::session::{Caller, SessionId};
 
 pub const SESSION: &str = "ONETREE_SESSION";
+pub const COPILOT: &str = "COPILOT_AGENT_SESSION_ID";
 const TITLE: &str = "ONETREE_TITLE";
 const PARENT: &str = "ONETREE_PARENT";
 
 /// The variables that hold the id, the parent's and the title, and whether a sub-agent's shell
 /// has its parent's id there.
-const VARIABLES: [(&str, Option<&str>, Option<&str>, bool); 7] = [
+const VARIABLES: [(&str, Option<&str>, Option<&str>, bool); 8] = [
     (SESSION, Some(PARENT), Some(TITLE), true),
     ("CODEX_THREAD_ID", Some("CODEX_SESSION_ID"), None, false),
     ("OPENCODE_SESSION_ID", None, None, false),
     ("PI_SESSION_ID", None, None, false),
     ("CLAUDE_CODE_SESSION_ID", None, None, true),
+    ("QWEN_CODE_SESSION_ID", None, None, true),
     ("CURSOR_CONVERSATION_ID", None, None, true),
-    ("COPILOT_AGENT_SESSION_ID", None, None, true),
+    (COPILOT, None, None, true),
 ];
 
 pub struct Named {
@@ -37,6 +39,11 @@ fn read_id(variable: &str) -> Result<Option<SessionId>> {
     read(variable)
         .map(|id| SessionId::new(&id).context(variable))
         .transpose()
+}
+
+/// Whether Gemini CLI runs this command. It gives no id, so any that is set is an outer agent's.
+pub fn is_under_gemini() -> bool {
+    read("GEMINI_CLI").is_some()
 }
 
 pub fn named() -> Result<Vec<Named>> {

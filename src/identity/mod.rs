@@ -1,17 +1,31 @@
 //! Who is calling: the first of five rules that applies.
 
 mod environment;
+mod note;
 mod terminal;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
 
 pub use environment::export;
+pub use note::Note;
+pub use terminal::calling_program;
 
 use crate::error::Result;
 use crate::session::{Caller, SessionId};
 use crate::shell::Script;
 use crate::work::Work;
+
+pub const AMBIGUOUS: &str = "several sessions are running this same command, so say which you are";
+
+/// The key of the note that a session's shells have no variable with its id.
+const UNNAMED_SHELL: &str = "unnamed shell";
+
+/// Lets a command that no variable names be matched with this session's running calls.
+pub fn note_unnamed_shell(id: &SessionId) -> Result<()> {
+    Note::<()>::open((UNNAMED_SHELL, id))?.map_or(Ok(()), Note::save)
+}
 
 /// What the command line says.
 #[derive(Debug, Clone, Copy)]
@@ -103,18 +117,29 @@ fn by_hook_call(
                     && sessions.ancestors(id).any(|up| *up == named.caller.id))
         })
     };
-    let calls = work
-        .open_calls()
-        .filter(|call| call.process.is_none() && is_named(&call.session));
-    let holding = calls.filter(|call| {
-        work.command_of(call)
-            .is_some_and(|(text, cwd)| Script::parse(text, &cwd).holds(argv))
-    });
-    let ids: std::collections::BTreeSet<&SessionId> = holding.map(|call| &call.session).collect();
+    let holding = |is_candidate: &dyn Fn(&SessionId) -> bool| -> BTreeSet<&SessionId> {
+        work.open_calls()
+            .filter(|call| call.process.is_none() && is_candidate(&call.session))
+            .filter(|call| {
+                work.command_of(call)
+                    .is_some_and(|(text, cwd)| Script::parse(text, &cwd).holds(argv))
+            })
+            .map(|call| &call.session)
+            .collect()
+    };
+    let mut ids = holding(&is_named);
+    // The shell of a sub-agent of Copilot has an id that no event has.
+    let settles_it = |named: &environment::Named| {
+        named.variable == environment::SESSION
+            || !environment::is_under_gemini()
+                && (named.variable != environment::COPILOT
+                    || sessions.get(&named.caller.id).is_some())
+    };
+    if ids.is_empty() && !named.iter().any(settles_it) {
+        ids = holding(&|id| note::exists((UNNAMED_SHELL, id)));
+    }
     if ids.len() > 1 {
-        let problem =
-            "several sessions are running this same command, so say which you are".to_owned();
-        return Err(sessions.choose(problem, ids.into_iter()));
+        return Err(sessions.choose(AMBIGUOUS.to_owned(), ids.into_iter()));
     }
     Ok(ids.into_iter().next().cloned())
 }

@@ -42,16 +42,20 @@ pub fn caller() -> Result<(Caller, Rule)> {
     {
         return Ok((anchored("terminal", &leader)?, Rule::Terminal));
     }
-    let parent = me.and_then(|me| process::info(me.parent).or(Some(me)));
+    let nearest = calling_program().context("cannot tell who is calling; give --session ID")?;
+    Ok((anchored(&nearest.name, &nearest)?, Rule::Ancestor))
+}
+
+/// The nearest ancestor that is not a shell.
+pub fn calling_program() -> Option<Info> {
+    let me = process::info(std::process::id())?;
+    let parent = process::info(me.parent).or(Some(me));
     let ancestors = std::iter::successors(parent, |info| {
         GO_BETWEENS
             .contains(&info.name.trim_start_matches('-'))
             .then(|| process::info(info.parent))?
     });
-    let nearest = ancestors
-        .last()
-        .context("cannot tell who is calling; give --session ID")?;
-    Ok((anchored(&nearest.name, &nearest)?, Rule::Ancestor))
+    ancestors.last()
 }
 
 fn anchored(name: &str, info: &Info) -> Result<Caller> {

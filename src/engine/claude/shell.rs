@@ -24,7 +24,7 @@ use crate::text;
 pub const WRAPPED: &str = "ONETREE_WRAPPED";
 
 /// To be called when a session starts.
-pub(super) fn install(cwd: &Path) -> Result<()> {
+pub fn install(cwd: &Path) -> Result<()> {
     let Some(file) = std::env::var_os("CLAUDE_ENV_FILE").filter(|file| !file.is_empty()) else {
         return Ok(());
     };

@@ -72,7 +72,7 @@ impl Connection {
             Engine::Codex => self
                 .engine_can_read()
                 .and_then(|()| codex_trust::check(self)),
-            Engine::Pi | Engine::Opencode => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -102,7 +102,15 @@ impl Connection {
     pub fn next_step(&self) -> String {
         let restart = format!("restart any {} that is running", self.engine.title());
         match (self.engine, &self.scope) {
-            (Engine::Claude | Engine::Pi, Scope::Project(_)) => {
+            (
+                Engine::Claude
+                | Engine::Copilot
+                | Engine::Cursor
+                | Engine::Gemini
+                | Engine::Qwen
+                | Engine::Pi,
+                Scope::Project(_),
+            ) => {
                 format!("{restart}, and trust this project when it asks")
             }
             _ => restart,

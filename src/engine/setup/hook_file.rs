@@ -1,4 +1,5 @@
-//! Our entries in a settings file of the form `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`.
+//! Our entries in a settings file of the form `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`, or
+//! `{"hooks": {EVENT: [HANDLER]}}`.
 //!
 //! New entries go last and changed ones keep their place, since Codex trusts a hook by position.
 
@@ -8,15 +9,22 @@ use jsonc_parser::ast::{Object, Value};
 use serde::{Deserialize, Serialize};
 
 use super::splice::{Container, Document};
+use super::version;
 use crate::engine::Engine;
+use crate::engine::dialect::{Event, Layout};
 use crate::error::{Context, Result};
 use crate::text;
 
+/// A member of an event's list.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Group {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub matcher: Option<String>,
-    pub hooks: [Handler; 1],
+#[serde(untagged)]
+pub enum Group {
+    Matching {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        matcher: Option<String>,
+        hooks: [Handler; 1],
+    },
+    Bare(Handler),
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +32,8 @@ pub struct Handler {
     #[serde(rename = "type")]
     pub kind: String,
     pub command: String,
-    pub timeout: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<u32>,
 }
 
 /// A handler of ours in a file.
@@ -40,8 +49,18 @@ pub struct Entry {
 }
 
 /// Shell text, because other engines read these files too: some drop `args`, some block a call
-/// on any failure or on output that is not JSON. With the binary gone, this still succeeds.
+/// on any failure or on output that is not JSON. With the binary gone or killed, this still
+/// succeeds. The braces are for Cursor, which may append the event as a here-document.
 fn command(program: &str, engine: Engine) -> String {
+    // Only Codex reads its file, and it would ask for trust again if the line changed.
+    if engine == Engine::Codex {
+        return exec_command(program, engine);
+    }
+    let (program, engine) = (text::shell_word(program), engine.name());
+    format!("{{ command -v {program} >/dev/null && {program} hook {engine} || echo '{{}}'; }}")
+}
+
+fn exec_command(program: &str, engine: Engine) -> String {
     let (program, engine) = (text::shell_word(program), engine.name());
     format!("command -v {program} >/dev/null && exec {program} hook {engine} || echo '{{}}'")
 }
@@ -53,38 +72,43 @@ fn program_in(text: &str, engine: Engine) -> Option<String> {
         [program, hook, name] if hook == "hook" && name == engine.name() => {
             (program.rsplit('/').next() == Some("onetree")).then(|| program.clone())
         }
-        [_, _, program, ..] => (text == command(program, engine)).then(|| program.clone()),
+        [brace, _, _, program, ..] if brace == "{" => {
+            (text == command(program, engine)).then(|| program.clone())
+        }
+        [_, _, program, ..] => (text == exec_command(program, engine)).then(|| program.clone()),
         _ => None,
     }
 }
 
 /// The groups that connect `engine`, by event.
 pub fn wanted(engine: Engine, program: &str) -> Vec<(&'static str, Group)> {
-    let group = |&(event, matcher): &(&'static str, Option<&str>)| {
-        // Codex complains of a longer wait for this event.
-        let timeout = if (engine, event) == (Engine::Codex, "SessionEnd") {
-            3
-        } else {
-            30
-        };
+    let Some(dialect) = engine.dialect() else {
+        return Vec::new();
+    };
+    let group = |&(name, event): &(&'static str, Event)| {
         let handler = Handler {
             kind: "command".into(),
             command: command(program, engine),
-            timeout,
+            timeout: match (engine, event) {
+                // Codex complains of a longer wait for this event.
+                (Engine::Codex, Event::End) => Some(3),
+                _ => dialect.timeout,
+            },
         };
-        (
-            event,
-            Group {
-                matcher: matcher.map(str::to_owned),
+        let group = match dialect.layout {
+            Layout::Grouped => Group::Matching {
+                matcher: dialect.matcher(event),
                 hooks: [handler],
             },
-        )
+            Layout::Flat => Group::Bare(handler),
+        };
+        (name, group)
     };
-    engine.hooks().iter().map(group).collect()
+    dialect.events.iter().map(group).collect()
 }
 
 /// Of two properties with one name, the last counts.
-fn property<'a, 'b>(object: &'b Object<'a>, name: &str) -> Option<(usize, &'b Value<'a>)> {
+pub fn property<'a, 'b>(object: &'b Object<'a>, name: &str) -> Option<(usize, &'b Value<'a>)> {
     let index = object
         .properties
         .iter()
@@ -107,8 +131,8 @@ pub fn entries(text: &str, engine: Engine) -> Result<Vec<Entry>> {
         };
         for (position, value) in groups.elements.iter().enumerate() {
             let handlers = value.as_object().and_then(|group| group.get_array("hooks"));
-            let Some(handlers) = handlers else { continue };
-            for (at_handler, handler) in handlers.elements.iter().enumerate() {
+            let members = handlers.map_or(std::slice::from_ref(value), |list| &list.elements);
+            for (at_handler, handler) in members.iter().enumerate() {
                 let command = handler
                     .as_object()
                     .and_then(|handler| handler.get_string("command"));
@@ -120,7 +144,7 @@ pub fn entries(text: &str, engine: Engine) -> Result<Vec<Entry>> {
                     (Container::object(events, 1), at_event),
                     (Container::array(groups, 2), position),
                 ];
-                if handlers.elements.len() > 1 {
+                if let Some(handlers) = handlers.filter(|_| members.len() > 1) {
                     path.push((Container::array(handlers, 4), at_handler));
                 }
                 let (event, group) = (event.name.as_str().to_owned(), document.read(value));
@@ -157,6 +181,13 @@ pub fn with_only(text: &str, engine: Engine, wanted: &[(&str, Group)]) -> Result
             _ => without(&document, &entry.path),
         };
     }
+    if engine.dialect().is_some_and(|it| it.layout == Layout::Flat) {
+        text = if wanted.is_empty() {
+            version::without(&text)?
+        } else {
+            version::with(&text)?
+        };
+    }
     let present = entries(&text, engine)?;
     for (event, group) in wanted {
         if present.iter().all(|entry| entry.event != *event) {
@@ -166,7 +197,7 @@ pub fn with_only(text: &str, engine: Engine, wanted: &[(&str, Group)]) -> Result
     Ok(text)
 }
 
-fn without(document: &Document, path: &[(Container, usize)]) -> String {
+pub fn without(document: &Document, path: &[(Container, usize)]) -> String {
     match path
         .iter()
         .rfind(|(container, _)| !document.exists_only_for_member(container))
@@ -236,7 +267,7 @@ mod tests {
             }
             let installed = install(&text, "/old/onetree");
             let found = entries(&installed, Engine::Claude).unwrap();
-            assert_eq!(found.len(), Engine::Claude.hooks().len(), "{text:?}");
+            assert_eq!(found.len(), 8, "{text:?}");
             assert_eq!(
                 with_only(&installed, Engine::Claude, &[]).unwrap(),
                 text,

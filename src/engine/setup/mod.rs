@@ -7,13 +7,15 @@ pub mod health;
 mod hook_file;
 mod script;
 mod splice;
+mod version;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rustix::fs::Access;
 
-use super::{Engine, claude, codex};
+use super::Engine;
+use super::table::Link;
 use crate::error::{Context, Error, Result};
 use crate::{files, limits, text};
 
@@ -70,21 +72,12 @@ impl Scope {
 impl Engine {
     /// The folder of its per-user settings.
     pub(super) fn user_folder(self) -> Result<PathBuf> {
-        let given = |name| {
-            env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let (moved, usual) = match self {
-            Self::Claude => (given("CLAUDE_CONFIG_DIR"), ".claude"),
-            Self::Codex => (given("CODEX_HOME"), ".codex"),
-            Self::Pi => (given("PI_CODING_AGENT_DIR"), ".pi/agent"),
-            Self::Opencode => (
-                given("XDG_CONFIG_HOME").map(|base| base.join("opencode")),
-                ".config/opencode",
-            ),
-        };
-        let folder = moved.or_else(|| Some(env::home_dir()?.join(usual)));
+        let row = self.row();
+        let moved = row.moved_by.and_then(|(variable, below)| {
+            let base = env::var_os(variable).filter(|value| !value.is_empty())?;
+            Some(Path::new(&base).join(below))
+        });
+        let folder = moved.or_else(|| Some(env::home_dir()?.join(row.user_folder)));
         Ok(std::path::absolute(
             folder.context("there is no home folder; set HOME")?,
         )?)
@@ -94,15 +87,6 @@ impl Engine {
     pub fn is_found(self) -> bool {
         self.user_folder().is_ok_and(|folder| folder.is_dir())
             || find_program(self.name()).is_some()
-    }
-
-    /// Empty for an engine that is connected by a script.
-    fn hooks(self) -> &'static [(&'static str, Option<&'static str>)] {
-        match self {
-            Self::Claude => claude::HOOKS,
-            Self::Codex => codex::HOOKS,
-            Self::Pi | Self::Opencode => &[],
-        }
     }
 }
 
@@ -124,14 +108,9 @@ impl Connection {
     pub fn read(engine: Engine, scope: &Scope) -> Result<Self> {
         let folder = match scope {
             Scope::User => engine.user_folder()?,
-            Scope::Project(root) => root.join(format!(".{}", engine.name())),
+            Scope::Project(root) => root.join(engine.row().project_folder),
         };
-        let file = folder.join(match engine {
-            Engine::Claude => "settings.json",
-            Engine::Codex => "hooks.json",
-            Engine::Pi => "extensions/onetree.js",
-            Engine::Opencode => "plugins/onetree.js",
-        });
+        let file = folder.join(engine.row().file);
         let text = read_settings(&file)?;
         Ok(Self {
             engine,
@@ -156,19 +135,21 @@ impl Connection {
     /// `None` when the file is right already.
     pub fn to_install(&self, program: &str) -> Result<Option<Change>> {
         let old = self.text.as_deref();
-        let new = if !self.is_script() {
-            let wanted = hook_file::wanted(self.engine, program);
-            let new = hook_file::with_only(old.unwrap_or_default(), self.engine, &wanted);
-            // The last line end also tells a file that we made from one that was blank.
-            self.explain(new)? + if old.is_none() { "\n" } else { "" }
-        } else if old.is_some() && self.program()?.is_none() {
-            let file = text::plain_path(&self.file);
-            return Err(
-                Error::new(format!("left {file} alone: onetree did not write it"))
-                    .hint("rename it, and install again"),
-            );
-        } else {
-            script::text(self.engine, program)
+        let new = match self.engine.row().link {
+            Link::Hooks(_) => {
+                let wanted = hook_file::wanted(self.engine, program);
+                let new = hook_file::with_only(old.unwrap_or_default(), self.engine, &wanted);
+                // The last line end also tells a file that we made from one that was blank.
+                self.explain(new)? + if old.is_none() { "\n" } else { "" }
+            }
+            Link::Script(_) if old.is_some() && self.program()?.is_none() => {
+                let file = text::plain_path(&self.file);
+                return Err(
+                    Error::new(format!("left {file} alone: onetree did not write it"))
+                        .hint("rename it, and install again"),
+                );
+            }
+            Link::Script(own) => script::text(self.engine, own, program),
         };
         Ok((old != Some(&new)).then_some(Change::Write(new)))
     }
@@ -199,7 +180,7 @@ impl Connection {
     }
 
     fn is_script(&self) -> bool {
-        self.engine.hooks().is_empty()
+        self.engine.dialect().is_none()
     }
 
     fn explain<T>(&self, result: Result<T>) -> Result<T> {

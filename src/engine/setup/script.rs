@@ -1,4 +1,4 @@
-//! The one-file plugins for pi and OpenCode, put together from `scripts/`.
+//! The one-file plugins for pi, OpenCode and Kilo, put together from `scripts/`.
 
 use crate::engine::Engine;
 
@@ -8,11 +8,12 @@ const SHARED: &str = include_str!("../scripts/ask.js");
 const IMPORT: &str = "import { ask, textOf } from \"./ask.js\";\n";
 const PROGRAM: &str = "const PROGRAM = ";
 
-pub fn text(engine: Engine, program: &str) -> String {
-    let own = match engine {
-        Engine::Pi => include_str!("../scripts/pi.js"),
-        _ => include_str!("../scripts/opencode.js"),
-    };
+pub fn text(engine: Engine, own: &str, program: &str) -> String {
+    // Kilo runs OpenCode's plugin.
+    let own = own.replace(
+        "engine: \"opencode\"",
+        &format!("engine: \"{}\"", engine.name()),
+    );
     // OpenCode takes every export for a plugin.
     let shared = SHARED.replace("\nexport ", "\n").replace(
         &format!("{PROGRAM}\"onetree\""),

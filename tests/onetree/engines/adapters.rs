@@ -406,24 +406,3 @@ fn an_open_window_and_a_title_thread_are_no_neighbours() {
     event(&world, "codex/UserPromptSubmit").send();
     world.session("A").run("git switch -q main").code(125);
 }
-
-#[test]
-fn other_engines_events_do_no_harm() {
-    let world = shop();
-    world.session("Pets").write("a.txt", "pets\n");
-    let cursor = json!({
-        "conversation_id": "c", "session_id": "c", "cursor_version": "2", "hook_event_name": "preToolUse",
-        "cwd": world.repo, "tool_name": "Shell", "tool_input": {"command": "ls"},
-    });
-    let copilot = json!({
-        "session_id": "d", "hook_event_name": "PostToolUse", "cwd": world.repo, "tool_name": "Edit",
-        "tool_input": {"path": "a.txt"}, "tool_result": {"result_type": "success"},
-    });
-    for payload in [cursor, copilot] {
-        assert_eq!(
-            hook(&world, "claude", payload.to_string()).json(),
-            json!({})
-        );
-    }
-    assert_eq!(world.owners(), ["a.txt: Pets"]);
-}

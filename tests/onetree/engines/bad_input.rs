@@ -20,7 +20,7 @@ fn malformed_and_empty_input_lets_the_call_run() {
         deep.as_bytes(),
     ] {
         assert!(hook(&world, "native", input).json()["error"].is_string());
-        for protocol in ["claude", "codex"] {
+        for protocol in ["claude", "codex", "copilot", "cursor", "gemini", "qwen"] {
             assert_eq!(hook(&world, protocol, input).json(), json!({}));
         }
     }
@@ -43,7 +43,7 @@ fn wrong_arguments_and_closed_streams_exit_zero() {
     let world = shop();
     for text in [
         "onetree hook",
-        "onetree hook gemini",
+        "onetree hook unknown",
         "onetree hook claude --new",
         "onetree hook claude <&- >&- 2>&-",
         "onetree hook native 1< /dev/null 2>&1",

@@ -9,11 +9,16 @@ use serde_json::{Value, json};
 use super::{event, shop};
 use crate::common::{ONETREE, Run, World};
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 9] = [
     ("claude", ".claude/settings.json"),
     ("codex", ".codex/hooks.json"),
     ("pi", ".pi/agent/extensions/onetree.js"),
     ("opencode", ".config/opencode/plugins/onetree.js"),
+    ("kilo", ".config/kilo/plugins/onetree.js"),
+    ("copilot", ".copilot/hooks/onetree.json"),
+    ("cursor", ".cursor/hooks.json"),
+    ("gemini", ".gemini/settings.json"),
+    ("qwen", ".qwen/settings.json"),
 ];
 
 fn settings(world: &World) -> PathBuf {
@@ -54,8 +59,7 @@ fn install_repeats_and_uninstall_leaves_no_file() {
 #[test]
 fn every_other_byte_is_kept() {
     let world = shop();
-    let file = settings(&world);
-    for original in [
+    let originals = [
         "",
         "\n",
         "{}\n",
@@ -63,9 +67,14 @@ fn every_other_byte_is_kept() {
         "{\"env\":{\"A\":\"\\u00e9\"},\"n\":1.50}",
         "// mine\n{\n    \"hooks\": { // why\n        \"Stop\": [{\"hooks\": [{\"command\": \"say done\"}]},],\n    },\n}\n",
         "{\n  \"hooks\": {}\n}\n",
-    ] {
+        "{\n  \"version\": 1,\n  \"hooks\": {\n    \"stop\": [{ \"command\": \"./done.sh\" }]\n  }\n}\n",
+        "{\"hooks\":{\"preToolUse\":[{\"command\":\"./audit.sh\"}]}} // no version",
+    ];
+    let edited = FILES.iter().filter(|(_, file)| file.ends_with(".json"));
+    for (&(engine, file), original) in edited.flat_map(|it| originals.map(|text| (it, text))) {
+        let file = world.home.join(file);
         world.save(&file, original);
-        world.onetree(&["install", "claude"]).ok();
+        world.onetree(&["install", engine]).ok();
         let installed = world.read(&file);
         let mut kept = installed.chars();
         assert!(
@@ -73,9 +82,35 @@ fn every_other_byte_is_kept() {
             "{installed}"
         );
         assert!(!original.contains('\r') || !installed.replace("\r\n", "").contains('\n'));
-        world.onetree(&["uninstall", "claude"]).ok();
-        assert_eq!(world.read(&file), original);
+        assert!(!["copilot", "cursor"].contains(&engine) || installed.contains("\"version\""));
+        world.onetree(&["uninstall", engine]).ok();
+        assert_eq!(world.read(&file), original, "{engine}");
     }
+}
+
+#[test]
+fn cursors_version_stays_for_hooks_that_were_added_since() {
+    let world = shop();
+    let file = world.home.join(".cursor/hooks.json");
+    world.onetree(&["install", "cursor"]).ok();
+    let theirs = "\"stop\": [{\"command\": \"say\"},";
+    world.save(&file, world.read(&file).replace("\"stop\": [", theirs));
+    world.onetree(&["uninstall"]).ok();
+    let left: Value = serde_json::from_str(&world.read(&file)).unwrap();
+    assert_eq!(
+        left,
+        json!({"version": 1, "hooks": {"stop": [{"command": "say"}]}})
+    );
+}
+
+#[test]
+fn an_earlier_releases_line_is_replaced() {
+    let world = shop();
+    let line = "command -v /old/onetree >/dev/null && exec /old/onetree hook claude || echo '{}'";
+    let old = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": line}]}]}});
+    world.save(settings(&world), old.to_string());
+    world.onetree(&["install", "claude"]).ok();
+    assert!(!world.read(settings(&world)).contains("/old/"));
 }
 
 #[test]

@@ -4,9 +4,11 @@
 
 mod adapters;
 mod bad_input;
+mod dialects;
 mod doctor;
 mod install;
 mod native;
+mod turns;
 
 use std::fs;
 use std::path::Path;

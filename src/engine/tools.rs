@@ -1,0 +1,159 @@
+//! What a tool call does and how it went, read from its input and its response.
+
+use std::path::PathBuf;
+
+use bstr::{BString, ByteSlice};
+use serde_json::value::RawValue;
+
+use super::dialect::{Dialect, Event, Tool};
+use super::patch;
+use super::payload::{Fields, Payload, read};
+use super::report::{self, Outcome, Swap};
+use crate::call::{Action, Described, Edit};
+use crate::error::{Context, Result};
+
+const FILE: &[&str] = &["file_path", "filePath", "path", "notebook_path"];
+const CONTENT: &[&str] = &["content", "file_text"];
+const OLD: &[&str] = &["old_string", "oldString", "old_str"];
+const NEW: &[&str] = &["new_string", "newString", "new_str"];
+const EVERYWHERE: &[&str] = &["replace_all", "allow_multiple"];
+const FOLDER: &[&str] = &["dir_path", "directory", "cwd", "working_directory"];
+const BACKGROUND: &[&str] = &["is_background", "isBackground"];
+const ORIGINAL: &[&str] = &["originalFile", "original_file", "originalFileContents"];
+
+/// The fields of a response that hold what the model reads, or more such fields.
+const OUTPUT: &[&str] = &[
+    "stdout",
+    "stderr",
+    "output",
+    "file",
+    "task",
+    "content",
+    "text",
+    "llmContent",
+    "text_result_for_llm",
+];
+
+/// `None` for a call that is no concern of ours.
+pub fn action(tool: Tool, payload: &Payload, dialect: &Dialect) -> Result<Option<Action>> {
+    let input = &payload.input;
+    let bare_text = || payload.raw_input.and_then(read::<BString>);
+    let patched = |text: BString| Action::Edit(patch::edits(&text.to_str_lossy()));
+    Ok(Some(match tool {
+        Tool::Shell => Action::Shell(input.required::<BString>(&["command"])?.to_string()),
+        Tool::Patch => {
+            let text = input.get(&["command", "input"]).or_else(bare_text);
+            patched(text.context("the tool's input holds no patch")?)
+        }
+        Tool::Edit => match bare_text() {
+            Some(text) => patched(text),
+            None => Action::Edit(edits(input, dialect)?),
+        },
+        Tool::Delete => {
+            let file: PathBuf = input.required(FILE)?;
+            Action::Edit(vec![report::edit(file, Described::Delete)])
+        }
+        Tool::Read(matters) if !matters(&input.required::<PathBuf>(FILE)?) => return Ok(None),
+        Tool::Output | Tool::Read(_) => Action::Read,
+    }))
+}
+
+/// Where the call runs.
+pub fn folder(tool: Tool, payload: &Payload) -> PathBuf {
+    let given = payload.input.get::<PathBuf>(FOLDER);
+    match given.filter(|_| matches!(tool, Tool::Shell)) {
+        Some(folder) => payload.cwd.join(folder).components().collect(),
+        None => payload.cwd.clone(),
+    }
+}
+
+fn edits(input: &Fields, dialect: &Dialect) -> Result<Vec<Edit>> {
+    if let Some(files) = input.get::<Vec<PathBuf>>(&["files"]) {
+        let unknown = |file| report::edit(file, Described::Unknown);
+        return Ok(files.into_iter().map(unknown).collect());
+    }
+    if let Some(content) = input.get::<BString>(CONTENT) {
+        let file: PathBuf = input.required(FILE)?;
+        return Ok(vec![report::edit(file, Described::Content(content.into()))]);
+    }
+    let listed: Vec<Fields> = input.get(&["edits", "replacements"]).unwrap_or_default();
+    let parts = match &listed[..] {
+        [] => std::slice::from_ref(input),
+        listed => listed,
+    };
+    let mut files: Vec<(PathBuf, Vec<Swap>)> = Vec::new();
+    for part in parts {
+        let file = part.get(FILE).map_or_else(|| input.required(FILE), Ok)?;
+        let swap = swap(part, dialect);
+        match files.iter_mut().find(|(known, _)| *known == file) {
+            Some((_, swaps)) => swaps.extend(swap),
+            None => files.push((file, Vec::from_iter(swap))),
+        }
+    }
+    let edit = |(file, swaps)| report::edit(file, report::replacing(swaps));
+    Ok(files.into_iter().map(edit).collect())
+}
+
+fn swap(part: &Fields, dialect: &Dialect) -> Option<Swap> {
+    let (mut old, new): (BString, BString) = (part.get(OLD)?, part.get(NEW).unwrap_or_default());
+    // Where no line end follows, this matches nothing, and the change from the file that the tool
+    // found counts.
+    if dialect.deletes_line_end && new.is_empty() && old.last().is_some_and(|last| *last != b'\n') {
+        old.push(b'\n');
+    }
+    let all = part.get(EVERYWHERE);
+    Some(Swap { old, new, all })
+}
+
+/// A response of another shape says nothing: the call has ended all the same.
+pub fn outcome(tool: Tool, event: Event, payload: &Payload, dialect: &Dialect) -> Outcome {
+    let response = Fields::of(payload.response);
+    let mut parts = Vec::new();
+    // An edit's response repeats the file, whose text names nothing that the model ran into.
+    if !matches!(tool, Tool::Edit) {
+        gather(payload.response, 3, &mut parts);
+    }
+    parts.extend(payload.fields.get::<BString>(&["error", "error_message"]));
+    let failed = event == Event::Failure || Fields::of(response.raw(&["error"])).has("message");
+    let shown = || {
+        let display = Fields::of(response.raw(&["returnDisplay"]));
+        // A new file's is empty.
+        let original = display.get::<BString>(&["originalContent"]);
+        original.filter(|text| !text.is_empty())
+    };
+    let mut outcome = Outcome {
+        output: bstr::join("\n", parts).into(),
+        original: response.get(ORIGINAL).or_else(shown),
+        failed,
+        still_running: response.has("backgroundTaskId")
+            || !failed && payload.input.get(BACKGROUND) == Some(true),
+    };
+    if matches!(tool, Tool::Shell) {
+        (dialect.amend)(payload, &mut outcome);
+    }
+    outcome
+}
+
+/// Collects the output in a response, down to `depth` levels.
+fn gather(value: Option<&RawValue>, depth: u8, parts: &mut Vec<BString>) {
+    let (Some(value), Some(deeper)) = (value, depth.checked_sub(1)) else {
+        return;
+    };
+    let in_object = |fields: Fields, parts: &mut Vec<BString>| {
+        for name in OUTPUT {
+            gather(fields.raw(&[name]), deeper, parts);
+        }
+    };
+    if let Some(items) = read::<Vec<&RawValue>>(value) {
+        for item in items {
+            in_object(Fields::of(Some(item)), parts);
+        }
+    } else if value.get().starts_with('"') {
+        let text: BString = read(value).unwrap_or_default();
+        // Cursor's response is an object inside a string.
+        in_object(serde_json::from_slice(&text).unwrap_or_default(), parts);
+        parts.push(text);
+    } else {
+        in_object(Fields::of(Some(value)), parts);
+    }
+}
