@@ -72,7 +72,7 @@ pub fn run(args: args::Tier) -> Result<()> {
     };
     if overruled {
         out::hint(
-            "a checkout's file cannot turn on what your own config has off; run this without --project",
+            "a checkout's file cannot turn on what your own config has off, nor off what it has on; run this without --project",
         );
     }
     Ok(())

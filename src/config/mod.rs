@@ -1,4 +1,5 @@
-//! Settings: the user's file, then the checkout's, which is untrusted and can only turn things down.
+//! Settings: the user's file, then the checkout's, which is untrusted: it can only turn down what the
+//! user has not chosen.
 
 mod edit;
 mod file;
@@ -137,9 +138,21 @@ impl Config {
         self.level(feature) != Level::Off
     }
 
-    fn apply(&mut self, file: ConfigFile, origin: Origin) {
-        self.tier.offer(file.tier, origin);
+    fn apply(&mut self, mut file: ConfigFile, origin: Origin) {
+        let is_chosen =
+            |switch: &Switch<Level>| switch.origin == Origin::User && switch.value == Level::On;
+        if origin == Origin::Project && self.features.iter().any(is_chosen) {
+            // With no window nobody is a neighbour, which would switch off the guard and the notice.
+            file.notice.window = file.notice.window.max(Some(self.notice.window));
+            file.notice.quiet = file.notice.quiet.map(|quiet| quiet.min(self.notice.quiet));
+        }
+        if self.tier.origin != Origin::User {
+            self.tier.offer(file.tier, origin);
+        }
         for feature in Feature::ALL {
+            if is_chosen(&self.switch(feature)) {
+                continue;
+            }
             let chosen = file
                 .features
                 .get(feature)

@@ -107,3 +107,23 @@ fn a_broken_config_names_its_place_and_never_stops_a_command() {
         assert_eq!(world.read("f"), message);
     }
 }
+
+#[test]
+fn a_project_cannot_switch_off_what_the_user_set_to_on() {
+    let world = World::new(&[("a", "1\n")]);
+    world.configure("[features]\none_tree = true\nguard = true\ntrace = false\n");
+    world.session("B").write("a", "2\n");
+    for project in [
+        "tier = 'minimalist'",
+        "[features]\none_tree = false",
+        "[features]\nguard = false",
+        "[notice]\nwindow = '0s'",
+    ] {
+        world.save(".onetree.toml", project);
+        world
+            .session(&format!("after {project}"))
+            .run("git checkout -- a")
+            .code(125)
+            .says("«B»");
+    }
+}
