@@ -25,8 +25,6 @@ mod tier;
 mod uninstall;
 mod write;
 
-use std::process::ExitCode;
-
 use clap::Parser;
 
 pub use args::Cli;
@@ -36,7 +34,8 @@ use crate::error::{Context, Kind, Result};
 use crate::observe::trace::{self, NestedActivity};
 use crate::{config, file_owner, process, text};
 
-pub fn main() -> ExitCode {
+/// Returns the exit status.
+pub fn main() -> i32 {
     process::survive_file_size_limit();
     file_owner::start(|| Ok([config::state_dir()?, config::cache_dir()?]));
     let result = match hook::plain_call() {
@@ -51,10 +50,10 @@ pub fn main() -> ExitCode {
     };
     file_owner::give_back();
     let Err(error) = result else {
-        return ExitCode::SUCCESS;
+        return 0;
     };
     out::error(&error);
-    ExitCode::from(if error.kind() == Kind::Usage { 2 } else { 1 })
+    if error.kind() == Kind::Usage { 2 } else { 1 }
 }
 
 fn dispatch(Cli { global, verb }: Cli) -> Result<()> {

@@ -333,6 +333,28 @@ impl Ledger {
 
     /// One file's records, in order.
     pub fn file(&self, path: &RepoPath) -> Vec<(Position, FileRecord)> {
+        Vec::from_iter(self.records_of(path))
+    }
+
+    /// The file as it was last found or written. Reads no more records than that takes.
+    pub fn last_state(&self, path: &RepoPath) -> Option<FileState> {
+        self.records_of(path)
+            .rev()
+            .find_map(|(_, record)| match record {
+                FileRecord::Events(it) if it.revises.is_none() => it
+                    .events
+                    .iter()
+                    .rev()
+                    .find_map(|event| Some(event.states()?.1)),
+                FileRecord::Checkpoint(checkpoint) => Some(checkpoint.state),
+                _ => None,
+            })
+    }
+
+    fn records_of(
+        &self,
+        path: &RepoPath,
+    ) -> impl DoubleEndedIterator<Item = (Position, FileRecord)> {
         // Sorting pays only from a few look-ups on.
         self.look_ups.set(self.look_ups.get() + 1);
         let sorted = (self.look_ups.get() > 8).then(|| self.by_path());
@@ -341,7 +363,7 @@ impl Ledger {
                 &sorted[sorted.partition_point(|record| self.path_of(record) < path.as_bytes())..];
             &rest[..rest.partition_point(|record| self.path_of(record) == path.as_bytes())]
         });
-        let decode = |record: &Located| {
+        let decode = move |record: &Located| {
             let bytes = &self.logs[usize::from(record.log)].bytes;
             match log::decode(&bytes[record.payload.start as usize..record.payload.end as usize]) {
                 Decoded::Known(position, Record::File(_, it)) => return Some((position, it)),
@@ -350,13 +372,13 @@ impl Ledger {
             }
             None
         };
-        let mut records: Vec<_> = candidates
-            .iter()
-            .filter(|record| self.path_of(record) == path.as_bytes())
-            .filter_map(decode)
-            .collect();
+        let mut records = Vec::from_iter(
+            candidates
+                .iter()
+                .filter(|record| self.path_of(record) == path.as_bytes()),
+        );
         // A spool's records come into the log late.
-        records.sort_by_key(|(position, _)| *position);
-        records
+        records.sort_by_key(|record| record.position);
+        records.into_iter().filter_map(decode)
     }
 }
