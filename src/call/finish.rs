@@ -6,10 +6,10 @@ use crate::error::Result;
 use crate::ledger::{CallRecord, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Tool};
-use crate::observe::{Ran, scan, trace};
+use crate::observe::{Ran, runs_git, scan, trace};
 use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
-use crate::record::{compact, losses};
+use crate::record::{compact, found, losses};
 use crate::time::Timestamp;
 
 impl Running<'_> {
@@ -61,8 +61,21 @@ impl Running<'_> {
                 &mut site.work,
                 running.tolerate(written).unwrap_or_default(),
             );
-            if let Some(record) = record.filter(CallRecord::may_write) {
+            // Recording an edit has reported all that happened to its files meanwhile.
+            if let Some(record) = record
+                .filter(|call| call.watch != Watch::Nothing || written.len() < call.declared.len())
+            {
                 running.tolerate(losses::report_after(work, &record));
+            }
+            // Its output will lack the session's work that has gone, so this is the time to say why.
+            if !running.may_write
+                && running
+                    .script
+                    .as_ref()
+                    .is_some_and(|it| runs_git(it, &["status", "diff"]))
+            {
+                let own = work.owners().paths_of(&caller.id);
+                running.tolerate(found::look_at(work, &own));
             }
             if running.setup.silent {
                 return Ok(());

@@ -1,5 +1,5 @@
 //! The other `[one tree]` lines: work that went, lines that another committed, a changed branch.
-//! A session that works alone hears only of the user's work that it wiped itself.
+//! A session that works alone hears only of losses.
 
 use std::collections::BTreeSet;
 
@@ -12,8 +12,9 @@ use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
+use crate::shell::Script;
+use crate::text;
 use crate::work::Work;
-use crate::{shell, text};
 
 /// Keeps track of the branch that the session is on, and leaves word if another changed it.
 pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
@@ -82,6 +83,18 @@ struct Loss<'a> {
     path: &'a RepoPath,
     owner: &'a Owner,
     sure: bool,
+    has_copy: bool,
+}
+
+/// The end of a line about these losses.
+fn remedy(losses: &[Loss]) -> &'static str {
+    match losses.iter().filter(|loss| loss.has_copy).count() {
+        0 => "there is no copy of it, since it is past the limits on size",
+        count if count < losses.len() => {
+            "`onetree restore` brings back all that was small enough to copy"
+        }
+        _ => "`onetree restore` brings it back",
+    }
 }
 
 impl<'a> Teller<'a> {
@@ -104,7 +117,8 @@ impl<'a> Teller<'a> {
         };
         Ok(match news {
             News::Removed(paths, cause) => self.removed(paths, cause)?,
-            News::Lost(paths, cause) if !self.alone || by_session(&cause.by) => self.lost(paths, cause)?,
+            // Of a session alone, its own command most likely did it on purpose.
+            News::Lost(paths, cause) if !self.alone || cause.by.as_ref() != Some(&self.owner) => self.lost(paths, cause)?,
             News::Committed(paths, by) if !self.alone || by_session(by) => self.files(paths.iter()).map(|files| {
                 let who = by.as_ref().map_or("Someone else".to_owned(), |by| capital(self.work.sessions().name(by)));
                 format!("{who} committed your uncommitted lines in {files}. They are in HEAD now: do not write or commit them again.")
@@ -144,6 +158,8 @@ impl<'a> Teller<'a> {
                         path,
                         owner,
                         sure: removal.sure,
+                        has_copy: removal.before.image.saved().is_some()
+                            || !removal.before.image.has_content(),
                     });
                 }
             }
@@ -165,8 +181,11 @@ impl<'a> Teller<'a> {
         let losses = self.losses(paths, cause, matters)?;
         let owners = BTreeSet::from_iter(losses.iter().map(|loss| sessions.name(loss.owner)));
         let owners = Vec::from_iter(owners).join(" and ");
+        let remedy = remedy(&losses);
         let label = match &self.call.action {
-            Action::Shell(text) => Some(shell::label(text)),
+            Action::Shell(text) => {
+                Some(Script::parse(text, &self.call.cwd).label(&self.work.checkout().root))
+            }
             _ => None,
         };
         let (this_call, this_command) =
@@ -175,8 +194,8 @@ impl<'a> Teller<'a> {
                 None => ("This call".to_owned(), "this command".to_owned()),
             };
         Ok(self.files(losses.iter().map(|loss| loss.path)).map(|files| match losses.iter().any(|loss| loss.sure) {
-            true => format!("{this_call} removed uncommitted work of {owners} from {files}. It is not yours to drop: `onetree restore` brings it back."),
-            false => format!("Uncommitted work of {owners} went from {files} while {this_command} ran. If the command did that, `onetree restore` brings it back."),
+            true => format!("{this_call} removed uncommitted work of {owners} from {files}. It is not yours to drop: {remedy}."),
+            false => format!("Uncommitted work of {owners} went from {files} while {this_command} ran. If the command did that, {remedy}."),
         }))
     }
 
@@ -187,6 +206,7 @@ impl<'a> Teller<'a> {
         } else {
             "while"
         };
+        let remedy = capital(remedy(&losses).to_owned());
         let how = match (&cause.by, &cause.command) {
             (Some(by), Some(command)) if *by == self.owner => format!("{when} you ran `{command}`"),
             (Some(by), Some(command)) => {
@@ -196,7 +216,9 @@ impl<'a> Teller<'a> {
             (None, _) => "outside any session's call".to_owned(),
         };
         let files = self.files(losses.iter().map(|loss| loss.path));
-        Ok(files.map(|files| format!("Uncommitted work of yours was removed from {files} {how}. `onetree restore` brings it back.")))
+        Ok(files.map(|files| {
+            format!("Uncommitted work of yours was removed from {files} {how}. {remedy}.")
+        }))
     }
 
     fn files<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> Option<String> {

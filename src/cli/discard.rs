@@ -38,6 +38,9 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
         "Discarded your work in {}.\n",
         context.list(&discarded.paths)
     ))?;
-    out::hint("a copy is kept for 14 days; `onetree restore PATH` brings it back");
+    out::hint(format_args!(
+        "a copy is kept for 14 days; `{}` brings it back",
+        super::restore::command(&context, global, &discarded.paths)
+    ));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `onetree restore`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
@@ -10,8 +11,11 @@ use crate::changes::{self, Missing, Restorer};
 use crate::error::{Error, Result};
 use crate::identity::Rule;
 use crate::ledger::Image;
+use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
 use crate::{text, time};
+
+const MOST_OPERANDS: usize = 20;
 
 pub fn run(global: &Global, args: Restore) -> Result<()> {
     let mut context = if args.list {
@@ -22,21 +26,19 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
     let paths = context.paths(&args.paths)?;
     let history = changes::history_of_removals(&mut context.work)?;
     let sessions = context.work.sessions_of(history.sessions.clone());
-    let verb = context.again(global, "restore");
-    if args.list {
-        return list(
-            &context,
-            &changes::missing(&context.work, &history, &paths)?,
-            &sessions,
-        );
-    }
     let owner = context.owner();
-    let is_person = owner == Owner::User || matches!(context.rule, Rule::Terminal | Rule::Ancestor);
     let restorer = Restorer {
         owner: &owner,
-        is_person,
+        is_person: owner == Owner::User || matches!(context.rule, Rule::Terminal | Rule::Ancestor),
         paths: &paths,
     };
+    let missing = changes::missing(&context.work, &history, &paths)?;
+    let rest = ways_to_the_rest(&context, global, &restorer, &missing, &sessions);
+    if args.list {
+        list(&context, &missing, &sessions)?;
+        rest.iter().for_each(out::hint);
+        return Ok(());
+    }
     let restoration = changes::restore(&mut context.work, &history, &restorer)?;
     for (owners, paths) in &restoration.restored {
         let files = context.list(&Vec::from_iter(paths.iter().cloned()));
@@ -46,9 +48,11 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         ))?;
     }
     if restoration.restored.is_empty() && restoration.conflicts.is_empty() {
-        return Err(Error::new("nothing to restore").hint(format!(
-            "`{verb} --list` shows what is missing; `{verb} PATH` brings back any loss there, and your own discards"
-        )));
+        let problem = match missing.is_empty() {
+            true => "nothing to restore: no uncommitted work is missing",
+            false => "nothing to restore of what was lost by or to this session",
+        };
+        return Err(rest.into_iter().fold(Error::new(problem), Error::hint));
     }
 
     let mut message =
@@ -77,6 +81,66 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         true => Ok(()),
         false => Err(hints.into_iter().fold(Error::new(message), Error::hint)),
     }
+}
+
+/// The command that restores these files, or the one folder that holds a long list of them.
+pub fn command(context: &Context, global: &Global, paths: &[RepoPath]) -> String {
+    format!(
+        "{} {}",
+        context.again(global, "restore"),
+        operands(context, paths)
+    )
+}
+
+fn operands(context: &Context, paths: &[RepoPath]) -> String {
+    let root = [RepoPath::default()];
+    let paths = if paths.len() > MOST_OPERANDS {
+        &root
+    } else {
+        paths
+    };
+    Vec::from_iter(paths.iter().map(|path| path.operand(&context.folder))).join(" ")
+}
+
+/// For the missing work that this very command would leave: the commands that bring it back.
+fn ways_to_the_rest(
+    context: &Context,
+    global: &Global,
+    restorer: &Restorer,
+    missing: &[Missing],
+    sessions: &Sessions,
+) -> Vec<String> {
+    let chosen = restorer.choose(missing, sessions);
+    let is_chosen = |it: &Missing| {
+        chosen
+            .iter()
+            .any(|other| other.path == it.path && other.removal.is_of_same_work(&it.removal))
+    };
+    // What an owner dropped on purpose is for that owner to ask back.
+    let mut askers = BTreeMap::<_, BTreeSet<_>>::new();
+    for it in missing.iter().filter(|it| !is_chosen(it)) {
+        let dropper = it
+            .owners
+            .first()
+            .filter(|owner| it.removal.losers.is_empty() && *owner != restorer.owner);
+        askers.entry(dropper).or_default().insert(it.path.clone());
+    }
+    let way = |(asker, paths): (Option<&Owner>, BTreeSet<RepoPath>)| {
+        let paths = Vec::from_iter(paths);
+        let command = match asker {
+            Some(asker) => format!(
+                "onetree --session {} restore {}",
+                text::shell_word(asker.as_str()),
+                operands(context, &paths)
+            ),
+            None => command(context, global, &paths),
+        };
+        format!(
+            "what went from {} comes back only when it is asked for: {command}",
+            context.list(&paths)
+        )
+    };
+    askers.into_iter().map(way).collect()
 }
 
 fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<()> {

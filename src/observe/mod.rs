@@ -37,13 +37,17 @@ pub struct Ran<'a> {
 impl<'a> Ran<'a> {
     /// The command is read as it was at the `before`: the session's folder may have changed since.
     pub fn new(work: &Work, record: &'a CallRecord, ended: Timestamp) -> Self {
-        let command = work.command_of(record);
+        let script = work
+            .command_of(record)
+            .map(|(text, cwd)| Script::parse(text, &cwd));
         Self {
             record,
             by: record.session.clone().into(),
             ended,
-            script: command.as_ref().map(|(text, cwd)| Script::parse(text, cwd)),
-            label: work.label_of(record),
+            label: script
+                .as_ref()
+                .map(|script| script.label(&work.checkout().root)),
+            script,
             moved_head: None,
         }
     }

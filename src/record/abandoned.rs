@@ -10,7 +10,7 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::files;
 use crate::ledger::{CallRecord, Evidence, Image, Means, Reading, Stamp, Watch, WriteKind};
-use crate::shell::{self, Naming, Script};
+use crate::shell::{Naming, Script};
 use crate::work::Work;
 use crate::work::snapshot::Snapshot;
 
@@ -78,7 +78,7 @@ fn record_wipes_of(work: &mut Work, call: &CallRecord) -> Result<()> {
             &call.session.clone().into(),
             Evidence::Unsure,
             WriteKind::Replace,
-            Some(&shell::label(&text)),
+            work.label_of(call).as_deref(),
         )
     };
     let mut wiped = Vec::new();

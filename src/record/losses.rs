@@ -44,8 +44,7 @@ pub fn report_now(work: &mut Work, paths: &[RepoPath]) -> Result<()> {
 pub fn report_after(work: &mut Work, call: &CallRecord) -> Result<()> {
     let mut paths = Vec::from_iter(work.ledger().paths_since(call.opened));
     paths.retain(|path| {
-        (call.watch != Watch::Nothing
-            || call.edit_of(path).is_some() && work.sessions().iter().nth(1).is_some())
+        (call.watch != Watch::Nothing || call.edit_of(path).is_some())
             && work.log_of(path).has_unexplained_since(call.opened)
     });
     report(work, &paths)

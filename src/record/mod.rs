@@ -144,7 +144,7 @@ pub fn record(
                 let log = work.log_of(&observation.path);
                 match Timeline::of(work, &log, observation, &editing) {
                     Ok(timeline) => {
-                        if may_have_taken_work(work, &log, observation, &timeline) {
+                        if may_have_taken_work(&log, observation, &timeline) {
                             at_risk.push(observation.path.clone());
                         }
                         timelines.push(timeline);
@@ -176,12 +176,7 @@ pub fn record(
 
 /// False where the records alone show that nobody else's work went or was committed. That spares
 /// an edit's hook the fold.
-fn may_have_taken_work(
-    work: &Work,
-    log: &FileLog,
-    seen: &Observation,
-    timeline: &Timeline,
-) -> bool {
+fn may_have_taken_work(log: &FileLog, seen: &Observation, timeline: &Timeline) -> bool {
     let Some(credit) = &seen.credit else {
         return timeline.has_news() && !log.is_empty();
     };
@@ -200,5 +195,5 @@ fn may_have_taken_work(
     timeline.has_news()
         && (timeline.revises()
             || had_work && (wipes || before.head != after.head)
-            || changed_unseen && work.sessions().neighbours(&credit.by).next().is_some())
+            || changed_unseen)
 }

@@ -1,67 +1,68 @@
-//! A command as other sessions are shown it: one short line, without what looks like a secret.
+//! A command as other sessions are shown it: its programs, their subcommands and the checkout's
+//! paths. Any other argument may be a secret.
 
-use crate::text;
+use std::path::Path;
+
+use super::{Effects, Git, Invocation, Script, Word};
+use crate::{path, text};
 
 const CHARS: usize = 80;
-const HIDDEN: &str = "***";
-const SECRET_NAMES: [&str; 7] = [
-    "auth",
-    "bearer",
-    "credential",
-    "key",
-    "passw",
-    "secret",
-    "token",
-];
 
-pub fn label(command: &str) -> String {
-    // A here-document's body is content, not command.
-    let first_line = command.trim_start().lines().next().unwrap_or_default();
-    let is_secret = |name: &str| {
-        SECRET_NAMES
-            .iter()
-            .any(|secret| name.to_lowercase().contains(secret))
-    };
-    let mut previous = "";
-    let words = first_line.split_whitespace().take(CHARS).map(|word| {
-        let announced = (previous.starts_with('-') && !previous.contains('='))
-            || previous.ends_with(':')
-            || previous.eq_ignore_ascii_case("bearer");
-        let hidden = announced && is_secret(previous);
-        previous = word;
-        match (word.split_once('='), word.split_once("://")) {
-            _ if hidden => HIDDEN.to_owned(),
-            (Some((name, _)), _) if is_secret(name) => format!("{name}={HIDDEN}"),
-            (_, Some((scheme, rest))) if let Some((_, host)) = rest.rsplit_once('@') => {
-                format!("{scheme}://{HIDDEN}@{host}")
-            }
-            _ => word.to_owned(),
+/// The programs whose first argument says what they do.
+const WITH_SUBCOMMANDS: &str = "npm pnpm yarn bun deno cargo go uv pip poetry pipenv bundle composer \
+    make just rake gradle mvn dotnet mix docker podman kubectl terraform gh ruff biome onetree";
+
+impl Script {
+    /// One short line. `root` is the checkout's.
+    pub fn label(&self, root: &Path) -> String {
+        let effects = self.effects();
+        let commands = self.invocations.iter().take(CHARS);
+        let mut shown = Vec::from_iter(commands.map(|it| shown(it, root, &effects)));
+        shown.dedup();
+        match shown.is_empty() {
+            true => "…".to_owned(),
+            false => text::one_line(&shown.join("; "), CHARS),
         }
-    });
-    text::one_line(&words.collect::<Vec<_>>().join(" "), CHARS)
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::label;
-
-    #[test]
-    fn secrets_and_here_documents_stay_out() {
-        assert_eq!(
-            label("API_KEY=abc make --token xyz all"),
-            "API_KEY=*** make --token *** all"
-        );
-        assert_eq!(
-            label("git pull https://me:pw@host/r"),
-            "git pull https://***@host/r"
-        );
-        assert_eq!(
-            label("curl -H 'Authorization: Bearer abc' x"),
-            "curl -H 'Authorization: *** *** x"
-        );
-        assert_eq!(
-            label("cat > auth.rs <<EOF\nbody\nEOF"),
-            "cat > auth.rs <<EOF"
-        );
+fn shown(it: &Invocation, root: &Path, effects: &Effects) -> String {
+    let git = Git::of(it);
+    let command = git.as_ref().map_or(it, |git| &git.command);
+    let if_path = |word: &Word| {
+        let place = command.place(word).filter(|place| !place.is_glob())?;
+        let file = path::resolve(place.base());
+        let is_there = file.symlink_metadata().is_ok() || effects.writes_by_name(&file);
+        (file.starts_with(root) && is_there).then(|| text::shell_word(&word.text))
+    };
+    let program = it.words.first().map_or("", Word::as_str);
+    let name = program.rsplit('/').next().filter(|name| !name.is_empty());
+    let own = it
+        .words
+        .first()
+        .filter(|_| program.contains('/'))
+        .and_then(if_path);
+    let mut words = vec![own.unwrap_or_else(|| text::plain(name.unwrap_or("…")))];
+    let mut arguments = command.arguments().iter().peekable();
+    words.extend(git.iter().map(|git| text::plain(git.verb())));
+    let mut has_subcommand = WITH_SUBCOMMANDS
+        .split_whitespace()
+        .any(|it| Some(it) == name);
+    while let Some(word) = arguments.next_if(|word| has_subcommand && is_subcommand(word.as_str()))
+    {
+        words.push(word.as_str().to_owned());
+        has_subcommand = word.as_str() == "run";
     }
+    words.extend(arguments.filter_map(if_path).take(CHARS));
+    let output = it.output.as_ref().and_then(|(file, _)| if_path(file));
+    words.extend(output.map(|file| format!("> {file}")));
+    words.join(" ")
+}
+
+fn is_subcommand(word: &str) -> bool {
+    word.len() <= 24
+        && word.starts_with(|c: char| c.is_ascii_lowercase())
+        && word
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || ":_-".contains(c))
 }

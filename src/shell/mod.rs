@@ -30,7 +30,6 @@ use bstr::BString;
 pub use effects::{Effects, Naming, Tool};
 pub use git::Git;
 pub use invocation::Invocation;
-pub use label::label;
 pub use options::Options;
 pub use place::Place;
 pub use word::Word;

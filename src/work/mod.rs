@@ -29,6 +29,7 @@ use crate::ledger::{CallKey, CallRecord, CommandText, Images, Ledger, OnDisk, Re
 use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
+use crate::shell::Script;
 use crate::time::Timestamp;
 
 /// The ledger and the repository of one checkout, as of the last [`Work::refresh`]. The repository
@@ -113,7 +114,7 @@ impl Work {
     }
 
     fn last_recorded(&self, path: &RepoPath) -> Option<crate::ledger::FileState> {
-        Some(self.log_of(path).last()?.state)
+        self.ledger.last_state(path)
     }
 
     /// A file that the ledger knows by its stat data stays unread for as long as that holds.
@@ -243,8 +244,8 @@ impl Work {
 
     /// A shell call's command, as other sessions are shown it.
     pub fn label_of(&self, call: &CallRecord) -> Option<String> {
-        self.command_of(call)
-            .map(|(text, _)| crate::shell::label(&text))
+        let (text, cwd) = self.command_of(call)?;
+        Some(Script::parse(text, &cwd).label(&self.checkout.root))
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {

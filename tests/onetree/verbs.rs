@@ -164,7 +164,7 @@ fn log_says_who_wrote_what_on_which_evidence() {
     let row = |index: usize| {
         json!(["path", "session", "evidence", "command"].map(|field| entries[index][field].clone()))
     };
-    assert_eq!(row(0), json!(["b", "B", "scanned", "TOKEN=*** touch b"]));
+    assert_eq!(row(0), json!(["b", "B", "scanned", "touch b"]));
     assert_eq!(row(1), json!(["a", "A", "declared", null]));
     world
         .onetree(&["log", "a"])

@@ -34,7 +34,7 @@ impl Missing {
 
 impl Restorer<'_> {
     /// Newest first, as `missing` is.
-    pub(super) fn choose(&self, missing: &[Missing], sessions: &Sessions) -> Vec<Missing> {
+    pub fn choose(&self, missing: &[Missing], sessions: &Sessions) -> Vec<Missing> {
         let is_caller = |owner: &Owner| {
             let mut parents = owner
                 .session()

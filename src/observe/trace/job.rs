@@ -36,13 +36,21 @@ pub struct Job {
 }
 
 impl Job {
+    pub(super) fn label(&self) -> String {
+        let root = self
+            .checkouts
+            .first()
+            .map_or(&self.cwd, |checkout| &checkout.root);
+        self.script.label(root)
+    }
+
     /// Leaves word for `explain`.
     #[cfg_attr(
         not(target_os = "linux"),
         expect(dead_code, reason = "only Linux traces")
     )]
     pub(super) fn note(&self, why: &Untraced) {
-        let line = format!("`{}`, because {why}", crate::shell::label(&self.text));
+        let line = format!("`{}`, because {why}", self.label());
         // It only adds to what `doctor` can say.
         std::fs::write(self.notes.join(NOTE), line).or_log();
     }

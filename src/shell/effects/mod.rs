@@ -122,6 +122,14 @@ impl Effects {
         })
     }
 
+    /// Whether the script writes or removes this very path, and not only a folder above it.
+    pub fn writes_by_name(&self, path: &Path) -> bool {
+        self.names(path).is_some()
+            && path
+                .parent()
+                .is_none_or(|folder| self.names(folder).is_none())
+    }
+
     /// The patch files that it applies.
     pub fn patches(&self) -> impl Iterator<Item = &Path> {
         self.targets.iter().filter_map(|target| match target {

@@ -150,7 +150,7 @@ fn an_open_scan_that_never_reports_keeps_its_command() {
     world.onetree(&["restore", "--list"]).ok();
     world
         .onetree(&["log"])
-        .says("notes  unsure: echo more >> notes")
+        .says("notes  unsure: echo")
         .never_says("make all");
     world
         .onetree(&["--session", "user", "restore", "untouched"])

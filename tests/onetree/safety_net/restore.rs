@@ -55,7 +55,7 @@ fn the_list_says_what_went_whose_it_was_and_what_took_it() {
         .ok();
     assert_eq!(
         listed(&a).trim(),
-        "now  f  work of «B»  «A» ran `git checkout -q f`"
+        "now  f  work of «B»  «A» ran `git checkout f`"
     );
     assert_eq!(world.read("f"), "k\n");
 }
@@ -116,7 +116,7 @@ fn a_bystander_restores_by_path_and_a_person_with_none() {
         .session("C")
         .onetree(&["restore"])
         .code(1)
-        .says("restore PATH");
+        .says("onetree restore f");
     world.session("C").onetree(&["restore", "."]).ok();
     assert_eq!(world.owners(), ["f: B"]);
 

@@ -105,7 +105,7 @@ fn an_owners_own_undoing_and_a_targeted_edit_are_no_loss() {
 }
 
 #[test]
-fn a_session_alone_hears_only_of_the_users_work() {
+fn a_session_alone_hears_of_the_users_work_that_it_wiped_and_not_of_its_own() {
     let world = World::new(&[("f", "k\n"), ("g", "k\n")]);
     let a = world.session("A");
     a.write("f", "k\na\n");
@@ -148,4 +148,76 @@ fn output_redirected_over_a_sessions_lines_is_a_loss() {
         .ok()
         .says("removed uncommitted work of «B» from f");
     assert!(listed(&world.session("B")).contains("work of «B»"));
+}
+
+#[test]
+fn a_session_alone_hears_that_an_editor_saved_over_its_work() {
+    for next in ["git status --short", "git diff", "make --version", "edit"] {
+        let world = World::new(&[("f", "1\n2\n")]);
+        let a = world.session("A");
+        a.edit("f", "1\n", "by a\n");
+        world.save("f", "1\n2\ntyped\n");
+        let answer = if next == "edit" {
+            a.edit("f", "2\n", "two\n")
+        } else {
+            a.shell(next)
+        };
+        assert!(
+            answer["notice"]
+                .as_str()
+                .is_some_and(|it| it.contains("removed from f")),
+            "{next}: {answer}"
+        );
+        a.onetree(&["restore"]).ok();
+        assert!(world.read("f").starts_with("by a\n"));
+    }
+}
+
+#[test]
+fn others_see_a_commands_programs_and_paths_and_no_other_argument() {
+    let world = world();
+    let command = "PASS=SECRET true -u admin:SECRET SECRET secret; npm run lint secret 2>/dev/null; \
+                   git -c http.x=SECRET checkout -q -- f; printf secret > 'new file'";
+    world
+        .session("A")
+        .onetree(&["run", "--force", "-c", command])
+        .ok();
+    let shown = "true; npm run lint; git checkout f; printf > 'new file'";
+    let b = world.session("B");
+    for out in [
+        b.run("true"),
+        b.onetree(&["log"]),
+        b.onetree(&["restore", "--list"]),
+    ] {
+        out.says(shown).never_says("SECRET").never_says("secret");
+    }
+}
+
+#[test]
+fn every_hint_of_discard_and_restore_works_as_printed() {
+    let world = World::new(&[]);
+    let (a, me) = (world.session("A"), world.session("me"));
+    let follow = |hint: &str| {
+        let command = hint[hint.rfind("onetree ").unwrap()..]
+            .split(['`', '\n'])
+            .next()
+            .unwrap();
+        me.run(command).ok();
+        assert_eq!(world.read("my file"), "by a\n", "{hint}");
+    };
+    a.write("my file", "by a\n");
+    let discard = || {
+        me.onetree(&["--session", "A", "discard", "--all"])
+            .ok()
+            .stderr
+    };
+    follow(&discard());
+    for (asker, args) in [
+        (&me, &["restore"][..]),
+        (&me, &["restore", "--list"]),
+        (&a, &["--session", "A", "restore"]),
+    ] {
+        discard();
+        follow(&asker.onetree(args).stderr);
+    }
 }

@@ -20,7 +20,6 @@ use crate::observe::trace::job::{Job, Outcome};
 use crate::observe::trace::untraced::Untraced;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, compact, found, record};
-use crate::shell::label;
 use crate::time::Timestamp;
 use crate::work::Work;
 
@@ -218,7 +217,7 @@ impl<'a> Recorder<'a> {
                 &it.job.caller.owner(),
                 Evidence::Unsure,
                 WriteKind::Replace,
-                Some(&label(&it.job.text)),
+                Some(&it.job.label()),
             );
             let observation = Observation {
                 before: before.reading,
@@ -310,7 +309,7 @@ impl<'a> Recorder<'a> {
                 let author = Author {
                     by: job.caller.owner(),
                     call: job.key,
-                    label: label(&job.text),
+                    label: job.label(),
                     effects: job.script.effects(),
                     sure,
                     ran_git: activity.before_git.is_some(),
@@ -372,7 +371,7 @@ impl<'a> Recorder<'a> {
                 };
                 let ran = Ran {
                     script: Some(job.script.clone()),
-                    label: Some(label(&job.text)),
+                    label: Some(job.label()),
                     moved_head: Some(activity.moved_head),
                     ..Ran::new(work, &record, Timestamp::now())
                 };
