@@ -116,7 +116,10 @@ impl Running<'_> {
         ended: Timestamp,
     ) -> Result<Vec<RepoPath>> {
         let Site { work, targets } = site;
-        let ran = Ran::new(work, record, ended);
+        let ran = Ran {
+            approved: done.approved,
+            ..Ran::new(work, record, ended)
+        };
         let mut switched = self
             .outcome()
             .is_some_and(|outcome| outcome.moved_head(work));

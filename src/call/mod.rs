@@ -20,7 +20,7 @@ pub(crate) use enclosing::catch_up;
 pub use lifecycle::{end, end_turn};
 pub(crate) use lifecycle::{end_in, greet, see};
 pub(crate) use site::{open, open_if_on};
-pub use types::{Action, Answer, Call, Described, Done, Edit, Replacement};
+pub use types::{Action, Answer, ApprovedRun, Call, Described, Done, Edit, Replacement};
 pub(crate) use wrapped::{Adopted, adopt};
 
 use crate::error::Result;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::Error;
+pub use crate::observe::ApprovedRun;
 pub use crate::record::{Described, Replacement};
 use crate::session::Caller;
 
@@ -46,6 +47,8 @@ pub struct Done<'a> {
     pub failed: bool,
     /// The command goes on in the background; another `after` may follow.
     pub still_running: bool,
+    /// For a shell command: what it did once it was allowed to run, if the engine says.
+    pub approved: Option<&'a ApprovedRun>,
 }
 
 #[derive(Debug, Clone, Default)]

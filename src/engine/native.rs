@@ -95,6 +95,7 @@ impl Event {
                 let outcome = Outcome {
                     output: self.output.take().unwrap_or_default(),
                     original: None,
+                    approved: None,
                     failed: self.failed.unwrap_or(false),
                     still_running: self.running.unwrap_or(false),
                 };

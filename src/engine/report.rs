@@ -45,6 +45,7 @@ pub struct Outcome {
     pub original: Option<BString>,
     pub failed: bool,
     pub still_running: bool,
+    pub approved: Option<call::ApprovedRun>,
 }
 
 impl Report {
@@ -77,6 +78,7 @@ impl Report {
                         original: outcome.original.as_ref().map(|text| text.as_slice()),
                         failed: outcome.failed,
                         still_running: outcome.still_running,
+                        approved: outcome.approved.as_ref(),
                     };
                     let must_choose = matches!(&action, Action::Shell(text) if text.contains("onetree"))
                         && outcome.output.contains_str(identity::AMBIGUOUS);

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use std::time::Duration;
+
 use bstr::{BString, ByteSlice};
 use serde_json::value::RawValue;
 
@@ -9,7 +11,7 @@ use super::dialect::{Dialect, Event, Tool};
 use super::patch;
 use super::payload::{Fields, Payload, read};
 use super::report::{self, Outcome, Swap};
-use crate::call::{Action, Described, Edit};
+use crate::call::{Action, ApprovedRun, Described, Edit};
 use crate::error::{Context, Result};
 
 const FILE: &[&str] = &["file_path", "filePath", "path", "notebook_path"];
@@ -124,6 +126,7 @@ pub fn outcome(tool: Tool, event: Event, payload: &Payload, dialect: &Dialect) -
     let mut outcome = Outcome {
         output: bstr::join("\n", parts).into(),
         original: response.get(ORIGINAL).or_else(shown),
+        approved: approved_run(payload, &response),
         failed,
         still_running: response.has("backgroundTaskId")
             || !failed && payload.input.get(BACKGROUND) == Some(true),
@@ -132,6 +135,22 @@ pub fn outcome(tool: Tool, event: Event, payload: &Payload, dialect: &Dialect) -
         (dialect.amend)(payload, &mut outcome);
     }
     outcome
+}
+
+/// Claude Code's `bashEditDiff`.
+fn approved_run(payload: &Payload, response: &Fields) -> Option<ApprovedRun> {
+    let files: Vec<Fields> = Fields::of(response.raw(&["bashEditDiff"])).get(&["files"])?;
+    let hunks = files
+        .iter()
+        .filter_map(|file| file.get::<Vec<Fields>>(&["hunks"]))
+        .flatten();
+    let lines = hunks
+        .filter_map(|hunk| hunk.get::<Vec<BString>>(&["lines"]))
+        .flatten();
+    Some(ApprovedRun {
+        took: Duration::from_millis(payload.fields.get(&["duration_ms"])?),
+        changed_lines: bstr::join("\n", lines.filter(|line| !line.starts_with(b" "))),
+    })
 }
 
 /// Collects the output in a response, down to `depth` levels.

@@ -21,6 +21,14 @@ const SWITCHING: [&str; 7] = [
     "checkout", "switch", "branch", "rebase", "bisect", "pull", "stash",
 ];
 
+/// The part of a shell call after its permission prompt.
+#[derive(Debug, Clone)]
+pub struct ApprovedRun {
+    pub took: std::time::Duration,
+    /// The lines that came or went in any file in that time, by whoever's doing.
+    pub changed_lines: Vec<u8>,
+}
+
 /// A call that has run.
 #[derive(Clone)]
 pub struct Ran<'a> {
@@ -32,6 +40,7 @@ pub struct Ran<'a> {
     pub label: Option<String>,
     /// Whether one of its processes locked HEAD, where tracing can tell.
     pub moved_head: Option<bool>,
+    pub approved: Option<&'a ApprovedRun>,
 }
 
 impl<'a> Ran<'a> {
@@ -49,6 +58,7 @@ impl<'a> Ran<'a> {
                 .map(|script| script.label(&work.checkout().root)),
             script,
             moved_head: None,
+            approved: None,
         }
     }
 

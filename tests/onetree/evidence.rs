@@ -488,3 +488,30 @@ fn no_part_of_the_users_new_code_is_taken_for_a_format_on_edit_hook() {
     world.save("a.rs", world.read("a.rs").replace("u8 = 2", "u8=2"));
     assert_eq!(world.owners(), ["a.rs: user"]);
 }
+
+#[test]
+fn an_engines_report_of_what_changed_after_the_approval_narrows_the_time() {
+    let world = World::new(&[("alone", "old\nrest\n"), ("saved", "old\nrest\n")]);
+    let hook = |event: &str, response| {
+        let event = json!({"hook_event_name": event, "session_id": "A", "cwd": world.repo, "tool_name": "Bash",
+            "tool_use_id": "1", "tool_input": {"command": "sed -i y/old/new/ alone saved"},
+            "tool_response": response, "duration_ms": 80});
+        crate::common::Run::feed(
+            world
+                .command(crate::common::ONETREE)
+                .args(["hook", "claude"]),
+            event.to_string(),
+        )
+        .ok();
+    };
+    hook("PreToolUse", json!(null));
+    world.pass(Duration::from_mins(1));
+    world.save("alone", "new\nrest\n");
+    world.save("saved", "new\nrest\nthe user's\n");
+    let file = json!({"hunks": [{"lines": ["-old", "+new", " rest"]}]});
+    hook(
+        "PostToolUse",
+        json!({"bashEditDiff": {"files": [file, file]}}),
+    );
+    assert_eq!(world.owners(), ["alone: A", "saved: (unsure)"]);
+}

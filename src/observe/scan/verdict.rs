@@ -89,6 +89,11 @@ impl<'a> Judge<'a> {
                 && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
         });
         let claimants = Vec::from_iter(claimants.map(|rival| &rival.record.session));
+        let is_given_by = |text| {
+            let is_whole = naming == Some(Naming::Replace);
+            holds_change(text, is_whole, work, path, [before.image, after.image]).or_log()
+                == Some(true)
+        };
         let is_explained = || match tool {
             Some(Tool::PackageManager) => true,
             _ if after.image == Image::Absent => true,
@@ -102,10 +107,11 @@ impl<'a> Judge<'a> {
                         .same(path, before.image, Image::Absent)
                         .or_log()
                         == Some(true)
-                    || self
-                        .text_gives(work, path, before.image, after.image)
-                        .or_log()
-                        == Some(true)
+                    || is_given_by(self.text(work))
+                    || self.ran.approved.is_some_and(|run| {
+                        let started = self.ran.ended.on_system_clock() - run.took;
+                        changed.since(started) <= limits::soon() && is_given_by(&run.changed_lines)
+                    })
             }
         };
         let evidence = match is_named {
@@ -142,37 +148,19 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Whether the command's text holds every line that came, and accounts for those that went.
-    fn text_gives(
-        &self,
-        work: &Work,
-        path: &RepoPath,
-        before: Image,
-        after: Image,
-    ) -> Result<bool> {
-        let text = self.text.get_or_init(|| {
+    fn text(&self, work: &Work) -> &[u8] {
+        self.text.get_or_init(|| {
             let command = work
                 .command_of(self.ran.record)
                 .map(|(text, _)| text.into_bytes());
-            let patches = self
-                .effects
-                .patches()
-                .filter_map(|file| files::read(file, limits::COMMAND_BYTES as u64).or_log());
-            bstr::join("\n", command.into_iter().chain(patches))
-        });
-        let read = |image| work.contents().on_disk_form(path, image);
-        let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
-            return Ok(false);
-        };
-        if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.len() {
-            return Ok(false);
-        }
-        let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
-        let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
-        let is_whole = self.effects.names(&work.checkout().absolute(path)) == Some(Naming::Replace);
-        Ok(is_whole && are_given(&new)
-            || (lines::hunks(&before.bytes, &after.bytes).into_iter())
-                .all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))
+            let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
+            bstr::join(
+                "\n",
+                command
+                    .into_iter()
+                    .chain(self.effects.patches().filter_map(read)),
+            )
+        })
     }
 
     /// The other sessions whose scanned commands began before the file was like this, and go on.
@@ -201,4 +189,27 @@ impl<'a> Judge<'a> {
         }
         running
     }
+}
+
+/// Whether `text` holds every line that came or went. For a file that is written whole, holding all
+/// of its new lines will do.
+fn holds_change(
+    text: &[u8],
+    is_whole: bool,
+    work: &Work,
+    path: &RepoPath,
+    [before, after]: [Image; 2],
+) -> Result<bool> {
+    let read = |image| work.contents().on_disk_form(path, image);
+    let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
+        return Ok(false);
+    };
+    if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.len() {
+        return Ok(false);
+    }
+    let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
+    let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
+    let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
+    Ok(is_whole && are_given(&new)
+        || hunks.all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))
 }
