@@ -14,6 +14,11 @@ pub struct Info {
     pub terminal_leader: Option<u32>,
 }
 
+/// False too for a terminal that is not this process's controlling one.
+pub(super) fn in_foreground(terminal: impl std::os::fd::AsFd) -> bool {
+    rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+}
+
 /// Identifies our pid namespace; 0 where there are none. A sandbox or a container has its own.
 pub fn namespace() -> u64 {
     static OWN: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {

@@ -15,6 +15,7 @@ mod info;
 mod launch;
 mod output;
 mod proxy;
+mod sender;
 mod signals;
 mod stream;
 mod terminal;

@@ -14,7 +14,8 @@ use super::exit::{Exit, Failure};
 use super::fork::{fork, reap};
 use super::launch::{Launch, Launcher, Report};
 use super::output::{LEFT_AT_EXIT, Relay, Streams, wait_for};
-use super::signals::{self, Reach, Sender, Signals};
+use super::sender::{Sender, comes_from_terminals};
+use super::signals::{self, Reach, Signals};
 use super::stream::{Stream, Tap};
 use super::terminal::Terminal;
 use crate::error::{catch_panic, test_panic};
@@ -247,10 +248,6 @@ impl<'a> Proxy<'a> {
             _ => self.signalled = Some(signal),
         }
         let job_control = matches!(signal, libc::SIGTSTP | libc::SIGCONT);
-        let from_key = matches!(
-            signal,
-            libc::SIGINT | libc::SIGQUIT | libc::SIGTSTP | libc::SIGWINCH
-        );
         match sender {
             _ if own.contains(&sender) => {}
             _ if self.has_own_session()
@@ -258,7 +255,7 @@ impl<'a> Proxy<'a> {
             {
                 signals::send(self.command, Reach::Group, signal);
             }
-            Sender::Terminal if from_key => {}
+            Sender::Terminal if comes_from_terminals(signal) => {}
             _ => signals::send(self.command, Reach::Process, signal),
         }
     }

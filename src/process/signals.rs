@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use libc::c_int;
 use rustix::process::Pid;
 
+use super::sender::Sender;
+
 const CAUGHT: [c_int; 11] = [
     libc::SIGHUP,
     libc::SIGINT,
@@ -26,13 +28,6 @@ const CAUGHT: [c_int; 11] = [
     libc::SIGCHLD,
 ];
 
-/// `si_code` of a signal sent with `kill`.
-const SI_USER: c_int = if cfg!(target_os = "macos") {
-    0x10001
-} else {
-    0
-};
-
 /// Where the handler writes.
 static QUEUE: AtomicI32 = AtomicI32::new(-1);
 
@@ -41,14 +36,6 @@ static SIGNALLED: AtomicBool = AtomicBool::new(false);
 /// Whether a signal has come that may end or stop the command. From then on nothing may block.
 pub(super) fn were_signalled() -> bool {
     SIGNALLED.load(Ordering::Relaxed)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sender {
-    /// The kernel, as for a key or a new window size, which it tells the whole process group.
-    Terminal,
-    /// 0 for a process outside this pid namespace.
-    Process(i32),
 }
 
 /// What the signals did before they were caught.
@@ -90,12 +77,10 @@ impl Signals {
     }
 
     pub fn next(&mut self) -> Option<(c_int, Sender)> {
-        let mut entry = [[0; 4]; 2];
+        let mut entry = [[0; 4]; 3];
         self.queue.read_exact(entry.as_flattened_mut()).ok()?;
-        Some(match entry.map(i32::from_ne_bytes) {
-            [signal, -1] => (signal, Sender::Terminal),
-            [signal, pid] => (signal, Sender::Process(pid)),
-        })
+        let [signal, pid, code] = entry.map(i32::from_ne_bytes);
+        Some((signal, Sender::of(signal, pid, code)))
     }
 }
 
@@ -114,15 +99,10 @@ impl Drop for Signals {
 extern "C" fn note(signal: c_int, info: &libc::siginfo_t, _context: *mut libc::c_void) {
     // SAFETY: for the caught signals the kernel fills in a pid, or zero.
     let pid = unsafe { info.si_pid() };
-    let sender = if pid == 0 && info.si_code != SI_USER {
-        -1
-    } else {
-        pid
-    };
     if !matches!(signal, libc::SIGCHLD | libc::SIGWINCH | libc::SIGCONT) {
         SIGNALLED.store(true, Ordering::Relaxed);
     }
-    let entry = [signal, sender];
+    let entry = [signal, pid, info.si_code];
     // SAFETY: `write` is async-signal-safe, and the queue outlives the handlers.
     unsafe {
         libc::write(

@@ -16,6 +16,7 @@ use rustix::termios::{
     self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, tcgetattr,
 };
 
+use super::info::in_foreground;
 use super::stream::{Stream, same_file};
 
 pub(super) struct Terminal {
@@ -38,6 +39,9 @@ impl Terminal {
     /// Returns the stand-in for `stream`'s terminal, and the command's end of it.
     pub fn open(stream: Stream) -> io::Result<(Self, OwnedFd)> {
         let real = stream.destination();
+        if cfg!(target_os = "macos") && !can_be_polled(real) {
+            return Err(io::Error::other("this terminal cannot be polled"));
+        }
         let master = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY)?;
         rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC)?;
         pty::grantpt(&master)?;
@@ -243,9 +247,11 @@ fn reopen(terminal: BorrowedFd) -> Option<OwnedFd> {
     .ok()
 }
 
-/// False too for a terminal that is not this process's controlling one.
-fn in_foreground(terminal: BorrowedFd) -> bool {
-    termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+/// On macOS, a terminal that was opened as `/dev/tty` cannot, and would always seem to have a key.
+fn can_be_polled(terminal: BorrowedFd) -> bool {
+    let mut interest = [PollFd::new(&terminal, PollFlags::OUT)];
+    rustix::event::poll(&mut interest, Some(&Default::default())).is_ok()
+        && !interest[0].revents().contains(PollFlags::NVAL)
 }
 
 /// A terminal that refuses has been hung up, which the next read or write finds out.
