@@ -4,6 +4,11 @@
 //! Those, their types in [`call`], [`session::Caller`] and [`error`] are the library's interface.
 //! `docs/architecture.md` shows how the private modules stack.
 
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "much is only for the tracer")
+)]
+
 mod cache;
 pub mod call;
 mod changes;
