@@ -63,10 +63,15 @@ impl Plan {
                         .moved_from
                         .as_deref()
                         .and_then(|from| checkout.locate(&real(from)));
-                    plan.add(checkout).push(Target {
+                    let targets = plan.add(checkout);
+                    // To git, a move to another spelling of the same name is none.
+                    if moved_from.as_ref() == Some(&path) {
+                        targets.retain(|earlier| earlier.path != path);
+                    }
+                    targets.push(Target {
+                        moved_from: moved_from.filter(|from| *from != path),
                         path,
                         change: edit.change.clone(),
-                        moved_from,
                         truncated: false,
                     });
                 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{Action, Running, lifecycle, site};
-use crate::config::{Feature, Level};
+use crate::config::Level;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::observe::trace::{self, Job, NestedActivity, Outcome, ParentTrace, Tracer};
@@ -38,7 +38,7 @@ impl Running<'_> {
         let levels = self
             .sites
             .iter()
-            .map(|site| site.work.config().level(Feature::Trace));
+            .map(|site| crate::observe::trace::level(&site.work));
         let level = levels
             .min()
             .filter(|level| self.setup.attended && self.may_write && *level != Level::Off);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::site::{self, Site};
 use super::{Action, Call, Done, Running, Setup};
-use crate::config::{Feature, Level};
+use crate::config::Level;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::ledger::{CallKey, CallRecord, Record, Watch};
@@ -86,7 +86,7 @@ impl Running<'_> {
         else {
             return false;
         };
-        work.config().level(Feature::Trace) == Level::On
+        crate::observe::trace::level(work) == Level::On
             && work
                 .ledger()
                 .state()

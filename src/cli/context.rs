@@ -135,8 +135,17 @@ impl Context {
             })
     }
 
+    /// One whose spelling has changed stands for both ends of that rename.
     pub fn paths(&self, given: &[PathBuf]) -> Result<Vec<RepoPath>> {
-        given.iter().map(|path| self.path(path)).collect()
+        let (work, mut paths) = (&self.work, Vec::new());
+        for given in given {
+            let path = self.path(given)?;
+            if work.checkout().has_other_spellings(&path) {
+                paths.extend(work.repo()?.old_spellings(work.head()?.commit, &path)?);
+            }
+            paths.push(path);
+        }
+        Ok(paths)
     }
 
     /// The start of a suggested command that acts as this one does, from where it was typed.

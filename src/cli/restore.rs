@@ -23,8 +23,12 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
     } else {
         Context::act(global)?
     };
-    let paths = context.paths(&args.paths)?;
+    let mut paths = context.paths(&args.paths)?;
     let history = changes::history_of_removals(&mut context.work)?;
+    for path in paths.clone() {
+        let removed = history.removals.iter().map(|(path, _)| path);
+        paths.extend(context.work.checkout().old_spellings(&path, removed));
+    }
     let sessions = context.work.sessions_of(history.sessions.clone());
     let owner = context.owner();
     let restorer = Restorer {

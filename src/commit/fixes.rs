@@ -115,6 +115,10 @@ fn bring_back(
         Some(content) => content.clone(),
         None => work.repo()?.content(head, path)?,
     };
+    // The old name of a file whose spelling is being changed opens it too.
+    if given.is_none() && work.checkout().is_misspelt(path) {
+        return Ok(false);
+    }
     let clean = |work: &Work, found: &OnDisk| {
         found
             .content

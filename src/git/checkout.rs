@@ -72,13 +72,16 @@ impl Checkout {
     /// The checkout whose root is exactly `root`.
     pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
-        if dot_git.metadata().ok()?.is_dir() {
-            let found = dot_git.join("HEAD").exists();
-            return found.then(|| Self {
-                root: root.to_owned(),
-                common_dir: dot_git.clone(),
-                git_dir: dot_git,
-            });
+        match dot_git.join("HEAD").metadata() {
+            Ok(_) => {
+                return Some(Self {
+                    root: root.to_owned(),
+                    common_dir: dot_git.clone(),
+                    git_dir: dot_git,
+                });
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotADirectory => {}
+            Err(_) => return None,
         }
         let git_dir = gix::discover::path::from_gitdir_file(&dot_git)
             .ok()?
@@ -95,9 +98,10 @@ impl Checkout {
         })
     }
 
-    /// Where a path with no symlink among its folders lies in this checkout.
+    /// Where a path with no symlink among its folders lies in this checkout, as git spells it.
     pub fn locate(&self, real: &Path) -> Option<RepoPath> {
-        RepoPath::new(real.strip_prefix(&self.root).ok()?.as_os_str().as_bytes())
+        let inside = super::strip_folder(&self.root, real)?;
+        RepoPath::new(inside.as_os_str().as_bytes()).map(|path| self.spelling(path))
     }
 
     pub fn absolute(&self, path: &RepoPath) -> PathBuf {

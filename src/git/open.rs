@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 
 use super::Checkout;
 use crate::debug::OrLog;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::text;
 
 /// Extensions that change nothing about how onetree reads or writes, or that it handles.
@@ -34,7 +34,7 @@ pub(super) fn open(checkout: &Checkout) -> Result<gix::Repository> {
     if let Some(path) = system_config() {
         options = options.system_config_path(path);
     }
-    let repo = options.open(checkout.root.join(".git")).map_err(|cause| {
+    let mut repo = options.open(checkout.root.join(".git")).map_err(|cause| {
         let root = checkout.root.as_os_str().as_bytes();
         let untrusted = cause.is_permission_denied();
         let error = Error::new(format!(
@@ -51,31 +51,30 @@ pub(super) fn open(checkout: &Checkout) -> Result<gix::Repository> {
             error.hint("`git status` may say more")
         }
     })?;
-    check_extensions(&repo)?;
+    super::includes::settle(&mut repo, checkout)?;
     Ok(repo)
 }
 
-fn check_extensions(repo: &gix::Repository) -> Result<()> {
+/// Whether the repository has an extension that only git knows. Fails if git does not either.
+pub(super) fn has_unknown_extension(repo: &gix::Repository, checkout: &Checkout) -> Result<bool> {
     let config = repo.config_snapshot();
     if config.integer("core.repositoryFormatVersion").unwrap_or(0) == 0 {
-        return Ok(());
+        return Ok(false);
     }
-    let sections = config
-        .plumbing()
-        .sections_by_name("extensions")
-        .into_iter()
-        .flatten();
-    for section in sections.filter(|section| section.meta().source == gix::config::Source::Local) {
-        for name in section.value_names() {
-            let name = name.to_string();
-            if !KNOWN_EXTENSIONS.contains(&name.to_ascii_lowercase().as_str()) {
-                return Err(Error::new(format!(
-                    "this repository needs the git extension {name}, which onetree does not know"
-                )));
-            }
-        }
-    }
-    Ok(())
+    let sections = config.plumbing().sections_by_name("extensions");
+    let unknown = (sections.into_iter().flatten())
+        .filter(|section| section.meta().source == gix::config::Source::Local)
+        .flat_map(|section| Vec::from_iter(section.value_names()))
+        .find(|name| !KNOWN_EXTENSIONS.contains(&name.to_ascii_lowercase().as_str()));
+    let Some(name) = unknown else {
+        return Ok(false);
+    };
+    super::output(
+        super::command(checkout).args(["rev-parse", "--git-dir"]),
+        &[],
+    )
+    .with_context(|| format!("this repository needs the git extension {name}"))?;
+    Ok(true)
 }
 
 /// The settings of an enclosing `git -c`, as when onetree runs from an alias or a hook.

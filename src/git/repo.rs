@@ -24,6 +24,7 @@ use crate::path::RepoPath;
 pub struct Repo {
     gix: gix::Repository,
     checkout: Checkout,
+    has_unknown_extension: bool,
     pub(super) trees: RefCell<TreeCache>,
     pub(super) filters: OnceCell<RefCell<Filters>>,
     pub(super) raw_index: RefCell<Option<Rc<Index>>>,
@@ -55,10 +56,12 @@ impl fmt::Display for Operation {
 }
 
 impl Repo {
-    /// Fails where git would: on an unknown extension, or a repository of another user.
+    /// Fails where git would: on an extension that it does not know, or a repository of another user.
     pub fn open(checkout: &Checkout) -> Result<Self> {
+        let gix = open::open(checkout)?;
         Ok(Self {
-            gix: open::open(checkout)?,
+            has_unknown_extension: open::has_unknown_extension(&gix, checkout)?,
+            gix,
             checkout: checkout.clone(),
             trees: RefCell::default(),
             filters: OnceCell::new(),
@@ -72,6 +75,11 @@ impl Repo {
 
     pub fn checkout(&self) -> &Checkout {
         &self.checkout
+    }
+
+    /// Whether only git knows what a write has to keep up here, so that git makes all of them.
+    pub(super) fn has_unknown_extension(&self) -> bool {
+        self.has_unknown_extension
     }
 
     /// A text setting of git's.

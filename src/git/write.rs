@@ -41,6 +41,12 @@ impl Repo {
     }
 
     fn store_bytes(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId> {
+        if self.has_unknown_extension() {
+            let mut command = super::command(self.checkout());
+            command.args(["hash-object", "-w", "--stdin", "-t", &kind.to_string()]);
+            let hex = super::output(&mut command, bytes)?;
+            return ObjectId::from_hex(hex.trim()).context("cannot read the id that git gave");
+        }
         let id = self.hash(kind, bytes)?;
         // An old unreachable copy would be pruned by a running gc, so it is made young again. A
         // packed copy cannot be, and gets a loose twin.
@@ -111,6 +117,14 @@ impl Repo {
                 }
                 Some(_) => return refuse(&above, "a file", REMOVAL_FIRST),
                 None => {}
+            }
+        }
+        if self.entry(commit, path)?.is_none() {
+            for old in self.old_spellings(commit, path)? {
+                if self.entry(commit, &old)?.is_some() && edits.get(&old) != Some(&None) {
+                    let message = format!("cannot commit {path}: in HEAD, it is spelt {old}");
+                    return Err(Error::new(message).hint(REMOVAL_FIRST));
+                }
             }
         }
         let Some(folder) = self.folder(commit, path)? else {

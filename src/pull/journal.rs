@@ -90,8 +90,9 @@ fn finish(work: &mut Work, repo: &Repo, Journal { span, merged }: Journal) -> Re
             .is_none_or(|ours| !merged.contains(&(step.path.clone(), ours)))
     });
     for step in &mut steps {
-        let file = repo.checkout().absolute(&step.path);
-        if path::resolve(&file) == file && !step.brings_submodule() {
+        if !path::is_behind_symlink(&repo.checkout().root, step.path.as_path())
+            && !step.brings_submodule()
+        {
             step.resume();
         }
     }

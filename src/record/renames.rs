@@ -67,6 +67,11 @@ pub fn link(work: &Work, timelines: &mut [Timeline]) -> Result<()> {
         .filter(|end| end.write.after.image != Image::Absent)
     {
         let named = match to.origin {
+            // Only its spelling changed, and git has the new one by now.
+            Origin::MovedFrom(from) if from == path(to) => {
+                let old = work.checkout().old_spellings(from, ends.iter().map(path));
+                old.first().and_then(|old| by_path.get(old).copied())
+            }
             Origin::MovedFrom(from) => by_path.get(from).copied(),
             _ => None,
         };

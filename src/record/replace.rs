@@ -137,6 +137,7 @@ pub fn replace(
             });
             Ok(())
         });
+    let written = written.and(adopt_spellings(work, &files[..observations.len()]));
     // Recorded before late writers are waited for, or their calls would take these changes for theirs.
     let recorded = record(work, &observations, Some((&call, &[])));
     let merged = swaps
@@ -149,6 +150,16 @@ pub fn replace(
         .and(finished)
         .and(merged.context("cannot keep what another process was just writing"))
         .and(written)
+}
+
+/// Undoing or redoing a rename that changed only a name's case takes the index too.
+fn adopt_spellings(work: &Work, written: &[NewFile]) -> Result<()> {
+    let present = written.iter().filter(|file| file.content.is_some());
+    let misspelt = present.filter(|file| work.checkout().is_misspelt(&file.path));
+    match Vec::from_iter(misspelt.map(|file| &file.path)) {
+        paths if paths.is_empty() => Ok(()),
+        paths => work.repo()?.adopt_spellings(paths),
+    }
 }
 
 /// Keeps two onetrees from each replacing what the other has just looked at. Without the lock,
@@ -180,10 +191,18 @@ fn swap(
     }: &NewFile,
 ) -> Result<Option<Swap>> {
     let file = work.checkout().absolute(path);
-    if path::resolve(&file) != file {
+    if path::is_behind_symlink(&work.checkout().root, path.as_path()) {
         return Err(Error::new("a folder on the way to it is a symlink"));
     }
-    if work.read(path)?.image != found.image {
+    if work.read_in_any_spelling(path)?.image != found.image {
+        if let Some(other) = work.checkout().speller().respell(path)
+            && found.image == Image::Absent
+        {
+            return Err(
+                Error::new(format!("on this disk it is the same file as {other}"))
+                    .hint("move that file away, and run the command again"),
+            );
+        }
         return Err(Error::from(io::Error::new(
             ResourceBusy,
             "it has just been changed by someone else",

@@ -106,9 +106,14 @@ impl Place {
         !self.matches(path).is_empty()
     }
 
+    /// The rest of `path` after [`Self::base`], in whichever spelling the disk accepts.
+    pub fn below_base<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        crate::git::strip_folder(&self.base, path)
+    }
+
     /// For each of `path` and its folders that is meant, how many levels above `path` it is.
     fn matches(&self, path: &Path) -> Vec<usize> {
-        let Ok(below) = path.strip_prefix(&self.base) else {
+        let Some(below) = self.below_base(path) else {
             return Vec::new();
         };
         let names: Vec<&[u8]> = below

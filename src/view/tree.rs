@@ -132,7 +132,13 @@ impl Tree {
         let committed =
             seen.filter(|(path, seen)| seen.committed && !self.given.contains_key(path));
         let mut changed: Vec<_> = committed.map(|(path, _)| path).collect();
+        let present = self.given.iter().filter(|it| *it.1 != Image::Absent);
         for (path, given) in &self.given {
+            if *given == Image::Absent
+                && is_other_spelling(&self.checkout, path, present.clone().map(|it| it.0))
+            {
+                continue;
+            }
             if OnDisk::in_checkout(&self.checkout, path)?.image != *given {
                 changed.push(path.clone());
             }
@@ -195,7 +201,8 @@ impl Tree {
                 self.scan(&repo)?
                     .files
                     .into_keys()
-                    .filter(|path| !written.contains(path)),
+                    .filter(|path| !written.contains(path))
+                    .filter(|path| !is_other_spelling(view, path, changes.keys())),
             );
             if !writer.write_all(&paths)? {
                 break;
@@ -276,4 +283,14 @@ impl Tree {
         }
         Ok(())
     }
+}
+
+/// Whether `path` is how a view's index, which knows nothing of a rename, spells one of `given`.
+fn is_other_spelling<'a>(
+    view: &Checkout,
+    path: &RepoPath,
+    mut given: impl Iterator<Item = &'a RepoPath>,
+) -> bool {
+    view.has_other_spellings(path)
+        && given.any(|it| it != path && view.is_same_place(it.as_bytes(), path.as_bytes()))
 }

@@ -41,8 +41,15 @@ impl Writer<'_> {
             .iter()
             .partition(|path| path.file_name() == b".gitattributes");
         let mut rules_changed = false;
-        for batch in [first, rest].into_iter().filter(|batch| !batch.is_empty()) {
+        for mut batch in [first, rest].into_iter().filter(|batch| !batch.is_empty()) {
             let repo = Repo::open(self.view)?;
+            // Removals first: what goes may be another spelling of what comes.
+            if self.view.ignores_case() {
+                batch.sort_by_cached_key(|path| match self.changes.get(*path) {
+                    Some(content) => content.is_some(),
+                    None => repo.entry(self.head, path).is_ok_and(|it| it.is_some()),
+                });
+            }
             for path in batch {
                 let changed = match self.wanted(&repo, path)? {
                     Some(content) => self.write(&repo, path, content),

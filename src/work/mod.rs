@@ -117,8 +117,17 @@ impl Work {
         self.ledger.last_state(path)
     }
 
-    /// A file that the ledger knows by its stat data stays unread for as long as that holds.
+    /// The file at `path` as git sees it: absent, if that is not git's spelling of it.
     pub fn read(&self, path: &RepoPath) -> Result<OnDisk> {
+        match self.checkout.is_misspelt(path) {
+            true => Ok(OnDisk::absent()),
+            false => self.read_in_any_spelling(path),
+        }
+    }
+
+    /// What a write to `path` would replace. A file that the ledger knows by its stat data stays
+    /// unread for as long as that holds.
+    pub fn read_in_any_spelling(&self, path: &RepoPath) -> Result<OnDisk> {
         let unread = |last| snapshot::found_unread(last, &self.checkout.absolute(path));
         let found = self.last_recorded(path).and_then(unread);
         found.map_or_else(|| OnDisk::in_checkout(&self.checkout, path), Ok)

@@ -2,6 +2,7 @@
 
 mod alone;
 mod alone_projects;
+mod caseless;
 mod clients;
 mod commit;
 mod common;

@@ -51,13 +51,18 @@ impl Index {
         {
             return Ok(Rc::clone(index));
         }
-        let hash_len = repo.gix().object_hash().len_in_bytes();
+        let index = Rc::new(Self::open(&path, repo.gix().object_hash())?);
+        repo.raw_index.replace(Some(Rc::clone(&index)));
+        Ok(index)
+    }
+
+    pub(super) fn open(path: &Path, hash: gix::hash::Kind) -> Result<Self> {
         let mut index = Self {
             version: 2,
-            hash_len,
+            hash_len: hash.len_in_bytes(),
             ..Self::default()
         };
-        match index.load(&path) {
+        match index.load(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             loaded => {
                 loaded.context("cannot read git's index")?;
@@ -66,8 +71,6 @@ impl Index {
                 })?;
             }
         }
-        let index = Rc::new(index);
-        repo.raw_index.replace(Some(Rc::clone(&index)));
         Ok(index)
     }
 

@@ -7,6 +7,7 @@
 mod cache_tree;
 mod fallback;
 mod file;
+mod paths;
 mod splice;
 
 use std::fs::{self, Metadata};
@@ -18,6 +19,7 @@ use gix::index::entry::Flags;
 use gix::objs::Kind;
 
 pub use self::file::Index;
+pub(super) use self::paths::IndexPaths;
 use super::{Edit, Mode, Repo};
 use crate::error::Result;
 use crate::limits;
@@ -70,7 +72,7 @@ impl Index {
 
     /// Writes this index with `edits` applied to the new file `to`.
     pub fn write_edited(&self, repo: &Repo, edits: &[Edit], to: &Path) -> Result<()> {
-        if self.needs_git() {
+        if self.needs_git() || repo.has_unknown_extension() {
             fallback::write(repo, self, edits, to)
         } else {
             splice::write(repo, self, edits, to)

@@ -23,6 +23,7 @@ use crate::limits;
 pub(super) fn left_to_git(repo: &Repo, head: &Head) -> Result<bool> {
     Ok(head.commit.is_none()
         || repo.uses_reftable()
+        || repo.has_unknown_extension()
         || head
             .branch
             .as_ref()

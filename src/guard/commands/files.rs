@@ -176,7 +176,7 @@ pub fn rename(it: &Reading) -> Result<Plan> {
         };
         it.checkout()
             .locate(&to)
-            .filter(|_| from != to)
+            .filter(|to| it.checkout().locate(&from).as_ref() != Some(to))
             .map(|path| (path, true))
     };
     let paths: Paths = sources.iter().filter_map(landing).collect();

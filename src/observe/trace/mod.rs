@@ -34,10 +34,23 @@ pub fn is_available(level: Level) -> bool {
     Tracer::check(level).is_ok()
 }
 
+/// The level of tracing in this checkout. Where case is ignored, a name in a system call is not yet
+/// git's: `git mv a A` changes the index only afterwards.
+pub fn level(work: &Work) -> Level {
+    match work.config().level(Feature::Trace) {
+        Level::Off => Level::Off,
+        _ if work.checkout().ignores_case() => Level::Off,
+        level => level,
+    }
+}
+
 /// Which evidence `run` gets in this checkout, and why, as one or two sentences.
 pub fn explain(work: &Work) -> String {
     let caveat = match work.config().level(Feature::Trace) {
         Level::Off => Err(Untraced::Off),
+        _ if cfg!(target_os = "linux") && work.checkout().ignores_case() => {
+            Err(Untraced::IgnoresCase)
+        }
         level => Tracer::check(level),
     };
     let traced = match caveat {

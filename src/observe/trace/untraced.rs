@@ -12,6 +12,7 @@ pub enum Untraced {
         allow(dead_code, reason = "for the other systems")
     )]
     System,
+    IgnoresCase,
     Kernel,
     Privilege,
     NoEintrRestart,
@@ -34,6 +35,7 @@ impl fmt::Display for Untraced {
         f.write_str(match self {
             Self::Off => "`trace` is off",
             Self::System => "tracing needs Linux on x86-64 or aarch64",
+            Self::IgnoresCase => "this checkout's disk ignores case",
             Self::Kernel => "tracing needs seccomp listeners as in Linux 5.19",
             Self::Privilege => {
                 "tracing would take their privileges from setuid programs such as sudo (`onetree tier trace on` accepts that)"

@@ -91,10 +91,7 @@ impl Target {
         let Target::Copy { from, to, how } = self else {
             return None;
         };
-        let below = path
-            .strip_prefix(to.base())
-            .ok()
-            .filter(|_| !to.is_glob())?;
+        let below = to.below_base(path).filter(|_| !to.is_glob())?;
         let inside = |folder: &Path| {
             folder
                 .components()

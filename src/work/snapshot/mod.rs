@@ -11,6 +11,7 @@ mod inspect;
 mod listing;
 mod memo;
 mod queue;
+mod respell;
 mod staged_paths;
 mod stat;
 mod stored;
@@ -82,6 +83,7 @@ impl Snapshot {
             cache.files.images.len(),
             &mut cache.listings,
         )?;
+        let candidates = respell::as_git_spells(repo.checkout(), candidates, &mut hidden);
         let inspector = Inspector::new(repo, images, copies, &tracked, &mut cache.files, budget);
         let found = inspector.inspect_all(candidates)?;
         hidden.extend(found.hidden);

@@ -229,6 +229,58 @@ fn conditional_includes_and_settings_from_the_environment() {
 }
 
 #[test]
+fn conditional_includes_that_gix_cannot_judge() {
+    if git_predates(45) {
+        return;
+    }
+    let twins = Twins::init(
+        &["--ref-format=reftable"],
+        r#"printf '[user]\nemail = "a#b@x"\n[core]\nautocrlf\n[i18n]\ncommitEncoding = latin1\n' >~/work
+        printf '[user]\nname = Elsewhere\n' >~/other
+        git config --global includeIf.onbranch:main.path work
+        git config --global includeIf.onbranch:other.path other"#,
+    );
+    twins.agree(r"printf 'a\r\n' >new");
+    let people = || twins.ours.git(&["log", "-1", "--format=%an %ae"]);
+    assert_eq!(people(), "Tester a#b@x\n");
+    twins.both("git switch -qc third; rm new; git restore new");
+    twins.agree("echo 3 >third");
+    assert_eq!(people(), "Tester tester@example.com\n");
+    twins.both("git switch -qc other");
+    twins.agree("echo 4 >fourth");
+    assert_eq!(people(), "Elsewhere tester@example.com\n");
+}
+
+#[test]
+fn a_conditional_include_is_matched_by_way_of_a_symlink_as_git_does() {
+    let world = World::new(&[]);
+    let setup =
+        r#"ln -s "$PWD" ../link; git config --global "includeIf.gitdir:${PWD%/*}/link/.path" work"#;
+    world.sh(setup).ok();
+    let commit = "cd ../link; echo 1 | onetree write f$RANDOM; onetree commit -m x >&2
+        git config user.email; git log -1 --format=%ae";
+    let emails = || {
+        world
+            .sh(&format!("export ONETREE_SESSION=A; {commit}"))
+            .ok()
+    };
+    assert_eq!(emails().stdout, "tester@example.com\n".repeat(2));
+    world.save(world.home.join("work"), "[user]\nemail = work@x\n");
+    assert_eq!(emails().stdout, "work@x\n".repeat(2));
+}
+
+#[test]
+fn an_extension_that_only_git_knows_works_through_git() {
+    if git_predates(56) {
+        return;
+    }
+    let twins = Twins::new(
+        "git config core.repositoryFormatVersion 1; git config extensions.submodulePathConfig true",
+    );
+    twins.agree(EDIT).agree("mkdir d; echo 1 >d/new");
+}
+
+#[test]
 fn the_system_settings_of_a_git_with_another_prefix() {
     if git_predates(42) {
         return;
