@@ -314,3 +314,23 @@ fn a_command_past_the_limits_runs_with_one_line_that_says_so() {
         ("ran\n", 1)
     );
 }
+
+#[test]
+fn the_debug_log_says_why_a_line_has_its_owner() {
+    let world = World::new(&[("f", "1\n")]);
+    let (a, file) = (world.session("A"), world.top.join("debug.log"));
+    let logged = |target: &OsStr, args: &[&str]| {
+        a.command(ONETREE)
+            .env("ONETREE_LOG", target)
+            .args(args)
+            .out()
+            .ok()
+    };
+    logged(file.as_os_str(), &["run", "-c", "echo 2 >> f"]).silent();
+    assert!(world.read(&file).contains("is credited to A (Scanned"));
+    world.save("f", "1\n2\n3\n");
+    logged("1".as_ref(), &["diff"])
+        .says("as Scanned by")
+        .says("no call accounts for it");
+    logged("0".as_ref(), &["diff"]).never_says("onetree[");
+}

@@ -245,3 +245,24 @@ fn files_past_the_budget_get_no_wrong_owner_and_no_false_loss() {
     ];
     assert_eq!(world.owners(), owners);
 }
+
+#[test]
+fn a_copy_that_is_lost_for_good_blocks_no_other_files_restore() {
+    let world = World::new(&[("f", "1\n"), ("g", "1\n")]);
+    let a = world.session("A");
+    a.write("f", "precious\n");
+    a.write("g", "other\n");
+    world
+        .session("B")
+        .onetree(&["run", "--force", "--", "git", "checkout", "--", "f", "g"])
+        .ok();
+    damage(&world, "precious");
+    a.onetree(&["restore", "--list"])
+        .ok()
+        .says("g  work of «A»");
+    a.onetree(&["restore"])
+        .code(1)
+        .says("Restored the work of «A» in g")
+        .says("f: the work of «A»");
+    assert_eq!(world.owners(), ["g: A"]);
+}

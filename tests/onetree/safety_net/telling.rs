@@ -1,5 +1,5 @@
 use super::{hidden, listed};
-use crate::common::{Agent, Run, World};
+use crate::common::{Agent, ONETREE, Run, World};
 
 /// B has a line in `f`, and A is at work too.
 fn world() -> World {
@@ -220,4 +220,54 @@ fn every_hint_of_discard_and_restore_works_as_printed() {
         discard();
         follow(&asker.onetree(args).stderr);
     }
+}
+
+#[test]
+fn a_wipe_during_the_owners_own_command_is_told_whichever_ends_first() {
+    for owner_ends_first in [true, false] {
+        let world = world();
+        let (a, b) = (world.session("A"), world.session("B"));
+        let (tests, tidy) = (b.hold("true", "make -v"), a.hold("true", "make -v"));
+        world.git(&["reset", "-q", "--hard"]);
+        let [owner, wiper] = match owner_ends_first {
+            true => [tests.finish(), tidy.finish()].map(|out| out.stderr),
+            false => {
+                let wiper = tidy.finish().stderr;
+                [tests.finish().stderr, wiper]
+            }
+        };
+        assert!(
+            owner.contains("yours was removed from f while «A» ran"),
+            "{owner}"
+        );
+        assert!(wiper.contains("work of «B» went from f"), "{wiper}");
+        b.onetree(&["restore"]).ok();
+        assert_eq!(world.owners(), ["f: B"]);
+    }
+}
+
+#[test]
+fn work_that_came_and_went_within_one_call_is_told() {
+    let world = World::new(&[("f", "k\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let wipe = a.hold("true", "git checkout -q -- f; rm -f new");
+    b.write("f", "k\nb\n");
+    b.write("new", "b\n");
+    wipe.finish()
+        .says("removed uncommitted work of «B» from f, new");
+    b.run("true").says("removed from f, new when «A» ran");
+}
+
+#[test]
+fn a_wipe_after_the_clock_went_back_is_restored() {
+    let world = World::new(&[("f", "k\n")]);
+    let mut ahead = world.session("B").command(ONETREE);
+    ahead
+        .env("ONETREE_CLOCK_AHEAD", "600")
+        .args(["run", "-c", "echo b >> f"])
+        .out()
+        .ok();
+    hidden(&world.session("A"), "git reset -q --hard").says("«B»");
+    world.session("B").onetree(&["restore"]).ok();
+    assert_eq!(world.owners(), ["f: B"]);
 }

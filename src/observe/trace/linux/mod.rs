@@ -8,7 +8,6 @@ mod channel;
 mod eintr_restart;
 mod filter;
 mod handover;
-mod held;
 mod listener;
 mod nested;
 mod open_writes;
@@ -23,6 +22,7 @@ mod syscall;
 mod syscall_handler;
 mod task;
 mod watch;
+mod write_buffer;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};

@@ -11,10 +11,10 @@ use std::time::Instant;
 use rustix::fs::inotify::ReadFlags;
 use rustix::io::Errno;
 
-use super::held::Before;
 use super::recorder::{Change, Recorder};
 use super::task::Task;
 use super::watch::{Watch, has_writer};
+use super::write_buffer::Before;
 use crate::ledger::{Image, OnDisk};
 use crate::limits;
 

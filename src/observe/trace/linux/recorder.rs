@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::handover::{self, Journal};
-use super::held::{Author, Before, Finished, WriteBuffer, state_in_git};
 use super::places::Places;
 use super::stash::Stash;
 use super::task::Task;
+use super::write_buffer::{Author, Before, Finished, WriteBuffer, state_in_git};
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{CallRecord, Evidence, OnDisk, Reading, WriteKind};
@@ -29,8 +29,8 @@ const HOLD: Duration = Duration::from_millis(50);
 /// How long it waits in all, for further steps or for git to move HEAD.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
-/// Past this, the after-images of held writes go to the store at once.
-const HELD_BYTES: usize = 8 << 20;
+/// Past this, the after-images of buffered writes go to the store at once.
+const BUFFERED_BYTES: usize = 8 << 20;
 
 /// Copying this few files of this size costs less than asking git whether it has them.
 const FEW_FILES: usize = 4;
@@ -48,7 +48,7 @@ pub struct Change<'a> {
 /// What the command has done in one checkout.
 #[derive(Default)]
 struct Activity {
-    held: WriteBuffer,
+    buffer: WriteBuffer,
     /// One of its processes locked HEAD.
     moved_head: bool,
     /// From before it first locked the index or HEAD. What those hold is in no file's write.
@@ -63,7 +63,7 @@ pub struct Recorder<'a> {
     activity: BTreeMap<usize, Activity>,
 
     holding: Option<Instant>,
-    held_bytes: usize,
+    buffered_bytes: usize,
     /// The last thread to lock the index.
     git: Option<Task>,
     stash: Stash,
@@ -90,7 +90,7 @@ impl<'a> Recorder<'a> {
             activity: BTreeMap::new(),
 
             holding: None,
-            held_bytes: 0,
+            buffered_bytes: 0,
             git: None,
             stash: Stash::default(),
             submodules: BTreeMap::new(),
@@ -140,7 +140,7 @@ impl<'a> Recorder<'a> {
                 .activity
                 .entry(place)
                 .or_default()
-                .held
+                .buffer
                 .continue_from(&inside, found.image);
             if state.image.saved().is_some() && !continued {
                 work.images().save(&found)?;
@@ -172,13 +172,13 @@ impl<'a> Recorder<'a> {
             };
             let work = &it.places.works[place];
             // The next step of a burst takes the place of the last, and so do its bytes.
-            let held = &mut it.activity.entry(place).or_default().held;
-            it.held_bytes = it.held_bytes.saturating_sub(held.last_bytes(&inside));
-            if it.held_bytes > HELD_BYTES {
+            let buffer = &mut it.activity.entry(place).or_default().buffer;
+            it.buffered_bytes = it.buffered_bytes.saturating_sub(buffer.last_bytes(&inside));
+            if it.buffered_bytes > BUFFERED_BYTES {
                 work.images().save(&after)?;
                 after.content = None;
             }
-            it.held_bytes += after.content.as_ref().map_or(0, |it| it.bytes.len());
+            it.buffered_bytes += after.content.as_ref().map_or(0, |it| it.bytes.len());
             let moved_from = moved_from.and_then(|from| work.checkout().locate(&from));
             let sure = sure && !before.from_stash || before.found == after.image;
             let write = Finished {
@@ -194,7 +194,7 @@ impl<'a> Recorder<'a> {
             it.activity
                 .entry(place)
                 .or_default()
-                .held
+                .buffer
                 .add(inside, write);
             it.holding.get_or_insert_with(Instant::now);
             if path.ends_with(".gitignore") {
@@ -292,7 +292,7 @@ impl<'a> Recorder<'a> {
 
     /// With no `pending`, nothing is kept back.
     fn flush(&mut self, pending: Option<&HashSet<PathBuf>>) {
-        self.held_bytes = 0;
+        self.buffered_bytes = 0;
         if self.holding.take().is_none() {
             return;
         }
@@ -322,8 +322,8 @@ impl<'a> Recorder<'a> {
                                 || pending.contains(&checkout.absolute(path)))
                     })
                 };
-                let recorded = activity.held.record(work, &author, may_go_on);
-                if !activity.held.is_empty() {
+                let recorded = activity.buffer.record(work, &author, may_go_on);
+                if !activity.buffer.is_empty() {
                     it.holding = Some(Instant::now());
                 }
                 recorded?;

@@ -130,7 +130,7 @@ fn committed_first(
 }
 
 impl WriteBuffer {
-    /// Whether `found` is what a held write left. It is then saved with that write, if need be.
+    /// Whether `found` is what a buffered write left. It is then saved with that write, if need be.
     pub fn continue_from(&mut self, path: &RepoPath, found: Image) -> bool {
         let last = self
             .writes
