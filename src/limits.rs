@@ -160,3 +160,10 @@ pub const TRACED_FOLDER_MEMORY: Duration = Duration::from_secs(1);
 /// How long a debugger in a traced command waits for its target to be detached. A target that waits
 /// for its `vfork` child never stops, and that child may be the debugger.
 pub const DETACH_WAIT: Duration = Duration::from_secs(1);
+
+/// How many files a commit reads on each side to see what its lines need, and how large each may be.
+pub const NEEDS_FILES: usize = 500;
+pub const NEEDS_FILE_BYTES: u64 = 1 << 20;
+
+/// How many names it looks for in all of HEAD. Any further one is taken to be there.
+pub const NEEDS_SEARCHES: usize = 32;

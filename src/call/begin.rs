@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::site::{self, Plan, Site};
 use super::traced::Observer;
 use super::{Action, Answer, Call, enclosing, lifecycle, news};
+use crate::changes;
 use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
@@ -141,6 +142,7 @@ impl<'a> Running<'a> {
                 enclosing::background(&mut site.work, &running.call.caller.id)
             });
         }
+        self.each_site(Self::note_staging);
         if !self.setup.force {
             self.each_site(Self::guard);
         }
@@ -149,6 +151,12 @@ impl<'a> Running<'a> {
             self.each_site(Self::save);
         }
         self.answer.refuse.as_deref()
+    }
+
+    pub(super) fn note_staging(&mut self, site: &mut Site) -> Result<()> {
+        let note =
+            |script| changes::note_staging(&mut site.work, &self.call.caller.owner(), script);
+        self.script.as_ref().map_or(Ok(()), note)
     }
 
     fn save(&mut self, site: &mut Site) -> Result<()> {

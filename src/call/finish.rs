@@ -57,6 +57,8 @@ impl Running<'_> {
                 Some(record) => running.observe(site, record, done, ended),
                 None => running.observe_unannounced(site, done),
             });
+            let noted = running.note_staging(site);
+            running.tolerate(noted);
             let (work, written) = (
                 &mut site.work,
                 running.tolerate(written).unwrap_or_default(),

@@ -123,6 +123,10 @@ impl<'a> Teller<'a> {
                 let who = by.as_ref().map_or("Someone else".to_owned(), |by| capital(self.work.sessions().name(by)));
                 format!("{who} committed your uncommitted lines in {files}. They are in HEAD now: do not write or commit them again.")
             }),
+            News::Awaited(paths, by) => self.files(paths.iter()).map(|files| {
+                let who = capital(self.work.sessions().name(by));
+                format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
+            }),
             News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(format!(
                 "The branch changed under you, from {} to {}. Your next commit would land there: check that this is what the user wants.",
                 branch(was),

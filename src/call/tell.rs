@@ -9,7 +9,7 @@ use crate::ledger::{Event, Record, State};
 use crate::notice::{self, Change, Notice, OutputContext, Reader};
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
-use crate::shell::Script;
+use crate::shell::{Git, Invocation, Script};
 use crate::work::{FileLog, Work};
 
 /// Where the session stands in the checkout; its root if the session is outside.
@@ -122,6 +122,9 @@ fn mark_named(work: &mut Work, id: &SessionId, paths: Vec<RepoPath>) -> Result<b
 }
 
 fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Vec<RepoPath> {
+    if script.is_some_and(only_commits) {
+        return Vec::new();
+    }
     let index = once_cell::unsync::Lazy::new(|| work.repo().and_then(|repo| repo.index()).ok());
     let tracked = |visit: &mut dyn FnMut(&[u8])| {
         index.iter().for_each(|index| {
@@ -138,4 +141,20 @@ fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Ve
         tracked: &tracked,
     };
     notice::named(output, work.ledger().raw_paths(), &context)
+}
+
+/// `onetree commit` says itself whose lines it names, and its hooks see nobody else's.
+fn only_commits(script: &Script) -> bool {
+    let commits = |it: &Invocation| {
+        it.program() == "onetree" && it.arguments().iter().any(|word| word.as_str() == "commit")
+    };
+    let adds_no_names = |it: &Invocation| {
+        matches!(it.program(), "cd" | "head" | "tail")
+            || Git::of(it).is_some_and(|git| matches!(git.verb(), "add" | "rm" | "push"))
+    };
+    let invocations = script.invocations();
+    invocations.iter().any(commits)
+        && invocations
+            .iter()
+            .all(|it| commits(it) || adds_no_names(it))
 }

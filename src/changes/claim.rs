@@ -12,7 +12,7 @@ use crate::text;
 use crate::time::Timestamp;
 use crate::work::Work;
 
-fn claim_record(path: &RepoPath, claim: Event) -> Record {
+pub(super) fn claim_record(path: &RepoPath, claim: Event) -> Record {
     let events = Events {
         revises: None,
         at: Timestamp::now(),

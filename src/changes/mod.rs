@@ -1,16 +1,22 @@
 //! What can be done with the uncommitted changes of a checkout, owner by owner. One file a verb.
 
+mod answers;
 mod claim;
 mod diff;
 mod discard;
+mod needs;
+mod question;
 mod restore;
 mod select;
+mod staging;
 mod status;
-mod stop;
+mod wiped;
 
+pub use answers::memory;
 pub use claim::{claim, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};
-pub use select::{Request, Selected, record_commit, record_landing, select};
+pub use select::{Request, Selected, Taken, record_commit, record_landing, select, select_whole};
+pub use staging::note_staging;
 pub use status::{FileStatus, status};

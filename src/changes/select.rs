@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use super::{FileStatus, stop};
+use super::answers::{Answers, Asked};
+use super::needs::{self, borrow};
+use super::question::{Question, Reason};
+use super::{FileStatus, wiped};
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Head, Mode, Oid};
-use crate::ledger::{FileRecord, Image, OnDisk, Position, Reading, Record};
+use crate::ledger::{Declined, FileRecord, Image, OnDisk, Position, Reading, Record};
 use crate::limits;
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
 use crate::path::RepoPath;
@@ -40,8 +43,25 @@ pub struct Change {
     pub whole: bool,
     /// The file when it was read.
     pub found: OnDisk,
+    /// Others' lines that go in because the caller's need them.
+    pub taken: Vec<Taken>,
     /// Nobody else has lines in the file, or lines that may be put back into it.
     sole: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Taken {
+    pub what: String,
+    pub from: Vec<Owner>,
+}
+
+impl Taken {
+    pub(super) fn new(what: &str, from: &[Owner]) -> Self {
+        Self {
+            what: what.to_owned(),
+            from: from.to_vec(),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -50,11 +70,47 @@ pub struct Selected {
     pub changes: Vec<Change>,
     /// Those of the caller's files in which something stays: doubtful lines, or others'.
     pub left: Vec<FileStatus>,
+    /// While this is open, `changes` is only what taking everything would give.
+    pub question: Question,
+    pub(super) answers: Answers,
     /// Where the ledger ended when the files were read.
     position: Position,
 }
 
 impl Request {
+    pub fn all_of(owner: Owner) -> Self {
+        Self {
+            owner,
+            paths: Vec::new(),
+            take: Vec::new(),
+            leave: Vec::new(),
+            folder: RepoPath::default(),
+            again: String::new(),
+            then: String::new(),
+        }
+    }
+
+    /// The command as it was typed, with these further options.
+    pub fn command(&self, flags: &str) -> String {
+        let paths = self
+            .paths
+            .iter()
+            .map(|path| format!(" {}", path.operand(&self.folder)));
+        format!(
+            "{}{flags}{}{}",
+            self.again,
+            String::from_iter(paths),
+            self.then
+        )
+    }
+
+    /// The start of a `commit`, up to its verb: the options that say who is calling, and where.
+    pub fn program(&self) -> &str {
+        self.again
+            .split_once(" commit")
+            .map_or("onetree", |it| it.0)
+    }
+
     pub fn covers(&self, path: &RepoPath) -> bool {
         self.paths.is_empty()
             || self
@@ -65,7 +121,7 @@ impl Request {
     }
 
     /// The more exact of `--take` and `--leave` decides.
-    fn on_doubt(&self, path: &RepoPath) -> OnDoubt {
+    pub(super) fn on_doubt(&self, path: &RepoPath) -> OnDoubt {
         let nearest = |given: &[RepoPath]| {
             given
                 .iter()
@@ -84,13 +140,86 @@ impl Request {
 /// [`Weave::select`] or [`Weave::without`].
 pub(super) type Split = fn(&Weave, &Selection) -> Result<Choice, Stop>;
 
-/// HEAD plus the owner's work, as of now. The error says where that cannot be split off.
+/// HEAD plus the owner's work, as of now, and the question of whose some lines are.
 pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
-    let (mut changes, mut left) = (Vec::new(), Vec::new());
-    for (file, choice) in split(work, request, Weave::select)? {
-        if choice != Choice::Disk {
-            left.extend(FileStatus::of(&file));
+    let files = files_at_rest(work, request)?;
+    let mut selected = Selected {
+        head: work.head()?.clone(),
+        changes: Vec::new(),
+        left: Vec::new(),
+        question: Question::default(),
+        answers: Answers::default(),
+        position: work.ledger().position(),
+    };
+    let (asked, mut locks) = (Asked::new(work, request), Vec::new());
+    for mut file in files {
+        asked.apply(&mut file, &mut selected.answers, &mut selected.question)?;
+        let status = FileStatus::of(&file);
+        asked.disown_rest(&mut file);
+        let doubt = match request.on_doubt(&file.path) {
+            OnDoubt::Take if borrow::is_lock(&file.path) => OnDoubt::Stop,
+            doubt => doubt,
+        };
+        match choose(work, request, &file, Weave::select, doubt) {
+            Err(stop) if borrow::is_lock(&file.path) => locks.push((file, stop)),
+            Err(stop) => selected.stop_at(work, request, file, stop)?,
+            Ok(choice) => {
+                if let Some(mut status) = status.filter(|_| choice != Choice::Disk) {
+                    status.summary.unsure.retain(|share| {
+                        !asked.has_declined(&Declined::Command(share.command.clone()), &file.path)
+                    });
+                    selected.left.push(status);
+                }
+                selected.add(work, request, file, choice)?;
+            }
         }
+    }
+    // After the manifests, to which these add.
+    for (file, stop) in locks {
+        match borrow::lock(work, request, &mut selected, &file.path, &[])? {
+            None => selected.stop_at(work, request, file, stop)?,
+            Some(_) if request.on_doubt(&file.path) == OnDoubt::Take => {}
+            Some(owners) => selected.question.ask(&file.path, Reason::Lock(owners)),
+        }
+    }
+    Ok(selected)
+}
+
+/// [`select`] for a commit, whose question also covers what would make that incomplete.
+pub fn select_whole(work: &mut Work, request: &Request) -> Result<Selected> {
+    wiped::look_for_losses(work, request);
+    let mut selected = select(work, request)?;
+    needs::ask(work, request, &mut selected)?;
+    wiped::ask(work, request, &mut selected)?;
+    Ok(selected)
+}
+
+/// A file with the owners that [`select`] gives its lines.
+pub(super) fn settled(work: &Work, request: &Request, path: &RepoPath) -> Result<FileWork> {
+    let mut file = work.owners().file(path)?;
+    let (answers, question) = (&mut Answers::default(), &mut Question::default());
+    let asked = Asked::new(work, request);
+    asked.apply(&mut file, answers, question)?;
+    asked.disown_rest(&mut file);
+    Ok(file)
+}
+
+impl Selected {
+    /// Remembers the answers or, while something is open, leaves word for those who are waited for.
+    pub fn record_question(&mut self, work: &mut Work, request: &Request) -> Result<()> {
+        match self.question.is_open() {
+            true => work.append(&self.question.word_for_awaited(work, &request.owner)),
+            false => std::mem::take(&mut self.answers).remember(work, &request.owner),
+        }
+    }
+
+    fn add(
+        &mut self,
+        work: &Work,
+        request: &Request,
+        file: FileWork,
+        choice: Choice,
+    ) -> Result<()> {
         let FileWork {
             path,
             found,
@@ -104,22 +233,80 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
         let (content, whole) = match choice {
             Choice::Disk => (whole(work, &path, &found)?, true),
             Choice::Part(Version::Text { mode, bytes }) => (Some(Content { mode, bytes }), false),
-            _ => continue,
+            _ => return Ok(()),
         };
-        changes.push(Change {
+        self.changes.push(Change {
             path,
             content,
             whole,
             found,
+            taken: Vec::new(),
             sole,
         });
+        Ok(())
     }
-    Ok(Selected {
-        head: work.head()?.clone(),
-        changes,
-        left,
-        position: work.ledger().position(),
-    })
+
+    /// Asks, and goes on with as much of the file as an answer could bring in.
+    fn stop_at(
+        &mut self,
+        work: &Work,
+        request: &Request,
+        file: FileWork,
+        stop: Stop,
+    ) -> Result<()> {
+        let doubt = if stop.can_take {
+            OnDoubt::Take
+        } else {
+            OnDoubt::Leave
+        };
+        let choice = choose(work, request, &file, Weave::select, doubt).unwrap_or(Choice::Nothing);
+        if !stop.can_take || request.on_doubt(&file.path) != OnDoubt::Take {
+            self.question.ask(&file.path, Reason::Lines(stop));
+        }
+        self.add(work, request, file, choice)
+    }
+
+    /// Has `content` committed for the file, which then holds others' lines.
+    pub(super) fn put(
+        &mut self,
+        work: &Work,
+        file: FileWork,
+        content: Content,
+        taken: Taken,
+    ) -> Result<()> {
+        let is_whole = whole(work, &file.path, &file.found)?.as_ref() == Some(&content);
+        self.left.retain(|left| !is_whole || left.path != file.path);
+        let earlier = self
+            .changes
+            .extract_if(.., |it| it.path == file.path)
+            .next();
+        let mut all = earlier.map(|it| it.taken).unwrap_or_default();
+        all.extend((!all.contains(&taken)).then_some(taken));
+        self.changes.push(Change {
+            path: file.path,
+            content: Some(content),
+            whole: is_whole,
+            found: file.found,
+            taken: all,
+            sole: false,
+        });
+        Ok(())
+    }
+}
+
+fn choose(
+    work: &Work,
+    request: &Request,
+    file: &FileWork,
+    split: Split,
+    doubt: OnDoubt,
+) -> Result<Choice, Stop> {
+    let selection = Selection {
+        owners: std::slice::from_ref(&request.owner),
+        doubt,
+        neighbour: &|other| work.sessions().is_neighbour(&request.owner, other),
+    };
+    split(&file.weave, &selection)
 }
 
 fn whole(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Option<Content>> {
@@ -155,25 +342,15 @@ pub(super) fn split(
     split: Split,
 ) -> Result<Vec<(FileWork, Choice)>> {
     let files = files_at_rest(work, request)?;
-    let (mut chosen, mut stops) = (Vec::new(), Vec::new());
-    let neighbour = |other: &Owner| work.sessions().is_neighbour(&request.owner, other);
+    let (mut chosen, mut question) = (Vec::new(), Question::default());
     for file in files {
-        let selection = Selection {
-            owners: std::slice::from_ref(&request.owner),
-            doubt: request.on_doubt(&file.path),
-            neighbour: &neighbour,
-        };
-        match split(&file.weave, &selection) {
+        match choose(work, request, &file, split, request.on_doubt(&file.path)) {
             Ok(Choice::Nothing) if file.weave.is_clean() => {}
             Ok(choice) => chosen.push((file, choice)),
-            Err(stop) => stops.push((file.path, stop)),
+            Err(stop) => question.ask(&file.path, Reason::Lines(stop)),
         }
     }
-    if stops.is_empty() {
-        Ok(chosen)
-    } else {
-        Err(stop::explain(&stops, request, work.sessions()))
-    }
+    question.check(work, request).map(|()| chosen)
 }
 
 /// The request's files, all under one HEAD. They are read again if one was caught in the middle of
@@ -219,15 +396,15 @@ fn files_at_rest(work: &mut Work, request: &Request) -> Result<Vec<FileWork>> {
 }
 
 fn candidates(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
-    let Some(id) = request.owner.session() else {
+    if request.owner == Owner::User {
         return Ok(work
             .snapshot(Copies::Skip)?
             .files
             .into_keys()
             .filter(|path| request.covers(path))
             .collect());
-    };
-    let mut paths = Vec::new();
+    }
+    let (asked, mut paths) = (Asked::new(work, request), Vec::new());
     for path in work
         .ledger()
         .paths()
@@ -236,10 +413,11 @@ fn candidates(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
     {
         let log = work.live_log_of(&path);
         let without = |current: &crate::ledger::Checkpoint| {
-            current.writers.iter().all(|writer| writer.id != *id)
+            (current.writers.iter()).all(|writer| !asked.is_tied_to(&writer.id))
         };
         if request.on_doubt(&path) == OnDoubt::Take
-            || (log.may_hold(id) && !work.owners().current(&path, &log)?.is_some_and(without))
+            || (asked.sessions().any(|id| log.may_hold(id))
+                && !work.owners().current(&path, &log)?.is_some_and(without))
         {
             paths.push(path);
         }

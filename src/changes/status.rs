@@ -5,7 +5,7 @@ use crate::ledger::{Checkpoint, FileState, Image, OnDisk, Writer};
 use crate::ownership::{Share, Summary};
 use crate::path::RepoPath;
 use crate::record::found;
-use crate::session::Owner;
+use crate::session::{Owner, Sessions};
 use crate::time::Timestamp;
 use crate::work::snapshot::{ChangedFile, Copies};
 use crate::work::{FileLog, FileWork, Work};
@@ -54,6 +54,16 @@ impl FileStatus {
 
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
         self.summary.shares.iter().map(|share| &share.owner)
+    }
+
+    /// Whether it has unsure changes that `--take` would give the caller.
+    pub fn may_be_of(&self, caller: &Owner, sessions: &Sessions) -> bool {
+        let mut tied = self
+            .summary
+            .unsure
+            .iter()
+            .map(|share| share.session.clone().into());
+        tied.any(|owner| *caller == Owner::User || !sessions.is_neighbour(caller, &owner))
     }
 
     /// When the owner last wrote to the file, where that is known.

@@ -121,15 +121,8 @@ fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> 
     let mut request = context.request(&[], job.doubts, again)?;
     request.then = format!(" {}", job.spelt);
     let mut selected = changes::select(&mut context.work, &request)?;
-    selected.left.retain(|file| !file.summary.unsure.is_empty());
-    let take = format!("{} --take", request.again);
-    out::left(
-        &selected.left,
-        &request.owner,
-        context.work.sessions(),
-        &context.folder,
-        &take,
-    );
+    selected.record_question(&mut context.work, &request)?;
+    selected.question.check(&context.work, &request)?;
     if selected.changes.is_empty() {
         out::warn(&Error::new(
             "this session has no uncommitted work, so the view holds HEAD alone",

@@ -7,13 +7,18 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::args::{Commit, Global};
+use super::ask;
 use super::context::{self, Context};
 use super::out::{self, BOLD};
+use crate::changes::Taken;
 use crate::commit::{self, Note, Options, Outcome, Signing, Skip};
 use crate::error::{Context as _, Error, Result};
 use crate::git::Displaced;
 use crate::path::RepoPath;
 use crate::{limits, text};
+
+/// How many files the result lists. It counts the rest.
+const FILES_SHOWN: usize = 20;
 
 pub fn run(global: &Global, args: Commit) -> Result<()> {
     let mut context = if args.dry_run {
@@ -21,13 +26,21 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
     } else {
         Context::act(global)?
     };
-    let options = resolve(global, &context, args)?;
+    let mut options = resolve(global, &context, args)?;
+    if ask::is_person(&context) {
+        ask::in_place(&mut context, &mut options.request)?;
+    }
     let (folder, progress) = (&options.request.folder, super::alone::progress());
     let name = |path: &RepoPath| text::plain(path.seen_from(folder));
     let tell = |note| match note {
         Note::View(step) => progress(step),
         Note::Warning(error) => out::warn(&error),
-        Note::Skipped(path, why) => out::say(skipped(&path, why, folder)),
+        Note::Skipped(files) => {
+            for why in [Skip::Ignored, Skip::OffWorktree, Skip::AssumeUnchanged] {
+                let paths = files.iter().filter(|it| it.1 == why).map(|it| &it.0);
+                skipped(&Vec::from_iter(paths), why, folder).inspect(|line| out::say(line));
+            }
+        }
         Note::Fixed(paths) => {
             out::say(format_args!(
                 "a hook changed {}; that is your work now",
@@ -45,6 +58,16 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
     };
     let outcome = commit::commit(&mut context.work, &options, &tell)?;
     out::answer(summary(&outcome, &options))?;
+    for file in &outcome.files {
+        for Taken { what, from } in &file.taken {
+            let owners = Vec::from_iter(from.iter().map(|it| context.work.sessions().name(it)));
+            out::say(format_args!(
+                "included in {}: {what} that {} added",
+                name(&file.path),
+                owners.join(" and ")
+            ));
+        }
+    }
     let take = format!("{} --take", context.again(global, "commit"));
     out::left(
         &outcome.left.files,
@@ -53,6 +76,10 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
         folder,
         &take,
     );
+    if !outcome.left.own.is_empty() {
+        let files = context.list(&outcome.left.own);
+        out::say(format_args!("work of yours stays uncommitted in {files}"));
+    }
     if outcome.left.more {
         out::hint("`onetree status` lists all that is left");
     }
@@ -207,15 +234,28 @@ fn summary(outcome: &Outcome, options: &Options) -> String {
             format!("{BOLD}[{branch} {id}]{BOLD:#} {}", text::plain(subject))
         }
     };
+    // A dry run is for the list.
+    let shown = if options.dry_run {
+        usize::MAX
+    } else {
+        FILES_SHOWN
+    };
     let files: String = outcome
         .files
         .iter()
+        .take(shown)
         .map(|file| file.line(&options.request.folder))
         .collect();
-    format!("{heading}\n{files}")
+    match outcome.files.len().saturating_sub(shown) {
+        0 => format!("{heading}\n{files}"),
+        more => format!(
+            "{heading}\n{files} and {}\n",
+            text::count(more, "more file")
+        ),
+    }
 }
 
-fn skipped(path: &RepoPath, why: Skip, folder: &RepoPath) -> String {
+fn skipped(paths: &[&RepoPath], why: Skip, folder: &RepoPath) -> Option<String> {
     let (reason, remedy) = match why {
         Skip::Ignored => ("git ignores it", "add --force --intent-to-add"),
         Skip::OffWorktree => (
@@ -227,6 +267,9 @@ fn skipped(path: &RepoPath, why: Skip, folder: &RepoPath) -> String {
             "update-index --no-assume-unchanged",
         ),
     };
-    let (name, operand) = (text::plain(path.seen_from(folder)), path.operand(folder));
-    format!("left out {name}: {reason}; to have it committed, first: git {remedy} {operand}")
+    let names = text::list(paths.iter().map(|it| text::plain(it.seen_from(folder))), 3);
+    let operand = paths.first()?.operand(folder);
+    Some(format!(
+        "left out {names}: {reason}; to have it committed, first: git {remedy} {operand}"
+    ))
 }

@@ -45,6 +45,25 @@ pub fn identify(global: &Global, exact: bool, work: Option<&Work>) -> Result<(Ca
     )
 }
 
+/// A mistyped `--session` must not start a session that has no work.
+fn check_known(work: &Work, caller: &Caller) -> Result<()> {
+    let (id, sessions) = (&caller.id, work.sessions());
+    if caller.owner() == Owner::User
+        || sessions.get(id).is_some()
+        || work.ledger().history()?.sessions.contains_key(id)
+    {
+        return Ok(());
+    }
+    let mut known = Vec::from_iter(sessions.iter());
+    known.sort_by_key(|session| std::cmp::Reverse(session.last_call));
+    let problem = format!(
+        "no session here is called {}",
+        text::shell_word(id.as_str())
+    );
+    let error = sessions.choose(problem, known.iter().take(8).map(|session| &session.id));
+    Err(error.hint("a new session begins with `run`, `edit` or `write`"))
+}
+
 /// glibc gives large freed blocks back to the kernel until it has freed a larger one. Without this,
 /// each object that is compressed and each version that is folded faults its memory in anew.
 fn keep_freed_memory() {
@@ -88,6 +107,9 @@ impl Context {
         let config = Config::load(Some(&checkout.root))?;
         let mut work = call::open(checkout, config)?;
         let (caller, rule) = identify(global, exact, Some(&work))?;
+        if rule == Rule::Flag && !exact {
+            check_known(&work, &caller)?;
+        }
         // The variable comes from a command's environment, so a script file has it too.
         let argv: Vec<OsString> = std::env::args_os().collect();
         let is_it = |script: &Script| matches!(rule, Rule::Variable(_)) || script.holds(&argv);

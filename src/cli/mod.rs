@@ -3,6 +3,7 @@
 mod alone;
 mod args;
 mod as_call;
+mod ask;
 mod claim;
 mod claude_shell;
 mod commit;

@@ -101,7 +101,11 @@ pub fn left(
     folder: &RepoPath,
     take: &str,
 ) {
-    const SHOWN: usize = 20;
+    const SHOWN: usize = 6;
+    let is_news = |file: &&FileStatus| {
+        !file.summary.unsure.is_empty() || file.owners().any(|owner| owner != caller)
+    };
+    let files = Vec::from_iter(files.iter().filter(is_news));
     for file in files.iter().take(SHOWN) {
         let (name, operand) = (
             text::plain(file.path.seen_from(folder)),
@@ -119,8 +123,12 @@ pub fn left(
             ));
         }
         if let Some(unsure) = file.summary.unsure.first() {
+            let remedy = match file.may_be_of(caller, sessions) {
+                false => String::new(),
+                true => format!("; if they are yours: {take} {operand}"),
+            };
             say(format_args!(
-                "left in {name}: unsure lines, {}; if they are yours: {take} {operand}",
+                "left in {name}: unsure lines, {}{remedy}",
                 unsure.cause()
             ));
         }

@@ -8,7 +8,6 @@ use super::{cleanup, object};
 use crate::changes::{self, FileStatus, Request};
 use crate::debug::OrLog;
 use crate::error::{Error, Result};
-use crate::ownership::Doubt;
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::text;
@@ -23,6 +22,8 @@ pub struct Left {
     pub files: Vec<FileStatus>,
     /// There may be others.
     pub more: bool,
+    /// The files in which work of the caller's stays.
+    pub own: Vec<RepoPath>,
 }
 
 impl Left {
@@ -62,8 +63,34 @@ impl Left {
                 .iter()
                 .filter_map(|path| FileStatus::of(&work.owners().file(path).or_log()?)),
         );
-        Self { files, more }
+        let own = own_remainder(work, plan, request);
+        files.retain(|file| request.covers(&file.path) || !own.contains(&file.path));
+        Self { files, more, own }
     }
+}
+
+/// Work outside the named paths, and lines that were left because they are shared.
+fn own_remainder(work: &Work, plan: &Plan, request: &Request) -> Vec<RepoPath> {
+    let caller = &request.owner;
+    let has_own = |file: &FileStatus| file.owners().any(|owner| owner == caller);
+    let answered = (plan.selected.left.iter())
+        .filter(|it| has_own(it) && request.leave.iter().any(|left| left.covers(&it.path)));
+    let mut paths = BTreeSet::from_iter(answered.map(|file| file.path.clone()));
+    if let Some(id) = caller.session().filter(|_| !request.paths.is_empty()) {
+        paths.extend(
+            work.owners()
+                .paths_of(id)
+                .into_iter()
+                .filter(|path| !request.covers(path)),
+        );
+    }
+    let stays = |path: &RepoPath| {
+        let file = work.owners().file(path).or_log();
+        file.and_then(|it| FileStatus::of(&it))
+            .is_some_and(|it| has_own(&it))
+            && work.is_ignored(path) == Ok(false)
+    };
+    paths.into_iter().filter(stays).collect()
 }
 
 /// The refusal, with every way to something that the caller could commit.
@@ -94,11 +121,10 @@ pub(super) fn nothing_to_commit(work: &mut Work, request: &Request) -> Result<Er
             .map(|file| format!(" {flag}{}", file.path.operand(&request.folder)))
             .collect()
     };
-    // `again` starts with the program and the options that say who is calling, and where.
-    let onetree = request.again.split(" commit").next().unwrap_or_default();
+    let onetree = request.program();
 
     let unsure: Vec<_> = files()
-        .filter(|file| file.summary.doubt == Some(Doubt::Unsure))
+        .filter(|file| file.may_be_of(caller, sessions))
         .collect();
     if let Some(first) = unsure.first().and_then(|file| file.summary.unsure.first()) {
         let (cause, again) = (first.cause(), &request.again);

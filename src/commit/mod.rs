@@ -9,6 +9,7 @@ mod checks;
 mod cleanup;
 mod fixes;
 mod hooks;
+mod index_work;
 mod land;
 mod left;
 mod message;
@@ -60,7 +61,7 @@ pub enum Note {
     View(Progress),
     /// Hooks may not have seen quite what they should, or something after the commit failed.
     Warning(Error),
-    Skipped(RepoPath, Skip),
+    Skipped(Vec<(RepoPath, Skip)>),
     /// Hooks changed these files, and the checkout has that as the caller's work.
     Fixed(Vec<RepoPath>),
     /// Some of a hook's change is not in the checkout's file, where another has changed those lines.
@@ -87,11 +88,16 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     if !options.dry_run {
         repo.check_writable(&options.rerun)?;
     }
-    let mut plan = Plan::select(work, &options.request, tell)?;
     let amended = options
         .amend
         .then(|| checks::own_head(work, &options.request))
         .transpose()?;
+    let mut selected = changes::select_whole(work, &options.request)?;
+    if !options.dry_run {
+        selected.record_question(work, &options.request)?;
+    }
+    selected.question.check(work, &options.request)?;
+    let mut plan = Plan::new(work, &options.request, selected, tell)?;
     if plan.changes.is_empty() && !options.amend {
         return Err(left::nothing_to_commit(work, &options.request)?);
     }
@@ -117,6 +123,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
     changes::record_landing(work, &plan.changes, &plan.selected).unwrap_or_else(warn);
+    index_work::forget(work, &options.request).unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);
     compact::if_due(work).unwrap_or_else(warn);

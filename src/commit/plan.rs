@@ -1,9 +1,9 @@
 //! What the commit will change, kept current as hooks change it and HEAD moves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Note, Tell, admit};
-use crate::changes::{self, Request, Selected};
+use super::{Note, Tell, admit, index_work};
+use crate::changes::{self, Request, Selected, Taken};
 use crate::error::Result;
 use crate::git::{Edit, Head, Repo};
 use crate::path::RepoPath;
@@ -24,6 +24,7 @@ pub struct File {
     pub kind: Kind,
     /// Other changes to it stay uncommitted.
     pub partial: bool,
+    pub taken: Vec<Taken>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +42,7 @@ impl File {
             Kind::Changed => 'M',
             Kind::Deleted => 'D',
         };
-        let note = if self.partial {
+        let note = if self.partial && self.taken.is_empty() {
             " (your lines only)"
         } else {
             ""
@@ -54,8 +55,7 @@ impl File {
 }
 
 impl Plan {
-    pub fn select(work: &mut Work, request: &Request, tell: Tell) -> Result<Self> {
-        let mut selected = changes::select(work, request)?;
+    pub fn new(work: &Work, request: &Request, mut selected: Selected, tell: Tell) -> Result<Self> {
         let (mut changes, mut partial) = (Changes::new(), BTreeSet::new());
         for change in &mut selected.changes {
             // Of a file too large to copy, one in memory is enough.
@@ -66,9 +66,14 @@ impl Plan {
             changes.insert(change.path.clone(), content);
             partial.extend((!change.whole).then(|| change.path.clone()));
         }
-        for (path, why) in admit::admit(work, selected.head.commit, &mut changes)? {
-            tell(Note::Skipped(path, why));
+        let mut skipped = admit::admit(work, selected.head.commit, &mut changes)?;
+        index_work::include(work, request, &mut changes)?;
+        skipped.retain(|(path, _)| !changes.contains_key(path));
+        if !skipped.is_empty() {
+            tell(Note::Skipped(skipped));
         }
+        // A file that is only untracked stays on disk as it is.
+        partial.retain(|path| changes.get(path).is_some_and(Option::is_some));
         selected
             .changes
             .retain(|change| changes.contains_key(&change.path));
@@ -90,22 +95,18 @@ impl Plan {
     /// Moves the plan onto the HEAD of now. A file that HEAD did not change stays as the hooks saw it.
     pub fn catch_up(&mut self, work: &mut Work, request: &Request) -> Result<()> {
         work.refresh()?;
-        let mut head = work.head()?.clone();
+        let head = work.head()?.clone();
         if self.overtaken(work.repo()?, &head)?.is_empty() {
             self.selected.head = head;
             return Ok(());
         }
-        let paths: Vec<_> = self.changes.keys().cloned().collect();
-        let mut fresh = Self::select(
-            work,
-            &Request {
-                paths,
-                ..request.clone()
-            },
-            &drop,
-        )?;
-        head = fresh.head().clone();
-        for path in self.overtaken(work.repo()?, &head)? {
+        let mut selected = changes::select_whole(work, request)?;
+        let overtaken = self.overtaken(work.repo()?, &selected.head)?;
+        selected.question.narrow(|path| overtaken.contains(path));
+        selected.question.check(work, request)?;
+        (selected.changes).retain(|change| self.changes.contains_key(&change.path));
+        let mut fresh = Self::new(work, request, selected, &drop)?;
+        for path in overtaken {
             self.changes.remove(&path);
             self.changes.extend(fresh.changes.remove_entry(&path));
             self.partial.remove(&path);
@@ -143,6 +144,8 @@ impl Plan {
     }
 
     pub fn files(&self, repo: &Repo) -> Result<Vec<File>> {
+        let taken =
+            BTreeMap::from_iter(self.selected.changes.iter().map(|it| (&it.path, &it.taken)));
         let mut files = Vec::new();
         for (path, content) in &self.changes {
             let kind = match (repo.entry(self.head().commit, path)?, content) {
@@ -154,6 +157,7 @@ impl Plan {
                 path: path.clone(),
                 kind,
                 partial: self.is_partial(path),
+                taken: taken.get(path).map(|it| it.to_vec()).unwrap_or_default(),
             });
         }
         Ok(files)

@@ -15,14 +15,14 @@ use super::message::Draft;
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, people, upkeep};
-use crate::changes;
+use crate::changes::{self, FileStatus, Request};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{Head, Repo};
-use crate::limits;
 use crate::session::Owner;
 use crate::view::{self, Changes, Purpose, View};
 use crate::work::Work;
+use crate::{limits, text};
 
 /// Settles the message, and takes what the hooks staged into the plan.
 pub(super) fn before(
@@ -73,7 +73,15 @@ pub(super) fn before(
             staged.as_ref().ok(),
             tell,
         );
-        passed.and(fixed)?;
+        let is_view = matches!(place, Place::View(_));
+        let mut absent = |error: Error| {
+            absent_work(work, plan, options)
+                .into_iter()
+                .fold(error, Error::hint)
+        };
+        passed
+            .map_err(|error| if is_view { absent(error) } else { error })
+            .and(fixed)?;
         plan.changes = staged?;
     } else {
         let hooks = Hooks::new(&repo, options, &outline.author, &Place::Checkout);
@@ -88,6 +96,41 @@ pub(super) fn before(
     outline.committer = people::committer(&repo)?;
     outline.message = draft.finish()?;
     Ok(())
+}
+
+/// What a hook in a view did not see, since its complaint may be about just that.
+fn absent_work(work: &mut Work, plan: &Plan, options: &Options) -> Option<String> {
+    let Request {
+        owner: caller,
+        folder,
+        ..
+    } = &options.request;
+    let mut files = changes::status(work, false).or_log()?;
+    files.retain(|file| !plan.changes.contains_key(&file.path) || plan.is_partial(&file.path));
+    // The commit's own files first.
+    files.sort_by_key(|file| !plan.changes.contains_key(&file.path));
+    let describe = |file: &FileStatus| {
+        let is_planned = plan.changes.contains_key(&file.path);
+        let owners = file
+            .owners()
+            .filter(|owner| !is_planned || *owner != caller);
+        let name = |owner| {
+            if owner == caller {
+                "yours".to_owned()
+            } else {
+                work.sessions().name(owner)
+            }
+        };
+        let unsure = (!file.summary.unsure.is_empty()).then(|| "unsure".to_owned());
+        let whose = Vec::from_iter(owners.map(name).chain(unsure)).join(", ");
+        format!("{} ({whose})", text::plain(file.path.seen_from(folder)))
+    };
+    (!files.is_empty()).then(|| {
+        format!(
+            "hooks see HEAD and this commit only, so line numbers may differ from those on disk; the uncommitted lines that were absent are in {}",
+            text::list(files.iter().map(describe), 6)
+        )
+    })
 }
 
 /// The name by which editors know a commit message.

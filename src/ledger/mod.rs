@@ -8,6 +8,7 @@ mod format1;
 mod frame;
 mod image;
 mod log;
+mod memo;
 mod place;
 mod record;
 mod rewrite;
@@ -26,6 +27,7 @@ use once_cell::unsync::OnceCell;
 
 pub use image::{Image, ImageId, Images, OnDisk, Stamp};
 use log::{Decoded, Log};
+pub use memo::{Declined, IndexChange, IndexCommand, Memo, Memory};
 use place::{IMAGES, SPOOL, Writable};
 pub use record::*;
 pub use rewrite::History;

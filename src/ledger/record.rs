@@ -59,6 +59,7 @@ pub enum Record {
     #[n(14)] Damaged(#[n(0)] RepoPath),
     /// Events of format 1 whose place a later write took. They are history until a compaction.
     #[n(15)] Retracted(#[n(0)] RepoPath, #[n(1)] Events),
+    #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
 }
 
 #[rustfmt::skip]
@@ -174,6 +175,8 @@ pub enum News {
     #[n(2)] Branch(#[cbor(n(0), with = "branch")] Option<BString>),
     /// Others' work went from these files by this command of the session's, or while it ran.
     #[n(3)] Removed(#[n(0)] Vec<RepoPath>, #[n(1)] Cause),
+    /// That owner cannot commit until the session has committed its work in these files.
+    #[n(20)] Awaited(#[n(0)] Vec<RepoPath>, #[n(1)] Owner),
 }
 
 /// Who took some work away, and with which command. Neither is known of what no call did.
@@ -231,6 +234,8 @@ pub enum Event {
 pub enum Claimed {
     #[n(0)] Everything,
     #[n(1)] Of(#[n(0)] Owner),
+    /// What changed while this command of that session's ran.
+    #[n(2)] Unsure(#[n(0)] SessionId, #[n(1)] String),
 }
 
 /// A path at one moment: on disk, and under which HEAD.

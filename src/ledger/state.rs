@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use bstr::BString;
 
-use super::Image;
 use super::log::{self, Decoded};
 use super::record::{CallKey, CallRecord, Compacted, FileRecord, News, Position, Record, Seen};
+use super::{Image, Memory};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Session, SessionId};
@@ -39,6 +39,7 @@ pub struct State {
     /// In the order begun. Finished ones stay while an open one may have overlapped them.
     pub calls: Vec<CallRecord>,
     pub told: BTreeMap<SessionId, Told>,
+    pub memory: BTreeMap<Owner, Memory>,
     pub wrapped: BTreeSet<SessionId>,
     /// Who made which commit, oldest first.
     pub commits: Vec<(Oid, Owner, Timestamp)>,
@@ -112,7 +113,14 @@ impl State {
             }
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
-            Record::News(id, news) => drop(self.told_mut(id).news.insert(position, news)),
+            Record::News(id, news) => {
+                if let News::Lost(paths, _) = &news {
+                    let memory = self.memory.entry(id.clone().into()).or_default();
+                    memory.lost.extend(paths.iter().cloned());
+                }
+                self.told_mut(id).news.insert(position, news);
+            }
+            Record::Memo(owner, memo) => self.memory.entry(owner).or_default().apply(memo),
             Record::Wrapped(id, true) => _ = self.wrapped.insert(id),
             Record::Wrapped(id, false) => _ = self.wrapped.remove(&id),
             Record::Heard(id, until) => self.told_mut(id).news.retain(|at, _| *at > until),

@@ -158,6 +158,25 @@ impl Changes {
 }
 
 impl Weave {
+    /// Makes `to` the owner of each unsure change that came while a command passing `test` ran.
+    pub fn assign_unsure(&mut self, to: &Owner, test: impl Fn(&SessionId, &str) -> bool) {
+        let mut is_changed = false;
+        for author in &mut self.changes.authors {
+            if let Author::Unsure {
+                session,
+                command,
+                also,
+            } = author
+                && (test(session, command) || also.iter().any(|(id, ran)| test(id, ran)))
+            {
+                (*author, is_changed) = (Author::Owner(to.clone()), true);
+            }
+        }
+        if is_changed {
+            self.pack();
+        }
+    }
+
     /// Hands work to `to`. What the two shared is then simply `to`'s.
     pub fn claim(&mut self, from: Claimed<'_>, to: Owner) {
         let ids: Ids = match from {

@@ -230,6 +230,13 @@ fn compact_sessions(work: &Work, parts: &mut Parts) {
             .filter(|(_, it)| sessions.ended_at(id).is_none() || matches!(it, News::Lost(..)));
         news.extend(due.map(|(position, it)| (*position, Record::News(id.clone(), it.clone()))));
     }
+    let files = BTreeSet::from_iter(work.ledger().paths());
+    for (owner, memory) in &state.memory {
+        if owner.session().is_none_or(|id| needed.contains(id)) {
+            let memos = memory.memos(|path| files.contains(path)).into_iter();
+            kept.extend(memos.map(|memo| Record::Memo(owner.clone(), memo)));
+        }
+    }
     let earliest = work
         .open_calls()
         .filter(|call| call.may_write())

@@ -313,15 +313,20 @@ impl<'w> Fold<'w> {
             return;
         };
         let giver = match from {
-            crate::ledger::Claimed::Everything => None,
-            crate::ledger::Claimed::Of(owner) => Some(owner),
+            crate::ledger::Claimed::Everything => {
+                reached.weave.claim(Claimed::Everything, to.clone());
+                None
+            }
+            crate::ledger::Claimed::Of(owner) => {
+                let owners = Claimed::Owners(std::slice::from_ref(owner));
+                reached.weave.claim(owners, to.clone());
+                Some(owner)
+            }
+            crate::ledger::Claimed::Unsure(session, command) => {
+                (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
+                Some(to)
+            }
         };
-        reached.weave.claim(
-            giver.map_or(Claimed::Everything, |owner| {
-                Claimed::Owners(std::slice::from_ref(owner))
-            }),
-            to.clone(),
-        );
         if let Some(id) = to.session() {
             // The lines are as old as they were. The user's have no time of their own.
             let involved = |writer: &&Writer| {

@@ -63,14 +63,8 @@ fn doubtful_lines_stop_it_as_they_stop_a_commit() {
     a.write("f", "1\nlet total = price * count + tax;\n");
     let stop = alone(&a, "cat f").code(125).says("price * count + tax");
     assert_eq!(stop.stdout, "");
-    let (_, suggested) = stop
-        .stderr
-        .split_once("to leave those lines out: ")
-        .unwrap();
-    let left = a
-        .command("bash")
-        .args(["-c", suggested.lines().next().unwrap()])
-        .out();
+    let suggested = stop.stderr.lines().last().unwrap();
+    let left = a.command("bash").args(["-c", suggested]).out();
     assert_eq!(left.ok().stdout, "1\n");
 }
 

@@ -412,7 +412,7 @@ fn a_file_too_large_to_copy_is_still_owned() {
 }
 
 #[test]
-fn unsure_lines_stop_a_commit_only_beside_the_callers_own() {
+fn unsure_lines_stop_a_commit_in_any_file() {
     let world = World::new(&[("mixed", "1\n2\n3\n"), ("only", "1\n")]);
     let a = world.session("A");
     a.edit("mixed", "1\n", "one\n");
@@ -428,8 +428,8 @@ fn unsure_lines_stop_a_commit_only_beside_the_callers_own() {
         .says("+ generated")
         .says("--take mixed")
         .says("--leave mixed")
-        .never_says("--take only");
-    a.onetree(&["commit", "-m", "m", "--leave", "mixed"])
+        .says("--take only");
+    a.onetree(&["commit", "-m", "m", "--leave", "."])
         .ok()
         .says("make generate")
         .says("--take only");

@@ -31,6 +31,7 @@ fn the_flag_comes_before_our_variable_and_that_before_an_engines() {
         ("ONETREE_SESSION", "ours"),
         ("CLAUDE_CODE_SESSION_ID", "claude"),
     ];
+    world.session("flag").run("true").ok();
     assert_eq!(with(&both, &["--session", "flag", "session"]), "flag");
     assert_eq!(with(&both, &["session"]), "ours");
     assert_eq!(with(&both[1..], &["session"]), "claude");

@@ -4,13 +4,16 @@ mod basics;
 mod frameworks;
 mod hooks;
 mod index;
+mod index_work;
 mod message;
+mod needs;
 mod parity;
+mod question;
 mod queue;
 mod racing_fixes;
 mod twins;
 
-use crate::common::World;
+use crate::common::{Agent, Out, World};
 
 /// `git status --porcelain`, without refreshing the index.
 #[track_caller]
@@ -57,4 +60,23 @@ fn hook(world: &World, name: &str, body: &str) {
         format!(".git/hooks/{name}"),
         &format!("#!/bin/sh\n{body}\n"),
     );
+}
+
+/// The files that the last commit changed.
+#[track_caller]
+fn last_files(world: &World) -> Vec<String> {
+    let names = world.git(&["show", "--no-renames", "--name-only", "--format="]);
+    names.lines().map(str::to_owned).collect()
+}
+
+/// Runs the command with `flag` that a question offers, as printed.
+#[track_caller]
+fn answer(agent: &Agent, question: &str, flag: &str) -> Out {
+    use crate::common::Run;
+    assert!(question.lines().count() < 30, "{question}");
+    let is_it =
+        |line: &&str| line.starts_with("    ") && line.contains("onetree ") && line.contains(flag);
+    let command = question.lines().find(is_it);
+    let command = command.unwrap_or_else(|| panic!("no {flag} in {question}"));
+    agent.command("bash").args(["-c", command]).out()
 }

@@ -97,8 +97,8 @@ fn filtered_files_split_in_the_form_that_git_stores() {
 #[test]
 fn a_rewritten_line_stops_its_rewriter_and_both_ways_on_work() {
     for (way, committed) in [
-        ("out: ", "limit = 1\nk\nb\n"),
-        ("them: ", "limit = 3\nk\nb\n"),
+        ("without it:\n", "limit = 1\nk\nb\n"),
+        ("include it:\n", "limit = 3\nk\nb\n"),
     ] {
         let world = World::new(&[("f", "limit = 1\nk\n")]);
         let (a, b) = (world.session("A"), world.session("B"));
@@ -124,7 +124,7 @@ fn no_fragment_of_anothers_new_file_is_committed() {
     b.edit("new.rs", "}\n", "}\nfn b() {\n    two();\n}\n");
     b.commit("b")
         .code(1)
-        .says("«A» has committed first")
+        .says("«A» must commit first")
         .never_says("--take");
     b.onetree(&["commit", "-m", "b", "--take", "new.rs"])
         .code(1)
@@ -162,7 +162,7 @@ fn two_new_dependencies_give_valid_json_and_whole_lock_files() {
     b.commit("z")
         .code(1)
         .says("yarn.lock")
-        .says("«A» has committed first");
+        .says("dependencies of «A»");
     b.onetree(&["commit", "-m", "z", "package.json"]).ok();
     assert_eq!(world.committed("package.json"), manifest("kz"));
     a.commit("m").ok();
@@ -213,7 +213,7 @@ fn discard_stops_at_lines_that_another_built_on() {
     a.write("f", "apart\nk\nfn a() {\n}\n");
     b.edit("f", "{\n", "{\n    b();\n");
     let stop = a.onetree(&["discard", "f"]).code(1).says("b();");
-    follow_hint(&world, "A", &stop, "out: ").ok();
+    follow_hint(&world, "A", &stop, "without it:\n").ok();
     assert_eq!(world.read("f"), "k\nfn a() {\n    b();\n}\n");
 }
 

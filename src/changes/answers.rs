@@ -1,0 +1,239 @@
+//! Applies a caller's answers to the changes that may be its own: those that came while one of its
+//! commands ran, and those of the conversation that it replaced. Answers are remembered: what is
+//! taken becomes the caller's work, and what is left is not asked about again.
+
+use std::collections::BTreeMap;
+
+use super::question::{Question, Reason, Size};
+use super::{Request, claim};
+use crate::error::Result;
+use crate::ledger::{Claimed, Declined, Event, Image, Memo, Memory, Record};
+use crate::ownership::{self, OnDoubt, Selection, Summary, Weave};
+use crate::path::RepoPath;
+use crate::record::found;
+use crate::session::{Owner, SessionId};
+use crate::work::{FileWork, Work};
+
+/// What was decided, to be remembered once nothing is open.
+#[derive(Debug, Clone, Default)]
+pub struct Answers {
+    taken: Vec<(RepoPath, Claimed)>,
+    declined: BTreeMap<Declined, Vec<RepoPath>>,
+    /// Files whose losses are back, or were left.
+    pub(super) settled: Vec<RepoPath>,
+}
+
+/// The caller, with all that may have been itself.
+pub(super) struct Asked<'a> {
+    work: &'a Work,
+    request: &'a Request,
+    predecessors: Vec<&'a SessionId>,
+}
+
+pub fn memory<'w>(work: &'w Work, owner: &Owner) -> Option<&'w Memory> {
+    work.ledger().state().memory.get(owner)
+}
+
+/// Gives each unsure change to a session whose command was running.
+pub(super) fn assign_to_likeliest(weave: &mut Weave) {
+    for share in weave.summary().unsure {
+        weave.assign_unsure(&share.session.clone().into(), |id, _| *id == share.session);
+    }
+}
+
+impl Answers {
+    pub(super) fn decline(&mut self, what: Declined, path: &RepoPath) {
+        self.declined.entry(what).or_default().push(path.clone());
+    }
+
+    pub fn remember(self, work: &mut Work, owner: &Owner) -> Result<()> {
+        let mut records = Vec::new();
+        for (path, from) in self.taken {
+            let (found, to) = (Some(found::save(work, &path)?.state), owner.clone());
+            records.push(claim::claim_record(&path, Event::Claim { found, from, to }));
+        }
+        let declined = self.declined.into_iter();
+        let settled = (!self.settled.is_empty()).then_some(Memo::Settled(self.settled));
+        let memos = declined.map(|(what, paths)| Memo::Left(what, paths));
+        records.extend(
+            memos
+                .chain(settled)
+                .map(|it| Record::Memo(owner.clone(), it)),
+        );
+        work.append(&records)
+    }
+}
+
+/// Naming these files, or new folders, in `git add` makes the unsure changes there the caller's.
+pub fn take_named(work: &mut Work, owner: &Owner, paths: Vec<RepoPath>) -> Result<()> {
+    let request = Request {
+        paths,
+        ..Request::all_of(owner.clone())
+    };
+    let (asked, mut answers) = (Asked::new(work, &request), Answers::default());
+    for path in work.ledger().paths() {
+        let Some(id) = owner.session().filter(|_| request.covers(&path)) else {
+            continue;
+        };
+        let log = work.live_log_of(&path);
+        let is_all_sure = log
+            .last()
+            .is_none_or(|it| log.is_solely(id, it.state.image));
+        if !is_all_sure && asked.sessions().any(|id| log.may_hold(id)) {
+            let mut file = work.owners().file(&path)?;
+            asked.apply(&mut file, &mut answers, &mut Question::default())?;
+        }
+    }
+    answers.remember(work, owner)
+}
+
+impl<'a> Asked<'a> {
+    pub fn new(work: &'a Work, request: &'a Request) -> Self {
+        let (sessions, caller) = (work.sessions(), &request.owner);
+        let earlier = (caller.session().into_iter()).flat_map(|id| sessions.predecessors(id));
+        // One that was resumed is a session of its own again.
+        let is_over = |id: &&SessionId| {
+            caller.session() != Some(id) && !sessions.is_neighbour(caller, &(*id).clone().into())
+        };
+        Self {
+            work,
+            request,
+            predecessors: earlier.filter(is_over).collect(),
+        }
+    }
+
+    /// The caller and its predecessors.
+    pub fn sessions(&self) -> impl Iterator<Item = &SessionId> {
+        let caller = self.request.owner.session();
+        caller.into_iter().chain(self.predecessors.iter().copied())
+    }
+
+    /// The user may have made any unsure change.
+    pub fn is_tied_to(&self, id: &SessionId) -> bool {
+        self.request.owner == Owner::User || self.sessions().any(|own| own == id)
+    }
+
+    pub fn has_declined(&self, what: &Declined, path: &RepoPath) -> bool {
+        memory(self.work, &self.request.owner).is_some_and(|it| it.has_declined(what, path))
+    }
+
+    /// Gives the caller what it takes in `file`, and also what is still open, so that whatever
+    /// else would follow from taking that is asked at the same time.
+    pub fn apply(
+        &self,
+        file: &mut FileWork,
+        answers: &mut Answers,
+        question: &mut Question,
+    ) -> Result<()> {
+        let summary = file.weave.summary();
+        let has_predecessor = |id: &&SessionId| {
+            summary
+                .shares
+                .iter()
+                .any(|it| it.owner.session() == Some(id))
+        };
+        let predecessors =
+            Vec::from_iter(self.predecessors.iter().copied().filter(has_predecessor));
+        if summary.unsure.is_empty() && predecessors.is_empty()
+            || self.work.is_ignored(&file.path)?
+        {
+            return Ok(());
+        }
+        self.apply_to_unsure(file, &summary, answers, question)?;
+        let (path, caller) = (&file.path, &self.request.owner);
+        for id in predecessors {
+            let (what, owner) = (Declined::WorkOf(id.clone()), Owner::from(id.clone()));
+            match self.request.on_doubt(path) {
+                OnDoubt::Take => answers
+                    .taken
+                    .push((path.clone(), Claimed::Of(owner.clone()))),
+                _ if self.has_declined(&what, path) => continue,
+                OnDoubt::Leave => {
+                    answers.decline(what, path);
+                    continue;
+                }
+                OnDoubt::Stop => question.ask(path, Reason::Predecessor(owner.clone())),
+            }
+            (file.weave).claim(ownership::Claimed::Owners(&[owner]), caller.clone());
+        }
+        Ok(())
+    }
+
+    /// What is still unsure after [`Self::apply`] is not the caller's. To a session it is as if the
+    /// user had made it, and to the user as if that session had.
+    pub fn disown_rest(&self, file: &mut FileWork) {
+        if self.request.owner != Owner::User {
+            return file.weave.assign_unsure(&Owner::User, |_, _| true);
+        }
+        assign_to_likeliest(&mut file.weave);
+    }
+
+    fn apply_to_unsure(
+        &self,
+        file: &mut FileWork,
+        summary: &Summary,
+        answers: &mut Answers,
+        question: &mut Question,
+    ) -> Result<()> {
+        let (path, caller) = (&file.path, &self.request.owner);
+        let (answer, is_named) = (self.request.on_doubt(path), self.is_named(path)?);
+        let has_own = summary.shares.iter().any(|share| share.owner == *caller);
+        for share in &summary.unsure {
+            let (id, what) = (&share.session, Declined::Command(share.command.clone()));
+            let (is_tied, was_declined) = (self.is_tied_to(id), self.has_declined(&what, path));
+            let is_taken = match answer {
+                OnDoubt::Take => {
+                    is_tied
+                        || !self
+                            .work
+                            .sessions()
+                            .is_neighbour(caller, &id.clone().into())
+                }
+                // A file may be named for the sake of the caller's own lines in it.
+                OnDoubt::Stop => is_tied && is_named && !(was_declined && has_own),
+                OnDoubt::Leave => false,
+            };
+            if is_taken {
+                let from = Claimed::Unsure(id.clone(), share.command.clone());
+                answers.taken.push((path.clone(), from));
+            } else if !is_tied || was_declined {
+                continue;
+            } else if answer == OnDoubt::Leave {
+                answers.decline(what, path);
+                continue;
+            } else {
+                let (added, removed, cause) = (share.added, share.removed, share.cause());
+                let size = match file.found.image {
+                    Image::Absent => Size::Deleted,
+                    _ if summary.shares.is_empty() && !self.is_in_head(path)? => Size::New,
+                    _ => Size::Lines { added, removed },
+                };
+                // Beside the caller's own lines, the name of the file says little about them.
+                let lines = file.weave.select(&Selection {
+                    owners: std::slice::from_ref(caller),
+                    doubt: OnDoubt::Stop,
+                    neighbour: &|_| true,
+                });
+                let lines = lines.err();
+                question.ask(path, Reason::Unsure { cause, size, lines });
+            }
+            (file.weave)
+                .assign_unsure(caller, |session, ran| session == id && ran == share.command);
+        }
+        Ok(())
+    }
+
+    /// Whether the file itself was named, or a folder that HEAD does not have.
+    fn is_named(&self, path: &RepoPath) -> Result<bool> {
+        for given in self.request.paths.iter().filter(|it| it.covers(path)) {
+            if given == path || !given.is_root() && !self.is_in_head(given)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_in_head(&self, path: &RepoPath) -> Result<bool> {
+        self.work.repo()?.holds(self.work.head()?.commit, path)
+    }
+}

@@ -1,0 +1,466 @@
+//! Finds what a commit's new lines need of the work that it leaves out. Pure, and it reads names, not
+//! syntax, so each rule asks for evidence beyond a shared name.
+
+use std::collections::{BTreeSet, HashSet};
+
+use bstr::{BString, ByteSlice};
+
+use super::language::{Language, is_among, stem_and_extension};
+use super::manifest;
+use super::source::{Line, Scope, Source, Token};
+use crate::git::lines;
+use crate::path::{self, RepoPath};
+
+/// Two versions of a file.
+#[derive(Debug, Clone)]
+pub struct Delta {
+    pub path: RepoPath,
+    /// `None` for a new file.
+    pub before: Option<Vec<u8>>,
+    pub after: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Need {
+    /// The commit's file.
+    pub user: RepoPath,
+    /// Where the work is that it needs.
+    pub source: RepoPath,
+    pub kind: Kind,
+    pub name: BString,
+    /// The line of `source` that provides it. Empty for a whole file.
+    pub line: BString,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Import,
+    Package,
+    Definition,
+    File,
+}
+
+/// What HEAD has beyond the files at hand. It is asked only about a likely need.
+pub trait Committed {
+    /// Whether a file below `folder` has the word. With a language, only its files count.
+    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool;
+    fn has_path(&self, path: &[u8]) -> bool;
+}
+
+/// A delta, read.
+struct File<'a> {
+    delta: &'a Delta,
+    text: Vec<&'a [u8]>,
+    /// The numbers of the lines that `before` lacks.
+    added: Vec<usize>,
+    /// Before and after, if the language is known.
+    code: Option<(Source<'a>, Source<'a>)>,
+}
+
+/// The names in a file's new lines that it neither had nor provides itself.
+#[derive(Default)]
+struct Wanted<'a> {
+    free: HashSet<&'a [u8]>,
+    /// Each with what stands before its dot.
+    members: BTreeSet<(&'a [u8], &'a [u8])>,
+    /// Those in imports, each with its line.
+    imported: Vec<(&'a [u8], usize)>,
+}
+
+/// `commit` goes from HEAD to what would be committed, and `rest` from there to the disk.
+pub fn needs(commit: &[Delta], rest: &[Delta], head: &dyn Committed) -> Vec<Need> {
+    let (commit, rest) = (read(commit), read(rest));
+    let own = HashSet::from_iter(commit.iter().flat_map(File::definitions).map(|it| it.0));
+    let offers = Vec::from_iter(rest.iter().map(|file| (file, file.offers())));
+    let mut needs = Vec::new();
+    for user in &commit {
+        let (wanted, paths) = (user.wanted(), user.paths());
+        for (source, offers) in &offers {
+            let pair = Pair {
+                user,
+                source,
+                wanted: &wanted,
+                own: &own,
+                head,
+            };
+            let mut add = |kind, name: &[u8], at: Option<usize>| {
+                needs.push(Need {
+                    user: user.delta.path.clone(),
+                    source: source.delta.path.clone(),
+                    kind,
+                    name: name.into(),
+                    line: at.map_or(&[][..], |at| source.text[at].trim_ascii()).into(),
+                });
+            };
+            if pair.names_file(&paths) {
+                add(Kind::File, source.delta.path.as_bytes(), None);
+                continue;
+            }
+            let imports = pair.imports().into_iter().map(|it| (Kind::Import, it));
+            let packages = pair.packages().into_iter().map(|it| (Kind::Package, it));
+            let definition = offers.iter().find(|it| pair.uses(it));
+            let definition = definition.map(|&(name, _, at)| (Kind::Definition, (name, at)));
+            for (kind, (name, at)) in imports.chain(packages).chain(definition) {
+                add(kind, name, Some(at));
+            }
+        }
+    }
+    needs
+}
+
+/// False if nothing that others did could matter to this file.
+pub fn may_need(delta: &Delta) -> bool {
+    Language::of(&delta.path).is_some() || !File::read(delta).paths().is_empty()
+}
+
+fn read(deltas: &[Delta]) -> Vec<File<'_>> {
+    deltas.iter().map(File::read).collect()
+}
+
+fn folder(path: &RepoPath) -> &[u8] {
+    path::parent(path.as_bytes()).unwrap_or_default()
+}
+
+/// A name, its scope and its line.
+type Definition<'a> = (&'a [u8], Scope, usize);
+
+impl<'a> File<'a> {
+    fn read(delta: &'a Delta) -> Self {
+        let before = delta.before.as_deref().unwrap_or_default();
+        let hunks = lines::hunks(before, &delta.after).into_iter();
+        let both = |it| (Source::read(it, before), Source::read(it, &delta.after));
+        let code = Language::of(&delta.path).map(both);
+        let mut added = Vec::from_iter(hunks.flat_map(|hunk| hunk.after));
+        added.retain(|at| code.as_ref().is_none_or(|(_, it)| *at < it.lines.len()));
+        Self {
+            delta,
+            text: lines::split(&delta.after),
+            added,
+            code,
+        }
+    }
+
+    fn language(&self) -> Option<&'static Language> {
+        self.code.as_ref().map(|(source, _)| source.language)
+    }
+
+    fn new_lines(&self) -> impl Iterator<Item = (&Source<'a>, &Line<'a>, usize)> {
+        let after = self.code.iter().map(|(_, after)| after);
+        after.flat_map(|after| (self.added.iter()).map(move |&at| (after, &after.lines[at], at)))
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = Definition<'a>> {
+        self.new_lines().filter_map(|(source, line, at)| {
+            let (name, scope) = source.defined(line)?;
+            Some((name, scope, at))
+        })
+    }
+
+    /// What the new lines define and the file did not before. An index offers what it imports.
+    fn offers(&self) -> Vec<Definition<'a>> {
+        let Some((before, after)) = &self.code else {
+            return Vec::new();
+        };
+        let exports = !after.language.shares_names && after.language.is_index(&self.delta.path);
+        let imported = self
+            .new_lines()
+            .filter(|_| exports)
+            .flat_map(|(source, line, at)| {
+                (source.imported(line).into_iter()).map(move |name| (name, Scope::File, at))
+            });
+        let known = provided(before);
+        let offers = self.definitions().chain(imported);
+        offers.filter(|it| !known.contains(it.0)).collect()
+    }
+
+    fn wanted(&self) -> Wanted<'a> {
+        let mut wanted = Wanted::default();
+        let Some((before, after)) = &self.code else {
+            return wanted;
+        };
+        let (mut known, mut known_free) = (HashSet::new(), provided(after));
+        for line in &before.lines {
+            for (at, name) in line.names() {
+                known.insert(name);
+                known_free.extend(line.is_free(at).then_some(name));
+            }
+        }
+        for (_, line, number) in self.new_lines() {
+            for (at, name) in line.names() {
+                if line.import.is_some() {
+                    (wanted.imported).extend((!known.contains(name)).then_some((name, number)));
+                } else if line.is_member(at) && !known.contains(name) {
+                    let holder = line.tokens.get(at.wrapping_sub(2)).and_then(|it| it.name());
+                    wanted.members.insert((name, holder.unwrap_or_default()));
+                } else if line.is_free(at) && !known_free.contains(name) {
+                    wanted.free.insert(name);
+                }
+            }
+        }
+        wanted
+    }
+
+    /// What may be paths in the new lines, each with whether it is imported.
+    fn paths(&self) -> Vec<(&'a [u8], bool)> {
+        let is_part = |c: char| c.is_alphanumeric() || "_-./@~".contains(c);
+        let mut paths = Vec::new();
+        for (_, line, _) in self.new_lines() {
+            let texts = line.tokens.iter().filter_map(|token| token.text());
+            paths.extend(texts.map(|text| (text, line.import.is_some())));
+        }
+        for &at in self.added.iter().filter(|_| self.code.is_none()) {
+            let words = self.text[at].fields_with(|c| !is_part(c));
+            paths.extend(words.map(|word| (word.trim_end_with(|c| c == '.'), false)));
+        }
+        let has_extension = |text: &[u8]| {
+            let extension = text.rsplit_once_str(".").map(|it| it.1);
+            extension.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphabetic))
+        };
+        paths.retain(|(text, is_imported)| {
+            *is_imported || text.starts_with(b".") || has_extension(text)
+        });
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
+    /// The name by which other files import this one.
+    fn module(&self) -> &[u8] {
+        let path = &self.delta.path;
+        match self.language().is_some_and(|it| it.is_index(path)) {
+            true => path::last_name(folder(path)),
+            false => stem_and_extension(path).0,
+        }
+    }
+}
+
+/// All that a file defines or imports.
+fn provided<'a>(source: &Source<'a>) -> HashSet<&'a [u8]> {
+    let of_line = |line| {
+        let defined = source.defined(line).map(|it| it.0);
+        source.imported(line).into_iter().chain(defined)
+    };
+    source.lines.iter().flat_map(of_line).collect()
+}
+
+/// One file of the commit, and one with work that is left out.
+struct Pair<'p, 'a> {
+    user: &'p File<'a>,
+    source: &'p File<'a>,
+    wanted: &'p Wanted<'a>,
+    /// What the commit defines anywhere.
+    own: &'p HashSet<&'a [u8]>,
+    head: &'p dyn Committed,
+}
+
+impl<'a> Pair<'_, 'a> {
+    fn is_one_file(&self) -> bool {
+        self.user.delta.path == self.source.delta.path
+    }
+
+    fn folders(&self) -> (&[u8], &[u8]) {
+        (
+            folder(&self.user.delta.path),
+            folder(&self.source.delta.path),
+        )
+    }
+
+    fn imports(&self) -> Vec<(&'a [u8], usize)> {
+        let lines = self.source.new_lines().filter(|_| self.is_one_file());
+        let names = lines.flat_map(|(source, line, at)| {
+            source
+                .imported(line)
+                .into_iter()
+                .map(move |name| (name, at))
+        });
+        names.filter(|it| self.wanted.free.contains(it.0)).collect()
+    }
+
+    fn packages(&self) -> Vec<(&'a [u8], usize)> {
+        let (Delta { path, before, .. }, (near, far)) = (self.source.delta, self.folders());
+        let language = Language::of_manifest(path);
+        let is_above = far.is_empty() || path::below(far, near).is_some();
+        if language.is_none() || language != self.user.language() || !is_above {
+            return Vec::new();
+        }
+        let mut modules = Vec::new();
+        for (_, line, _) in self.user.new_lines() {
+            for (at, token) in line.tokens.iter().enumerate() {
+                let is_first = line.import.is_some() && at == 1 && line.has(0, "import from");
+                let is_root = line.has(at + 1, "::") && !line.is_member(at);
+                modules.extend(match *token {
+                    Token::Text(text) if line.import.is_some() => Some(text),
+                    Token::Name(name)
+                        if is_root || is_first && path.file_name() != b"package.json" =>
+                    {
+                        Some(name)
+                    }
+                    _ => None,
+                });
+            }
+        }
+        let old = before.iter().flat_map(|text| text.lines());
+        let known = Vec::from_iter(old.flat_map(|line| manifest::dependencies(path, line)));
+        let new = self.source.added.iter().flat_map(|&at| {
+            let names = manifest::dependencies(path, self.source.text[at]);
+            names.into_iter().map(move |name| (name, at))
+        });
+        let is_used = |name| modules.iter().any(|it| manifest::provides(name, it));
+        new.filter(|(name, _)| !known.contains(name) && is_used(name))
+            .collect()
+    }
+
+    fn uses(&self, &(name, scope, at): &Definition<'a>) -> bool {
+        let Some(language) = self
+            .user
+            .language()
+            .filter(|it| Some(*it) == self.source.language())
+        else {
+            return false;
+        };
+        let (wanted, (near, far), module) = (self.wanted, self.folders(), self.source.module());
+        let is_free = wanted.free.contains(name);
+        let holders = wanted
+            .members
+            .range((name, &[][..])..)
+            .take_while(|it| it.0 == name);
+        let holders = Vec::from_iter(holders.map(|it| it.1));
+        let mut imports = wanted.imported.iter().filter(|it| it.0 == name).peekable();
+        let is_imported = imports.peek().is_some();
+        let is_new_below =
+            |folder| !self.own.contains(name) && !self.head.has_word(name, folder, Some(language));
+        match scope {
+            Scope::Block if is_free => self.is_one_file() && self.is_used_in_block(name, at),
+            Scope::File if self.is_one_file() && is_free => {
+                !language.shares_names || is_new_below(near)
+            }
+            Scope::Block | Scope::Member => {
+                (!holders.is_empty() || is_free && self.is_one_file() && language.shares_names)
+                    && is_new_below(b"")
+            }
+            Scope::File
+                if holders.contains(&module)
+                    || imports.any(|it| self.imports_from(it.1, module)) =>
+            {
+                !language.shares_names || is_new_below(far)
+            }
+            Scope::File if is_free && language.shares_names && near == far => is_new_below(near),
+            Scope::File => {
+                (is_imported || !holders.is_empty() || is_free && language.is_typed)
+                    && is_new_below(b"")
+            }
+        }
+    }
+
+    /// Whether one of the commit's lines has the name, between line `at` and the end of its block.
+    fn is_used_in_block(&self, name: &[u8], at: usize) -> bool {
+        let Some((_, disk)) = &self.source.code else {
+            return false;
+        };
+        let below = disk.lines.iter().enumerate().skip(at + 1);
+        below
+            .take_while(|(_, line)| line.tokens.is_empty() || line.indent >= disk.lines[at].indent)
+            .filter(|(number, _)| self.source.added.binary_search(number).is_err())
+            .any(|(_, line)| line.names().any(|it| it.1 == name && line.is_free(it.0)))
+    }
+
+    /// Whether the user's import on that line names the module.
+    fn imports_from(&self, at: usize, module: &[u8]) -> bool {
+        let names = |token: Token| match token {
+            Token::Text(text) => path::last_name(text).split_str(".").next() == Some(module),
+            token => token.name() == Some(module),
+        };
+        (self.user.code.iter()).any(|(_, after)| after.statement(&after.lines[at]).any(names))
+    }
+
+    /// Whether the source is a new file, and the user's new lines name it.
+    fn names_file(&self, paths: &[(&[u8], bool)]) -> bool {
+        self.source.delta.before.is_none()
+            && (self.imports_module()
+                || paths
+                    .iter()
+                    .any(|&(text, is_imported)| self.is_path(text, is_imported)))
+    }
+
+    /// As in `from shop import prices` and `mod prices;`.
+    fn imports_module(&self) -> bool {
+        let Some((_, after)) = &self.user.code else {
+            return false;
+        };
+        let (module, (near, far)) = (self.source.module(), self.folders());
+        let is_index = after.language.is_index(&self.source.delta.path);
+        let package = if is_index {
+            path::parent(far).unwrap_or_default()
+        } else {
+            far
+        };
+        let is_meant = |at: usize| {
+            let tokens = Vec::from_iter(after.statement(&after.lines[at]));
+            let place = tokens
+                .iter()
+                .position(|it| it.name() == Some(module))
+                .unwrap_or_default();
+            let outer = tokens[..place].iter().filter_map(|it| it.name());
+            let outer = Vec::from_iter(
+                outer.filter(|it| !is_among(it, "import from use mod pub crate super self")),
+            );
+            let is_reachable = package.is_empty()
+                || path::below(package, near).is_some()
+                || [&b"src"[..], self.user.module()].contains(&path::last_name(package));
+            tokens.iter().all(|it| it.text().is_none())
+                && (outer.contains(&path::last_name(package)) || outer.is_empty() && is_reachable)
+        };
+        self.source.language() == Some(after.language)
+            && (self.wanted.imported.iter()).any(|&(name, at)| name == module && is_meant(at))
+    }
+
+    fn is_path(&self, text: &[u8], is_imported: bool) -> bool {
+        let (file, (near, far)) = (&self.source.delta.path, self.folders());
+        let (language, extension) = (self.source.language(), stem_and_extension(file).1);
+        let bare = file
+            .as_bytes()
+            .strip_suffix(extension)
+            .and_then(|it| it.strip_suffix(b"."));
+        let is_relative = text.starts_with(b"./") || text.starts_with(b"../");
+        let is_module =
+            language.is_some() && language == self.user.language() && (is_imported || is_relative);
+        let is_package = language.is_some_and(|it| it.is_index(file)) && !far.is_empty();
+        let modules = [bare, is_package.then_some(far)].into_iter().flatten();
+        let mut spellings = modules.filter(|_| is_module).chain([file.as_bytes()]);
+        // TypeScript imports `x.ts` as `x.js`.
+        let text = match text.strip_suffix(b".js") {
+            Some(stem) if is_module && extension.starts_with(b"ts") => stem,
+            _ => text,
+        };
+        let tail = text.trim_start_with(|c| "@~#/".contains(c));
+        let was_there = || {
+            self.user
+                .delta
+                .before
+                .as_ref()
+                .is_some_and(|it| it.contains_str(text))
+        };
+        if !tail.contains_str(self.source.module()) && !tail.ends_with(file.file_name()) {
+            return false;
+        }
+        let is_go_package = is_package && language.is_some_and(|it| it.indexes == "*");
+        if is_go_package && is_imported {
+            return path::above(text, far).is_some() && !self.head.has_path(far);
+        }
+        let resolved = path::join(near, text);
+        spellings.any(
+            |it| match it == resolved && (is_relative || it == file.as_bytes()) {
+                true => !was_there(),
+                false if is_relative && self.user.code.is_some() => false,
+                // A bare name, such as `react` or `package.json`, mostly means something else.
+                false => {
+                    let tail = tail.strip_prefix(b"./").unwrap_or(tail);
+                    (it == tail || path::above(it, tail).is_some())
+                        && (text.contains(&b'/') || it == file.as_bytes())
+                        && !was_there()
+                        && !self.head.has_word(tail, b"", None)
+                }
+            },
+        )
+    }
+}

@@ -1,0 +1,104 @@
+//! The dependencies that a manifest's lines name.
+
+use bstr::ByteSlice;
+
+use super::language::{is_among, stem_and_extension};
+use crate::git::lines;
+use crate::path::RepoPath;
+
+/// Keys whose values look like a dependency's.
+const SETTINGS: &str = "version edition rust-version resolver requires-python python python_version minversion go toolchain node";
+
+pub fn dependencies<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
+    let line = line.trim_ascii();
+    let strings = Vec::from_iter(line.split_str("\"").skip(1).step_by(2));
+    let mut names = match (stem_and_extension(path).1, line.split_once_str(" = ")) {
+        (b"json", _) => match strings[..] {
+            [name, value] if is_version(value) => vec![name],
+            _ => Vec::new(),
+        },
+        (b"mod", _) => {
+            let words = Vec::from_iter(line.fields());
+            let pairs = words.windows(2).filter(|it| it[1].starts_with(b"v"));
+            pairs.map(|it| it[0]).collect()
+        }
+        (b"txt", _) => vec![leading_name(line)],
+        (_, Some((key, value)))
+            if value.starts_with(b"{")
+                || key.ends_with(b".workspace")
+                || strings.first().is_some_and(|it| is_version(it)) =>
+        {
+            vec![leading_name(key.strip_suffix(b".workspace").unwrap_or(key))]
+        }
+        // A requirement in a list, as `"httpx>=0.27"`. Without a version it stands alone on its line.
+        (_, key) => {
+            let is_requirement = |text: &&[u8]| match text[leading_name(text).len()..].trim_ascii()
+            {
+                [] => key.is_none_or(|(key, _)| key == b"dependencies"),
+                [next, ..] => b"<>=~![(@;".contains(next),
+            };
+            strings
+                .into_iter()
+                .filter(is_requirement)
+                .map(leading_name)
+                .collect()
+        }
+    };
+    names.retain(|name| !name.is_empty() && !name.starts_with(b"-") && !is_among(name, SETTINGS));
+    names
+}
+
+fn is_version(value: &[u8]) -> bool {
+    let protocols = "workspace catalog npm file link github git+https git+ssh jsr";
+    value == b"latest"
+        || value
+            .first()
+            .is_some_and(|it| it.is_ascii_digit() || b"^~*<>=".contains(it))
+        || value
+            .split_once_str(":")
+            .is_some_and(|it| is_among(it.0, protocols))
+}
+
+fn leading_name(text: &[u8]) -> &[u8] {
+    let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+    &text[..text.iter().take_while(is_part).count()]
+}
+
+/// Whether importing `module` uses the package. Python and Rust spell the two differently.
+pub fn provides(package: &[u8], module: &[u8]) -> bool {
+    let plain = |name: &[u8]| name.to_ascii_lowercase().replace("-", "_");
+    let (package, module) = (plain(package), plain(module));
+    let rest = module.strip_prefix(&package[..]);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
+        || ["python_", "py"]
+            .iter()
+            .any(|it| package.strip_prefix(it.as_bytes()) == Some(&module))
+}
+
+/// `narrow` with those of its differences from `wide` that concern a dependency passing `test`.
+pub fn with_dependencies(
+    path: &RepoPath,
+    (narrow, wide): (&[u8], &[u8]),
+    test: impl Fn(&[u8]) -> bool,
+) -> Vec<u8> {
+    let (old, new) = (lines::split(narrow), lines::split(wide));
+    let (mut result, mut next) = (Vec::<&[u8]>::new(), 0);
+    for hunk in lines::hunks(narrow, wide) {
+        let mut changed = old[hunk.before.clone()]
+            .iter()
+            .chain(&new[hunk.after.clone()]);
+        if changed.any(|line| dependencies(path, line).into_iter().any(&test)) {
+            result.extend(&old[next..hunk.before.start]);
+            result.extend(&new[hunk.after]);
+            next = hunk.before.end;
+        }
+    }
+    result.extend(&old[next..]);
+    let result = lines::join(&result);
+    let is_json = |text: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok();
+    // A comma or a brace may be in a difference that was passed over.
+    match is_json(wide) && !is_json(&result) {
+        true => wide.to_vec(),
+        false => result,
+    }
+}

@@ -1,0 +1,336 @@
+//! Whether a commit would be broken without uncommitted work that it leaves out: a name that only
+//! that work defines or imports, a file that only it adds, or a dependency.
+
+pub(super) mod borrow;
+mod find;
+mod imports;
+mod language;
+mod manifest;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
+
+use super::answers::{self, Asked};
+use super::question::Reason;
+use super::select::settled;
+use super::{Request, Selected, Taken};
+use crate::debug::OrLog;
+use crate::error::Result;
+use crate::git::{self, Content, Mode, lines};
+use crate::ledger::{Declined, Image, Position};
+use crate::limits;
+use crate::ownership::OnDoubt;
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+use crate::work::snapshot::{Copies, Snapshot};
+use find::{Committed, Delta, Kind, Need};
+use language::Language;
+
+/// An import that is taken can need a dependency or a file in its turn.
+const ROUNDS: usize = 3;
+
+/// Asks about what the selection needs, and brings in what can be taken. That is also done for a
+/// point that is still open, so that what would follow from taking it is asked at the same time.
+pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {
+    let mut commit = commit_deltas(work, request, selected)?;
+    if commit.is_empty() {
+        return Ok(());
+    }
+    let snapshot = work.snapshot(Copies::Skip)?;
+    let head = Head {
+        work,
+        known: RefCell::default(),
+    };
+    let mut seen = Vec::new();
+    for _ in 0..ROUNDS {
+        let rest = rest_deltas(work, &snapshot, selected, &commit);
+        let mut has_taken = false;
+        for need in find::needs(&commit, &rest, &head) {
+            if !seen.contains(&need) && request.on_doubt(&need.user) != OnDoubt::Leave {
+                has_taken |= meet(work, request, selected, &need)?;
+                seen.push(need);
+            }
+        }
+        if !has_taken {
+            break;
+        }
+        commit = commit_deltas(work, request, selected)?;
+    }
+    Ok(())
+}
+
+/// Says whether the selection grew.
+fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) -> Result<bool> {
+    let owners = providers(work, request, need)?;
+    let name = text::plain(&need.name);
+    let what = match need.kind {
+        Kind::Import => format!("the import of `{name}`"),
+        Kind::Package => format!("the dependency `{name}`"),
+        Kind::Definition => format!("`{name}`"),
+        Kind::File => "a new file".to_owned(),
+    };
+    if owners.contains(&request.owner) {
+        if request.on_doubt(&need.source) == OnDoubt::Stop && !request.covers(&need.source) {
+            let by = need.user.clone();
+            selected
+                .question
+                .ask(&need.source, Reason::NeededBy { what, by });
+        }
+        return Ok(false);
+    }
+    if owners
+        .iter()
+        .all(|owner| came_later(work, request, need, owner))
+    {
+        return Ok(false);
+    }
+    let can_take = match need.kind {
+        Kind::Import => take_import(work, request, selected, need, Taken::new(&what, &owners))?,
+        Kind::Package => {
+            borrow::package(work, request, selected, (&need.source, &need.name), &owners)?;
+            true
+        }
+        Kind::Definition | Kind::File => false,
+    };
+    if !can_take || request.on_doubt(&need.user) == OnDoubt::Stop {
+        let source = need.source.clone();
+        let reason = Reason::Needs {
+            what,
+            source,
+            owners,
+            can_take,
+        };
+        selected.question.ask(&need.user, reason);
+    }
+    Ok(can_take)
+}
+
+fn take_import(
+    work: &Work,
+    request: &Request,
+    selected: &mut Selected,
+    need: &Need,
+    taken: Taken,
+) -> Result<bool> {
+    let file = settled(work, request, &need.user)?;
+    let planned = selected.changes.iter().find(|it| it.path == need.user);
+    let (Some(planned), Some(language)) = (
+        planned.and_then(|it| it.content.as_ref()),
+        Language::of(&need.user),
+    ) else {
+        return Ok(false);
+    };
+    let disk = text_on_disk(work, &need.user)?.unwrap_or_default();
+    let Some(bytes) = imports::with_import(language, (&planned.bytes, &disk), &need.name) else {
+        return Ok(false);
+    };
+    let content = Content {
+        mode: planned.mode,
+        bytes,
+    };
+    selected.put(work, file, content, taken).map(|()| true)
+}
+
+/// Whose work provides it. What the caller has left out of its own counts as the caller's.
+fn providers(work: &Work, request: &Request, need: &Need) -> Result<Vec<Owner>> {
+    let (mut file, asked) = (work.owners().file(&need.source)?, Asked::new(work, request));
+    let (caller, summary) = (&request.owner, file.weave.summary());
+    file.weave
+        .assign_unsure(caller, |id, _| asked.is_tied_to(id));
+    answers::assign_to_likeliest(&mut file.weave);
+    let all = Vec::from_iter(file.weave.summary().shares.into_iter().map(|it| it.owner));
+    let mut owners = Vec::new();
+    for owner in &all {
+        let Ok(part) = borrow::part_of(&file, std::slice::from_ref(owner), OnDoubt::Leave) else {
+            continue;
+        };
+        let has_line = |it: Content| {
+            need.line.is_empty() || it.bytes.lines().any(|it| it.trim_ascii() == need.line)
+        };
+        owners.extend(
+            borrow::text_of(work, &file, part)?
+                .is_some_and(has_line)
+                .then(|| owner.clone()),
+        );
+    }
+    if owners.is_empty() {
+        // The line lies within another's work, so it is not in any one owner's part.
+        owners.extend(all.into_iter().filter(|owner| owner != caller));
+    }
+    let is_own = |owner: &Owner| asked.sessions().any(|id| owner.session() == Some(id));
+    let was_declined =
+        |command: &str| asked.has_declined(&Declined::Command(command.to_owned()), &need.source);
+    Ok(match owners.iter().any(is_own) {
+        true if summary.unsure.iter().any(|it| was_declined(&it.command)) => Vec::new(),
+        true => vec![caller.clone()],
+        false => owners,
+    })
+}
+
+/// Whether the owner's work in the source all came after the caller's last change to its file, which
+/// then cannot have been built on it.
+fn came_later(work: &Work, request: &Request, need: &Need, owner: &Owner) -> bool {
+    let (theirs, own) = (work.live_log_of(&need.source), work.live_log_of(&need.user));
+    let last = own.writes().rfind(|(_, write)| write.by == request.owner);
+    let last = (last.map(|(entry, _)| entry.position))
+        .or(own.checkpoint.as_ref().map(|it| it.position))
+        .unwrap_or(Position::LAST);
+    let was_there = (theirs.checkpoint.iter().flat_map(|it| &it.writers))
+        .any(|it| owner.session() == Some(&it.id));
+    let first = theirs.writes().find(|(_, write)| write.by == *owner);
+    request.owner != Owner::User
+        && !was_there
+        && first.is_some_and(|(entry, _)| entry.position > last)
+}
+
+fn is_text(content: &Content) -> bool {
+    matches!(content.mode, Mode::File | Mode::Executable)
+        && content.bytes.len() as u64 <= limits::NEEDS_FILE_BYTES
+        && !lines::is_binary(&content.bytes)
+}
+
+/// From HEAD to the selection, for the files that may need something.
+fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<Vec<Delta>> {
+    let mut deltas = Vec::new();
+    for change in &selected.changes {
+        let (path, content) = (&change.path, change.content.as_ref());
+        let Some(content) = content.filter(|it| is_text(it) && !borrow::is_lock(path)) else {
+            continue;
+        };
+        let before = work.repo()?.content(selected.head.commit, path)?;
+        let delta = Delta {
+            path: path.clone(),
+            before: before.map(|content| content.bytes),
+            after: content.bytes.clone(),
+        };
+        deltas.extend(find::may_need(&delta).then_some(delta));
+        if deltas.len() == limits::NEEDS_FILES {
+            break;
+        }
+    }
+    let is_answered = |delta: &Delta| request.on_doubt(&delta.path) == OnDoubt::Leave;
+    Ok(if deltas.iter().all(is_answered) {
+        Vec::new()
+    } else {
+        deltas
+    })
+}
+
+/// From the selection to the disk. Only files in the commit's languages are read, the newest first.
+fn rest_deltas(
+    work: &Work,
+    snapshot: &Snapshot,
+    selected: &Selected,
+    commit: &[Delta],
+) -> Vec<Delta> {
+    let languages = Vec::from_iter(commit.iter().filter_map(|it| Language::of(&it.path)));
+    let whole = BTreeSet::from_iter(
+        selected
+            .changes
+            .iter()
+            .filter(|it| it.whole)
+            .map(|it| &it.path),
+    );
+    let mut files = Vec::from_iter(snapshot.files.iter());
+    files.retain(|(path, seen)| seen.image != Image::Absent && !whole.contains(path));
+    files.sort_by_key(|(_, seen)| std::cmp::Reverse(seen.stamp.modified));
+    let mut may_read = limits::NEEDS_FILES;
+    let mut delta = |path: &RepoPath, size: u64| -> Result<Option<Delta>> {
+        let (repo, head) = (work.repo()?, selected.head.commit);
+        let planned = selected.changes.iter().find(|it| it.path == *path);
+        let language = Language::of(path).or(Language::of_manifest(path));
+        let is_read = may_read > 0
+            && size <= limits::NEEDS_FILE_BYTES
+            && language.is_some_and(|it| languages.contains(&it));
+        let (before, after) = if is_read {
+            may_read -= 1;
+            let before =
+                planned.map_or_else(|| repo.content(head, path), |it| Ok(it.content.clone()))?;
+            (
+                before.map(|it| it.bytes),
+                text_on_disk(work, path)?.unwrap_or_default(),
+            )
+        } else if planned.is_none() && repo.entry(head, path)?.is_none() {
+            (None, Vec::new())
+        } else {
+            return Ok(None);
+        };
+        let path = path.clone();
+        Ok(Some(Delta {
+            path,
+            before,
+            after,
+        }))
+    };
+    // Another's file that cannot be read must not stop this commit.
+    let deltas = files
+        .into_iter()
+        .filter_map(|(path, seen)| delta(path, seen.stamp.size).or_log()?);
+    deltas.collect()
+}
+
+fn text_on_disk(work: &Work, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+    let Some(content) = work.read(path)?.content.filter(is_text) else {
+        return Ok(None);
+    };
+    let content = work
+        .contents()
+        .checked_in(path, &content, work.head()?.commit)?;
+    Ok(Some(content.bytes))
+}
+
+/// HEAD, searched by git.
+struct Head<'w> {
+    work: &'w Work,
+    known: RefCell<HashMap<[Vec<u8>; 2], bool>>,
+}
+
+impl Committed for Head<'_> {
+    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool {
+        let Some(commit) = self.work.head().or_log().and_then(|head| head.commit) else {
+            return false;
+        };
+        let mut known = self.known.borrow_mut();
+        let may_search = known.len() < limits::NEEDS_SEARCHES;
+        let search = || {
+            let mut command = git::command(self.work.checkout());
+            grep(&mut command, &commit.0.to_string(), word, folder, language)
+        };
+        *(known.entry([word.to_vec(), folder.to_vec()])).or_insert_with(|| !may_search || search())
+    }
+
+    fn has_path(&self, path: &[u8]) -> bool {
+        let holds = |path| self.work.repo()?.holds(self.work.head()?.commit, &path);
+        RepoPath::new(path).is_none_or(|path| holds(path).or_log().unwrap_or(true))
+    }
+}
+
+/// True also if the search fails, so that a failure asks nothing.
+fn grep(
+    git: &mut std::process::Command,
+    commit: &str,
+    word: &[u8],
+    folder: &[u8],
+    language: Option<&Language>,
+) -> bool {
+    git.args(["grep", "-qwIF", "-e"])
+        .arg(OsStr::from_bytes(word))
+        .args([commit, "--"]);
+    for extension in language.iter().flat_map(|it| it.extensions.split(' ')) {
+        git.arg(OsStr::from_bytes(
+            &[folder, b"*.", extension.as_bytes()].concat(),
+        ));
+    }
+    git.output()
+        .or_log()
+        .is_none_or(|output| output.status.code() != Some(1))
+}

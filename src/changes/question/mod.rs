@@ -1,0 +1,130 @@
+//! The question: everything that has to be decided before a caller's work can be split off.
+//! Each open point is about one file, and `--take` or `--leave` for that file answers it.
+
+mod folders;
+mod words;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Request;
+use crate::error::{Error, Result};
+use crate::ledger::{Cause, News, Record};
+use crate::ownership::Stop;
+use crate::path::RepoPath;
+use crate::session::{Owner, SessionId};
+use crate::work::Work;
+
+#[derive(Debug, Clone, Default)]
+pub struct Question {
+    pub(super) points: Vec<Point>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Point {
+    pub path: RepoPath,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Reason {
+    /// It changed while a command ran. `cause` says which, and `size` how much.
+    Unsure {
+        cause: String,
+        size: Size,
+        lines: Option<Stop>,
+    },
+    /// It is the work of a conversation that the caller replaced.
+    Predecessor(Owner),
+    /// The caller's lines cannot be told from another's, or the user has corrected them.
+    Lines(Stop),
+    /// The caller's turn at a lock file came after these owners'.
+    Lock(Vec<Owner>),
+    /// The caller's lines need `what`, which is only in these owners' uncommitted work in `source`.
+    Needs {
+        what: String,
+        source: RepoPath,
+        owners: Vec<Owner>,
+        can_take: bool,
+    },
+    /// The caller's own file was not named, and `by`, which was, needs `what` from it.
+    NeededBy { what: String, by: RepoPath },
+    /// Work of the caller's went from it.
+    Wiped { cause: Cause, can_restore: bool },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Size {
+    New,
+    Deleted,
+    Lines { added: usize, removed: usize },
+}
+
+impl Reason {
+    fn can_take(&self) -> bool {
+        match self {
+            Self::Lines(stop) => stop.can_take,
+            Self::Needs { can_take, .. } => *can_take,
+            Self::Wiped { .. } => false,
+            _ => true,
+        }
+    }
+
+    /// Whose commit would settle it.
+    fn first(&self) -> &[Owner] {
+        match self {
+            Self::Lines(stop) => &stop.first,
+            Self::Needs { owners, .. } => owners,
+            _ => &[],
+        }
+    }
+
+    /// Whose commit is the only way to a whole one of the caller's.
+    fn awaited(&self) -> &[Owner] {
+        if self.can_take() { &[] } else { self.first() }
+    }
+}
+
+impl Question {
+    pub fn is_open(&self) -> bool {
+        !self.points.is_empty()
+    }
+
+    pub(super) fn ask(&mut self, path: &RepoPath, reason: Reason) {
+        let path = path.clone();
+        self.points.push(Point { path, reason });
+    }
+
+    /// Drops the points about files that do not pass `test`.
+    pub fn narrow(&mut self, test: impl Fn(&RepoPath) -> bool) {
+        self.points.retain(|point| test(&point.path));
+    }
+
+    /// An error that asks it, if it is open.
+    pub fn check(&self, work: &Work, request: &Request) -> Result<()> {
+        match self.is_open() {
+            true => Err(Error::new(self.stop(work, request))),
+            false => Ok(()),
+        }
+    }
+
+    /// Word for the sessions that the caller has to wait for, unless they have yet to hear the same.
+    pub fn word_for_awaited(&self, work: &Work, caller: &Owner) -> Vec<Record> {
+        let mut awaited = BTreeMap::<&SessionId, BTreeSet<&RepoPath>>::new();
+        for Point { path, reason } in &self.points {
+            let file = match reason {
+                Reason::Needs { source, .. } => source,
+                _ => path,
+            };
+            for id in reason.awaited().iter().filter_map(Owner::session) {
+                awaited.entry(id).or_default().insert(file);
+            }
+        }
+        let word = |(id, paths): (&SessionId, BTreeSet<&RepoPath>)| {
+            let news = News::Awaited(paths.into_iter().cloned().collect(), caller.clone());
+            let told = work.ledger().state().told.get(id);
+            let is_due = told.is_some_and(|told| told.news.values().any(|due| *due == news));
+            (!is_due).then(|| Record::News(id.clone(), news))
+        };
+        awaited.into_iter().filter_map(word).collect()
+    }
+}

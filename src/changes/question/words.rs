@@ -1,0 +1,359 @@
+//! The words for the question: its points by cause, then whole commands that answer it.
+
+use std::collections::BTreeSet;
+
+use super::folders::collapse;
+use super::{Point, Question, Reason, Size};
+use crate::changes::Request;
+use crate::ledger::Cause;
+use crate::ownership::{Doubt, Stop};
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+/// The most lines that the points take, so that a whole refusal stays under 30.
+const POINT_LINES: usize = 16;
+const FILES_SHOWN: usize = 8;
+const EXCERPT_LINES: usize = 8;
+const LINE_CHARS: usize = 100;
+
+/// The points of one cause, as a person is asked about them.
+pub struct Prompt {
+    pub text: String,
+    pub paths: Vec<RepoPath>,
+    pub can_take: bool,
+}
+
+/// Points with one cause.
+struct Group<'a> {
+    cause: String,
+    points: Vec<&'a Point>,
+}
+
+struct Words<'a> {
+    question: &'a Question,
+    work: &'a Work,
+    request: &'a Request,
+}
+
+impl Question {
+    /// All of it, for a command that stops.
+    pub(super) fn stop(&self, work: &Work, request: &Request) -> String {
+        let is_about_owners = |point: &Point| {
+            matches!(
+                point.reason,
+                Reason::Unsure { .. } | Reason::Predecessor(_) | Reason::Lines(_)
+            )
+        };
+        let why = match self.points.iter().any(is_about_owners) {
+            true => "some lines are not clearly yours",
+            false => "the result would not be whole",
+        };
+        format!(
+            "nothing was done, because {why}:\n{}",
+            self.body(work, request)
+        )
+    }
+
+    /// The points and the commands, for under a heading.
+    pub fn body(&self, work: &Work, request: &Request) -> String {
+        let words = self.words(work, request);
+        [words.points(), words.waits(), words.commands()]
+            .concat()
+            .join("\n")
+    }
+
+    /// The first cause that is open.
+    pub fn prompt(&self, work: &Work, request: &Request) -> Option<Prompt> {
+        let words = self.words(work, request);
+        let group = words.groups().into_iter().next()?;
+        let paths = Vec::from_iter(group.points.iter().map(|point| point.path.clone()));
+        // One answer is for all that is open in a file.
+        let mut part = self.clone();
+        part.narrow(|path| paths.contains(path));
+        let words = part.words(work, request);
+        Some(Prompt {
+            text: [words.points(), words.waits()].concat().join("\n"),
+            can_take: part.points.iter().all(|point| point.reason.can_take()),
+            paths,
+        })
+    }
+
+    fn words<'a>(&'a self, work: &'a Work, request: &'a Request) -> Words<'a> {
+        Words {
+            question: self,
+            work,
+            request,
+        }
+    }
+}
+
+impl Words<'_> {
+    fn reasons(&self) -> impl Iterator<Item = &Reason> {
+        self.question.points.iter().map(|point| &point.reason)
+    }
+
+    fn file(&self, path: &RepoPath) -> String {
+        text::plain(path.seen_from(&self.request.folder))
+    }
+
+    fn names<'o>(&self, owners: impl IntoIterator<Item = &'o Owner>) -> String {
+        let name = |owner| self.work.sessions().name(owner);
+        Vec::from_iter(BTreeSet::from_iter(owners.into_iter().map(name))).join(" and ")
+    }
+
+    fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups = Vec::<Group>::new();
+        for point in &self.question.points {
+            let cause = self.cause(&point.reason);
+            match groups.iter_mut().find(|group| group.cause == cause) {
+                Some(group) => group.points.push(point),
+                None => groups.push(Group {
+                    cause,
+                    points: vec![point],
+                }),
+            }
+        }
+        groups
+    }
+
+    /// What follows the names of the files.
+    fn cause(&self, reason: &Reason) -> String {
+        match reason {
+            Reason::Unsure { cause, .. } => {
+                format!("{cause}; take it only if that is where it came from")
+            }
+            Reason::Predecessor(owner) => format!(
+                "uncommitted work of the conversation that this one replaced ({})",
+                self.work.sessions().label(owner)
+            ),
+            Reason::Lines(stop) => match stop.doubt {
+                Doubt::Shared => format!("shared with {}", self.names(&stop.with)),
+                Doubt::Unsure => "unsure who made these changes".to_owned(),
+            },
+            Reason::Lock(owners) => format!(
+                "also holds the uncommitted dependencies of {}; --take commits those too, with their lines in the manifest",
+                self.names(owners)
+            ),
+            Reason::Needs {
+                what,
+                source,
+                owners,
+                can_take,
+            } => format!(
+                "needs {what}, which is only in uncommitted work of {} in {}{}",
+                self.names(owners),
+                self.file(source),
+                if *can_take {
+                    "; --take brings it along"
+                } else {
+                    ""
+                }
+            ),
+            Reason::NeededBy { what, by } => {
+                format!("was not named, but {} needs {what} from it", self.file(by))
+            }
+            Reason::Wiped { cause, can_restore } => format!(
+                "work of yours was removed {}, and {}",
+                self.how(cause),
+                match can_restore {
+                    true => "is not back",
+                    false => "`onetree restore` met a conflict; write it again, then leave",
+                }
+            ),
+        }
+    }
+
+    fn how(&self, Cause { by, command }: &Cause) -> String {
+        match (by, command) {
+            (Some(_), Some(command)) => format!("while `{}` ran", text::plain(command)),
+            (Some(by), None) => format!("by a write of {}", self.names([by])),
+            (None, _) => "outside any session's call".to_owned(),
+        }
+    }
+
+    fn points(&self) -> Vec<String> {
+        let groups = self.groups();
+        let shown = match groups.len() > POINT_LINES {
+            true => POINT_LINES - 1,
+            false => groups.len(),
+        };
+        let excerpts = groups.iter().filter(|group| group.stop().is_some()).count();
+        let room = (POINT_LINES.saturating_sub(groups.len()) / excerpts.max(1)).min(EXCERPT_LINES);
+        let mut lines = Vec::new();
+        for group in &groups[..shown] {
+            lines.push(format!("  {}: {}", self.files(&group.points), group.cause));
+            if let Some((path, stop)) = group.stop() {
+                let file = (group.points.len() > 1).then(|| self.file(path) + ":");
+                lines.extend(excerpt(&file.unwrap_or_default(), stop, room));
+            }
+        }
+        if shown < groups.len() {
+            let rest = groups[shown..].iter().flat_map(|group| &group.points);
+            let rest = self.files(&Vec::from_iter(rest.copied()));
+            lines.push(format!("  {rest}: for other such reasons"));
+        }
+        lines
+    }
+
+    fn files(&self, points: &[&Point]) -> String {
+        let paths = BTreeSet::from_iter(points.iter().map(|point| &point.path));
+        let name = |(path, count): (RepoPath, usize)| {
+            let point = points.iter().find(|point| point.path == path);
+            let note = match point.map(|point| &point.reason) {
+                None => format!("/ ({count} files)"),
+                Some(Reason::Unsure { size, .. }) => match *size {
+                    Size::New => " (new)".to_owned(),
+                    Size::Deleted => " (deleted)".to_owned(),
+                    Size::Lines { added, removed } if added + removed > 0 => {
+                        format!(" (+{added} -{removed})")
+                    }
+                    Size::Lines { .. } => String::new(),
+                },
+                Some(_) => String::new(),
+            };
+            self.file(&path) + &note
+        };
+        text::list(collapse(&paths, []).into_iter().map(name), FILES_SHOWN)
+    }
+
+    /// Who could settle it by committing, and what to do if they are not coming back.
+    fn waits(&self) -> Vec<String> {
+        let awaited = BTreeSet::from_iter(self.reasons().flat_map(Reason::awaited));
+        let first = BTreeSet::from_iter(self.reasons().flat_map(Reason::first));
+        let told = match awaited.iter().all(|owner| owner.session().is_some()) {
+            true => ", and is told that you are waiting",
+            false => "",
+        };
+        let mut lines = Vec::new();
+        if !awaited.is_empty() {
+            let names = self.names(awaited.iter().copied());
+            lines.push(format!("{names} must commit first{told}."));
+        } else if self.reasons().all(|reason| !reason.first().is_empty()) {
+            let names = self.names(first.iter().copied());
+            lines.push(format!(
+                "It is also settled once {names} has committed first."
+            ));
+        }
+        let shared = self.reasons().flat_map(|reason| match reason {
+            Reason::Lines(stop) => &stop.with[..],
+            _ => &[],
+        });
+        let others = BTreeSet::from_iter(shared.chain(awaited.iter().copied()));
+        let idle = others
+            .into_iter()
+            .filter_map(|owner| self.work.sessions().if_abandoned(owner));
+        lines.extend(idle.take(2).map(|line| line + "."));
+        if awaited.contains(&Owner::User) {
+            let claim = format!("{} claim --from user PATH", self.request.program());
+            lines.push(format!(
+                "If the user wants their part in your commit, `{claim}` makes it yours."
+            ));
+        }
+        lines
+    }
+
+    fn commands(&self) -> Vec<String> {
+        let paths = |test: &dyn Fn(&Reason) -> bool| {
+            let points = self.question.points.iter();
+            BTreeSet::from_iter(points.filter(|it| test(&it.reason)).map(|it| &it.path))
+        };
+        let restores =
+            |it: &Reason| matches!(it, Reason::Wiped { can_restore, .. } if *can_restore);
+        let (all, wiped) = (paths(&|_| true), paths(&restores));
+        let awaited = BTreeSet::from_iter(self.reasons().flat_map(Reason::awaited));
+        let lost = paths(&|it| !it.can_take() && !restores(it) && it.awaited().is_empty());
+        let take = &paths(&Reason::can_take) - &lost;
+
+        let mut lines = Vec::new();
+        if all.len() > 1 {
+            lines.push(
+                "Each path is answered on its own, so --take and --leave can be mixed.".into(),
+            );
+        }
+        if !take.is_empty() || !wiped.is_empty() {
+            let (purpose, restore) = match wiped.is_empty() {
+                true => ("To include it", String::new()),
+                false => (
+                    "To bring your work back and include it",
+                    format!("{} restore && ", self.request.program()),
+                ),
+            };
+            let when = match awaited.is_empty() {
+                true => String::new(),
+                false => format!(
+                    ", once {} has committed",
+                    self.names(awaited.iter().copied())
+                ),
+            };
+            let flags = self.flags("--take", &take) + &self.flags("--leave", &lost);
+            lines.push(format!("{purpose}{when}:"));
+            lines.push(format!("    {restore}{}", self.request.command(&flags)));
+        }
+        let breaks = |it: &Reason| matches!(it, Reason::Needs { .. } | Reason::NeededBy { .. });
+        lines.push(match self.reasons().any(breaks) {
+            true => "To go on without it, although the commit may then not build:".into(),
+            false => "To go on without it:".into(),
+        });
+        let flags = self.flags("--leave", &all);
+        lines.push(format!("    {}", self.request.command(&flags)));
+        lines
+    }
+
+    /// A folder stands for its files only if that answers nothing else.
+    fn flags(&self, flag: &str, paths: &BTreeSet<&RepoPath>) -> String {
+        let mut others = self.work.ledger().paths();
+        others.retain(|path| !paths.contains(path) && self.may_be_in_doubt(path));
+        let asked = self.question.points.iter().map(|point| &point.path);
+        let asked = asked.filter(|path| !paths.contains(path));
+        let collapsed = collapse(paths, others.iter().chain(asked)).into_iter();
+        collapsed
+            .map(|(path, _)| format!(" {flag} {}", path.operand(&self.request.folder)))
+            .collect()
+    }
+
+    /// Whether an answer that covered this file could bring something of it in.
+    fn may_be_in_doubt(&self, path: &RepoPath) -> bool {
+        let (log, caller) = (self.work.live_log_of(path), &self.request.owner);
+        let is_callers = |id| {
+            log.last()
+                .is_some_and(|it| log.is_solely(id, it.state.image))
+        };
+        !log.is_empty() && !(self.request.covers(path) && caller.session().is_some_and(is_callers))
+    }
+}
+
+impl Group<'_> {
+    /// The first file that has lines to show.
+    fn stop(&self) -> Option<(&RepoPath, &Stop)> {
+        self.points.iter().find_map(|point| match &point.reason {
+            Reason::Lines(stop)
+            | Reason::Unsure {
+                lines: Some(stop), ..
+            } if !stop.lines.is_empty() => Some((&point.path, stop)),
+            _ => None,
+        })
+    }
+}
+
+/// At most `room` lines.
+fn excerpt(file: &str, stop: &Stop, room: usize) -> Vec<String> {
+    let shown = match stop.lines.len() > room {
+        true => room.saturating_sub(1),
+        false => stop.lines.len(),
+    };
+    let mut lines = Vec::from_iter(stop.lines[..shown].iter().map(|line| {
+        let (place, sign) = (
+            format!("{file}{}", line.number),
+            if line.removed { '-' } else { '+' },
+        );
+        let text = text::one_line(&text::plain(line.text.trim_ascii()), LINE_CHARS);
+        format!("     {place:>4} {sign} {text}")
+    }));
+    if shown > 0 && shown < stop.lines.len() {
+        let more = text::count(stop.lines.len() - shown, "more line");
+        lines.push(format!("          and {more}"));
+    }
+    lines
+}

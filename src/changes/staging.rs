@@ -1,0 +1,105 @@
+//! What a session says about its work by typing `git add`, `git rm --cached` and the like.
+
+use super::answers;
+use crate::error::Result;
+use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
+use crate::path::{self, RepoPath};
+use crate::session::Owner;
+use crate::shell::{Git, Invocation, Options, Place, Script, Word};
+use crate::work::Work;
+
+const OPTIONS: &str = "-f|--force -A|--all -u|--update -n|--dry-run -N|--intent-to-add -r -q|--quiet \
+    -v|--verbose --cached --chmod= --add --remove --force-remove --ignore-unmatch -p|--patch";
+
+/// One git command on the index of this checkout.
+pub struct Staging {
+    git: Git,
+    options: Options,
+    folder: RepoPath,
+}
+
+impl Staging {
+    pub fn of(work: &Work, invocation: &Invocation) -> Option<Self> {
+        let is_staging = |git: &Git| matches!(git.verb(), "add" | "stage" | "rm" | "update-index");
+        let git = Git::of(invocation).filter(|git| is_staging(git) && !git.redirected)?;
+        let options = git.command.options(OPTIONS);
+        let folder = (work.checkout()).locate(&path::follow(git.command.folder()?))?;
+        (!options.has("-n")).then_some(Self {
+            git,
+            options,
+            folder,
+        })
+    }
+
+    pub fn is_add(&self) -> bool {
+        matches!(self.git.verb(), "add" | "stage")
+    }
+
+    fn path(&self, work: &Work, word: &Word) -> Option<RepoPath> {
+        let is_pattern = word.known()?.iter().any(|byte| b"*?:".contains(byte));
+        let place = self.git.command.place(word).filter(|_| !is_pattern)?;
+        let path = work
+            .checkout()
+            .locate(&path::resolve(&place.into_path()?))?;
+        (!path.is_root()).then_some(path)
+    }
+
+    fn changes(&self) -> Vec<IndexChange> {
+        let is_checkout = |word| {
+            let folder = self.git.command.place(word).and_then(Place::into_path);
+            word.as_str() != "." && folder.is_some_and(|folder| folder.join(".git").exists())
+        };
+        let has = |names| self.options.has_any(names);
+        let kinds = [
+            (has("--cached --force-remove"), IndexChange::Untrack),
+            (
+                self.is_add() && has("-f") || has("--add"),
+                IndexChange::Force,
+            ),
+            (has("--chmod"), IndexChange::Mode),
+            (
+                self.is_add() && self.options.operands().iter().any(is_checkout),
+                IndexChange::Pointer,
+            ),
+        ];
+        Vec::from_iter(
+            kinds
+                .into_iter()
+                .filter_map(|(is, kind)| is.then_some(kind)),
+        )
+    }
+
+    fn commands(&self) -> Vec<IndexCommand> {
+        let known = self.options.operands().iter().filter_map(Word::known);
+        let pathspecs = Vec::from_iter(known.map(|text| text.to_vec().into()));
+        let command = |change| IndexCommand {
+            change,
+            folder: self.folder.clone(),
+            pathspecs: pathspecs.clone(),
+        };
+        let changes = self.changes().into_iter();
+        Vec::from_iter(changes.filter(|_| !pathspecs.is_empty()).map(command))
+    }
+}
+
+/// Takes the caller's unsure changes in what the script adds by name, and notes what it does to the
+/// index alone. It is called before the script, which may go on to commit, and again after it.
+pub fn note_staging(work: &mut Work, owner: &Owner, script: &Script) -> Result<()> {
+    let (mut named, mut commands) = (Vec::new(), Vec::new());
+    for staging in (script.invocations().iter()).filter_map(|it| Staging::of(work, it)) {
+        let operands = staging.options.operands().iter();
+        let added = operands.filter(|_| staging.is_add() && !staging.options.has_any("-p -N"));
+        named.extend(added.filter_map(|word| staging.path(work, word)));
+        commands.extend(staging.commands());
+    }
+    let known = answers::memory(work, owner);
+    commands.retain(|command| known.is_none_or(|it| !it.staged.contains(command)));
+    if !commands.is_empty() {
+        let record = |command| Record::Memo(owner.clone(), Memo::Staged(command));
+        work.append(&Vec::from_iter(commands.into_iter().map(record)))?;
+    }
+    match named.is_empty() {
+        true => Ok(()),
+        false => answers::take_named(work, owner, named),
+    }
+}

@@ -1,0 +1,84 @@
+//! What the caller did to the index alone, which no file on disk shows.
+//!
+//! A difference between the index and HEAD is the caller's if one of its commands named the path,
+//! and was of the kind that makes such a difference.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
+
+use crate::changes::{self, Request};
+use crate::debug::OrLog;
+use crate::error::Result;
+use crate::git::index::Index;
+use crate::git::{self, Content, Mode};
+use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
+use crate::path::RepoPath;
+use crate::view::Changes;
+use crate::work::Work;
+
+/// Adds it to `changes`.
+pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> Result<()> {
+    let commands = changes::memory(work, &request.owner).map_or(&[][..], |it| &it.staged);
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let (repo, head) = (work.repo()?, work.head()?.commit);
+    let index = Index::read(repo)?;
+    for command in commands {
+        // A pathspec that git turns down changed nothing.
+        let mut paths = differing(work, command).or_log().unwrap_or_default();
+        paths.retain(|path| request.covers(path));
+        for (path, staged) in paths.iter().zip(index.staged(repo, &paths)?) {
+            let committed = repo.entry(head, path)?;
+            let content = match (command.change, staged.entry, committed) {
+                (IndexChange::Untrack, None, Some(_)) if !staged.listed => None,
+                (IndexChange::Force, Some((mode, id)), None) => {
+                    let is_ignored = work.rules_cover(path, false)?;
+                    if !is_ignored || changes.contains_key(path) {
+                        continue;
+                    }
+                    Some(repo.content_of(mode, id)?)
+                }
+                (IndexChange::Pointer, Some((Mode::Gitlink, id)), _) => {
+                    Some(repo.content_of(Mode::Gitlink, id)?)
+                }
+                (IndexChange::Mode, Some((mode @ (Mode::File | Mode::Executable), _)), _)
+                    if committed.is_none_or(|(old, _)| old != mode) =>
+                {
+                    let planned = changes.get(path).cloned();
+                    match planned.map_or_else(|| repo.content(head, path), Ok)? {
+                        Some(content) => Some(Content { mode, ..content }),
+                        None => continue,
+                    }
+                }
+                _ => continue,
+            };
+            changes.insert(path.clone(), content);
+        }
+    }
+    Ok(())
+}
+
+/// The paths that the command named, and that the index does not have as HEAD does.
+fn differing(work: &Work, command: &IndexCommand) -> Result<Vec<RepoPath>> {
+    let mut git = git::command(work.checkout());
+    let tree = work.repo()?.root_tree(work.head()?.commit)?;
+    git.current_dir(work.checkout().absolute(&command.folder))
+        .args(["diff-index", "--cached", "--name-only", "-z"])
+        .args(["--ignore-submodules=none", &tree.to_string(), "--"])
+        .args(command.pathspecs.iter().map(|it| OsStr::from_bytes(it)));
+    let names = git::output(&mut git, &[])?;
+    let paths = names.split_str("\0").filter(|name| !name.is_empty());
+    Ok(paths.filter_map(RepoPath::new).collect())
+}
+
+/// After a commit of all the caller's work, a later difference in those paths is another's.
+pub(super) fn forget(work: &mut Work, request: &Request) -> Result<()> {
+    let has_any = changes::memory(work, &request.owner).is_some_and(|it| !it.staged.is_empty());
+    match has_any && request.paths.is_empty() {
+        true => work.append(&[Record::Memo(request.owner.clone(), Memo::IndexCommitted)]),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,55 @@
+//! What the caller did to the index alone is its work too.
+
+use super::{last_files, status};
+use crate::common::World;
+
+#[test]
+fn an_untracked_file_leaves_head_and_stays_on_disk() {
+    let world = World::new(&[("local.ini", "default\n"), ("theirs", "")]);
+    let a = world.session("A");
+    a.edit("local.ini", "default", "private");
+    world.git(&["rm", "-q", "--cached", "theirs"]);
+    a.shell("echo local.ini >> .gitignore && git rm -q --cached local.ini && onetree commit -m x");
+    assert_eq!(
+        world.git(&["ls-tree", "--name-only", "HEAD"]),
+        ".gitignore\ntheirs\n"
+    );
+    assert_eq!(world.read("local.ini"), "private\n");
+    assert_eq!(status(&world), "D  theirs\n?? theirs\n");
+}
+
+#[test]
+fn a_forced_file_and_a_mode_are_committed_by_the_one_who_staged_them() {
+    let world = World::new(&[(".gitignore", "*.log\n"), ("tools/run", "x\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.write("sample.log", "x\n");
+    a.shell("git add -f '*.log'; cd tools; git update-index --chmod=+x run");
+    b.write("b", "B\n");
+    b.commit("b").ok();
+    assert_eq!(last_files(&world), ["b"]);
+    a.commit("a").ok();
+    assert_eq!(last_files(&world), ["sample.log", "tools/run"]);
+    assert!(
+        world
+            .git(&["ls-tree", "HEAD", "tools/run"])
+            .starts_with("100755")
+    );
+}
+
+#[test]
+fn a_submodules_pointer_is_committed() {
+    let world = World::new(&[]);
+    let commit = "git -C lib commit -q --allow-empty -m";
+    world
+        .sh(&format!(
+            "git init -q lib && {commit} 1 && git add lib && git commit -qm lib && {commit} 2"
+        ))
+        .ok();
+    let a = world.session("A");
+    a.shell("git add lib");
+    a.commit("x").ok();
+    assert_eq!(
+        world.git(&["rev-parse", "HEAD:lib"]),
+        world.git(&["-C", "lib", "rev-parse", "HEAD"])
+    );
+}
