@@ -9,6 +9,7 @@
     allow(dead_code, reason = "much is only for the tracer")
 )]
 
+mod branch;
 mod cache;
 pub mod call;
 mod changes;
@@ -31,7 +32,9 @@ mod ownership;
 mod path;
 mod process;
 mod pull;
+mod push;
 mod record;
+mod replay;
 pub mod session;
 mod shell;
 mod text;

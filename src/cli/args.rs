@@ -57,6 +57,12 @@ pub enum Verb {
     Restore(Restore),
     /// Take over changes that are the user's, in doubt, or another session's
     Claim(Claim),
+    /// Take this session's newest unpushed commit off the branch, and keep its work on disk
+    Uncommit(Uncommit),
+    /// Give this session's commits a branch of their own, with no switch; or list such branches
+    Branch(Branch),
+    /// Push this session's branch, or else the shared one
+    Push(Push),
     /// Rebase local commits on the upstream, under everyone's uncommitted work and with no stash
     Pull,
     /// Show who wrote what, and when
@@ -238,6 +244,29 @@ pub struct Claim {
     /// Only these files or folders
     #[arg(value_name = "PATH", required_unless_present = "from")]
     pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Uncommit {
+    /// All of this session's unpushed commits
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Branch {
+    /// Build on this branch or commit, instead of the shared branch's upstream
+    #[arg(long, value_name = "REV", requires = "name")]
+    pub onto: Option<String>,
+    /// The branch that this session's unpushed and later commits go to
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Push {
+    /// Skip the pre-push hook
+    #[arg(long)]
+    pub no_verify: bool,
 }
 
 #[derive(Debug, Args)]

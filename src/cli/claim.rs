@@ -3,6 +3,7 @@
 use super::args::{Claim, Doubts, Global};
 use super::context::Context;
 use super::out;
+use crate::branch::{self, Branches};
 use crate::changes;
 use crate::error::{Error, Result};
 use crate::text;
@@ -17,7 +18,15 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
             ))
             .hint("`onetree status` lists them")
         };
-        context.work.sessions().find(name)?.ok_or_else(unknown)
+        // A branch outlasts the ledger's memory of its session.
+        let branches = Branches::read(context.work.checkout())?.0.into_iter();
+        let of_branch = branches.map(|it| it.owner).find(|it| it.as_str() == name);
+        context
+            .work
+            .sessions()
+            .find(name)?
+            .or(of_branch)
+            .ok_or_else(unknown)
     };
     let from = args.from.as_ref().map(find).transpose()?;
     let mut again = context.again(global, "claim");
@@ -27,6 +36,18 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
     );
     let request = context.request(&args.paths, &Doubts::default(), again)?;
     let claimed = changes::claim(&mut context.work, &request, from.as_ref(), args.force)?;
+    let branches = match from.as_ref().filter(|_| args.paths.is_empty()) {
+        Some(from) => branch::take_over(&mut context.work, from, &request.owner, args.force)?,
+        None => Vec::new(),
+    };
+    for name in &branches {
+        out::answer(format_args!(
+            "Claimed the branch {name}, with its commits.\n"
+        ))?;
+    }
+    if claimed.is_empty() && !branches.is_empty() {
+        return Ok(());
+    }
     if claimed.is_empty() {
         return Err(
             Error::new("nothing to claim: nobody else has uncommitted work there")

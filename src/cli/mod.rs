@@ -4,6 +4,7 @@ mod alone;
 mod args;
 mod as_call;
 mod ask;
+mod branch;
 mod claim;
 mod claude_shell;
 mod commit;
@@ -18,11 +19,13 @@ mod install;
 mod log;
 mod out;
 mod pull;
+mod push;
 mod restore;
 mod run;
 mod session;
 mod status;
 mod tier;
+mod uncommit;
 mod uninstall;
 mod write;
 
@@ -85,6 +88,9 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         Verb::Discard(args) => discard::run(&global, args),
         Verb::Restore(args) => restore::run(&global, args),
         Verb::Claim(args) => claim::run(&global, args),
+        Verb::Uncommit(args) => uncommit::run(&global, args),
+        Verb::Branch(args) => branch::run(&global, args),
+        Verb::Push(args) => push::run(&global, args),
         Verb::Pull => pull::run(&global),
         Verb::Log(args) => log::run(&global, args),
         Verb::Session(args) => session::run(&global, args),

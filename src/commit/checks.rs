@@ -4,10 +4,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use gix::objs::Commit;
 
-use super::object;
+use crate::branch;
 use crate::changes::Request;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Head, Operation, Repo};
+use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
 
@@ -61,8 +62,8 @@ pub(super) fn named_paths(work: &Work, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// HEAD's commit, if the caller may amend it. What a sub-agent committed is its parent's too, and
-/// what no session committed is the user's.
+/// The commit that the caller may amend: HEAD's, or else its newest unpushed one. What no session
+/// committed is the user's.
 pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
     let instead = "make a new commit: the same command without --amend";
     let head = work
@@ -70,17 +71,11 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
         .commit
         .ok_or_else(|| Error::new("there is no commit to amend").hint(instead))?;
     let (maker, sessions) = (work.commits().owner(head), work.sessions());
-    let is_callers = match (
-        maker.as_ref().and_then(|maker| maker.session()),
-        request.owner.session(),
-    ) {
-        (Some(maker), Some(caller)) => {
-            maker == caller || sessions.ancestors(maker).any(|parent| parent == caller)
-        }
-        (maker, caller) => maker == caller,
-    };
-    if is_callers {
-        return object::read(work.repo()?, head);
+    if branch::is_own(work, &request.owner, maker.as_ref().unwrap_or(&Owner::User)) {
+        return work.repo()?.commit(head);
+    }
+    if let Some(own) = branch::newest_own(work, &request.owner)? {
+        return work.repo()?.commit(own);
     }
     let made = maker.map_or("is not known to be yours".to_owned(), |maker| {
         format!("was made by {}", sessions.name(&maker))

@@ -6,13 +6,13 @@ use gix::objs::Kind;
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, checks, left, people};
-use crate::changes;
 use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::git::{Head, Move, Queue};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::Work;
+use crate::{branch, changes};
 
 /// Returns the new HEAD.
 pub(super) fn land(
@@ -27,7 +27,7 @@ pub(super) fn land(
     // Outside the queue, since a large file takes long.
     let mut edits = plan.store(&repo)?;
     let mut queue = Queue::enter(&repo)?;
-    let commit = loop {
+    let (commit, tip) = loop {
         if repo.checkout().head()? != *plan.head() {
             plan.catch_up(work, request)?;
             checks::still_meant(&meant_for, plan.head(), options.amend)?;
@@ -36,18 +36,27 @@ pub(super) fn land(
         }
         let head = plan.head().commit;
         let tree = repo.tree_with(head, &edits)?;
-        if tree == repo.root_tree(outline.first_parent(head))? && !outline.is_merge() {
+        let is_empty = |tree| {
+            Ok::<_, Error>(
+                tree == repo.root_tree(outline.first_parent(head))? && !outline.is_merge(),
+            )
+        };
+        if !options.amend && is_empty(tree)? {
             drop(queue);
-            return Err(match options.amend {
-                true => Error::new("nothing was amended: the commit would be empty")
-                    .hint("to drop it and keep the changes: git reset HEAD~"),
-                false => left::nothing_to_commit(work, request)?,
-            });
+            return Err(left::nothing_to_commit(work, request)?);
         }
         // Before git's locks are taken, since signing may wait for a person.
-        let commit = outline.store(&repo, head, tree)?;
+        let store = |tree| match is_empty(tree)? {
+            true => Err(Error::new("nothing was amended: the commit would be empty")
+                .hint("to drop it and keep the changes: onetree uncommit")),
+            false => outline.store(&repo, head, tree),
+        };
+        let made = match head.filter(|_| options.amend) {
+            Some(head) => branch::amend(work, &request.owner, (head, tree), store)?,
+            None => store(tree).map(|commit| (commit, commit))?,
+        };
         if queue.hold(plan.head())? {
-            break commit;
+            break made;
         }
     };
     checks::no_operation(&repo)?;
@@ -56,15 +65,22 @@ pub(super) fn land(
         |path: &RepoPath, blob| !plan.is_partial(path) && wrote(work, &request.owner, path, blob);
     let displaced = queue.land(&Move {
         from: plan.head(),
-        to: commit,
+        to: tip,
         edits: &edits,
         by: &outline.committer,
         reason: outline.reason(plan.head().commit),
         is_draft: &is_draft,
     })?;
     displaced.into_iter().map(Note::Displaced).for_each(tell);
+    drop(queue);
+    let followed = branch::catch_up(work, &request.owner);
+    let problems = followed.map_or_else(
+        |error| vec![error],
+        |all| Vec::from_iter(all.into_iter().filter_map(|it| it.1.err())),
+    );
+    problems.into_iter().map(Note::Warning).for_each(tell);
     Ok(Head {
-        commit: Some(commit),
+        commit: Some(tip),
         ..meant_for
     })
 }

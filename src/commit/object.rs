@@ -11,11 +11,7 @@ use crate::error::{Context, Result};
 use crate::git::{Oid, Repo, signing};
 
 pub(super) fn read(repo: &Repo, id: Oid) -> Result<Commit> {
-    let commit = repo
-        .gix()
-        .find_commit(id.0)
-        .and_then(|commit| commit.decode()?.into_owned());
-    commit.with_context(|| format!("cannot read commit {}", id.0))
+    repo.commit(id)
 }
 
 /// Everything about the new commit that does not depend on where it lands.

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod filter;
+mod history;
 mod hook;
 pub mod ignore;
 mod includes;

@@ -76,10 +76,9 @@ pub fn with_commit(
     work: &Work,
     upstream: &str,
     commit: Oid,
-    subject: &[u8],
     paths: &[RepoPath],
     folder: &RepoPath,
-) -> Error {
+) -> Result<Error> {
     let owner = work
         .sessions()
         .name(&work.commits().owner(commit).unwrap_or(Owner::User));
@@ -87,10 +86,7 @@ pub fn with_commit(
         paths.iter().map(|path| text::plain(path.seen_from(folder))),
         SHOWN,
     );
-    let (id, subject) = (
-        commit.0.to_hex_with_len(8),
-        text::one_line(&text::plain(subject), 72),
-    );
-    Error::new(format!("{upstream} conflicts in {files} with the local commit {id} ({subject}) of {owner}, so nothing was changed"))
-        .hint(format!("{owner} must resolve it, once everyone has committed and paused: `onetree run --force -- git pull --rebase --no-autostash`"))
+    let commit = crate::branch::describe(work, commit)?;
+    Ok(Error::new(format!("{upstream} conflicts in {files} with the local commit {commit}, so nothing was changed"))
+        .hint(format!("{owner} must resolve it, once everyone has committed and paused: `onetree run --force -- git pull --rebase --no-autostash`")))
 }

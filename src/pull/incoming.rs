@@ -13,6 +13,7 @@ use crate::git::merge::{Merged, merge};
 use crate::git::{Content, Edit, Mode, Oid, Repo};
 use crate::ledger::{Image, ImageId, OnDisk, Stamp};
 use crate::path::RepoPath;
+use crate::replay::{self, Gap};
 use crate::work::Work;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -139,8 +140,23 @@ impl Step {
                 .filter(|content| content.mode != Mode::Gitlink)
         };
         let ours = clean_form(repo, path, &found, base.as_ref())?;
-        let Merged { content, complete } =
-            merge(file(&base).as_ref(), ours.as_ref(), file(&theirs).as_ref());
+        let (old, new) = (file(&base), file(&theirs));
+        let Merged {
+            mut content,
+            mut complete,
+        } = merge(old.as_ref(), ours.as_ref(), new.as_ref());
+        // Uncommitted entries at the end of a list that gains others, or changes its order.
+        if !complete
+            && let Some(merged) = replay::merge(
+                path,
+                old.as_ref(),
+                new.as_ref(),
+                ours.as_ref(),
+                Gap::NewBase,
+            )
+        {
+            (content, complete) = (merged, true);
+        }
         let (dirty, target) = (ours != file(&base), (content != ours).then_some(content));
         let ours = ours.map(|ours| ImageId::of(&ours.bytes));
         Ok(Self {

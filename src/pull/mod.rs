@@ -1,10 +1,11 @@
 //! `git pull --rebase` for a checkout that is never clean.
 //!
-//! All that can conflict is worked out first, away from the shared files: the rebase in a view, the
-//! merges around uncommitted lines in memory. Only then does the branch move and do the incoming
+//! All that can conflict is worked out first, in memory: the rebase, what others put on the sessions'
+//! branches, and the merges around uncommitted lines. Only then does the branch move and do the incoming
 //! files arrive, under a journal. Nothing is stashed, and submodules are not updated.
 
 mod arrive;
+mod branches;
 mod conflict;
 mod incoming;
 mod journal;
@@ -19,115 +20,74 @@ pub use journal::recover;
 use rebase::Rebased;
 use upstream::Upstream;
 
+use crate::branch::{Basing, Followed, Follower, Incoming, check_no_operation, keep_owners};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Move, Oid, Queue, Repo};
-use crate::ledger::Record;
 use crate::path::RepoPath;
-use crate::time::Timestamp;
-use crate::view::{Changes, Purpose, Report, Request, View};
 use crate::work::Work;
 use crate::{files, limits};
 
 #[derive(Debug, Default)]
 pub struct Pulled {
     pub upstream: String,
-    /// How many commits came in. With none, nothing changed.
+    /// How many commits came in from there.
     pub incoming: usize,
     pub rebased: usize,
+    /// How many local commits had arrived upstream.
+    pub dropped: usize,
+    /// How many of others' commits came in from which session's branch.
+    pub brought_in: Vec<(String, usize)>,
+    pub branches: Vec<(String, Result<Followed>)>,
     /// Submodules whose recorded commit changed.
     pub submodules: Vec<RepoPath>,
 }
 
-/// Each new commit with the one that it replaces; `None` for a fast-forward.
-type Copies = Option<Vec<(Oid, Oid)>>;
+/// Where the shared branch goes.
+struct Course {
+    to: Oid,
+    /// Each new commit with the one that it replaces; `None` for a fast-forward.
+    copies: Option<Vec<(Oid, Oid)>>,
+    parts: Vec<branches::Part>,
+}
 
 /// `folder` is where the caller stands, and `again` the command as it was typed.
-pub fn pull(work: &mut Work, folder: &RepoPath, again: &str, report: Report) -> Result<Pulled> {
+pub fn pull(work: &mut Work, folder: &RepoPath, again: &str) -> Result<Pulled> {
     let repo = Repo::open(work.checkout())?;
     repo.check_writable(again)?;
     check_no_operation(&repo)?;
     let turn = take_turn(&repo)?;
     let start = repo.checkout().head()?;
     let upstream = Upstream::fetch(&repo, &start)?;
-    let mut pulled = Pulled {
-        upstream: upstream.name.clone(),
-        ..Pulled::default()
-    };
+    let on_remote = branches::ask_remotes(&repo, &start)?;
+    let divergence = upstream.divergence(&repo, repo.checkout().head()?.commit)?;
+    if let Some(fork) = divergence.fork.filter(|_| divergence.incoming > 0) {
+        run_hook(&repo, "pre-rebase", &fork.0.to_string(), &[])?;
+    }
 
-    // The first try is made outside the queue. If a commit overtakes it, the second keeps the locks.
-    let (mut view, mut queue): (_, Option<Queue>) = (None, None);
-    let (head, to, copies) = loop {
+    let mut queue = Queue::enter(&repo)?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    // If a plain git overtakes the first try, the second keeps its locks.
+    let (head, mut pulled, Course { to, copies, parts }) = loop {
+        work.refresh()?;
         let head = repo.checkout().head()?;
         if head.branch != start.branch {
             return Err(Error::new(
                 "the branch was switched during the pull, so nothing was changed",
             ));
         }
-        let divergence = upstream.divergence(&repo, head.commit)?;
-        pulled.incoming = divergence.incoming;
-        if pulled.incoming == 0 {
-            return Ok(pulled);
-        }
-        let (mut to, mut copies) = (upstream.commit, None);
-        if let Some((local, fork)) = head.commit.zip(divergence.fork) {
-            let view = match &view {
-                Some(view) => view,
-                None => {
-                    // Commits that hold the views may be waiting in the queue.
-                    queue = None;
-                    run_hook(&repo, "pre-rebase", &fork.0.to_string(), &[])?;
-                    let request = Request {
-                        head: &head,
-                        changes: &Changes::new(),
-                        purpose: Purpose::Rebase,
-                        owner: None,
-                    };
-                    view.insert(View::enter(
-                        &repo,
-                        &work.ledger().views_dir()?,
-                        work.config(),
-                        request,
-                        report,
-                    )?)
-                }
-            };
-            (to, copies) = match rebase::rebase(&repo, view, local, fork, upstream.commit)? {
-                Rebased::Done { tip, copies } => (tip, Some(copies)),
-                Rebased::Conflict {
-                    commit,
-                    subject,
-                    paths,
-                } => {
-                    work.refresh()?;
-                    return Err(conflict::with_commit(
-                        work,
-                        &upstream.name,
-                        commit,
-                        &subject,
-                        &paths,
-                        folder,
-                    ));
-                }
-            };
-        }
-        let front = match &mut queue {
-            Some(front) => front,
-            None => queue.insert(Queue::enter(&repo)?),
-        };
-        if front.hold(&head)? {
-            break (head, to, copies);
+        let (pulled, course) = plot(work, &follower, &upstream, &on_remote, &head, folder)?;
+        if head.commit == Some(course.to) || queue.hold(&head)? {
+            break (head, pulled, course);
         }
     };
-    drop(view);
-    let mut queue = queue.context("the commit queue was left")?;
     check_no_operation(&repo)?;
     work.refresh()?;
     let span = Span {
         from: head.commit,
         to,
     };
-    let edits = span.edits(&repo)?;
+    let (moves, edits) = (head.commit != Some(to), span.edits(&repo)?);
     let plan = Plan::new(&repo, span.from, &edits)?;
     if !plan.clashes.is_empty() {
         drop(queue);
@@ -141,26 +101,107 @@ pub fn pull(work: &mut Work, folder: &RepoPath, again: &str, report: Report) -> 
     plan.rehearse(work).context("nothing was changed")?;
     let submodules = plan.steps.iter().filter(|step| step.brings_submodule());
     pulled.submodules = submodules.map(|step| step.path.clone()).collect();
-    pulled.rebased = copies.as_ref().map_or(0, Vec::len);
-    keep_owners(work, &copies)?;
+    let replaced = copies.as_deref().unwrap_or_default();
+    keep_owners(work, replaced)?;
+    branches::before_landing(work, &mut follower, &parts)?;
 
-    journal::begin(repo.checkout(), span, &plan)?;
-    let landed = land(&repo, &mut queue, &head, span, &edits, &upstream.name);
-    let written = landed.and_then(|()| arrive::write(work, span, plan.steps));
-    journal::end(repo.checkout())?;
+    if moves {
+        journal::begin(repo.checkout(), span, &plan)?;
+        let landed = land(&repo, &mut queue, &head, span, &edits, &upstream.name);
+        let written = landed.and_then(|()| arrive::write(work, span, plan.steps));
+        journal::end(repo.checkout())?;
+        written?;
+    }
+    if !parts.is_empty() {
+        work.refresh()?;
+        branches::after_landing(
+            &mut follower,
+            &parts,
+            replaced,
+            head.commit,
+            upstream.commit,
+        )?;
+        // Moving a branch that has others' commits waiting would only make them harder to take.
+        let is_stuck = |name: &str| pulled.branches.iter().any(|(stuck, _)| stuck == name);
+        let moved =
+            follower.follow_all(work, &mut queue, Basing::Renew, |it| !is_stuck(&it.name))?;
+        pulled.branches.extend(moved);
+    }
     drop((queue, turn));
-    written?;
-    announce(&repo, copies);
+    if moves {
+        announce(&repo, copies);
+    }
     Ok(pulled)
 }
 
-fn check_no_operation(repo: &Repo) -> Result<()> {
-    repo.operation_in_progress().map_or(Ok(()), |operation| {
-        Err(Error::new(format!(
-            "a git {operation} is in progress, so nothing was changed"
-        ))
-        .hint("`git status` says how to finish it"))
-    })
+/// Works out the new commits, and changes nothing.
+fn plot(
+    work: &Work,
+    follower: &Follower,
+    upstream: &Upstream,
+    on_remote: &branches::OnRemote,
+    head: &Head,
+    folder: &RepoPath,
+) -> Result<(Pulled, Course)> {
+    let (replay, repo) = (&follower.replay, follower.replay.repo);
+    let divergence = upstream.divergence(repo, head.commit)?;
+    let mut pulled = Pulled {
+        upstream: upstream.name.clone(),
+        incoming: divergence.incoming,
+        ..Pulled::default()
+    };
+    let mut course = Course {
+        to: head
+            .commit
+            .filter(|_| pulled.incoming == 0)
+            .unwrap_or(upstream.commit),
+        copies: None,
+        parts: Vec::new(),
+    };
+    let rebases = divergence.fork.filter(|_| pulled.incoming > 0);
+    let Some(local) = head
+        .commit
+        .filter(|_| rebases.is_some() || !follower.branches.0.is_empty())
+    else {
+        return Ok((pulled, course));
+    };
+    let mut incoming = Incoming::since(repo, upstream.commit, local)?;
+    course.parts = branches::review(work, &follower.branches, on_remote, &incoming)?;
+    if let Some(fork) = rebases {
+        let fates = Vec::from_iter(course.parts.iter().flat_map(|it| it.review.fates.clone()));
+        let Rebased {
+            tip,
+            copies,
+            dropped,
+        } = rebase::rebase(
+            replay,
+            (fork, local),
+            upstream.commit,
+            &mut incoming,
+            &fates,
+        )?
+        .or_else(|(commit, files)| {
+            Err(conflict::with_commit(
+                work,
+                &upstream.name,
+                commit,
+                &files.0,
+                folder,
+            )?)
+        })?;
+        (pulled.rebased, pulled.dropped) = (copies.len(), dropped);
+        (course.to, course.copies) = (tip, Some(copies));
+    }
+    for part in &mut course.parts {
+        course.to = part.bring_in(replay, &follower.branches, course.to)?;
+        let name = part.name(&follower.branches).to_owned();
+        match &part.problem {
+            Some(problem) => pulled.branches.push((name, Err(problem.clone()))),
+            None if part.brought.is_empty() => {}
+            None => pulled.brought_in.push((name, part.brought.len())),
+        }
+    }
+    Ok((pulled, course))
 }
 
 /// One pull at a time: two fetches at once fail on each other's locks.
@@ -172,18 +213,6 @@ fn take_turn(repo: &Repo) -> Result<File> {
         Error::new("another onetree pull has not finished").hint("try again when it is done")
     })?;
     Ok(lock)
-}
-
-fn keep_owners(work: &mut Work, copies: &Copies) -> Result<()> {
-    let record = |(new, old): &(Oid, Oid)| {
-        Some(Record::Commit(
-            *new,
-            work.commits().owner(*old)?,
-            Timestamp::now(),
-        ))
-    };
-    let records: Vec<_> = copies.iter().flatten().filter_map(record).collect();
-    work.append(&records)
 }
 
 fn land(
@@ -214,7 +243,7 @@ fn land(
 }
 
 /// As under git, these hooks cannot undo anything, and say for themselves if they fail.
-fn announce(repo: &Repo, copies: Copies) {
+fn announce(repo: &Repo, copies: Option<Vec<(Oid, Oid)>>) {
     let line = |(new, old): &(Oid, Oid)| format!("{} {}\n", old.0, new.0);
     let ran = match copies {
         Some(copies) => run_hook(

@@ -3,7 +3,6 @@
 use std::process::Stdio;
 
 use bstr::{BString, ByteSlice};
-use gix::ObjectId;
 
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Oid, Repo};
@@ -41,12 +40,8 @@ impl Upstream {
                 "name one, as in `git branch --set-upstream-to={word}`"
             ))
         };
-        let setting =
-            repo.gix()
-                .config_snapshot()
-                .plumbing()
-                .string_by("branch", branch.as_bstr(), "merge");
-        setting.ok_or_else(no_upstream)?;
+        repo.branch_setting(branch, "merge")
+            .ok_or_else(no_upstream)?;
 
         let fetched = git::command(repo.checkout())
             .arg("fetch")
@@ -73,7 +68,7 @@ impl Upstream {
         let short = reference.splitn_str(3, "/").last().unwrap_or_default();
         Ok(Self {
             name: text::plain(short),
-            commit: oid(&resolve("--quiet")?)?,
+            commit: Oid::parse(&resolve("--quiet")?)?,
             reference,
         })
     }
@@ -101,14 +96,10 @@ impl Upstream {
             self.reference.to_os_str()?,
             tip.as_ref(),
         ]);
-        let fork = fork.and_then(|hex| oid(&hex)).unwrap_or(self.commit);
+        let fork = fork.and_then(|hex| Oid::parse(&hex)).unwrap_or(self.commit);
         Ok(Divergence {
             incoming: count(format!("{ours}..{theirs}"))?,
             fork: (count(format!("{theirs}..{ours}"))? > 0).then_some(fork),
         })
     }
-}
-
-pub fn oid(hex: &[u8]) -> Result<Oid> {
-    Ok(Oid(ObjectId::from_hex(hex.trim())?))
 }

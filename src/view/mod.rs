@@ -14,6 +14,7 @@ mod output;
 mod relocate;
 mod request;
 mod tracked;
+mod tracking;
 mod tree;
 mod write;
 
@@ -47,6 +48,12 @@ pub struct View {
     tree: Tree,
     relocation: Relocation,
     lease: ViewLease,
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        tracking::hand_back(self.checkout(), &self.relocation.checkout).or_log();
+    }
 }
 
 impl View {
@@ -134,11 +141,6 @@ impl View {
             .env("PWD", &place)
             .current_dir(place);
         Ok(command)
-    }
-
-    /// git at the view's root, with the repository's hooks off.
-    pub fn git(&self) -> Command {
-        index::quiet_git(self.checkout())
     }
 
     /// Gives `command` the view's environment, and its root to run in.

@@ -22,6 +22,8 @@ pub struct Move {
     base: Option<Oid>,
 }
 
+/// A commit and its maker.
+type Made = (Oid, Option<Owner>);
 type Ends = (Option<Oid>, Option<Oid>);
 pub type Moves = RefCell<HashMap<Ends, Rc<Move>>>;
 
@@ -47,6 +49,32 @@ impl Work {
 impl Commits<'_> {
     pub fn owner(&self, commit: Oid) -> Option<Owner> {
         self.0.ledger.state().commit_owner(commit).cloned()
+    }
+
+    /// When a session's commit was first made. A replay keeps this.
+    pub fn made_at(&self, commit: Oid) -> Option<crate::time::Timestamp> {
+        let mut all = self.0.ledger.state().commits.iter();
+        all.rfind(|(id, ..)| *id == commit).map(|(.., at)| *at)
+    }
+
+    /// `commits` without those that `others` has a copy of, if that accounts for all of `others`.
+    fn without_copies(&self, commits: &[Made], others: &[Made]) -> Result<Option<Vec<Made>>> {
+        let (repo, mut rest) = (self.0.repo()?, commits.to_vec());
+        let mark = |(commit, owner): &Made| -> Result<_> {
+            let it = repo.commit(*commit)?;
+            Ok((owner.clone(), self.made_at(*commit), it.author, it.message))
+        };
+        for other in others {
+            let wanted = mark(other)?;
+            match rest
+                .iter()
+                .position(|it| mark(it).is_ok_and(|it| it == wanted))
+            {
+                Some(at) => drop(rest.remove(at)),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(rest))
     }
 
     /// Empty where the two are too far apart.
@@ -103,7 +131,7 @@ impl Commits<'_> {
         to: Option<Oid>,
     ) -> Result<Route> {
         let (repo, moved) = (self.0.repo()?, self.head_move(from, to)?);
-        let touching = |commits: &[Oid]| -> Result<Vec<(Oid, Option<Owner>)>> {
+        let touching = |commits: &[Oid]| -> Result<Vec<Made>> {
             let (mut entry, mut found) = (repo.entry(moved.base, path)?, Vec::new());
             for &commit in commits {
                 let next = repo.entry(commit, path)?;
@@ -123,6 +151,20 @@ impl Commits<'_> {
                     .map_while(|(commit, owner)| Some((*commit, owner.clone()?))),
             );
             rest.drain(..stops.len());
+        } else {
+            // Others' commits that were only replayed, as by `uncommit`, neither came nor went.
+            let came = touching(&moved.came)?;
+            if let Some(left) = self
+                .without_copies(&rest, &came)?
+                .filter(|it| !it.is_empty())
+            {
+                rest = left;
+            } else if let Some(new) = self
+                .without_copies(&came, &rest)?
+                .filter(|it| !it.is_empty())
+            {
+                rest = new;
+            }
         }
         let by = rest.first().and_then(|(_, owner)| owner.clone());
         Ok(Route {

@@ -2,6 +2,7 @@
 
 mod alone;
 mod alone_projects;
+mod branches;
 mod caseless;
 mod clients;
 mod commit;

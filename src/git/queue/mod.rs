@@ -9,6 +9,7 @@
 mod journal;
 mod locks;
 mod refs;
+mod side;
 
 use std::fs;
 use std::path::PathBuf;

@@ -165,7 +165,7 @@ fn only_the_callers_own_commit_is_amended() {
     b.write("b", "1\n");
     b.commit("by B").ok();
     a.write("a", "2\n");
-    a.onetree(&amend).code(1).says("«B»");
+    world.session("C").onetree(&amend).code(1).says("«B»");
     world.session("user").onetree(&amend).code(1).says("«B»");
     b.onetree(&amend).ok();
     assert_eq!(subjects(&world), ["amended", "by A", "start"]);

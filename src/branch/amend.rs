@@ -1,0 +1,83 @@
+//! Amending a commit that others' commits lie on.
+
+use gix::ObjectId;
+
+use super::local::{Local, describe, is_own};
+use super::rewrite::keep_owners;
+use super::store::Branches;
+use crate::error::{Context, Error, Result};
+use crate::git::Oid;
+use crate::path::RepoPath;
+use crate::replay::{Conflict, Replay, Target};
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+/// The caller's newest unpushed commit.
+pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
+    let local = Local::read(work, &Branches::default())?;
+    let own = local
+        .commits
+        .iter()
+        .rfind(|it| is_own(work, caller, &it.owner) && !it.only_catches_up);
+    Ok(own.map(|it| it.id))
+}
+
+/// Puts the change from `head` to `tree` into the caller's newest commit, and any commits above that
+/// back on top. `store` makes the new version from its tree. Gives that, and the tip, which has `tree`.
+pub fn amend(
+    work: &mut Work,
+    caller: &Owner,
+    (head, tree): (Oid, ObjectId),
+    store: impl FnOnce(ObjectId) -> Result<Oid>,
+) -> Result<(Oid, Oid)> {
+    if is_own(
+        work,
+        caller,
+        &work.commits().owner(head).unwrap_or(Owner::User),
+    ) {
+        return store(tree).map(|commit| (commit, commit));
+    }
+    let amended = newest_own(work, caller)?
+        .context("nothing was amended: your commit has been pushed meanwhile")?;
+    let repo = work.shared_repo()?;
+    let (replay, above) = (Replay::new(&repo), repo.line(head, &[amended])?);
+    let wanted = replay.stand_in(tree)?;
+    let stop = |other: Oid, conflict: &Conflict| -> Result<(Oid, Oid)> {
+        let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
+        let other = describe(work, other)?;
+        Err(Error::new(format!(
+            "nothing was amended: in {files}, the change does not fit under {other}"
+        ))
+        .hint("make a new commit: the same command without --amend"))
+    };
+    let under = Target {
+        onto: amended,
+        left_out: &above,
+    };
+    let mut onto = match replay.apply(Some(head), Some(wanted), under)? {
+        Ok(tree) => store(tree)?,
+        Err(conflict) => {
+            let change = replay.flat_copy(wanted, head, tree)?;
+            return stop(
+                replay.needed(change, &conflict, &above)?.unwrap_or(head),
+                &conflict,
+            );
+        }
+    };
+    let mut copies = vec![(onto, amended)];
+    for &commit in &above {
+        // The last keeps neighbouring entries in the order that they have on disk.
+        let tree = match commit == head {
+            true => Ok(tree),
+            false => replay.tree(commit, onto.into())?,
+        };
+        match tree {
+            Ok(tree) => onto = replay.copy(commit, onto, tree)?,
+            Err(conflict) => return stop(commit, &conflict),
+        }
+        copies.push((onto, commit));
+    }
+    keep_owners(work, &copies)?;
+    Ok((copies[0].0, onto))
+}

@@ -1,0 +1,270 @@
+//! Giving a session a branch: a new one, or one that was another's.
+
+use super::follow::{Basing, Follower};
+use super::local::Local;
+use super::remote::Remote;
+use super::rewrite::check_no_operation;
+use super::store::{Base, Branch, Branches};
+use crate::error::{Context, Error, Result};
+use crate::git::{Oid, Queue, Repo};
+use crate::ledger::Record;
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+/// Makes `name` the branch that the caller's commits go to, with those that have none yet.
+pub fn make(work: &mut Work, caller: &Owner, name: &str, onto: Option<&str>) -> Result<Branch> {
+    let repo = work.shared_repo()?;
+    check_no_operation(&repo)?;
+    check_spelling(name)?;
+    let mut queue = Queue::enter(&repo)?;
+    work.refresh()?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    // What was committed so far belongs to the branch that it was committed for.
+    if follower
+        .branches
+        .0
+        .iter()
+        .any(|it| it.owner == *caller && it.name != name)
+    {
+        follower.follow_all(work, &mut queue, Basing::Keep, |it| {
+            it.owner == *caller && it.name != name
+        })?;
+    }
+    let local = Local::read(work, &follower.branches)?;
+    let shared = local
+        .head
+        .branch_name()
+        .context("HEAD is detached, so there is no shared branch to take commits from")?;
+    let given = onto
+        .map(|onto| base_named(&repo, &local, name, onto))
+        .transpose()?;
+    let at = match follower.branches.named(name) {
+        Some(at)
+            if follower.branches.0[at].owner == *caller
+                && follower.branches.0[at].is_from(&local.head) =>
+        {
+            at
+        }
+        Some(at) => return Err(taken(work, &follower.branches.0[at], caller)),
+        None => {
+            check_free(&repo, &local, name, given.as_ref().map(|(_, base)| *base))?;
+            let base = local
+                .upstream_commit()
+                .map_or_else(|| local.start_of(work, caller), |it| Ok(Some(it)))?;
+            let base = base.context("there is no commit yet to make a branch on")?;
+            let base = given.as_ref().map_or(base, |(_, base)| *base);
+            follower.branches.0.push(Branch {
+                name: name.to_owned(),
+                owner: caller.clone(),
+                shared: String::from_utf8_lossy(shared).into_owned(),
+                onto: Base::Upstream,
+                base,
+                tip: base,
+                commits: Vec::new(),
+                follows: true,
+                previous: None,
+                made: false,
+                replaced: Vec::new(),
+                brought_in: Vec::new(),
+                earlier_bases: Vec::new(),
+                pushed: None,
+                arrived: false,
+                seen: None,
+            });
+            follower.branches.0.len() - 1
+        }
+    };
+    follower.branches.choose(at);
+    let branch = &mut follower.branches.0[at];
+    if let Some((onto, base)) = given {
+        branch
+            .earlier_bases
+            .push(std::mem::replace(&mut branch.base, base));
+        // What the new base holds is no longer the branch's own.
+        branch.onto = onto;
+        if Local::read(work, &follower.branches)?
+            .on(at)
+            .next()
+            .is_none()
+        {
+            follower.branches.0[at].commits.clear();
+        }
+    }
+    let local = Local::read(work, &follower.branches)?;
+    follower.branches.0[at].arrived = false;
+    follower
+        .follow(work, &mut queue, &local, at, Basing::Keep)
+        .context("nothing was changed")?;
+    follower.save()?;
+    Ok(follower.branches.0[at].clone())
+}
+
+/// A name to suggest for the caller's branch, from its title.
+pub fn free_name(work: &Work, caller: &Owner) -> Result<String> {
+    let title = caller
+        .session()
+        .and_then(|id| work.sessions().get(id)?.title.clone());
+    let title = title.unwrap_or_default().to_lowercase();
+    let words = title
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|it| !it.is_empty());
+    let stem = Some(Vec::from_iter(words.take(4)).join("-")).filter(|it| !it.is_empty());
+    let stem = stem.unwrap_or_else(|| "work".to_owned());
+    let (mut name, mut number) = (stem.clone(), 1);
+    while work
+        .repo()?
+        .reference(format!("refs/heads/{name}").as_bytes())?
+        .is_some()
+    {
+        number += 1;
+        name = format!("{stem}-{number}");
+    }
+    Ok(name)
+}
+
+fn check_spelling(name: &str) -> Result<()> {
+    let full = format!("refs/heads/{name}");
+    let is_odd =
+        name.starts_with(['-', '+']) || name.starts_with("refs/") || matches!(name, "HEAD" | "@");
+    if is_odd
+        || name.chars().any(text::is_control)
+        || gix::validate::reference::name(full.as_str().into()).is_err()
+    {
+        return Err(Error::usage(format!(
+            "{} is not a valid name for a branch",
+            text::shell_word(name)
+        ))
+        .hint("letters, digits, `-`, `_` and `/` are safe, as in fix/login"));
+    }
+    Ok(())
+}
+
+/// Refs are files, so `a` and `a/b` cannot both be, nor `a` and `A` where case is ignored.
+fn check_free(repo: &Repo, local: &Local, name: &str, onto: Option<Oid>) -> Result<()> {
+    let fold = |name: &str| match repo.flag("core.ignoreCase") {
+        Some(true) => format!("{name}/").to_lowercase(),
+        _ => format!("{name}/"),
+    };
+    let (wanted, word) = (fold(name), text::shell_word(name));
+    let listed = repo.git(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])?;
+    let clashes =
+        |other: &&str| fold(other).starts_with(&wanted) || wanted.starts_with(&fold(other));
+    if let Some(other) = String::from_utf8_lossy(&listed).lines().find(clashes) {
+        let other = text::shell_word(other);
+        return Err(Error::new(format!(
+            "the name {word} is taken: there is a branch {other}"
+        ))
+        .hint("choose another name"));
+    }
+    if let Ok(remote) = Remote::for_push(repo, &local.head, name)
+        && let Some(there) = repo.reference(remote.tracking(name).as_bytes())?
+        && onto != Some(there)
+    {
+        let there = text::shell_word(format!("{}/{name}", remote.name));
+        return Err(Error::new(format!(
+            "the name {word} is taken: there is a branch {there}"
+        ))
+        .hint(format!(
+            "choose another name, or add to that branch: onetree branch {word} --onto {there}"
+        )));
+    }
+    Ok(())
+}
+
+fn taken(work: &Work, branch: &Branch, caller: &Owner) -> Error {
+    let (sessions, name) = (work.sessions(), text::shell_word(&branch.name));
+    let problem = Error::new(format!(
+        "the name {name} is taken: it is the branch of {}, from {}",
+        sessions.label(&branch.owner),
+        text::plain(&branch.shared)
+    ));
+    let way_on = sessions
+        .if_abandoned(&branch.owner)
+        .filter(|_| branch.owner != *caller);
+    way_on
+        .into_iter()
+        .fold(problem.hint("choose another name"), Error::hint)
+}
+
+/// A base that names another branch moves with it. One on the shared branch or on the branch
+/// itself cannot, since those come to hold the caller's commits.
+fn base_named(repo: &Repo, local: &Local, name: &str, revision: &str) -> Result<(Base, Oid)> {
+    let commit = repo
+        .resolve(revision)
+        .with_context(|| format!("--onto {} names no commit", text::shell_word(revision)))?;
+    let is_own = |full: &String| {
+        *full == format!("refs/heads/{name}")
+            || local
+                .head
+                .branch
+                .as_ref()
+                .is_some_and(|shared| shared == full)
+            || Remote::for_push(repo, &local.head, name)
+                .is_ok_and(|remote| remote.tracking(name) == *full)
+    };
+    let onto = match repo
+        .full_name(revision)
+        .filter(|full| !is_own(full) && !full.starts_with("refs/tags/"))
+    {
+        Some(full)
+            if local
+                .upstream
+                .as_ref()
+                .is_some_and(|(upstream, _)| *upstream == full) =>
+        {
+            Base::Upstream
+        }
+        Some(full) => Base::Ref(full),
+        None => Base::Fixed,
+    };
+    Ok((onto, commit))
+}
+
+/// Hands over a session's branches, with the commits on them. Gives their names.
+pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Result<Vec<String>> {
+    if from == to
+        || Branches::read(work.checkout())?
+            .0
+            .iter()
+            .all(|it| it.owner != *from)
+    {
+        return Ok(Vec::new());
+    }
+    if !force && work.sessions().is_neighbour(to, from) {
+        let (name, id) = (work.sessions().label(from), text::shell_word(from.as_str()));
+        return Err(Error::new(format!(
+            "nothing was claimed: {name} has not ended, and has a branch"
+        ))
+        .hint(format!(
+            "if that work really is yours now: onetree claim --force --from {id}"
+        )));
+    }
+    let repo = work.shared_repo()?;
+    let mut queue = Queue::enter(&repo)?;
+    work.refresh()?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    follower.follow_all(work, &mut queue, Basing::Keep, |it| {
+        [from, to].contains(&&it.owner)
+    })?;
+    let local = Local::read(work, &follower.branches)?;
+    let (mut names, mut records) = (Vec::new(), Vec::new());
+    for at in 0..follower.branches.0.len() {
+        let branch = &mut follower.branches.0[at];
+        if branch.owner == *from {
+            branch.owner = to.clone();
+            names.push(branch.name.clone());
+            records.extend(
+                local
+                    .on(at)
+                    .map(|it| Record::Commit(it.id, to.clone(), work.now())),
+            );
+            if branch.follows {
+                follower.branches.choose(at);
+            }
+        }
+    }
+    work.append(&records)?;
+    follower.save()?;
+    Ok(names)
+}

@@ -1,0 +1,24 @@
+//! A branch for each session, and the other changes to the shared branch's unpushed commits.
+//!
+//! Every commit lands on the shared branch. A session's branch is worked out from there: its
+//! commits, replayed on a base. So whatever is interrupted is put right by working it out again.
+
+mod amend;
+mod arrival;
+mod follow;
+mod local;
+mod make;
+mod remote;
+mod rewrite;
+mod store;
+mod uncommit;
+
+pub use amend::{amend, newest_own};
+pub use arrival::{Fate, Incoming, Review, review};
+pub use follow::{Basing, Followed, Follower, catch_up};
+pub use local::{Local, describe, is_own, whose};
+pub use make::{free_name, make, take_over};
+pub use remote::Remote;
+pub use rewrite::{check_no_operation, keep_owners};
+pub use store::{Base, Branch, Branches, Carried};
+pub use uncommit::uncommit;

@@ -1,0 +1,146 @@
+//! Takes commits off the shared branch, and leaves their work on disk as their maker's.
+
+use super::follow::{Basing, Followed, Follower};
+use super::local::{Local, describe, is_own};
+use super::rewrite::{check_no_operation, keep_owners};
+use crate::config::Feature;
+use crate::error::{Error, Result};
+use crate::git::{Displaced, Edit, Move, Oid, Queue};
+use crate::ledger::{Evidence, WriteKind};
+use crate::path::RepoPath;
+use crate::record::{Credit, Observation, Part, found, record};
+use crate::replay::{Replay, Target};
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+pub struct Uncommitted {
+    /// Oldest first.
+    pub commits: Vec<Oid>,
+    pub displaced: Vec<Displaced>,
+    pub branches: Vec<(String, Result<Followed>)>,
+}
+
+pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitted> {
+    let repo = work.shared_repo()?;
+    let mut queue = Queue::enter(&repo)?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    let (local, taken, to, copies) = loop {
+        work.refresh()?;
+        check_no_operation(&repo)?;
+        let local = Local::read(work, &follower.branches)?;
+        let own = local
+            .commits
+            .iter()
+            .filter(|it| is_own(work, caller, &it.owner) && !it.only_catches_up);
+        let mut taken = Vec::from_iter(own.map(|it| it.id));
+        taken.drain(
+            ..if all {
+                0
+            } else {
+                taken.len().saturating_sub(1)
+            },
+        );
+        // Before git's locks are taken, since signing may wait for a person.
+        let (to, copies) = without(work, &follower.replay, &local, &taken)?;
+        if queue.hold(&local.head)? {
+            break (local, taken, to, copies);
+        }
+    };
+    let edits = repo.edits_between(repo.root_tree(local.head.commit)?, repo.root_tree(to)?)?;
+    keep_owners(work, &copies)?;
+    if work.config().is_on(Feature::OneTree) {
+        // Also for a sub-agent's commits, whose lines are the caller's from now on.
+        let records = taken
+            .iter()
+            .map(|id| crate::ledger::Record::Commit(*id, caller.clone(), work.now()));
+        work.append(&Vec::from_iter(records))?;
+        credit(work, caller, to, &edits)?;
+    }
+    let displaced = queue.land(&Move {
+        from: &local.head,
+        to,
+        edits: &edits,
+        by: follower.replay.committer()?,
+        reason: format!("uncommit: {}", text::count(taken.len(), "commit")).into(),
+        is_draft: &|_, _| false,
+    })?;
+    work.refresh()?;
+    for branch in &mut follower.branches.0 {
+        branch.commits.retain(|it| !taken.contains(&it.source));
+    }
+    Ok(Uncommitted {
+        branches: follower.follow_all(work, &mut queue, Basing::Keep, |_| true)?,
+        commits: taken,
+        displaced,
+    })
+}
+
+/// The new tip, and each new commit with the one that it replaces.
+fn without(
+    work: &Work,
+    replay: &Replay,
+    local: &Local,
+    taken: &[Oid],
+) -> Result<(Oid, Vec<(Oid, Oid)>)> {
+    let Some(first) = local.commits.iter().position(|it| taken.contains(&it.id)) else {
+        return Err(Error::new("nothing to uncommit: none of the unpushed commits is yours")
+            .hint("`onetree status` shows whose they are; `git revert` undoes a commit that is pushed"));
+    };
+    let (mut onto, mut copies, mut left_out) =
+        (local.commits[first].parent, Vec::new(), Vec::new());
+    for commit in local.commits[first..].iter().map(|it| it.id) {
+        if taken.contains(&commit) {
+            left_out.push(commit);
+            continue;
+        }
+        match replay.tree(
+            commit,
+            Target {
+                onto,
+                left_out: &left_out,
+            },
+        )? {
+            Ok(tree) => onto = replay.copy(commit, onto, tree)?,
+            Err(conflict) => {
+                let needed = replay
+                    .needed(commit, &conflict, &left_out)?
+                    .unwrap_or(taken[0]);
+                let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
+                let (later, needed) = (describe(work, commit)?, describe(work, needed)?);
+                return Err(Error::new(format!(
+                    "nothing was changed: {later} needs {needed}, in {files}"
+                ))
+                .hint("its maker has to uncommit it first; or undo your change in a new commit"));
+            }
+        }
+        copies.push((onto, commit));
+    }
+    Ok((onto, copies))
+}
+
+/// Records that HEAD is about to move from under these files by the caller's doing. If it then
+/// does not, the fold reads that as the same work being committed again.
+fn credit(work: &mut Work, caller: &Owner, to: Oid, edits: &[Edit]) -> Result<()> {
+    let mut observations = Vec::new();
+    for Edit { path, .. } in edits {
+        let before = found::save(work, path)?;
+        let mut after = before;
+        after.state.head = Some(to);
+        observations.push(Observation {
+            path: path.clone(),
+            before,
+            after,
+            credit: Some(Credit {
+                part: Part::Whole,
+                ..Credit::new(
+                    caller,
+                    Evidence::Declared,
+                    WriteKind::Edit,
+                    Some("onetree uncommit"),
+                )
+            }),
+        });
+    }
+    record(work, &observations, None).map(drop)
+}

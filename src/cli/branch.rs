@@ -1,0 +1,119 @@
+//! `onetree branch`.
+
+use std::fmt::Write;
+
+use super::args::{Branch, Global};
+use super::context::Context;
+use super::out::{self, BOLD, DIM};
+use crate::branch::{self, Branches, Followed};
+use crate::error::Result;
+use crate::text;
+use crate::work::Work;
+
+pub fn run(global: &Global, args: Branch) -> Result<()> {
+    let Some(name) = &args.name else {
+        return list(&Context::open(global)?.work);
+    };
+    let mut context = Context::act(global)?;
+    let again = context.again(global, &format!("branch {}", text::shell_word(name)));
+    context.work.repo()?.check_writable(&again)?;
+    let owner = context.owner();
+    let made = branch::make(&mut context.work, &owner, name, args.onto.as_deref());
+    let made = made.map_err(|error| context.as_typed(global, error))?;
+    let mut answer = format!(
+        "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits follow, and `{}` sends it.\n",
+        text::count(made.copies().count(), "commit"),
+        made.base.short(),
+        context.again(global, "push")
+    );
+    for commit in made.copies() {
+        let _ = writeln!(
+            answer,
+            "  {DIM}{}{DIM:#} {}",
+            commit.short(),
+            context.work.repo()?.subject(commit)?
+        );
+    }
+    out::answer(answer)
+}
+
+fn list(work: &Work) -> Result<()> {
+    let branches = Branches::existing(work.repo()?)?;
+    let width = branches
+        .0
+        .iter()
+        .map(|it| it.name.chars().count())
+        .max()
+        .unwrap_or(0);
+    let mut answer = String::new();
+    for branch in &branches.0 {
+        let (name, owner) = (
+            text::plain(&branch.name),
+            work.sessions().label(&branch.owner),
+        );
+        let _ = writeln!(
+            answer,
+            "{BOLD}{name:<width$}{BOLD:#}  {owner}: {}",
+            standing(work, branch)?
+        );
+    }
+    if branches.0.is_empty() {
+        out::say("No session has a branch. `onetree branch NAME` makes one from your commits.");
+    }
+    out::answer(answer)
+}
+
+/// As `2 commits, not pushed`.
+pub fn standing(work: &Work, branch: &branch::Branch) -> Result<String> {
+    let pushed = match branch.on_remote(work.repo()?, work.head()?)? {
+        None => "not pushed",
+        Some(tip) if tip == branch.tip => "pushed",
+        Some(_) => "changed since it was pushed",
+    };
+    Ok(format!(
+        "{}, {pushed}",
+        text::count(branch.copies().count(), "commit")
+    ))
+}
+
+/// Says what became of branches in the course of another command, which stands whatever did.
+pub fn tell(outcomes: &[(String, Result<Followed>)]) {
+    for (name, outcome) in outcomes {
+        match outcome {
+            Ok(Followed::Unchanged) => {}
+            Ok(Followed::Moved) => out::say(format_args!("updated the branch {name}")),
+            Ok(Followed::Finished) => out::say(format_args!(
+                "{name} is upstream, so commits no longer go to it; `git branch -D {}` deletes it",
+                text::shell_word(name)
+            )),
+            Err(error) => out::error(
+                &error
+                    .clone()
+                    .context(format_args!("the branch {name} stays as it was")),
+            ),
+        }
+    }
+}
+
+impl Context {
+    /// Makes the commands that an error offers act for the same session, and from the same place.
+    pub fn as_typed(&self, global: &Global, error: crate::error::Error) -> crate::error::Error {
+        let start = self.again(global, "");
+        if start == "onetree " || !error.message().contains("\n    onetree ") {
+            return error;
+        }
+        let spell = |line: &str| match line.starts_with("    onetree ") {
+            true => line
+                .replacen("onetree ", &start, 1)
+                .replace("&& onetree ", &format!("&& {start}")),
+            false => line.to_owned(),
+        };
+        let message = Vec::from_iter(error.message().lines().map(spell)).join("\n");
+        error
+            .hints()
+            .iter()
+            .fold(crate::error::Error::new(message), |error, hint| {
+                error.hint(hint)
+            })
+    }
+}

@@ -1,0 +1,38 @@
+//! `onetree push`.
+
+use super::args::{Global, Push};
+use super::context::Context;
+use super::{alone, out};
+use crate::error::Result;
+use crate::{branch, push, text};
+
+pub fn run(global: &Global, args: Push) -> Result<()> {
+    let mut context = Context::act(global)?;
+    let (owner, again) = (context.owner(), context.again(global, "push"));
+    context.work.repo()?.check_writable(&again)?;
+    let pushed = push::push(
+        &mut context.work,
+        &owner,
+        !args.no_verify,
+        &alone::progress(),
+    );
+    let pushed = pushed.map_err(|error| context.as_typed(global, error))?;
+    let mut answer = match pushed.owners.is_empty() {
+        true => format!("{} is up to date.\n", pushed.to),
+        false => format!(
+            "Pushed {} to {}.\n",
+            branch::whose(&context.work, pushed.owners),
+            pushed.to
+        ),
+    };
+    if let Some((name, base)) = pushed.request {
+        let base = base
+            .map(|base| format!(" --base {}", text::shell_word(base)))
+            .unwrap_or_default();
+        let name = text::shell_word(name);
+        answer += &format!(
+            "To open a pull request, if it has none:\n    gh pr create --head {name}{base}\n"
+        );
+    }
+    out::answer(answer)
+}

@@ -1,0 +1,179 @@
+use super::*;
+
+#[test]
+fn a_branch_holds_only_its_sessions_commits_and_the_checkout_stays_as_it_is() {
+    let world = in_turn();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("other", "B's draft\n");
+    world.git(&["add", "other"]);
+    let before = everything(&world);
+    a.onetree(&["branch", "pets"]).ok().says("1 commit");
+    assert_eq!(subjects(&world, "pets"), "A start");
+    assert_eq!(show(&world, "pets:list"), "one\ntwo\nfrom A\n");
+    let author = |revision| world.git(&["log", "-1", "--format=%an %ae %ad %B", revision]);
+    assert_eq!(author("pets"), author("main"));
+    b.onetree(&["branch"])
+        .ok()
+        .says("pets  «A»: 1 commit, not pushed");
+
+    world.git(&["branch", "-D", "pets"]);
+    assert_eq!(everything(&world), before);
+    a.write("new", "a\n");
+    a.commit("later").ok().never_says("pets");
+    assert_eq!(world.git(&["branch", "--list", "pets"]), "");
+}
+
+#[test]
+fn entries_of_a_json_list_get_their_commas_on_each_branch() {
+    let world = cloned(&[("a.json", "[\r\n  \"one\"\r\n]\r\n")]);
+    for (who, last) in [("B", "one"), ("A", "B")] {
+        let (session, last) = (world.session(who), format!("\"{last}\""));
+        replace(
+            &world,
+            &session,
+            "a.json",
+            &last,
+            &format!("{last},\r\n  \"{who}\""),
+        );
+        session.commit(who).ok();
+        session.onetree(&["branch", &who.to_lowercase()]).ok();
+    }
+    assert_eq!(
+        show(&world, "a:a.json"),
+        "[\r\n  \"one\",\r\n  \"A\"\r\n]\r\n"
+    );
+    assert_eq!(
+        show(&world, "b:a.json"),
+        "[\r\n  \"one\",\r\n  \"B\"\r\n]\r\n"
+    );
+}
+
+#[test]
+fn a_commit_that_needs_anothers_stops_and_the_offered_base_works() {
+    for (new, result) in [
+        ("from B, fixed\n", "one\ntwo\nfrom B, fixed\nfrom A\n"),
+        ("", "one\ntwo\nfrom A\n"),
+    ] {
+        let world = in_turn();
+        let a = world.session("A");
+        replace(&world, &a, "list", "from B\n", new);
+        a.commit("fix").ok();
+        let before = everything(&world);
+        let stop = a
+            .onetree(&["branch", "pets"])
+            .code(1)
+            .says("(fix) of «A» needs")
+            .says("(B) of «B»");
+        assert_eq!(everything(&world), before);
+        a.run(&offered(&stop)).ok();
+        assert_eq!(subjects(&world, "pets"), "fix A B start");
+        assert_eq!(show(&world, "pets:list"), result);
+    }
+}
+
+#[test]
+fn a_name_that_is_taken_or_invalid_is_an_error() {
+    let world = in_turn();
+    let a = world.session("A");
+    world
+        .sh("git branch old/one; git push -q origin origin/main:refs/heads/theirs")
+        .ok();
+    world.session("B").onetree(&["branch", "bs"]).ok();
+    let before = everything(&world);
+    for name in ["main", "old", "old/one/two", "theirs", "bs"] {
+        a.onetree(&["branch", name]).code(1).says("is taken");
+    }
+    for name in [
+        "a b",
+        "a..b",
+        "HEAD",
+        "x.lock",
+        "",
+        "-x",
+        "a\u{202e}b",
+        "a/",
+    ] {
+        a.onetree(&["branch", "--", name])
+            .code(2)
+            .says("not a valid name");
+    }
+    a.onetree(&["branch", "x", "--onto", "nowhere"])
+        .code(1)
+        .says("names no commit");
+    assert_eq!(everything(&world), before);
+}
+
+#[test]
+fn with_no_upstream_the_base_is_where_the_session_began() {
+    let world = World::new(&[("f", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("early", "b\n");
+    b.commit("early").ok();
+    a.write("own", "a\n");
+    b.write("late", "b\n");
+    b.commit("late").ok();
+    a.commit("own").ok();
+    world.onetree(&["--session", "A", "branch", "pets"]).ok();
+    assert_eq!(subjects(&world, "pets"), "own early start");
+    a.onetree(&["push"]).code(1).says("no remote");
+}
+
+#[test]
+fn an_ended_sessions_branch_can_be_claimed() {
+    let world = in_turn();
+    let (a, c) = (world.session("A"), world.session("C"));
+    a.onetree(&["branch", "pets"]).ok();
+    c.onetree(&["claim", "--from", "A"])
+        .code(1)
+        .says("has not ended");
+    a.end();
+    c.onetree(&["claim", "--from", "A"])
+        .ok()
+        .says("the branch pets");
+    replace(&world, &c, "list", "from A", "from C");
+    c.commit("more").ok();
+    c.onetree(&["push"]).ok().says("2 commits of «C»");
+    assert_eq!(on_remote(&world, "pets"), "more A start");
+}
+
+#[test]
+fn a_second_branch_takes_only_later_commits() {
+    let world = in_turn();
+    let a = world.session("A");
+    for name in ["first", "second", "first"] {
+        a.onetree(&["branch", name]).ok();
+        append(&world, &a, "list", name);
+        a.commit(name).ok();
+        a.onetree(&["push"]).ok();
+    }
+    assert_eq!(on_remote(&world, "first"), "first first A start");
+    assert_eq!(on_remote(&world, "second"), "second start");
+}
+
+#[test]
+fn a_branch_that_is_checked_out_elsewhere_is_not_moved() {
+    let world = in_turn();
+    let a = world.session("A");
+    a.onetree(&["branch", "pets"]).ok();
+    world.git(&["worktree", "add", "-q", "../elsewhere", "pets"]);
+    a.write("new", "a\n");
+    a.commit("later").ok();
+    a.onetree(&["push"]).code(1).says("is checked out");
+    assert_eq!(subjects(&world, "pets"), "A start");
+    world.git(&["worktree", "remove", "../elsewhere"]);
+    a.onetree(&["push"]).ok();
+    assert_eq!(on_remote(&world, "pets"), "later A start");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen; .ci/run runs it"]
+fn a_signed_commits_copy_is_signed() {
+    let world = in_turn();
+    world.sh("ssh-keygen -q -t ed25519 -N '' -f ../key && echo \"tester@example.com $(cat ../key.pub)\" > ../signers
+              git config gpg.format ssh; git config user.signingKey $PWD/../key; git config gpg.ssh.allowedSignersFile $PWD/../signers").ok();
+    let a = world.session("A");
+    a.write("new", "a\n");
+    a.onetree(&["commit", "-S", "-m", "signed"]).ok();
+    a.onetree(&["branch", "pets"]).ok();
+    assert_eq!(world.git(&["log", "--format=%G?", "pets"]), "G\nN\nN\n");
+}
