@@ -62,6 +62,9 @@ pub const GUARDED_COMMITS: usize = 1000;
 /// How many of the neighbours' latest commits the index is checked against for being outdated.
 pub const STALE_INDEX_COMMITS: usize = 16;
 
+/// For how long a command that was refused once may be repeated.
+pub const WARNING_KEEP: Duration = Duration::from_hours(24);
+
 /// How many sessions, and files of each, a refusal names.
 pub const REFUSAL_NAMES: usize = 4;
 

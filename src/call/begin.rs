@@ -12,7 +12,7 @@ use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
-use crate::observe::{declared, runs_git, scan};
+use crate::observe::{declared, pending, runs_git, scan};
 use crate::record::{abandoned, writers};
 use crate::shell::Script;
 use crate::time::Timestamp;
@@ -144,7 +144,7 @@ impl<'a> Running<'a> {
         }
         self.each_site(Self::note_staging);
         if !self.setup.force {
-            self.each_site(Self::guard);
+            self.guard();
         }
         if self.answer.refuse.is_none() {
             self.observer = self.choose_observer();
@@ -168,6 +168,7 @@ impl<'a> Running<'a> {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
             abandoned::close(work, abandoned::had_process)?;
+            pending::before(work)?;
         }
         let declared = declared::before(work, &site.targets)?;
         let watch = match self.observer {

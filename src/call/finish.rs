@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::ledger::{CallRecord, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Tool};
-use crate::observe::{Ran, runs_git, scan, trace};
+use crate::observe::{Ran, pending, runs_git, scan, trace};
 use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
 use crate::record::{compact, found, losses};
@@ -157,6 +157,9 @@ impl Running<'_> {
             }
         };
         news::check_branch(work, &record.session, switched)?;
+        if self.may_write {
+            pending::after(work, &ran)?;
+        }
         let is_traced = record.watch == Watch::Trace || self.outcome().is_some();
         Ok([
             written,

@@ -1,23 +1,34 @@
-//! Puts a call before the guard, and remembers which whole-file writes it has refused.
+//! Puts a call before the guard in each checkout that it reaches, and notes what comes of that.
 
 use super::site::Site;
 use super::{Described, Running};
 use crate::config::Feature;
 use crate::error::{Error, Result};
-use crate::guard;
-use crate::ledger::Record;
-use crate::path::{self, RepoPath};
+use crate::guard::{self, Intent, Ruling};
+use crate::ledger::Fact;
+use crate::path;
 use crate::shell::Script;
+use crate::work::Work;
 
 impl Running<'_> {
-    pub(super) fn guard(&mut self, site: &mut Site) -> Result<()> {
-        let Site { work, targets } = site;
-        if self.answer.refuse.is_some() || !work.config().is_on(Feature::Guard) {
-            return Ok(());
+    pub(super) fn guard(&mut self) {
+        let mut sites = std::mem::take(&mut self.sites);
+        let mut rulings = Vec::new();
+        for site in sites
+            .iter_mut()
+            .filter(|it| it.work.config().is_on(Feature::Guard))
+        {
+            let ruling = self.rule(site);
+            rulings.extend(self.tolerate(ruling).map(|it| (&mut site.work, it)));
         }
-        let (caller, cwd) = (&self.call.caller, &self.call.cwd);
+        self.conclude(rulings);
+        self.sites = sites;
+    }
+
+    fn rule(&mut self, Site { work, targets }: &Site) -> Result<Ruling> {
+        let caller = self.call.caller.owner();
         if self.script.as_ref().is_some_and(|script| script.past_limit)
-            && work.sessions().neighbours(&caller.owner()).next().is_some()
+            && work.sessions().neighbours(&caller).next().is_some()
         {
             let problem = Error::new(
                 "this command is too long or too deeply nested to be read, so it is not guarded",
@@ -26,41 +37,51 @@ impl Running<'_> {
                 .warnings
                 .push(problem.hint("shorter commands are; what it removes still has a saved copy"));
         }
-        if let Some(script) = &self.script
-            && let Some(refusal) = guard::check(script, work, &caller.owner())?
-        {
-            self.answer.refuse = Some(refusal.to_string());
-            return Ok(());
-        }
         let by_shell: Vec<_> = (self.script.iter().flat_map(Script::overwrites))
             .filter_map(|(file, text)| Some((work.checkout().locate(&path::follow(&file))?, text)))
             .collect();
-        let mut writes: Vec<(&RepoPath, &[u8])> = by_shell
-            .iter()
-            .map(|(path, text)| (path, &text[..]))
-            .collect();
-        writes.extend(targets.iter().filter_map(|target| match &target.change {
-            Described::Content(bytes) => Some((&target.path, &bytes[..])),
+        let mut overwrites = Vec::from_iter(
+            by_shell
+                .iter()
+                .map(|(path, text)| (path.clone(), Some(&text[..]))),
+        );
+        overwrites.extend(targets.iter().filter_map(|target| match &target.change {
+            Described::Content(bytes) => Some((target.path.clone(), Some(&bytes[..]))),
             _ => None,
         }));
-        // The same call can reach us through two hooks, and the second is no retry.
-        let key = self.call.id.is_some().then_some(self.key);
-        for (path, bytes) in writes {
-            let Some(refusal) = guard::check_overwrite(work, &caller.owner(), path, bytes, cwd)?
-            else {
-                continue;
-            };
-            let image = work.read(path)?.image;
-            let told = work.ledger().state().told.get(&caller.id);
-            let earlier = told.and_then(|told| told.refused.get(path));
-            if earlier.is_some_and(|(seen, by)| *seen == image && (key.is_none() || *by != key)) {
-                continue;
-            }
-            // Unless this is on record, the retry would be refused too.
-            work.append(&[Record::Refused(caller.id.clone(), path.clone(), image, key)])?;
-            self.answer.refuse = Some(refusal.to_string());
-            break;
+        let intent = Intent {
+            script: self.script.as_ref(),
+            overwrites,
+            cwd: &self.call.cwd,
+            call: self.call.id.is_some().then_some(self.key),
+        };
+        guard::check(&intent, work, &caller)
+    }
+
+    fn conclude(&mut self, mut rulings: Vec<(&mut Work, Ruling)>) {
+        if let Some((_, ruling)) = rulings.iter().find(|(_, it)| it.is_final()) {
+            self.answer.refuse = ruling.refusal.as_ref().map(ToString::to_string);
+            return;
         }
-        Ok(())
+        let mut refusals = Vec::new();
+        for (work, ruling) in &mut rulings {
+            // Unless it is on record, the second try would be refused too.
+            if self.note(work, ruling.if_refused.take()) {
+                refusals.extend(ruling.refusal.as_ref().map(ToString::to_string));
+            }
+        }
+        if !refusals.is_empty() {
+            self.answer.refuse = Some(refusals.join("\n"));
+            return;
+        }
+        for (work, ruling) in rulings {
+            self.note(work, ruling.if_run);
+        }
+    }
+
+    fn note(&mut self, work: &mut Work, facts: impl IntoIterator<Item = Fact>) -> bool {
+        let (notes, caller) = (work.guard_notes(), self.call.caller.owner());
+        let records = Vec::from_iter(facts.into_iter().map(|it| notes.record(&caller, it)));
+        self.tolerate(work.append(&records)).is_some()
     }
 }

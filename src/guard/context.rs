@@ -1,81 +1,112 @@
-//! Finds out what the neighbours have at stake. Only the files that a command reaches are read.
+//! Finds out what others have at stake. Only what a command reaches is looked up.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use gix::objs::Kind;
+use once_cell::unsync::OnceCell;
 
-use super::verdict::{Entry, File, Relation, SimulatedState, Staged, Stake, Step, Versions};
+use super::pending::{self, InProgress};
+use super::relations;
+use super::stakes::Stakes;
+use super::verdict::{Certainty, Relation, Relations, SimulatedState, Stash, Step};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
-use crate::git::{Checkout, Content, Head, Mode, Oid};
+use crate::git::{Checkout, Oid};
+use crate::ledger::Fact;
 use crate::limits;
-use crate::ownership::{self, Outcome, Share, Version};
 use crate::path::RepoPath;
-use crate::session::Owner;
-use crate::work::{FileWork, Work};
+use crate::session::{Owner, SessionId, State};
+use crate::work::Work;
+use crate::work::snapshot::{self, Copies};
 
 /// A checkout as one caller finds it.
 pub struct GuardContext<'a> {
     pub work: &'a Work,
     pub caller: &'a Owner,
-    pub neighbours: BTreeMap<Owner, Relation>,
-    /// The files in which the caller or a neighbour may have something at stake.
-    pub paths: BTreeSet<RepoPath>,
-    /// Files whose index entry is from before this neighbour's commit.
-    stale: BTreeMap<RepoPath, Owner>,
+    pub relations: Relations,
+    paths: OnceCell<BTreeSet<RepoPath>>,
+    stale: OnceCell<BTreeMap<RepoPath, Owner>>,
+    operation: OnceCell<Option<InProgress>>,
+    stashes: OnceCell<Vec<(Stash, Relation)>>,
 }
 
 impl<'a> GuardContext<'a> {
-    /// `None` if the caller has no neighbour. No paths are known until [`Self::find_paths`].
-    pub fn new(work: &'a Work, caller: &'a Owner) -> Option<Self> {
-        let sessions = work.sessions();
-        let descends = |child: &Owner, from: &Owner| {
-            child
-                .session()
-                .is_some_and(|id| sessions.ancestors(id).any(|it| Some(it) == from.session()))
-        };
-        let related = |other: Owner| match descends(caller, &other) || descends(&other, caller) {
-            true => (other, Relation::Kin),
-            false => (other, Relation::Stranger),
-        };
-        let neighbours = sessions.neighbours(caller).map(|it| it.id.clone().into());
-        let neighbours = BTreeMap::from_iter(neighbours.map(related));
-        (!neighbours.is_empty()).then(|| GuardContext {
+    pub fn new(work: &'a Work, caller: &'a Owner) -> Self {
+        GuardContext {
             work,
             caller,
-            neighbours,
-            paths: BTreeSet::new(),
-            stale: BTreeMap::new(),
+            relations: relations::of(work.sessions(), caller),
+            paths: OnceCell::new(),
+            stale: OnceCell::new(),
+            operation: OnceCell::new(),
+            stashes: OnceCell::new(),
+        }
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        self.work.checkout()
+    }
+
+    pub fn stakes(&self) -> Stakes<'_> {
+        Stakes {
+            work: self.work,
+            caller: self.caller,
+            relations: &self.relations,
+        }
+    }
+
+    fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
+        let listed = self.relations.listed.iter();
+        let neighbours = listed.filter(|(_, it)| matches!(it, Relation::Stranger | Relation::Kin));
+        neighbours.filter_map(|(owner, _)| owner.session())
+    }
+
+    /// The files in which anybody may have something at stake. This takes a scan.
+    pub fn paths(&self) -> &BTreeSet<RepoPath> {
+        self.paths.get_or_init(|| {
+            // The scan that saves the copies follows, and reports what goes wrong.
+            let scan = self
+                .work
+                .snapshot(Copies::Save)
+                .or_log()
+                .unwrap_or_default();
+            let recorded = self
+                .neighbours()
+                .flat_map(|id| self.work.owners().paths_of(id));
+            let changed = scan.files.into_keys().chain(scan.staged.into_keys());
+            changed
+                .chain(recorded)
+                .chain(self.stale().keys().cloned())
+                .collect()
         })
     }
 
-    pub fn find_paths(&mut self, head: &Head) -> Result<()> {
-        let sessions = self
-            .neighbours
-            .keys()
-            .chain([self.caller])
-            .filter_map(Owner::session);
-        self.paths = sessions
-            .flat_map(|id| self.work.owners().paths_of(id))
-            .collect();
-        let commits = self.work.ledger().state().commits.iter().rev();
-        let theirs = commits.filter(|(_, maker, _)| self.neighbours.contains_key(maker));
-        for (commit, maker, _) in theirs.take(limits::STALE_INDEX_COMMITS) {
-            for path in self.left_behind_by(*commit, head)? {
-                self.paths.insert(path.clone());
-                self.stale.insert(path, maker.clone());
-            }
-        }
-        Ok(())
+    /// Files whose index entry is from before this neighbour's commit.
+    fn stale(&self) -> &BTreeMap<RepoPath, Owner> {
+        self.stale.get_or_init(|| {
+            let commits = self.work.ledger().state().commits.iter().rev();
+            let theirs =
+                commits.filter(|(_, by, _)| self.neighbours().any(|id| by.session() == Some(id)));
+            let behind = |(commit, maker, _): &(Oid, Owner, _)| {
+                let (paths, maker) = (self.left_behind_by(*commit).or_log(), maker.clone());
+                paths
+                    .into_iter()
+                    .flatten()
+                    .map(move |path| (path, maker.clone()))
+            };
+            theirs
+                .take(limits::STALE_INDEX_COMMITS)
+                .flat_map(behind)
+                .collect()
+        })
     }
 
     /// The files of a commit, if the index knows nothing of it. git leaves such an index when it
     /// reads it just before a commit lands.
-    fn left_behind_by(&self, commit: Oid, head: &Head) -> Result<Vec<RepoPath>> {
-        let repo = self.work.repo()?;
-        let Some(parent) = self.parent(commit)? else {
+    fn left_behind_by(&self, commit: Oid) -> Result<Vec<RepoPath>> {
+        let (repo, head) = (self.work.repo()?, self.work.head()?);
+        let Some(&parent) = self.stakes().parents(commit)?.first() else {
             return Ok(Vec::new());
         };
         let paths = repo.changed_between(Some(parent), Some(commit))?;
@@ -95,13 +126,16 @@ impl<'a> GuardContext<'a> {
         Ok(behind)
     }
 
-    fn parent(&self, commit: Oid) -> Result<Option<Oid>> {
-        let commit = self.work.repo()?.gix().find_commit(commit.0).or_log();
-        Ok(commit.and_then(|it| it.parent_ids().next().map(|id| Oid(id.detach()))))
+    pub fn operation(&self) -> Result<Option<&InProgress>> {
+        Ok(self
+            .operation
+            .get_or_try_init(|| InProgress::find(self.work))?
+            .as_ref())
     }
 
-    pub fn checkout(&self) -> &Checkout {
-        self.work.checkout()
+    pub fn stashes(&self) -> &[(Stash, Relation)] {
+        self.stashes
+            .get_or_init(|| pending::stashes(self.work, self.caller))
     }
 
     /// Where a folder is in this checkout, unless it is in another.
@@ -111,183 +145,135 @@ impl<'a> GuardContext<'a> {
             .locate(&crate::path::follow(folder))
     }
 
-    /// Adds to the state the files that these steps reach.
-    pub fn load_files(&self, state: &mut SimulatedState, steps: &[Step]) -> Result<()> {
-        let reached = steps.iter().flat_map(|step| match step {
-            Step::Files(paths, _) => Some(paths.keys()),
-            _ => None,
+    /// The state that the script starts in.
+    pub fn start(&self) -> Result<SimulatedState> {
+        let mut state = SimulatedState::new(self.relations.clone());
+        state.operation = self.operation()?.map(|it| (it.kind, it.owner.clone()));
+        state.taken = self.staged_on_purpose();
+        Ok(state)
+    }
+
+    pub fn staged_on_purpose(&self) -> BTreeSet<RepoPath> {
+        let facts = self.work.guard_notes().since_commit(self.caller);
+        let staged = facts.flat_map(|fact| match fact {
+            Fact::Staged(paths) => paths.as_slice(),
+            _ => &[],
         });
-        let new: BTreeSet<&RepoPath> = reached
-            .flatten()
-            .filter(|path| !state.files.contains_key(*path))
-            .collect();
+        staged.cloned().collect()
+    }
+
+    /// Adds to the state what these steps reach.
+    pub fn load(&self, state: &mut SimulatedState, steps: &[Step]) -> Result<()> {
+        let mut new = BTreeSet::new();
+        for step in steps {
+            match step {
+                Step::Files(paths, _) => {
+                    new.extend(paths.keys().filter(|it| !state.files.contains_key(*it)))
+                }
+                Step::Switch if state.in_the_way_of_switch.is_none() => {
+                    state.in_the_way_of_switch = Some(self.at_work()?);
+                }
+                Step::CommitIndex if state.index_is_whole.is_none() => {
+                    state.index_is_whole = Some(self.index_is_whole()?);
+                }
+                Step::Unstash { which, apply } => self.load_stashes(state, *which, *apply)?,
+                _ => {}
+            }
+        }
         if new.is_empty() {
             return Ok(());
         }
-        let repo = self.work.repo()?;
+        let (repo, operation) = (self.work.repo()?, self.operation()?);
         let staged = Index::read(repo)?.staged(repo, new.iter().copied())?;
         for (path, staged) in new.into_iter().zip(staged) {
-            let file = self.work.owners().file(path)?;
-            let versions = Versions {
-                head: repo.entry(self.work.head()?.commit, path)?,
-                index: staged.entry,
-                disk: self.disk_entry(&file)?,
-                listed: staged.listed,
-            };
-            let mut stakes = self.stakes(&file, versions)?;
-            stakes.retain(|stake| state.neighbours.contains_key(&stake.owner));
-            state
-                .files
-                .insert(path.clone(), File::new(versions, stakes));
+            let mut file = self.stakes().file(path, staged, self.stale().get(path))?;
+            file.in_operation = operation.is_some_and(|it| it.paths.contains(path))
+                && staged.entry != repo.entry(self.work.head()?.commit, path)?;
+            // A rebase makes the lines of a commit uncommitted again, and a build that writes what
+            // an earlier one did gives the lines their old owner. Both are the caller's doing.
+            if self.wrote_last(path)? {
+                let in_operation = file.in_operation;
+                file.keep_stakes(|it| {
+                    let is_bystanders = self.relations.of(&it.owner) == Relation::Bystander;
+                    !is_bystanders || !in_operation && it.certainty == Certainty::Sure
+                });
+            }
+            state.files.insert(path.clone(), file);
         }
         Ok(())
     }
 
-    fn stakes(&self, file: &FileWork, versions: Versions) -> Result<Vec<Stake>> {
-        let on_disk = file.weave.summary().shares;
-        let stake = |share: &Share, staged| Stake {
-            owner: share.owner.clone(),
-            on_disk: true,
-            staged,
-        };
-        let all = |staged| {
-            on_disk
-                .iter()
-                .map(|share| stake(share, staged))
-                .collect::<Vec<_>>()
-        };
-        if versions.index == versions.head {
-            return Ok(all(Staged::Nothing));
+    /// Whether the file is as a call of the caller's left it.
+    fn wrote_last(&self, path: &RepoPath) -> Result<bool> {
+        let log = self.work.live_log_of(path);
+        let last = log.writes().next_back().map(|(_, write)| write);
+        Ok(
+            match last.filter(|it| self.relations.of(&it.by) == Relation::Own) {
+                Some(write) => write.after.image == self.work.read(path)?.image,
+                None => false,
+            },
+        )
+    }
+
+    fn load_stashes(
+        &self,
+        state: &mut SimulatedState,
+        which: Option<usize>,
+        apply: bool,
+    ) -> Result<()> {
+        for (stash, relation) in self.stashes() {
+            // Its maker may have left this worktree for another.
+            if state.relations.of(&stash.maker) == Relation::Bystander {
+                state
+                    .relations
+                    .listed
+                    .insert(stash.maker.clone(), *relation);
+            }
         }
-        if versions.index == versions.disk {
-            return Ok(all(Staged::All));
+        let all = || self.stashes().iter().map(|(it, _)| it.clone()).collect();
+        let stashes = state.stashes.get_or_insert_with(all).iter_mut();
+        let reached =
+            stashes.take(which.map_or(limits::GUARDED_COMMANDS, |at| at.saturating_add(1)));
+        for stash in reached.filter(|it| !apply && it.only_here.is_none()) {
+            stash.only_here = Some(self.stakes().only_in(stash.id, &stash.maker)?);
         }
-        if let Some(maker) = self.stale.get(&file.path) {
-            let reverted = Stake {
-                owner: maker.clone(),
-                on_disk: false,
-                staged: Staged::Stale,
+        Ok(())
+    }
+
+    /// The neighbours that have uncommitted work, or are live and have written.
+    fn at_work(&self) -> Result<Vec<Owner>> {
+        let (work, mut found) = (self.work, Vec::new());
+        for id in self.neighbours() {
+            let owner = Owner::from(id.clone());
+            let wrote = |path| {
+                work.log_of(path)
+                    .writes()
+                    .any(|(_, it)| it.by == owner && it.evidence.is_sure())
             };
-            return Ok([all(Staged::Nothing), vec![reverted]].concat());
-        }
-        let (outcome, in_index) =
-            self.simulate_write(file, &self.work.contents().stored_version(versions.index)?)?;
-        let mut stakes = all(Staged::Nothing);
-        // What is staged in a file with one owner is an earlier draft of that owner's.
-        if let ([only], []) = (stakes.as_mut_slice(), in_index.as_slice())
-            && versions.index.is_some()
-        {
-            only.staged = Staged::Part;
-        }
-        for Share { owner, .. } in in_index {
-            let is_whole = !outcome.removed.contains(&owner) && !outcome.rewritten.contains(&owner);
-            let staged = if is_whole { Staged::All } else { Staged::Part };
-            match stakes.iter_mut().find(|stake| stake.owner == owner) {
-                Some(stake) => stake.staged = staged,
-                None => stakes.push(Stake {
-                    owner,
-                    on_disk: false,
-                    staged,
-                }),
+            let committed = work.ledger().state().commits.iter().any(|it| it.1 == owner);
+            let mut is_at_work = work.sessions().state(id) == State::Live
+                && (committed || work.ledger().paths().iter().any(wrote));
+            for path in work.owners().paths_of(id) {
+                is_at_work = is_at_work || self.stakes().has_work(&path, &owner)?;
             }
-        }
-        Ok(stakes)
-    }
-
-    /// What would become of everyone's lines if the file on disk were `version`: what that does,
-    /// and the sessions' shares afterwards.
-    fn simulate_write(&self, file: &FileWork, version: &Version) -> Result<(Outcome, Vec<Share>)> {
-        let head = self
-            .work
-            .repo()?
-            .entry(self.work.head()?.commit, &file.path)?;
-        let mut weave = file.weave.clone();
-        let head = self.work.contents().stored_version(head)?;
-        let outcome = weave.advance(ownership::Step::new(&head, version, Owner::User));
-        let mut shares = weave.summary().shares;
-        shares.retain(|share| share.owner != Owner::User);
-        Ok((outcome, shares))
-    }
-
-    fn disk_entry(&self, file: &FileWork) -> Result<Entry> {
-        let repo = self.work.repo()?;
-        Ok(match (&file.found.content, file.found.image) {
-            (Some(content), _) => {
-                let content = self.work.contents().checked_in(
-                    &file.path,
-                    content,
-                    self.work.head()?.commit,
-                )?;
-                Some((content.mode, repo.hash(Kind::Blob, &content.bytes)?))
-            }
-            (None, crate::ledger::Image::Gitlink(commit)) => Some((Mode::Gitlink, commit.0)),
-            (None, crate::ledger::Image::Large { mode, .. }) => {
-                Some((mode, repo.hash_large(&file.path)?))
-            }
-            (None, _) => None,
-        })
-    }
-
-    /// The sessions' work that a stash commit holds and the disk does not.
-    pub fn only_in(&self, stash: Oid) -> Result<Vec<(RepoPath, Owner)>> {
-        let (repo, recorded) = (self.work.repo()?, self.work.ledger().paths());
-        let mut found = Vec::new();
-        for path in repo.changed_between(self.parent(stash)?, Some(stash))? {
-            if !recorded.contains(&path) {
-                continue;
-            }
-            let file = self.work.owners().file(&path)?;
-            let on_disk = file.weave.summary().shares;
-            let (_, stashed) = self.simulate_write(
-                &file,
-                &self
-                    .work
-                    .contents()
-                    .stored_version(repo.entry(stash, &path)?)?,
-            )?;
-            let is_on_disk = |it: &Share| {
-                on_disk.iter().any(|now| {
-                    now.owner == it.owner && now.added >= it.added && now.removed >= it.removed
-                })
-            };
-            found.extend(
-                stashed
-                    .into_iter()
-                    .filter(|it| !is_on_disk(it))
-                    .map(|it| (path.clone(), it.owner)),
-            );
+            found.extend(is_at_work.then_some(owner));
         }
         Ok(found)
     }
 
-    /// The neighbours whose uncommitted changes `bytes` lacks.
-    pub fn erased_by(&self, path: &RepoPath, bytes: &[u8]) -> Result<Vec<Owner>> {
-        let log = self.work.log_of(path);
-        if !self
-            .neighbours
-            .keys()
-            .filter_map(Owner::session)
-            .any(|id| log.may_hold(id))
-        {
-            return Ok(Vec::new());
+    /// False if the index lacks most of HEAD's files, although they are on disk and not ignored.
+    fn index_is_whole(&self) -> Result<bool> {
+        let repo = self.work.repo()?;
+        let index = repo.index()?;
+        let mut lost = 0;
+        for path in snapshot::departed(repo, &index, self.work.head()?.commit)? {
+            lost += usize::from(
+                index.entry_range(path.as_bstr()).is_none()
+                    && self.checkout().absolute(&path).symlink_metadata().is_ok()
+                    && !self.work.rules_cover(&path, false)?,
+            );
         }
-        let file = self.work.owners().file(path)?;
-        let mode = file
-            .found
-            .content
-            .as_ref()
-            .map_or(Mode::File, |content| content.mode);
-        let bytes = bytes.to_vec();
-        let new = self.work.contents().checked_in(
-            path,
-            &Content { mode, bytes },
-            self.work.head()?.commit,
-        )?;
-        let (mut outcome, _) = self.simulate_write(&file, &Version::of(new.mode, new.bytes))?;
-        outcome
-            .removed
-            .retain(|owner| self.neighbours.contains_key(owner));
-        Ok(outcome.removed)
+        Ok(lost <= index.entries().len().max(1))
     }
 
     /// Whether the caller has work in no other files than these.

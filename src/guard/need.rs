@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::reading::Reading;
 use crate::error::Result;
-use crate::git::{self, Oid};
+use crate::git::{self, Oid, Operation};
 use crate::shell::{Place, Word};
 
 #[derive(Debug)]
@@ -28,9 +28,23 @@ pub enum Need {
     NothingUncommitted,
     /// No file with changes differs between HEAD and this commit.
     NothingInTheWayOf(Oid),
+    /// No file is in conflict.
+    NoConflicts,
+    /// None of these is in progress.
+    NotDuring(&'static [Operation]),
 }
 
 impl Need {
+    pub const NO_MERGE: Self = Self::NotDuring(&[Operation::Merge]);
+    pub const NO_MERGE_OR_PICK: Self = Self::NotDuring(&[Operation::Merge, Operation::CherryPick]);
+    pub const NO_OPERATION: Self = Self::NotDuring(&[
+        Operation::Merge,
+        Operation::CherryPick,
+        Operation::Revert,
+        Operation::Rebase,
+        Operation::Am,
+    ]);
+
     /// Every pathspec matches a file that is in the index, or in `tree`.
     pub fn tracked(pathspecs: &[Word], tree: Option<Oid>) -> Self {
         Self::Matches {
@@ -66,6 +80,11 @@ impl Need {
                 let changes = ask(it, &["diff-index", "--numstat", "HEAD"], pathspecs);
                 !changes.is_ok_and(|changes| changes.is_empty())
             }
+            Need::NoConflicts => it.ask(&["ls-files", "--unmerged"])?.is_empty(),
+            Need::NotDuring(kinds) => it
+                .context
+                .operation()?
+                .is_none_or(|it| !kinds.contains(&it.kind)),
             Need::NothingUncommitted => status(it, &[])?.iter().all(|line| line[0] == b'?'),
             Need::NothingInTheWayOf(commit) if Some(*commit) == it.head.commit => true,
             Need::NothingInTheWayOf(commit) => {

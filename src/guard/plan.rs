@@ -25,6 +25,11 @@ impl Plan {
         Plan::new(Step::Files(paths, change), remedy)
     }
 
+    pub fn and(mut self, step: impl Into<Option<Step>>) -> Plan {
+        self.steps.extend(step.into());
+        self
+    }
+
     pub fn needing(mut self, need: impl Into<Option<Need>>) -> Plan {
         self.needs.extend(need.into());
         self

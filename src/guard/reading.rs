@@ -9,9 +9,11 @@ use gix::pathspec::{self, search::MatchKind};
 
 use super::context::GuardContext;
 use super::remedy::Remedy;
-use super::verdict::{Paths, Relation, Source};
+use super::verdict::{Paths, Relation, Source, Step};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
+use crate::ledger::News;
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -50,12 +52,12 @@ impl Reading<'_> {
     }
 
     pub fn is_stranger(&self, owner: &Owner) -> bool {
-        self.context.neighbours.get(owner) == Some(&Relation::Stranger)
+        self.context.relations.of(owner) == Relation::Stranger
     }
 
     pub fn everything(&self) -> Paths {
         self.context
-            .paths
+            .paths()
             .iter()
             .map(|path| (path.clone(), false))
             .collect()
@@ -122,7 +124,7 @@ impl Reading<'_> {
         ) else {
             return Paths::new();
         };
-        for path in &self.context.paths {
+        for path in self.context.paths() {
             match search.pattern_matching_relative_path(
                 path.as_bstr(),
                 Some(false),
@@ -148,6 +150,14 @@ impl Reading<'_> {
             return Paths::new();
         }
         let base = self.checkout().locate(place.base()).unwrap_or_default();
+        // One file that is spelled out needs no scan.
+        if !place.is_glob() && !place.base().symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            let is_here = Checkout::holding(place.base()).is_some_and(|(it, _)| it.root == *root);
+            let counts = is_here
+                && place.base().symlink_metadata().is_ok()
+                && self.context.work.is_ignored(&base).or_log() == Some(false);
+            return Paths::from_iter(counts.then_some((base, true)));
+        }
         let is_meant = |file: &Path| place.is(file) && file.symlink_metadata().is_ok();
         let reach = |path: &RepoPath| {
             let file = self.checkout().absolute(path);
@@ -157,7 +167,7 @@ impl Reading<'_> {
                 .any(is_meant);
             reached.then(|| (path.clone(), !place.is_glob() && place.is(&file)))
         };
-        let near = self.context.paths.iter().filter(|path| base.covers(path));
+        let near = self.context.paths().iter().filter(|path| base.covers(path));
         near.filter_map(reach).collect()
     }
 
@@ -228,15 +238,43 @@ impl Reading<'_> {
         if self.head_moved || self.context.work.ledger().state().commits.is_empty() {
             return Ok(Vec::new());
         }
-        let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
-        let list = self.ask(&[&["rev-list", &limit], revisions, &["--"]].concat())?;
-        let commits = list
-            .lines()
-            .filter_map(|hex| ObjectId::from_hex(hex).ok())
-            .map(Oid);
+        let commits = self.commits(revisions)?.into_iter();
         Ok(commits
             .filter_map(|commit| Some((commit, self.context.work.commits().owner(commit)?)))
             .collect())
+    }
+
+    fn commits(&self, revisions: &[&str]) -> Result<Vec<Oid>> {
+        let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
+        let list = self.ask(&[&["rev-list", &limit], revisions, &["--"]].concat())?;
+        let ids = list.lines().filter_map(|hex| ObjectId::from_hex(hex).ok());
+        Ok(ids.map(Oid).collect())
+    }
+
+    /// The commits of a `git rev-list`, with their makers. One that no session made is the user's.
+    pub fn with_makers(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
+        if self.head_moved {
+            return Ok(Vec::new());
+        }
+        let maker = |id| self.context.work.commits().owner(id).unwrap_or(Owner::User);
+        let commits = self.commits(revisions)?.into_iter();
+        Ok(commits.map(|id| (id, maker(id))).collect())
+    }
+
+    /// The step of a commit, if the branch has changed since the caller last heard.
+    pub fn commit_elsewhere(&self) -> Option<Step> {
+        let state = self.context.work.ledger().state();
+        let told = state.told.get(self.context.caller.session()?)?;
+        let unheard = told.news.values().find_map(|news| match news {
+            News::Branch(was) => Some(was),
+            _ => None,
+        });
+        let was = unheard
+            .or(told.branch.as_ref())
+            .filter(|was| **was != self.head.branch)?;
+        // A rebase detaches HEAD, and puts it back.
+        let name = was.as_ref()?.strip_prefix(b"refs/heads/")?;
+        Some(Step::CommitElsewhere(name.as_bstr().to_string()))
     }
 
     /// What `commit` has at these paths.

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
+use super::context::GuardContext;
 use super::remedy::{Details, Remedy};
 use super::verdict::{Finding, Harm, Object};
 use crate::path::RepoPath;
-use crate::session::{Owner, Sessions};
+use crate::session::Sessions;
 use crate::{limits, text};
 
 /// Why a call must not run, and what to run instead.
 #[derive(Debug, Clone)]
 pub struct Refusal {
-    what: String,
+    what: Vec<String>,
+    /// What it is for. If the first is refused only once, all are.
+    findings: Vec<Finding>,
     /// What to do if the neighbour is not coming back.
     idle: Option<String>,
     purpose: &'static str,
@@ -20,59 +25,87 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// `findings` are all of one kind of harm; `None` if there are none.
+    /// `findings` come worst first; `None` if there are none.
     pub(super) fn of_command(
         findings: &[Finding],
         remedy: &Remedy,
         details: &Details,
         sessions: &Sessions,
     ) -> Option<Refusal> {
-        let harm = findings.first()?.harm;
-        let mut theirs: Vec<&RepoPath> = findings.iter().filter_map(Finding::file).collect();
+        let Finding { harm, once, .. } = *findings.first()?;
+        let worst = Vec::from_iter(findings.iter().filter(|it| it.harm == harm).cloned());
+        let mut theirs: Vec<&RepoPath> = worst.iter().filter_map(Finding::file).collect();
+        theirs.sort_unstable();
         theirs.dedup();
         let (purpose, command) = remedy.suggest(harm, &theirs, details);
-        let whom = victims(
-            findings,
-            &details.folder.clone().unwrap_or_default(),
-            sessions,
-        );
-        let doing = match harm {
-            Harm::ActAs => "would act in the name of",
-            Harm::Switch => "would change the branch under",
-            Harm::Drop => "would drop commits of",
-            Harm::Rewrite => "would rewrite commits of",
-            Harm::Remove => "would remove uncommitted work of",
-            Harm::Hide => "would take off the disk uncommitted work of",
-            Harm::Commit => "would commit the work of",
-            Harm::Revert => "would commit an outdated index, and so revert",
-            Harm::Stage => "would stage the work of",
-            Harm::Hook => {
-                "would run the pre-commit hook, which may shelve or change uncommitted work of"
-            }
-        };
+        // A second try runs, so the first has to hear all that it would do.
+        let findings = if once { findings } else { &worst };
+        let folder = details.folder.clone().unwrap_or_default();
         let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
+        let kinds = findings.chunk_by(|a, b| a.harm == b.harm);
         Some(Refusal {
-            what: format!("`{refused}` {doing} {whom}"),
+            what: kinds
+                .map(|it| format!("`{refused}` {}", doing(it, &folder, sessions)))
+                .collect(),
             idle: findings.iter().find_map(|Finding { owner, .. }| {
                 (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
             }),
+            findings: findings.to_vec(),
             purpose,
             command,
         })
     }
 
-    /// `file` is the path as the caller would type it.
-    pub(super) fn of_overwrite(file: &str, owners: &[Owner], sessions: &Sessions) -> Refusal {
-        let names: Vec<String> = owners.iter().map(|owner| sessions.name(owner)).collect();
-        Refusal {
-            what: format!(
-                "writing the whole of {file} would erase uncommitted changes of {}",
-                names.join(" and ")
-            ),
+    /// Paths are shown as seen from `cwd`.
+    pub(super) fn of_overwrites(
+        findings: Vec<Finding>,
+        context: &GuardContext,
+        cwd: &Path,
+    ) -> Option<Refusal> {
+        let operand = |path: &RepoPath| match context.folder(cwd) {
+            Some(folder) => path.operand(&folder),
+            None => text::shell_word(context.checkout().absolute(path).as_os_str().as_bytes()),
+        };
+        let mut files = Vec::from_iter(findings.iter().filter_map(Finding::file).map(operand));
+        files.dedup();
+        let what = findings
+            .chunk_by(|a, b| (a.harm, &a.object) == (b.harm, &b.object))
+            .filter_map(|same| {
+                let whole = Vec::from_iter(same.iter().map(|it| Finding {
+                    object: Object::Session,
+                    ..it.clone()
+                }));
+                let doing = doing(&whole, &RepoPath::default(), context.work.sessions());
+                Some(format!(
+                    "writing the whole of {} {doing}",
+                    operand(same[0].file()?)
+                ))
+            });
+        let what = Vec::from_iter(what);
+        (!findings.is_empty()).then(|| Refusal {
+            what,
+            findings,
             idle: None,
             purpose: "Read the file again, then make your change and keep theirs",
-            command: format!("cat {file}"),
-        }
+            command: format!("cat {}", files.join(" ")),
+        })
+    }
+
+    /// One refusal for two that each hold for the first try only, with the first one's advice.
+    pub(super) fn both(first: Option<Refusal>, second: Option<Refusal>) -> Option<Refusal> {
+        [first, second]
+            .into_iter()
+            .flatten()
+            .reduce(|mut first, second| {
+                first.what.extend(second.what);
+                first.findings.extend(second.findings);
+                first
+            })
+    }
+
+    /// What it is for, if a second try runs.
+    pub(super) fn only_once_for(&self) -> Option<&[Finding]> {
+        self.findings.first()?.once.then_some(&self.findings)
     }
 }
 
@@ -83,14 +116,59 @@ impl fmt::Display for Refusal {
             idle,
             purpose,
             command,
+            ..
         } = self;
-        writeln!(f, "refused on purpose, and nothing ran: {what}.")?;
-        idle.iter().try_for_each(|idle| writeln!(f, "{idle}."))?;
-        write!(
+        writeln!(
             f,
-            "onetree guards other sessions' work in this checkout; do not work around it. {purpose}:\n    {command}"
-        )
+            "refused on purpose, and nothing ran: {}.",
+            listed(what, "; ")
+        )?;
+        idle.iter().try_for_each(|idle| writeln!(f, "{idle}."))?;
+        let rule = match self.only_once_for() {
+            Some(_) => "If the user asked for just that, do the same again, and it will run.",
+            None => "onetree guards other sessions' work in this checkout; do not work around it.",
+        };
+        write!(f, "{rule} {purpose}:\n    {command}")
     }
+}
+
+/// `findings` are of one kind, and there is one at least.
+fn doing(findings: &[Finding], folder: &RepoPath, sessions: &Sessions) -> String {
+    let (first, whom) = (&findings[0], victims(findings, folder, sessions));
+    let named = match &first.object {
+        Object::Named(name) => text::plain(name),
+        _ => String::new(),
+    };
+    let doing = match first.harm {
+        Harm::Interrupt => {
+            return format!(
+                "would end or alter the {named} that {} has in progress",
+                sessions.name(&first.owner)
+            );
+        }
+        Harm::Empty => {
+            return "would commit the deletion of most files, because git's index has lost its entries".into();
+        }
+        Harm::Misplace => {
+            return format!("would commit on another branch than {named}, where you last were");
+        }
+        Harm::ActAs => "would act in the name of",
+        Harm::Switch => "would change the branch under",
+        Harm::Drop => "would drop commits of",
+        Harm::Rewrite => "would rewrite commits of",
+        Harm::Remove => "would remove uncommitted work of",
+        Harm::Erase => "would erase uncommitted changes of",
+        Harm::Undo => "would undo a recent commit of",
+        Harm::Unstash => "would take the stash entry of",
+        Harm::Hide => "would take off the disk uncommitted work of",
+        Harm::Commit => "would commit the work of",
+        Harm::Revert => "would commit an outdated index, and so revert",
+        Harm::Stage => "would stage the work of",
+        Harm::Hook => {
+            "would run the pre-commit hook, which may shelve or change uncommitted work of"
+        }
+    };
+    format!("{doing} {whom}")
 }
 
 /// As `«Pets» (a.ts, b.ts and 2 more) and another session (c.ts)`.
@@ -103,6 +181,7 @@ fn victims(findings: &[Finding], folder: &RepoPath, sessions: &Sessions) -> Stri
             .extend(match &finding.object {
                 Object::File(path) => Some(text::plain(path.seen_from(folder))),
                 Object::Commit(id) => Some(id.0.to_hex_with_len(7).to_string()),
+                Object::Named(name) => Some(text::plain(name)),
                 Object::Session => None,
             });
     }

@@ -15,6 +15,14 @@ pub enum Remedy {
     #[default]
     Look,
     OwnDiff,
+    /// Nothing can be done until a merge or the like is over.
+    Wait {
+        is_own: bool,
+    },
+    /// This command, for this purpose.
+    Instead(&'static str, String),
+    /// Gives the index its entries back, and commits.
+    Reindex,
     Commit,
     Amend,
     /// In the middle of a merge or the like, where only git can commit.
@@ -24,7 +32,7 @@ pub enum Remedy {
     Discard {
         then_reset: Option<Word>,
     },
-    /// This command, on those of these operands that hold nothing of a neighbour's.
+    /// This command, on those of these operands that hold nothing of anybody else's.
     Remove(&'static str, Vec<RepoPath>),
     Alone,
     Pull,
@@ -104,6 +112,14 @@ impl Remedy {
     fn purpose(&self) -> &'static str {
         match self {
             Self::Look => "To see whose work is where",
+            Self::Wait { is_own: true } => {
+                "Their work is in a file that your merge or rebase changes too, so ask them to take it out. To see whose work is where"
+            }
+            Self::Wait { is_own: false } => {
+                "Somebody else's merge or rebase is in progress: leave it to them, and commit when it is over. Your changes are safe on disk. To see whose work is where"
+            }
+            Self::Instead(purpose, _) => purpose,
+            Self::Reindex => "To mend the index and commit only your own changes",
             Self::OwnDiff => "To see the changes that are yours to discard",
             Self::Commit => "To commit only your own changes (no git add needed)",
             Self::Amend => "To amend your commit with only your own changes",
@@ -134,7 +150,9 @@ impl Remedy {
         let message = shell_word(details.message.as_deref().unwrap_or("your message"));
         let unstage = details.on("git restore --staged --", theirs.iter().copied());
         match self {
-            Self::Look => "onetree status".into(),
+            Self::Look | Self::Wait { .. } => "onetree status".into(),
+            Self::Instead(_, command) => command.clone(),
+            Self::Reindex => format!("git reset -q && onetree commit -m {message}"),
             Self::OwnDiff => "onetree diff".into(),
             Self::Commit => format!("onetree commit -m {message}"),
             Self::Amend if details.message.is_none() => "onetree commit --amend --no-edit".into(),

@@ -7,10 +7,12 @@ use super::plan::Plan;
 use super::reading::Reading;
 use super::refusal::Refusal;
 use super::remedy::Remedy;
+use super::ruling::Ruling;
 use super::verdict::{Harm, SimulatedState, Step};
 use super::{commands, suggestion};
 use crate::error::Result;
 use crate::git::Head;
+use crate::ledger::Fact;
 use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::{Git, Invocation, Script, Word};
@@ -26,23 +28,50 @@ pub struct Simulation<'a> {
     /// An earlier command changes who owns what, or which repository a folder is in.
     lost_track: bool,
     commands_left: usize,
+    /// All that is refused for the first try only, so that one refusal can name it.
+    once: Option<Refusal>,
+    /// The script meddles in an operation that no neighbour is at. If it runs, that is the caller's.
+    takes_over: bool,
+    has_switched: bool,
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(context: &'a GuardContext<'a>, head: &'a Head, cwd: &'a Path) -> Self {
-        Self {
-            state: SimulatedState::new(context.neighbours.clone()),
+    pub fn new(context: &'a GuardContext<'a>, cwd: &'a Path) -> Result<Self> {
+        Ok(Self {
+            state: context.start()?,
             context,
-            head,
+            head: context.work.head()?,
             cwd,
             is_first: true,
             head_moved: false,
             lost_track: false,
             commands_left: limits::GUARDED_COMMANDS,
-        }
+            once: None,
+            takes_over: false,
+            has_switched: false,
+        })
     }
 
-    pub fn run(&mut self, invocations: &[Invocation]) -> Result<Option<Refusal>> {
+    pub fn judge_all(mut self, script: &Script) -> Result<Ruling> {
+        let known = self.state.taken.clone();
+        let refusal = self.run(script.invocations())?.or(self.once);
+        let taken = Vec::from_iter(self.state.taken.difference(&known).cloned());
+        let staged = (!taken.is_empty()).then_some(Fact::Staged(taken));
+        let operation = self
+            .takes_over
+            .then(|| self.context.work.guard_notes().operation());
+        let started = operation
+            .flatten()
+            .map(|what| Fact::Started { what, sure: true });
+        Ok(Ruling {
+            refusal,
+            if_refused: None,
+            if_run: staged.into_iter().chain(started).collect(),
+        })
+    }
+
+    /// Stops at what is refused for good.
+    fn run(&mut self, invocations: &[Invocation]) -> Result<Option<Refusal>> {
         for (at, invocation) in invocations.iter().enumerate() {
             if self.lost_track {
                 break;
@@ -52,9 +81,13 @@ impl<'a> Simulation<'a> {
                 Some(script) => self.run(script.invocations())?,
                 None => self.judge(git.as_ref(), &invocations[at..])?,
             };
-            if refusal.is_some() {
+            if refusal
+                .as_ref()
+                .is_some_and(|it| it.only_once_for().is_none())
+            {
                 return Ok(refusal);
             }
+            self.once = Refusal::both(self.once.take(), refusal);
             self.note_side_effects(invocation, git.as_ref());
         }
         Ok(None)
@@ -68,7 +101,11 @@ impl<'a> Simulation<'a> {
         let Some((reading, mut plan)) = self.plan(&rest[0], git)? else {
             return Ok(None);
         };
-        self.context.load_files(&mut self.state, &plan.steps)?;
+        plan.steps
+            .retain(|step| !(self.has_switched && matches!(step, Step::CommitElsewhere(_))));
+        self.has_switched |= plan.steps.iter().any(|step| matches!(step, Step::Switch));
+        self.context.load(&mut self.state, &plan.steps)?;
+        self.state.may_have_more = !self.is_first;
         let before = self.state.clone();
         let findings = self.state.play(&plan.steps);
         self.commands_left -= usize::from(git.is_some());
@@ -79,12 +116,15 @@ impl<'a> Simulation<'a> {
         if findings.is_empty() {
             return Ok(None);
         }
-        for need in plan.needs.iter().filter(|_| self.is_first) {
+        // The value of an option that is not known looks like an operand that matches nothing.
+        let is_certain = self.is_first && !reading.options.has_unknown();
+        for need in plan.needs.iter().filter(|_| is_certain) {
             if !need.is_met(&reading)? {
                 self.state = before;
                 return Ok(None);
             }
         }
+        self.takes_over |= findings.iter().any(|it| it.harm == Harm::Interrupt);
         // A stash is made for the sake of the next command, so that one's remedy may do.
         if let (Remedy::Alone, Some(next)) = (&plan.remedy, rest.get(1))
             && let Some(git) = Git::of(next)
@@ -96,7 +136,7 @@ impl<'a> Simulation<'a> {
         {
             plan.remedy = remedy;
         }
-        let (remedy, details) = suggestion::fit(self.context, self.cwd, plan, rest)?;
+        let (remedy, details) = suggestion::fit(self.context, self.cwd, plan, &findings, rest)?;
         let sessions = self.context.work.sessions();
         Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
     }
@@ -189,8 +229,8 @@ impl<'a> Simulation<'a> {
                     .and_then(|place| self.context.folder(place.base()))
             }
         };
-        // Whatever else onetree is given, it acts as the session that is named.
-        let Some(folder) = folder.filter(|_| !options.has_unknown() || name == "onetree") else {
+        let asks_for_help = command.options("-h|--help").has("-h") && options.has_unknown();
+        let Some(folder) = folder.filter(|_| !asks_for_help) else {
             return Ok(None);
         };
         let reading = Reading {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::context::GuardContext;
+use super::pending::InProgress;
 use super::plan::Plan;
 use super::remedy::{Details, Remedy};
-use super::verdict::{Change, Finding, Relation, SimulatedState, Step};
+use super::verdict::{Certainty, Change, Finding, Harm, Relation, Relations, SimulatedState, Step};
 use crate::error::Result;
 use crate::shell::{Git, Invocation};
 use crate::{limits, text};
@@ -15,6 +16,7 @@ pub fn fit(
     context: &GuardContext,
     cwd: &Path,
     plan: Plan,
+    findings: &[Finding],
     rest: &[Invocation],
 ) -> Result<(Remedy, Details)> {
     let Plan {
@@ -23,20 +25,31 @@ pub fn fit(
         ..
     } = plan;
     // The caller's part is what the command would harm if the caller were a neighbour.
-    let mut state = SimulatedState::new([(context.caller.clone(), Relation::Stranger)].into());
+    let mut state = SimulatedState::new(Relations {
+        listed: [(context.caller.clone(), Relation::Stranger)].into(),
+        rest: Relation::Own,
+    });
     steps.retain(|step| matches!(step, Step::Files(..)));
-    context.load_files(&mut state, &steps)?;
+    context.load(&mut state, &steps)?;
+    if matches!(remedy, Remedy::Discard { .. }) {
+        state
+            .files
+            .values_mut()
+            .for_each(|file| file.keep_stakes(|it| it.certainty == Certainty::Sure));
+    }
     let mut own = Vec::from_iter(state.play(&steps).iter().filter_map(Finding::file).cloned());
     own.sort_unstable();
     own.dedup();
 
-    if matches!(remedy, Remedy::Commit | Remedy::Amend)
-        && context.work.repo()?.operation_in_progress().is_some()
-    {
-        let commits = steps
-            .iter()
-            .any(|step| matches!(step, Step::Files(_, Change::Commit)));
-        remedy = Remedy::Finish { commits };
+    let commits = steps
+        .iter()
+        .any(|step| matches!(step, Step::Files(_, Change::Commit)));
+    if let Some(operation) = context.operation()? {
+        remedy = during(operation, context, remedy, findings, commits);
+    } else if findings.first().is_some_and(|it| it.harm == Harm::Empty) {
+        remedy = Remedy::Reindex;
+    } else if findings.first().is_some_and(|it| it.harm == Harm::Misplace) {
+        remedy = Remedy::Instead("To see where you are", "git status --short --branch".into());
     }
     let can_run_alone = |next: &&Invocation| {
         !matches!(next.program(), "git" | "onetree")
@@ -53,6 +66,41 @@ pub fn fit(
         own,
     };
     Ok((remedy, details))
+}
+
+/// What is left of a remedy while a merge or the like is in progress. Only its owner is told how to
+/// conclude it, and never by unstaging a file that it has changed.
+fn during(
+    operation: &InProgress,
+    context: &GuardContext,
+    remedy: Remedy,
+    findings: &[Finding],
+    commits: bool,
+) -> Remedy {
+    let is_own = matches!(
+        context.relations.of(&operation.owner),
+        Relation::Own | Relation::Kin
+    );
+    let mut staged = findings
+        .iter()
+        .filter(|it| it.harm != Harm::Stage)
+        .filter_map(Finding::file);
+    let is_entangled = staged.any(|path| operation.paths.contains(path));
+    match remedy {
+        Remedy::Commit | Remedy::Amend if is_own && !is_entangled => Remedy::Finish { commits },
+        Remedy::Unstage if is_own && !is_entangled => remedy,
+        Remedy::Force if is_own && findings.iter().all(|it| it.once) => Remedy::Look,
+        Remedy::Force if is_own => remedy,
+        Remedy::Discard { .. } => Remedy::Discard { then_reset: None },
+        Remedy::Commit
+        | Remedy::Amend
+        | Remedy::Unstage
+        | Remedy::Force
+        | Remedy::Pull
+        | Remedy::Merge(..)
+        | Remedy::Revert(_) => Remedy::Wait { is_own },
+        remedy => remedy,
+    }
 }
 
 /// A commit's message, if it is one short line.

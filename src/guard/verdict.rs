@@ -1,10 +1,10 @@
-//! Plays a command's steps on what is known of the neighbours' work. No I/O.
+//! Plays a command's steps on what is known of everybody's work. No I/O.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gix::ObjectId;
 
-use crate::git::{Mode, Oid};
+use crate::git::{Mode, Oid, Operation};
 use crate::path::RepoPath;
 use crate::session::Owner;
 
@@ -20,8 +20,24 @@ pub enum Step {
     Files(Paths, Change),
     /// Does this to commits, each given with its maker.
     History(Harm, Vec<(Oid, Owner)>),
-    /// Throws away a stash that holds these owners' work.
-    DropStash(Vec<(RepoPath, Owner)>),
+    /// Takes the stash entry with this number, or else all, off the list. With `apply`, its
+    /// changes go to the disk first.
+    Unstash {
+        which: Option<usize>,
+        apply: bool,
+    },
+    /// Ends the merge, cherry-pick or revert in progress; with `any`, also a rebase or an `am`.
+    Conclude {
+        any: bool,
+    },
+    /// Leaves the index with an entry for every tracked file, or with next to none.
+    Reindex {
+        whole: bool,
+    },
+    /// Commits the index as a whole.
+    CommitIndex,
+    /// Commits on a branch other than this one, which the caller believes it is on.
+    CommitElsewhere(String),
     Switch,
     ActAs(Owner),
 }
@@ -52,7 +68,21 @@ pub enum Change {
         untracked: bool,
         keep_index: bool,
     },
+    /// A stash that the same command puts back.
+    Autostash,
     StashStaged,
+}
+
+impl Change {
+    /// What `git reset --hard` does.
+    pub fn reset(source: Source) -> Self {
+        Self::Restore {
+            source,
+            index: true,
+            disk: true,
+            overlay: false,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -65,32 +95,47 @@ pub enum Source {
 }
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Harm {
     ActAs,
     Switch,
+    /// Concludes, cancels or alters a merge or the like.
+    Interrupt,
+    /// Commits the deletion of the files that the index has lost.
+    Empty,
     Drop,
     Rewrite,
     Remove,
+    /// Replaces a whole file by content that lacks uncommitted work.
+    Erase,
+    /// The same, where it lacks what a recent commit changed.
+    Undo,
+    Unstash,
     Hide,
     Commit,
     Revert,
     Stage,
     Hook,
+    /// Commits on a branch that the caller does not know it is on.
+    Misplace,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Object {
     File(RepoPath),
     Commit(Oid),
+    /// Anything else, in words.
+    Named(String),
     Session,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Finding {
     pub harm: Harm,
     pub owner: Owner,
     pub object: Object,
+    /// The user may have asked for this, so only the first try is refused.
+    pub once: bool,
 }
 
 impl Finding {
@@ -108,9 +153,46 @@ pub enum Relation {
     /// A parent or a sub-agent. They have one job, so one may stage, commit or delete by name what
     /// the other wrote, and choose the branch. Only sweeping it away is harm.
     Kin,
+    /// The user, or a session that is no neighbour.
+    Bystander,
+    /// The caller, a conversation that it replaced, or kin that is no neighbour any more.
+    Own,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// What every owner is to the caller.
+#[derive(Clone, Debug)]
+pub struct Relations {
+    pub listed: BTreeMap<Owner, Relation>,
+    pub rest: Relation,
+}
+
+impl Relations {
+    pub fn of(&self, owner: &Owner) -> Relation {
+        self.listed.get(owner).copied().unwrap_or(self.rest)
+    }
+
+    /// What comes of doing this to an owner's work. It is `swept` if the command does not name it.
+    fn judge(&self, harm: Harm, owner: &Owner, object: Object, swept: bool) -> Option<Finding> {
+        let once = match (self.of(owner), harm) {
+            (Relation::Stranger, _) => false,
+            (Relation::Kin, Harm::Remove | Harm::Hide) if swept => false,
+            (Relation::Bystander, Harm::Remove | Harm::Drop | Harm::Interrupt | Harm::Unstash) => {
+                true
+            }
+            (Relation::Bystander, Harm::Stage | Harm::Commit) if swept => true,
+            _ => return None,
+        };
+        let owner = owner.clone();
+        Some(Finding {
+            harm,
+            owner,
+            object,
+            once,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Versions {
     pub head: Entry,
     pub index: Entry,
@@ -135,6 +217,16 @@ pub struct Stake {
     pub owner: Owner,
     pub on_disk: bool,
     pub staged: Staged,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    Sure,
+    /// It changed while the owner's command ran.
+    Unsure,
+    /// A command of the caller's was running too, so it may as well be the caller's.
+    Contested,
 }
 
 #[derive(Clone, Debug)]
@@ -142,76 +234,191 @@ pub struct File {
     start: Versions,
     now: Versions,
     stakes: Vec<Stake>,
+    /// The merge or the like in progress has changed it.
+    pub in_operation: bool,
+}
+
+/// A stash entry from before the script.
+#[derive(Clone, Debug)]
+pub struct Stash {
+    pub id: Oid,
+    pub maker: Owner,
+    /// The work that it holds and the disk does not, once that has been looked up.
+    pub only_here: Option<Vec<(RepoPath, Owner)>>,
 }
 
 /// The state that a script starts in, and that its commands so far would leave.
 #[derive(Clone, Debug)]
 pub struct SimulatedState {
-    pub neighbours: BTreeMap<Owner, Relation>,
+    pub relations: Relations,
     pub files: BTreeMap<RepoPath, File>,
+    /// The merge or the like in progress, and who started it.
+    pub operation: Option<(Operation, Owner)>,
+    /// The files in which the caller has staged a bystander's work on purpose.
+    pub taken: BTreeSet<RepoPath>,
+    /// There may be changes besides `files`, since an earlier command writes.
+    pub may_have_more: bool,
+    /// These three are looked up when a step needs them. The stashes are newest first.
+    pub in_the_way_of_switch: Option<Vec<Owner>>,
+    pub index_is_whole: Option<bool>,
+    pub stashes: Option<Vec<Stash>>,
+    /// For each stash that the script has made, the files as they were before. Newest first.
+    new_stashes: Vec<BTreeMap<RepoPath, File>>,
 }
 
 impl SimulatedState {
-    pub fn new(neighbours: BTreeMap<Owner, Relation>) -> Self {
-        let files = BTreeMap::new();
-        Self { neighbours, files }
+    pub fn new(relations: Relations) -> Self {
+        Self {
+            relations,
+            files: BTreeMap::new(),
+            operation: None,
+            taken: BTreeSet::new(),
+            may_have_more: false,
+            in_the_way_of_switch: None,
+            index_is_whole: None,
+            stashes: None,
+            new_stashes: Vec::new(),
+        }
     }
 
-    /// The harm of one command: all findings of its worst kind.
+    /// The harm of one command, the worst first, and what is refused for good before the rest.
     pub fn play(&mut self, steps: &[Step]) -> Vec<Finding> {
-        let mut found = Vec::new();
-        for step in steps {
-            let mut note = |harm, owner: &Owner, object, to_kin_too: bool| {
-                let relation = self.neighbours.get(owner);
-                if relation.is_some_and(|&it| to_kin_too || it == Relation::Stranger) {
-                    let owner = owner.clone();
-                    found.push(Finding {
-                        harm,
-                        owner,
-                        object,
-                    });
+        let mut found = Vec::from_iter(steps.iter().flat_map(|step| self.step(step)));
+        // If the command runs all the same, the commit that follows is not refused for it again.
+        let staged = found.iter().filter(|it| it.once && it.harm == Harm::Stage);
+        self.taken.extend(staged.filter_map(Finding::file).cloned());
+        found.sort_by_key(|finding| (finding.once, finding.harm));
+        found
+    }
+
+    fn step(&mut self, step: &Step) -> Vec<Finding> {
+        let judge = |harm, owner, object| self.relations.judge(harm, owner, object, false);
+        let nobodys = |harm, object, once| {
+            vec![Finding {
+                harm,
+                owner: Owner::User,
+                object,
+                once,
+            }]
+        };
+        match step {
+            Step::Switch => (self.in_the_way_of_switch.iter().flatten())
+                .filter_map(|owner| judge(Harm::Switch, owner, Object::Session))
+                .collect(),
+            Step::ActAs(owner) => Vec::from_iter(judge(Harm::ActAs, owner, Object::Session)),
+            Step::History(harm, commits) => (commits.iter())
+                .filter_map(|(id, by)| judge(*harm, by, Object::Commit(*id)))
+                .collect(),
+            Step::Conclude { any } => match self.operation {
+                Some((Operation::Rebase | Operation::Am, _)) if !any => Vec::new(),
+                _ => Vec::from_iter(self.interruption()),
+            },
+            Step::Reindex { whole } => {
+                self.index_is_whole = Some(*whole);
+                Vec::new()
+            }
+            Step::CommitIndex if self.index_is_whole == Some(false) => {
+                nobodys(Harm::Empty, Object::Session, false)
+            }
+            Step::CommitIndex => Vec::new(),
+            Step::CommitElsewhere(was) => nobodys(Harm::Misplace, Object::Named(was.clone()), true),
+            Step::Unstash { which, apply } => self.unstash(*which, *apply),
+            Step::Files(_, Change::Unmerge(source))
+                if (self.files.iter()).any(|(path, it)| it.now.blocks_unmerge(path, source)) =>
+            {
+                Vec::new()
+            }
+            Step::Files(paths, Change::Autostash) => self.clone().change(paths, &Change::Autostash),
+            Step::Files(paths, change @ (Change::Stash { .. } | Change::StashStaged)) => {
+                let mut stashed = self.files.clone();
+                let found = self.change(paths, change);
+                stashed.retain(|path, file| {
+                    let is_kept_staged =
+                        paths.contains_key(path) && file.now.index != file.now.head;
+                    is_kept_staged || self.files.get(path).is_some_and(|it| it.now != file.now)
+                });
+                if self.may_have_more || !stashed.is_empty() {
+                    self.new_stashes.insert(0, stashed);
                 }
+                found
+            }
+            Step::Files(paths, change) => self.change(paths, change),
+        }
+    }
+
+    fn interruption(&self) -> Option<Finding> {
+        let (operation, owner) = self.operation.as_ref()?;
+        let object = Object::Named(operation.to_string());
+        self.relations.judge(Harm::Interrupt, owner, object, false)
+    }
+
+    fn change(&mut self, paths: &Paths, change: &Change) -> Vec<Finding> {
+        let (mut found, mut interrupts) = (Vec::new(), false);
+        for (path, file) in &mut self.files {
+            let Some(&named) = paths.get(path) else {
+                continue;
             };
-            match step {
-                Step::Switch => self
-                    .neighbours
-                    .keys()
-                    .for_each(|it| note(Harm::Switch, it, Object::Session, false)),
-                Step::ActAs(owner) => note(Harm::ActAs, owner, Object::Session, false),
-                Step::History(harm, commits) => {
-                    commits
-                        .iter()
-                        .for_each(|(id, by)| note(*harm, by, Object::Commit(*id), false));
+            let before = file.now;
+            file.now.apply(path, change);
+            interrupts |= file.in_operation && file.now != before;
+            for stake in &file.stakes {
+                let is_bystanders = self.relations.of(&stake.owner) == Relation::Bystander
+                    || stake.certainty == Certainty::Contested;
+                if is_bystanders && named && matches!(change, Change::Stage { .. }) {
+                    self.taken.insert(path.clone());
                 }
-                Step::DropStash(files) => {
-                    files.iter().for_each(|(path, by)| {
-                        note(Harm::Remove, by, Object::File(path.clone()), false)
-                    });
-                }
-                Step::Files(_, Change::Unmerge(source))
-                    if self
-                        .files
-                        .iter()
-                        .any(|(path, file)| file.now.blocks_unmerge(path, source)) => {}
-                Step::Files(paths, change) => {
-                    for (path, file) in &mut self.files {
-                        let Some(&named) = paths.get(path) else {
-                            continue;
-                        };
-                        file.now.apply(path, change);
-                        for stake in &file.stakes {
-                            if let Some(harm) = file.harm(stake, change) {
-                                let swept = !named && matches!(harm, Harm::Remove | Harm::Hide);
-                                note(harm, &stake.owner, Object::File(path.clone()), swept);
-                            }
-                        }
-                        file.forget_what_is_gone();
-                    }
-                }
+                let may_be_taken = self.taken.contains(path) || file.in_operation || !stake.on_disk;
+                let harm = file.harm(stake, change).filter(|harm| match harm {
+                    Harm::Stage | Harm::Commit => !(is_bystanders && may_be_taken),
+                    Harm::Hide | Harm::Hook => !is_bystanders,
+                    _ => true,
+                });
+                let object = Object::File(path.clone());
+                let finding =
+                    harm.and_then(|it| self.relations.judge(it, &stake.owner, object, !named));
+                found.extend(finding.map(|it| Finding {
+                    once: it.once || is_bystanders,
+                    ..it
+                }));
+            }
+            file.forget_what_is_gone(change);
+        }
+        found.extend(self.interruption().filter(|_| interrupts));
+        found
+    }
+
+    fn unstash(&mut self, which: Option<usize>, apply: bool) -> Vec<Finding> {
+        let (new, earlier) = (&mut self.new_stashes, self.stashes.get_or_insert_default());
+        let (new, earlier) = match which {
+            None => (std::mem::take(new), std::mem::take(earlier)),
+            Some(at) if at < new.len() => (vec![new.remove(at)], Vec::new()),
+            Some(at) if at - new.len() < earlier.len() => {
+                (Vec::new(), vec![earlier.remove(at - new.len())])
+            }
+            Some(_) => return Vec::new(),
+        };
+        let (mut lost, mut found) = (Vec::new(), Vec::new());
+        for (path, file) in new.into_iter().flatten() {
+            match apply {
+                true => drop(self.files.insert(path, file)),
+                false => lost.extend(file.stakes.into_iter().map(|it| (path.clone(), it.owner))),
             }
         }
-        let worst = found.iter().map(|finding| finding.harm).min();
-        found.retain(|finding| Some(finding.harm) == worst);
+        for Stash {
+            maker, only_here, ..
+        } in earlier
+        {
+            let entry = Object::Named(format!("stash@{{{}}}", which.unwrap_or_default()));
+            match apply {
+                true => found.extend(self.relations.judge(Harm::Unstash, &maker, entry, false)),
+                false => lost.extend(only_here.into_iter().flatten()),
+            }
+        }
+        let judge = |(path, owner)| {
+            self.relations
+                .judge(Harm::Remove, &owner, Object::File(path), false)
+        };
+        found.extend(lost.into_iter().filter_map(judge));
         found
     }
 }
@@ -222,7 +429,12 @@ impl File {
             start: versions,
             now: versions,
             stakes,
+            in_operation: false,
         }
+    }
+
+    pub fn keep_stakes(&mut self, test: impl FnMut(&Stake) -> bool) {
+        self.stakes.retain(test);
     }
 
     /// What `change`, which has just been applied, did to the stake.
@@ -237,7 +449,9 @@ impl File {
         let holds =
             |entry| entry == start.disk && stake.on_disk || entry == start.index && is_staged;
         match change {
-            Change::Stash { .. } | Change::StashStaged => gone.then_some(Harm::Hide),
+            Change::Stash { .. } | Change::Autostash | Change::StashStaged => {
+                gone.then_some(Harm::Hide)
+            }
             _ if gone => Some(Harm::Remove),
             Change::Hook => stake.on_disk.then_some(Harm::Hook),
             Change::Commit if stake.staged == Staged::Stale => {
@@ -257,8 +471,11 @@ impl File {
         }
     }
 
-    /// Kin's work that was rightly deleted or committed cannot be harmed again.
-    fn forget_what_is_gone(&mut self) {
+    /// Work that was deleted, stashed or committed cannot be harmed again.
+    fn forget_what_is_gone(&mut self, change: &Change) {
+        let mut stakes = std::mem::take(&mut self.stakes);
+        stakes.retain(|it| !matches!(self.harm(it, change), Some(Harm::Remove | Harm::Hide)));
+        self.stakes = stakes;
         let (start, now) = (self.start, self.now);
         if now.head == start.disk && now.head != start.head
             || ![start.disk, start.index].contains(&now.disk)
@@ -270,7 +487,21 @@ impl File {
 
 impl Versions {
     fn apply(&mut self, path: &RepoPath, change: &Change) {
+        let submodule = self.disk.filter(|(mode, _)| *mode == Mode::Gitlink);
+        self.apply_to_file(path, change);
+        // What is checked out in a submodule is that checkout's business.
+        self.disk = submodule.or(self.disk);
+    }
+
+    fn apply_to_file(&mut self, path: &RepoPath, change: &Change) {
         match change {
+            Change::Autostash => self.apply_to_file(
+                path,
+                &Change::Stash {
+                    untracked: false,
+                    keep_index: false,
+                },
+            ),
             Change::Hook => {}
             Change::Commit => self.head = self.index,
             Change::Stage {

@@ -44,7 +44,7 @@ pub enum Record {
     #[n(6)] Finished(#[n(0)] SessionId, #[n(1)] CallKey),
     /// A notice named these files to the session.
     #[n(7)] Named(#[n(0)] SessionId, #[n(1)] Timestamp, #[n(2)] Vec<RepoPath>),
-    /// A whole-file write over this image was refused to this call. A later one may go ahead.
+    /// Format 1's note of a whole-file write that was refused. Nothing reads it.
     #[n(8)] Refused(#[n(0)] SessionId, #[n(1)] RepoPath, #[n(2)] Image, #[n(3)] Option<CallKey>),
     #[n(9)] Commit(#[n(0)] Oid, #[n(1)] Owner, #[n(2)] Timestamp),
     /// The branch that the session knows it is on.
@@ -60,6 +60,7 @@ pub enum Record {
     /// Events of format 1 whose place a later write took. They are history until a compaction.
     #[n(15)] Retracted(#[n(0)] RepoPath, #[n(1)] Events),
     #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
+    #[n(40)] Guard(#[n(0)] GuardNote),
 }
 
 #[rustfmt::skip]
@@ -455,5 +456,58 @@ impl FileRecord {
         };
         let saved = states.iter().filter_map(|state| state.image.saved());
         saved.chain(weaves).collect()
+    }
+}
+
+/// What the guard remembers from one call to the next.
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+pub struct GuardNote {
+    #[n(0)] pub by: Owner,
+    #[n(1)] pub at: Timestamp,
+    #[n(2)] pub fact: Fact,
+}
+
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+pub enum Fact {
+    /// It is this owner's. Unless `sure`, it only appeared while the owner's command ran.
+    #[n(0)] Started { #[n(0)] what: Pending, #[n(1)] sure: bool },
+    /// This call was refused, and another may do the same. `subject` is a hash of command and harm.
+    #[n(1)] Warned { #[n(0)] subject: u64, #[n(1)] call: Option<CallKey> },
+    /// Another call did, when the files had this hash of their stat data.
+    #[n(2)] Insisted { #[n(0)] subject: u64, #[n(1)] files: u64 },
+    /// It meant to stage others' work in these files, so its next commit may take that.
+    #[n(3)] Staged(#[n(0)] Vec<RepoPath>),
+    /// Files that no scan sees, as they were before this call. Empty once it has been compared.
+    #[n(4)] Copied(#[n(0)] CallKey, #[n(1)] Vec<(RepoPath, FileState)>),
+}
+
+/// Work that git keeps outside the files and the branches.
+#[rustfmt::skip]
+#[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
+pub enum Pending {
+    /// A merge or the like that has stopped half way, known by when git marked it.
+    #[n(0)] Operation(#[n(0)] Timestamp),
+    #[n(1)] Stash(#[n(0)] Oid),
+}
+
+impl Fact {
+    pub fn subject(&self) -> Option<u64> {
+        match self {
+            Self::Warned { subject, .. } | Self::Insisted { subject, .. } => Some(*subject),
+            _ => None,
+        }
+    }
+}
+
+impl GuardNote {
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        match (&self.fact, &earlier.fact) {
+            (Fact::Started { what, .. }, Fact::Started { what: same, .. }) => what == same,
+            _ if self.by != earlier.by => false,
+            (Fact::Copied(call, _), Fact::Copied(same, _)) => call == same,
+            (new, old) => new.subject().is_some() && new.subject() == old.subject(),
+        }
     }
 }

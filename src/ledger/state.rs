@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use bstr::BString;
 
+use super::Memory;
 use super::log::{self, Decoded};
-use super::record::{CallKey, CallRecord, Compacted, FileRecord, News, Position, Record, Seen};
-use super::{Image, Memory};
+use super::record::{
+    CallKey, CallRecord, Compacted, FileRecord, GuardNote, News, Position, Record, Seen,
+};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Session, SessionId};
@@ -27,7 +29,6 @@ pub(super) struct Located {
 #[derive(Debug, Clone, Default)]
 pub struct Told {
     pub named: BTreeMap<RepoPath, Timestamp>,
-    pub refused: BTreeMap<RepoPath, (Image, Option<CallKey>)>,
     /// `None` until its first call.
     pub branch: Option<Option<BString>>,
     pub news: BTreeMap<Position, News>,
@@ -43,6 +44,7 @@ pub struct State {
     pub wrapped: BTreeSet<SessionId>,
     /// Who made which commit, oldest first.
     pub commits: Vec<(Oid, Owner, Timestamp)>,
+    pub guard: Vec<(Position, GuardNote)>,
     pub compacted: Compacted,
     /// Of the last record.
     pub position: Position,
@@ -108,8 +110,10 @@ impl State {
                 .told_mut(id)
                 .named
                 .extend(paths.into_iter().map(|path| (path, at))),
-            Record::Refused(id, path, image, key) => {
-                self.told_mut(id).refused.insert(path, (image, key));
+            Record::Refused(..) => {}
+            Record::Guard(note) => {
+                self.guard.retain(|(_, earlier)| !note.replaces(earlier));
+                self.guard.push((position, note));
             }
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),

@@ -2,6 +2,7 @@
 
 pub mod commits;
 pub mod declared;
+pub mod pending;
 pub mod scan;
 pub mod trace;
 

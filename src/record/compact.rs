@@ -62,6 +62,7 @@ fn compact(work: &mut Work) -> Result<()> {
     work.refresh()?;
     let (mut parts, now) = (Parts::default(), work.now());
     compact_files(work, reported, &mut parts);
+    parts.kept.extend(work.guard_notes().still_needed());
     compact_sessions(work, &mut parts);
     let last = work.ledger().state().compacted.collected;
     let collect = now.since(last) > HOUR;
@@ -274,17 +275,11 @@ fn still_told(work: &Work, id: &SessionId, told: &Told) -> Vec<Record> {
         .iter()
         .filter(|(_, at)| work.now().since(**at) < work.config().notice.quiet);
     let named = named.map(|(path, at)| Record::Named(id.clone(), *at, vec![path.clone()]));
-    let refused = told
-        .refused
-        .iter()
-        .filter(|(path, (image, _))| work.read(path).is_ok_and(|found| found.image == *image));
-    let refused =
-        refused.map(|(path, (image, key))| Record::Refused(id.clone(), path.clone(), *image, *key));
     let branch = told
         .branch
         .iter()
         .map(|branch| Record::OnBranch(id.clone(), branch.clone()));
-    named.chain(refused).chain(branch).collect()
+    named.chain(branch).collect()
 }
 
 /// What unfinished calls, and the next scan, count on finding in the store.
@@ -333,6 +328,7 @@ fn sessions_in(record: &Record) -> Vec<&SessionId> {
             it.writers.iter().map(|writer| &writer.id).collect()
         }
         Record::File(_, FileRecord::Events(it)) => it.events.iter().filter_map(owner).collect(),
+        Record::Guard(note) => Vec::from_iter(note.by.session()),
         _ => Vec::new(),
     }
 }

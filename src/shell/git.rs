@@ -7,7 +7,8 @@ use bstr::{BString, ByteSlice};
 use super::{Invocation, Options, Script, Word, effects, walk};
 
 const GLOBAL: &str = "-C= -c= -P|--no-pager -p|--paginate --no-optional-locks --no-advice \
-    --no-replace-objects --literal-pathspecs --git-dir= --work-tree= --version";
+    --no-replace-objects --literal-pathspecs --git-dir= --work-tree= --version -h|--help \
+    --bare --namespace= --config-env= --attr-source= --exec-path?";
 
 #[derive(Clone, Debug)]
 pub struct Git {
@@ -31,7 +32,7 @@ impl Git {
         options
             .values("-C")
             .for_each(|folder| command.enter(folder));
-        let mut redirected = options.has_unknown();
+        let mut redirected = options.has_any("--bare --help --version");
         let work_tree = options
             .value("--work-tree")
             .or(invocation.variable("GIT_WORK_TREE"));

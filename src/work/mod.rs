@@ -6,6 +6,7 @@ mod contents;
 mod file;
 mod file_log;
 mod fold;
+mod guard_notes;
 mod ignored;
 pub mod snapshot;
 

@@ -7,10 +7,13 @@ use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::Step;
+use crate::guard::verdict::{Change, Source, Step};
 use crate::shell::Word;
 
 pub fn checkout(it: &Reading) -> Result<Plan> {
+    if it.options.has_any("-p --pathspec-from-file") {
+        return Ok(Plan::default());
+    }
     let (revision, pathspecs) = match (it.options.around_dashes(), it.operands()) {
         (Some(([], paths)), _) => (None, paths),
         (Some(([revision], paths)), _) => (Some(revision), paths),
@@ -47,7 +50,9 @@ fn names_revision(it: &Reading, word: &Word) -> Result<bool> {
 pub fn switch(it: &Reading) -> Result<Plan> {
     match it.operands() {
         [] if !it.options.has_any("-c -C --orphan -d") => Ok(Plan::default()),
-        [] | [_] => go_to(it, it.operands().first(), it.options.has("-d")),
+        [] | [_] => {
+            Ok(go_to(it, it.operands().first(), it.options.has("-d"))?.needing(Need::NO_OPERATION))
+        }
         _ => Ok(Plan::default()),
     }
 }
@@ -124,7 +129,15 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
         remedy
     };
     let unforced = commit.filter(|_| !options.has_any("-f -m"));
-    Ok(Plan::new(Step::Switch, remedy).needing(unforced.map(Need::NothingInTheWayOf)))
+    let mut plan = Plan::new(Step::Switch, remedy).and(Step::Conclude { any: true });
+    if options.has("-f") {
+        let paths = it.everything();
+        let source = commit.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
+        plan.steps.push(Step::Files(paths, Change::reset(source)));
+    } else if commit != it.head.commit || created.is_none() {
+        plan.needs.push(Need::NoConflicts);
+    }
+    Ok(plan.needing(unforced.map(Need::NothingInTheWayOf)))
 }
 
 fn previous_if_dash(word: &Word) -> Word {
@@ -169,7 +182,7 @@ pub fn bisect(it: &Reading) -> Result<Plan> {
         [verb, _, ..] => matches!(verb.as_str(), "good" | "old") && it.head.branch.is_some(),
         _ => false,
     };
-    Ok(switch_if(moves))
+    Ok(switch_if(moves && !it.options.has("--no-checkout")))
 }
 
 /// `gh pr checkout`.

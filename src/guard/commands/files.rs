@@ -9,13 +9,14 @@ use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
 use crate::guard::verdict::{Change, Paths, Source, Step};
-use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::Word;
 
 pub fn add(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if options.has("-n") || it.operands().is_empty() && !options.has_any("-A -u") {
+    if options.has_any("-n -p -i -e -N --refresh")
+        || it.operands().is_empty() && !options.has_any("-A -u")
+    {
         return Ok(Plan::default());
     }
     let mut paths = it.paths_or_all(it.operands());
@@ -33,16 +34,22 @@ pub fn add(it: &Reading) -> Result<Plan> {
         untracked,
         deletions,
     };
-    Ok(
-        Plan::on_files(paths, change, Remedy::Commit).needing(Need::Matches {
+    let is_root =
+        |word: &Word| word.as_str() == ":/" || word.as_str() == "." && it.folder.is_root();
+    let takes_all = untracked && (it.operands().is_empty() || it.operands().iter().any(is_root));
+    Ok(Plan::on_files(paths, change, Remedy::Commit)
+        .and(takes_all.then_some(Step::Reindex { whole: true }))
+        .needing(Need::Matches {
             pathspecs: it.operands().to_vec(),
             untracked,
             tree: None,
-        }),
-    )
+        }))
 }
 
 pub fn restore(it: &Reading) -> Result<Plan> {
+    if it.options.has("-p") {
+        return Ok(Plan::default());
+    }
     let index = it.options.has("-S");
     let head = Word::literal("HEAD");
     let source = it.options.value("-s").or(index.then_some(&head));
@@ -85,7 +92,9 @@ pub fn restore_paths(
 
 pub fn clean(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if options.has("-n") || !options.has("-f") && it.flag("clean.requireForce")? != Some(false) {
+    if options.has_any("-n -X -i")
+        || !options.has("-f") && it.flag("clean.requireForce")? != Some(false)
+    {
         return Ok(Plan::default());
     }
     let here = [Word::literal(".")];
@@ -181,69 +190,4 @@ pub fn rename(it: &Reading) -> Result<Plan> {
     };
     let paths: Paths = sources.iter().filter_map(landing).collect();
     Ok(Plan::on_files(paths, Change::Delete, Remedy::Look).needing(Need::tracked(sources, None)))
-}
-
-pub fn stash(it: &Reading) -> Result<Plan> {
-    let options = &it.options;
-    let has_verb = it
-        .command
-        .arguments()
-        .first()
-        .is_some_and(|word| !word.as_str().starts_with('-'));
-    let pathspecs = match it.operands() {
-        [verb, rest @ ..] if has_verb => match (verb.as_str(), rest) {
-            ("push", _) => rest,
-            ("save", _) => &[],
-            ("drop", []) => return drop_stashes(it, Some("0")),
-            ("drop", [which]) => return drop_stashes(it, Some(which.as_str())),
-            ("clear", []) => return drop_stashes(it, None),
-            ("branch", [_, ..]) if it.commit(&Word::literal("refs/stash"))?.is_some() => {
-                return Ok(Plan::new(
-                    Step::Switch,
-                    Remedy::worktree(Some(&rest[0]), Some(&Word::literal("stash^"))),
-                ));
-            }
-            _ => return Ok(Plan::default()),
-        },
-        operands => operands,
-    };
-    let untracked = options.has_any("-u -a");
-    if it.head.commit.is_none() || options.has("-S") && untracked {
-        return Ok(Plan::default());
-    }
-    let change = if options.has("-S") {
-        Change::StashStaged
-    } else {
-        Change::Stash {
-            untracked,
-            keep_index: options.has("-k"),
-        }
-    };
-    let plan = Plan::on_files(it.paths_or_all(pathspecs), change, Remedy::Alone);
-    Ok(plan.needing((!untracked).then(|| Need::tracked(pathspecs, None))))
-}
-
-/// Drops one stash, or all.
-fn drop_stashes(it: &Reading, which: Option<&str>) -> Result<Plan> {
-    let stashes = match which {
-        Some(number) if number.parse::<u32>().is_ok() => vec![format!("stash@{{{number}}}")],
-        Some(name) => vec![name.to_owned()],
-        None => it
-            .ask(&["stash", "list", "--format=%H"])?
-            .lines()
-            .take(limits::GUARDED_COMMANDS)
-            .map(|hex| hex.as_bstr().to_string())
-            .collect(),
-    };
-    let mut lost = Vec::new();
-    // The third parent has the untracked files.
-    for name in stashes
-        .iter()
-        .flat_map(|name| [name.clone(), format!("{name}^3")])
-    {
-        if let Some(commit) = it.commit(&Word::literal(name))? {
-            lost.extend(it.context.only_in(commit)?);
-        }
-    }
-    Ok(Plan::new(Step::DropStash(lost), Remedy::Look))
 }

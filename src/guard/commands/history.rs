@@ -12,10 +12,10 @@ use crate::shell::Word;
 
 pub fn commit(it: &Reading) -> Result<Plan> {
     let (options, pathspecs) = (&it.options, it.operands());
-    if options.has("--dry-run") || options.has("-a") && !pathspecs.is_empty() {
+    if options.has_any("--dry-run --short -p") || options.has("-a") && !pathspecs.is_empty() {
         return Ok(Plan::default());
     }
-    let mut steps = Vec::new();
+    let mut steps = Vec::from_iter(it.commit_elsewhere());
     let mut remedy = Remedy::Commit;
     if options.has("--amend") {
         let amended = it.made_by_sessions(&["-1", "HEAD"])?;
@@ -50,13 +50,22 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     }
     steps.push(Step::Files(staged, stage(false)));
     steps.push(Step::Files(committed, Change::Commit));
+    steps.push(Step::Conclude { any: true });
+    steps.extend((!only).then_some(Step::CommitIndex));
     let has_hook = !options.has("-n") && it.has_pre_commit_hook()?;
     if has_hook {
         steps.push(Step::Files(it.everything(), Change::Hook));
     }
     let tree = it.head.commit.filter(|_| only);
     let mut needs = vec![Need::tracked(pathspecs, tree)];
+    if only || options.has("--amend") {
+        needs.push(Need::NO_MERGE_OR_PICK);
+    }
+    if !only && !options.has_any("-a -i") {
+        needs.push(Need::NoConflicts);
+    }
     if (only || options.has("-a"))
+        && it.context.operation()?.is_none()
         && !(has_hook || rewords || options.has_any("--amend --allow-empty"))
     {
         needs.push(Need::Changed(pathspecs.to_vec()));
@@ -70,7 +79,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
 
 pub fn pull(it: &Reading) -> Result<Plan> {
     let upstream = it.upstream()?;
-    if upstream.is_none() && it.operands().len() < 2 {
+    if it.options.has("--dry-run") || upstream.is_none() && it.operands().len() < 2 {
         return Ok(Plan::default());
     }
     let branch = it
@@ -131,8 +140,8 @@ pub fn pull(it: &Reading) -> Result<Plan> {
 }
 
 pub fn merge(it: &Reading) -> Result<Plan> {
-    if it.options.has("--abort") {
-        return abort(it);
+    if it.options.has_any("--abort --continue --quit") {
+        return conclude(it);
     }
     let stashes = wants_autostash(it, &["merge.autoStash"])?;
     let upstream = Word::literal("@{upstream}");
@@ -149,17 +158,8 @@ pub fn merge(it: &Reading) -> Result<Plan> {
 
 pub fn rebase(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if options.has_any("--abort --skip") {
-        let running = it.repo()?.operation_in_progress() == Some(Operation::Rebase);
-        let plan = if running {
-            reset::to(it, &Word::literal("HEAD"), Mode::Hard)?
-        } else {
-            Plan::default()
-        };
-        return Ok(Plan {
-            remedy: Remedy::Force,
-            ..plan
-        });
+    if options.has_any("--abort --skip --continue --quit --edit-todo --show-current-patch") {
+        return conclude(it);
     }
     let default = Word::literal("@{upstream}");
     let (base, branch) = match it.operands() {
@@ -203,13 +203,60 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Giving up a merge, a cherry-pick or a revert takes back everything that is staged.
-pub fn abort(it: &Reading) -> Result<Plan> {
-    if !it.options.has_any("--abort --skip") || it.repo()?.operation_in_progress().is_none() {
+/// `--continue`, `--skip`, `--abort` or `--quit`, of the operation that the verb names.
+pub fn conclude(it: &Reading) -> Result<Plan> {
+    let (options, verb) = (&it.options, it.command.program());
+    // Cherry-picks and reverts are carried on by either verb.
+    let is_meant = |kind| match kind {
+        Operation::CherryPick | Operation::Revert => matches!(verb, "cherry-pick" | "revert"),
+        kind => kind.to_string() == verb,
+    };
+    let Some(operation) = it.context.operation()?.filter(|it| is_meant(it.kind)) else {
         return Ok(Plan::default());
-    }
-    let change = Change::Unmerge(Source::Head);
-    Ok(Plan::on_files(it.everything(), change, Remedy::Unstage))
+    };
+    let on_all = |change| Plan::on_files(it.everything(), change, Remedy::Unstage);
+    let plan = match options.has_any("--abort --skip") {
+        true if operation.kind == Operation::Rebase => Plan {
+            remedy: Remedy::Force,
+            ..reset::to(it, &Word::literal("HEAD"), Mode::Hard)?
+        },
+        // Giving up any other takes back everything that is staged.
+        true => on_all(Change::Unmerge(Source::Head)),
+        false if options.has("--continue") => on_all(Change::Commit).needing(Need::NoConflicts),
+        false if options.has_any("--quit --edit-todo") => Plan::default(),
+        false => return Ok(Plan::default()),
+    };
+    Ok(plan.and(Step::Conclude { any: true }))
+}
+
+/// `git history drop`, `fixup`, `reword` or `split`, which rewrite a commit and all above it.
+pub fn history(it: &Reading) -> Result<Plan> {
+    let ([verb, revision, ..], false) = (it.operands(), it.options.has("-n")) else {
+        return Ok(Plan::default());
+    };
+    let Some(commit) = it.commit(revision)? else {
+        return Ok(Plan::default());
+    };
+    let id = commit.0.to_string();
+    let only_head = it
+        .options
+        .value("--update-refs")
+        .is_some_and(|it| it.as_str() == "head");
+    let tips = if only_head { "HEAD" } else { "--branches" };
+    let above = it.made_by_sessions(&["--ancestry-path", tips, "HEAD", "--not", &id])?;
+    let itself = it.with_makers(&["-1", &id])?;
+    let is_own = itself.iter().any(|(_, maker)| maker == it.context.caller);
+    let plan = match verb.as_str() {
+        "drop" if is_own => Plan::new(
+            Step::History(Harm::Drop, itself),
+            Remedy::Revert(vec![commit]),
+        ),
+        "drop" => Plan::new(Step::History(Harm::Drop, itself), Remedy::Look),
+        "fixup" => Plan::on_files(it.everything(), Change::Commit, Remedy::Commit)
+            .and(Step::History(Harm::Rewrite, itself)),
+        _ => Plan::new(Step::History(Harm::Rewrite, itself), Remedy::Look),
+    };
+    Ok(plan.and(Step::History(Harm::Rewrite, above)))
 }
 
 /// By the option, or else by the first of these settings that is set.
@@ -227,9 +274,7 @@ fn autostash(it: &Reading, stashes: bool) -> Plan {
     } else {
         Paths::new()
     };
-    let change = Change::Stash {
-        untracked: false,
-        keep_index: false,
-    };
-    Plan::on_files(paths, change, Remedy::Pull)
+    Plan::on_files(paths, Change::Autostash, Remedy::Pull)
+        .needing(Need::NoConflicts)
+        .needing(Need::NO_MERGE_OR_PICK)
 }

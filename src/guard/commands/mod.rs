@@ -1,12 +1,14 @@
 //! The closed list of guarded commands, and what each would do.
 //!
-//! With an option that its row does not list, a command is not understood, and runs.
+//! An option that its row does not list is taken for one that changes nothing about the harm. So
+//! each row lists those that make the command harmless, as `--dry-run`.
 
 mod branches;
 mod files;
 mod history;
 mod others;
 mod reset;
+mod stash;
 
 use super::plan::Plan;
 use super::reading::Reading;
@@ -16,7 +18,10 @@ use crate::error::Result;
 pub type Command = (&'static str, fn(&Reading) -> Result<Plan>, &'static str);
 
 const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose -n|--dry-run --ignore-removal \
-    --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo";
+    --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo \
+    -p|--patch -i|--interactive -e|--edit -N|--intent-to-add --refresh";
+
+const CONCLUDE: &str = "--abort --skip --continue --quit";
 
 const COMMANDS: &[Command] = &[
     ("git add", files::add, ADD),
@@ -27,25 +32,27 @@ const COMMANDS: &[Command] = &[
         "-a|--all -i|--include -o|--only --amend -n|--no-verify --dry-run -m|--message= -F|--file= \
          -C|--reuse-message= -c|--reedit-message= --fixup= --squash= --author= --date= --trailer= \
          -t|--template= --cleanup= -s|--signoff -S|--gpg-sign? -e|--edit -q|--quiet -v|--verbose \
-         -u|--untracked-files? --allow-empty --allow-empty-message --reset-author --status --post-rewrite",
+         -u|--untracked-files? --allow-empty --allow-empty-message --reset-author --status --post-rewrite \
+         -p|--patch|--interactive --short|--porcelain|--long",
     ),
     (
         "git reset",
         reset::reset,
-        "--soft --mixed --hard --merge --keep -q|--quiet -N --refresh --recurse-submodules?",
+        "--soft --mixed --hard --merge --keep -q|--quiet -N --refresh --recurse-submodules? \
+         -p|--patch --pathspec-from-file=",
     ),
     (
         "git restore",
         files::restore,
         "-s|--source= -S|--staged -W|--worktree --overlay -q|--quiet --progress --ours --theirs \
-         --ignore-unmerged --recurse-submodules?",
+         --ignore-unmerged --recurse-submodules? -p|--patch",
     ),
     (
         "git checkout",
         branches::checkout,
         "-b|--create= -B|--force-create= --orphan= -d|--detach -f|--force -m|--merge -t|--track? \
          --guess --overlay -l -q|--quiet --progress --ours --theirs --recurse-submodules? \
-         --ignore-other-worktrees",
+         --ignore-other-worktrees -p|--patch --pathspec-from-file=",
     ),
     (
         "git switch",
@@ -54,8 +61,16 @@ const COMMANDS: &[Command] = &[
          -m|--merge -t|--track? --guess -q|--quiet --progress --recurse-submodules? \
          --ignore-other-worktrees",
     ),
-    ("git symbolic-ref", branches::symbolic_ref, "-m= -q|--quiet"),
-    ("git bisect", branches::bisect, "--first-parent"),
+    (
+        "git symbolic-ref",
+        branches::symbolic_ref,
+        "-m= -q|--quiet -d|--delete",
+    ),
+    (
+        "git bisect",
+        branches::bisect,
+        "--first-parent --no-checkout",
+    ),
     (
         "git branch",
         reset::delete_branch,
@@ -64,7 +79,7 @@ const COMMANDS: &[Command] = &[
     (
         "git clean",
         files::clean,
-        "-f|--force -n|--dry-run -d -x -e|--exclude= -q|--quiet",
+        "-f|--force -n|--dry-run -d -x -X -e|--exclude= -q|--quiet -i|--interactive",
     ),
     (
         "git rm",
@@ -78,8 +93,9 @@ const COMMANDS: &[Command] = &[
     ),
     (
         "git stash",
-        files::stash,
-        "-u|--include-untracked -a|--all -k|--keep-index -S|--staged -m|--message= -q|--quiet",
+        stash::stash,
+        "-u|--include-untracked -a|--all -k|--keep-index -S|--staged -m|--message= -q|--quiet \
+         -p|--patch --index --pathspec-from-file=",
     ),
     (
         "git pull",
@@ -87,24 +103,31 @@ const COMMANDS: &[Command] = &[
         "--autostash -r|--rebase? --ff --ff-only --commit --squash -e|--edit -n --stat --log? \
          -s|--strategy= -X|--strategy-option= -S|--gpg-sign? --signoff --verify -p|--prune -t|--tags \
          --all -f|--force --depth= -q|--quiet -v|--verbose --progress --recurse-submodules? \
-         --allow-unrelated-histories",
+         --allow-unrelated-histories --dry-run",
     ),
     (
         "git merge",
         history::merge,
-        "--autostash --abort --ff --ff-only --commit --squash -e|--edit -m|--message= -F|--file= -n \
+        "--autostash --abort --continue --quit --ff --ff-only --commit --squash -e|--edit -m|--message= -F|--file= -n \
          --stat --log? -s|--strategy= -X|--strategy-option= -S|--gpg-sign? --signoff --verify \
          -q|--quiet -v|--verbose --progress --allow-unrelated-histories",
     ),
     (
         "git rebase",
         history::rebase,
-        "--autostash --abort --skip --onto= --root -i|--interactive -x|--exec= -f|--force-rebase|--no-ff \
+        "--autostash --abort --skip --continue --quit --edit-todo --show-current-patch \
+         --onto= --root -i|--interactive -x|--exec= -f|--force-rebase|--no-ff \
          --signoff --autosquash -m|--merge -r|--rebase-merges? -s|--strategy= -X|--strategy-option= \
          -S|--gpg-sign? --empty= --keep-empty --update-refs --verify -n --stat -q|--quiet -v|--verbose",
     ),
-    ("git cherry-pick", history::abort, "--abort --skip"),
-    ("git revert", history::abort, "--abort --skip"),
+    ("git cherry-pick", history::conclude, CONCLUDE),
+    ("git revert", history::conclude, CONCLUDE),
+    ("git am", history::conclude, CONCLUDE),
+    (
+        "git history",
+        history::history,
+        "-n|--dry-run --update-refs= --empty= --reedit-message",
+    ),
     (
         "gh",
         branches::pull_request,

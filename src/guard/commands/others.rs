@@ -43,5 +43,10 @@ pub fn onetree(it: &Reading) -> Result<Plan> {
     let owner = name.and_then(|name| sessions.find(name).ok().flatten());
     let is_guarded = !only_if_live || owner.as_ref().and_then(Owner::session).is_some_and(is_live);
     let owner = owner.filter(|_| is_guarded);
-    Ok(owner.map_or_else(Plan::default, |owner| Plan::new(Step::ActAs(owner), remedy)))
+    let elsewhere = it.commit_elsewhere().filter(|_| words[0] == "commit");
+    let plan = Plan {
+        remedy,
+        ..Plan::default()
+    };
+    Ok(plan.and(owner.map(Step::ActAs)).and(elsewhere))
 }

@@ -7,7 +7,8 @@ use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Harm, Source, Step};
+use crate::guard::verdict::{Change, Harm, Relation, Source, Step};
+use crate::session::Owner;
 use crate::shell::Word;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +23,9 @@ pub enum Mode {
 }
 
 pub fn reset(it: &Reading) -> Result<Plan> {
+    if it.options.has_any("-p --pathspec-from-file") {
+        return Ok(Plan::default());
+    }
     let head = Word::literal("HEAD");
     let modes = [
         ("--hard", Mode::Hard),
@@ -79,14 +83,45 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
             _ => Remedy::Look,
         },
     };
+    plan.steps.push(Step::Conclude {
+        any: elsewhere.is_some(),
+    });
+    if matches!(mode, Mode::Hard | Mode::Mixed) {
+        plan.steps.push(Step::Reindex { whole: true });
+    } else if mode != Mode::Merge {
+        plan.needs.push(Need::NoConflicts);
+        plan.needs
+            .extend((mode != Mode::Checkout).then_some(Need::NO_MERGE));
+    }
     let Some(commit) = elsewhere else {
         return Ok(plan);
     };
     if matches!(mode, Mode::Keep | Mode::Merge | Mode::Checkout) {
         plan.needs.push(Need::NothingInTheWayOf(commit));
     }
-    let dropped = it.made_by_sessions(&["HEAD", "--not", &commit.0.to_string(), "--remotes"])?;
-    if dropped.iter().any(|(_, maker)| it.is_stranger(maker)) {
+    let id = commit.0.to_string();
+    let mut dropped = it.made_by_sessions(&["HEAD", "--not", &id, "--remotes"])?;
+    let is_bystander = |maker: &Owner| it.context.relations.of(maker) == Relation::Bystander;
+    dropped.retain(|(_, maker)| !is_bystander(maker));
+    // A bystander's commit counts if its content leaves the disk, and no other ref holds it.
+    if !matches!(mode, Mode::Soft | Mode::Mixed) {
+        let branch = it.head.branch.clone().unwrap_or_default().to_string();
+        let current = format!("--exclude={}", branch.trim_start_matches("refs/heads/"));
+        let lost = it.with_makers(&[
+            "HEAD",
+            "--not",
+            &id,
+            "--remotes",
+            "--tags",
+            &current,
+            "--branches",
+        ])?;
+        dropped.extend(lost.into_iter().filter(|(_, maker)| is_bystander(maker)));
+    }
+    if dropped
+        .iter()
+        .any(|(_, maker)| it.is_stranger(maker) || is_bystander(maker))
+    {
         let own: Vec<Oid> = dropped
             .iter()
             .filter(|(_, maker)| maker == it.context.caller)
@@ -119,6 +154,6 @@ pub fn delete_branch(it: &Reading) -> Result<Plan> {
     arguments.push("--not".into());
     arguments.extend(names.map(|name| format!("--exclude={name}")));
     arguments.extend(["--branches", "--remotes", "--tags", "HEAD"].map(String::from));
-    let lost = it.made_by_sessions(&arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let lost = it.with_makers(&arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
     Ok(Plan::new(Step::History(Harm::Drop, lost), Remedy::Look))
 }

@@ -1,0 +1,275 @@
+//! Whose work one file holds: on disk, in the index, in a stash, or after a write.
+
+use gix::ObjectId;
+use gix::objs::Kind;
+
+use super::verdict::{Certainty, Entry, File, Relation, Relations, Staged, Stake, Versions};
+use crate::debug::OrLog;
+use crate::error::Result;
+use crate::git::{Mode, Oid, index};
+use crate::ledger::{Image, OnDisk};
+use crate::ownership::{Outcome, Step, Version, Weave};
+use crate::path::RepoPath;
+use crate::session::Owner;
+use crate::work::Work;
+
+/// One owner's lines in one version of a file.
+#[derive(Debug)]
+struct Holding {
+    owner: Owner,
+    certainty: Certainty,
+    added: usize,
+    removed: usize,
+}
+
+impl Holding {
+    fn is_within(&self, others: &[Holding]) -> bool {
+        let covers = |it: &Holding| it.added >= self.added && it.removed >= self.removed;
+        others.iter().any(|it| it.owner == self.owner && covers(it))
+    }
+
+    /// Whether a write with this outcome, after which these holdings are `left`, took some of it.
+    fn is_lost(&self, outcome: &Outcome, left: &[Holding]) -> bool {
+        // An outcome counts unsure lines as the user's.
+        let may_be_unsure = outcome.removed.contains(&Owner::User) && !self.is_within(left);
+        may_be_unsure || self.owner != Owner::User && outcome.removed.contains(&self.owner)
+    }
+
+    fn stake(&self, staged: Staged) -> Stake {
+        Stake {
+            owner: self.owner.clone(),
+            on_disk: true,
+            staged,
+            certainty: self.certainty,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Stakes<'a> {
+    pub work: &'a Work,
+    pub caller: &'a Owner,
+    pub relations: &'a Relations,
+}
+
+impl Stakes<'_> {
+    fn holdings(&self, weave: &Weave) -> Vec<Holding> {
+        let summary = weave.summary();
+        let mut all = Vec::from_iter(summary.shares.into_iter().map(|it| Holding {
+            owner: it.owner,
+            certainty: Certainty::Sure,
+            added: it.added,
+            removed: it.removed,
+        }));
+        let own = Vec::from_iter(
+            (summary.unsure.iter())
+                .filter(|it| self.relations.of(&it.session.clone().into()) == Relation::Own),
+        );
+        for share in &summary.unsure {
+            let (owner, added, removed) = (
+                Owner::from(share.session.clone()),
+                share.added,
+                share.removed,
+            );
+            // Lines that are tied to several sessions are listed for each, with the same counts.
+            let is_own_too = own
+                .iter()
+                .any(|it| (it.added, it.removed) == (added, removed));
+            let certainty = match self.relations.of(&owner) {
+                Relation::Bystander if is_own_too => continue,
+                Relation::Stranger | Relation::Kin if is_own_too => Certainty::Contested,
+                _ => Certainty::Unsure,
+            };
+            match all.iter_mut().find(|it| it.owner == owner) {
+                Some(it) => {
+                    (it.added, it.removed, it.certainty) = (
+                        it.added + added,
+                        it.removed + removed,
+                        it.certainty.min(certainty),
+                    )
+                }
+                None => all.push(Holding {
+                    owner,
+                    certainty,
+                    added,
+                    removed,
+                }),
+            }
+        }
+        all
+    }
+
+    pub fn has_work(&self, path: &RepoPath, owner: &Owner) -> Result<bool> {
+        let holdings = self.holdings(&self.work.owners().file(path)?.weave);
+        Ok(holdings.iter().any(|it| it.owner == *owner))
+    }
+
+    /// `stale` is the maker of a commit that the index entry is from before.
+    pub fn file(
+        &self,
+        path: &RepoPath,
+        staged: index::Staged,
+        stale: Option<&Owner>,
+    ) -> Result<File> {
+        let (repo, found) = (self.work.repo()?, self.work.read(path)?);
+        let log = self.work.live_log_of(path);
+        let sole = match self.caller.session() {
+            _ if log.is_empty() => Some(&Owner::User),
+            Some(id) if log.is_solely(id, found.image) => Some(self.caller),
+            _ => None,
+        };
+        let (head, index) = (repo.entry(self.work.head()?.commit, path)?, staged.entry);
+        let disk = match found.image.mode() {
+            // There is nothing to compare an untracked file with, and it may be bulk data.
+            Some(mode) if sole.is_some() && head.is_none() && !staged.listed => {
+                Some((mode, ObjectId::null(repo.gix().object_hash())))
+            }
+            _ => self.entry_of(path, &found)?,
+        };
+        let versions = Versions {
+            head,
+            index,
+            disk,
+            listed: staged.listed,
+        };
+        let plainly = match index {
+            _ if index == head => Some(Staged::Nothing),
+            _ if index == disk => Some(Staged::All),
+            _ => None,
+        };
+        if let (Some(owner), Some(staged)) = (sole, plainly) {
+            let stake = Stake {
+                owner: owner.clone(),
+                on_disk: true,
+                staged,
+                certainty: Certainty::Sure,
+            };
+            return Ok(File::new(
+                versions,
+                Vec::from_iter((disk != head).then_some(stake)),
+            ));
+        }
+        let weave = self.work.owners().file_as(path, found)?.weave;
+        let on_disk = self.holdings(&weave);
+        let mut stakes = Vec::from_iter(
+            on_disk
+                .iter()
+                .map(|it| it.stake(plainly.unwrap_or(Staged::Nothing))),
+        );
+        let off_disk = |owner: &Owner, staged| Stake {
+            owner: owner.clone(),
+            on_disk: false,
+            staged,
+            certainty: Certainty::Sure,
+        };
+        if plainly.is_some() {
+            return Ok(File::new(versions, stakes));
+        } else if let Some(maker) = stale {
+            stakes.push(off_disk(maker, Staged::Stale));
+            return Ok(File::new(versions, stakes));
+        }
+        let version = self.work.contents().stored_version(index)?;
+        let (outcome, mut in_index) = self.after_write(path, &weave, &version, self.caller)?;
+        // Lines that were never seen on disk have gone to the caller, for want of an owner.
+        in_index.retain(|it| {
+            it.owner != *self.caller || on_disk.iter().any(|own| own.owner == it.owner)
+        });
+        match stakes.as_mut_slice() {
+            _ if !in_index.is_empty() || index.is_none() => {}
+            // What is staged in a file with one owner is an earlier draft of that owner's.
+            [only] => only.staged = Staged::Part,
+            [] if log.is_empty() => stakes.push(off_disk(&Owner::User, Staged::Part)),
+            _ => {}
+        }
+        for Holding { owner, .. } in &in_index {
+            let is_whole = !outcome.rewritten.contains(owner)
+                && (on_disk.iter())
+                    .all(|it| it.owner != *owner || !it.is_lost(&outcome, &in_index));
+            let staged = if is_whole { Staged::All } else { Staged::Part };
+            match stakes.iter_mut().find(|stake| stake.owner == *owner) {
+                Some(stake) => stake.staged = staged,
+                None => stakes.push(off_disk(owner, staged)),
+            }
+        }
+        Ok(File::new(versions, stakes))
+    }
+
+    /// What a write of `version` would do to a file, and whose lines it would then hold.
+    fn after_write(
+        &self,
+        path: &RepoPath,
+        weave: &Weave,
+        version: &Version,
+        by: &Owner,
+    ) -> Result<(Outcome, Vec<Holding>)> {
+        let head = self
+            .work
+            .contents()
+            .committed_version(path, self.work.head()?.commit)?;
+        let mut weave = weave.clone();
+        let outcome = weave.advance(Step::new(&head, version, by.clone()));
+        Ok((outcome, self.holdings(&weave)))
+    }
+
+    fn entry_of(&self, path: &RepoPath, found: &OnDisk) -> Result<Entry> {
+        let repo = self.work.repo()?;
+        Ok(match (&found.content, found.image) {
+            (Some(content), _) => {
+                let head = self.work.head()?.commit;
+                let content = self.work.contents().checked_in(path, content, head)?;
+                Some((content.mode, repo.hash(Kind::Blob, &content.bytes)?))
+            }
+            (None, Image::Gitlink(commit)) => Some((Mode::Gitlink, commit.0)),
+            (None, Image::Large { mode, .. }) => Some((mode, repo.hash_large(path)?)),
+            (None, _) => None,
+        })
+    }
+
+    /// A commit's parents; none if it is gone.
+    pub fn parents(&self, commit: Oid) -> Result<Vec<Oid>> {
+        let commit = self.work.repo()?.gix().find_commit(commit.0).or_log();
+        let parents = commit.iter().flat_map(gix::Commit::parent_ids);
+        Ok(parents.map(|id| Oid(id.detach())).collect())
+    }
+
+    /// The work that a stash entry holds and the disk does not.
+    pub fn only_in(&self, stash: Oid, maker: &Owner) -> Result<Vec<(RepoPath, Owner)>> {
+        let (repo, parents) = (self.work.repo()?, self.parents(stash)?);
+        // The third parent has the untracked files.
+        let untracked = parents.get(2).map(|commit| (None, *commit));
+        let mut found = Vec::new();
+        for (base, commit) in [(parents.first().copied(), stash)]
+            .into_iter()
+            .chain(untracked)
+        {
+            for path in repo.changed_between(base, Some(commit))? {
+                let weave = self.work.owners().file(&path)?.weave;
+                let version = self
+                    .work
+                    .contents()
+                    .committed_version(&path, Some(commit))?;
+                let (_, stashed) = self.after_write(&path, &weave, &version, maker)?;
+                let on_disk = self.holdings(&weave);
+                if self.entry_of(&path, &self.work.read(&path)?)? != repo.entry(commit, &path)? {
+                    let missing = stashed.into_iter().filter(|it| !it.is_within(&on_disk));
+                    found.extend(missing.map(|it| (path.clone(), it.owner)));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Those whose uncommitted changes `version` lacks. Content that is not known lacks all.
+    pub fn erased_by(&self, path: &RepoPath, version: Option<&Version>) -> Result<Vec<Owner>> {
+        let weave = self.work.owners().file(path)?.weave;
+        let mut erased = self.holdings(&weave);
+        if let Some(version) = version {
+            let (outcome, left) = self.after_write(path, &weave, version, self.caller)?;
+            erased.retain(|it| it.is_lost(&outcome, &left));
+        }
+        erased.retain(|it| {
+            self.relations.of(&it.owner) != Relation::Own && it.certainty != Certainty::Contested
+        });
+        Ok(erased.into_iter().map(|it| it.owner).collect())
+    }
+}
