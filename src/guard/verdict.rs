@@ -262,6 +262,8 @@ pub struct SimulatedState {
     pub in_the_way_of_switch: Option<Vec<Owner>>,
     pub index_is_whole: Option<bool>,
     pub stashes: Option<Vec<Stash>>,
+    /// The script has run a stash, which may have found nothing to take.
+    has_stashed: bool,
     /// For each stash that the script has made, the files as they were before. Newest first.
     new_stashes: Vec<BTreeMap<RepoPath, File>>,
 }
@@ -277,6 +279,7 @@ impl SimulatedState {
             in_the_way_of_switch: None,
             index_is_whole: None,
             stashes: None,
+            has_stashed: false,
             new_stashes: Vec::new(),
         }
     }
@@ -330,6 +333,7 @@ impl SimulatedState {
             }
             Step::Files(paths, Change::Autostash) => self.clone().change(paths, &Change::Autostash),
             Step::Files(paths, change @ (Change::Stash { .. } | Change::StashStaged)) => {
+                self.has_stashed = true;
                 let mut stashed = self.files.clone();
                 let found = self.change(paths, change);
                 stashed.retain(|path, file| {
@@ -398,6 +402,10 @@ impl SimulatedState {
             Some(_) => return Vec::new(),
         };
         let (mut lost, mut found) = (Vec::new(), Vec::new());
+        // Popping a bystander's entry loses nothing. It is a mistake where the caller means its own.
+        let is_own = |it: &Stash| self.relations.of(&it.maker) == Relation::Own;
+        let means_own =
+            which == Some(0) && (self.has_stashed || self.stashes.iter().flatten().any(is_own));
         for (path, file) in new.into_iter().flatten() {
             match apply {
                 true => drop(self.files.insert(path, file)),
@@ -410,7 +418,11 @@ impl SimulatedState {
         {
             let entry = Object::Named(format!("stash@{{{}}}", which.unwrap_or_default()));
             match apply {
-                true => found.extend(self.relations.judge(Harm::Unstash, &maker, entry, false)),
+                true => found.extend(
+                    self.relations
+                        .judge(Harm::Unstash, &maker, entry, false)
+                        .filter(|it| !it.once || means_own),
+                ),
                 false => lost.extend(only_here.into_iter().flatten()),
             }
         }

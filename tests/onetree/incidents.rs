@@ -15,6 +15,9 @@ fn checking_out_a_botched_sed_tells_of_the_users_lines_and_they_come_back() {
         .ok()
         .silent();
     a.run("git checkout -q -- a.py b.py")
+        .code(125)
+        .says("onetree discard");
+    a.run("git checkout -q -- a.py b.py")
         .ok()
         .says("a.py")
         .says("onetree restore");

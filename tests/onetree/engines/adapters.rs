@@ -204,7 +204,7 @@ fn a_refusal_says_how_the_user_ends_a_conversation_that_was_cleared() {
     assert!(refusal("git clean -f").contains(end));
     assert!(refusal(end).contains("deny"));
     world.sh(end).ok();
-    assert_eq!(refusal("git clean -f"), "{}");
+    assert!(refusal("git clean -f").contains("do the same again"));
 }
 
 #[test]
@@ -404,5 +404,7 @@ fn an_open_window_and_a_title_thread_are_no_neighbours() {
     }
     world.session("A").run("git switch -qc topic").ok();
     event(&world, "codex/UserPromptSubmit").send();
-    world.session("A").run("git switch -q main").code(125);
+    world.session("A").run("git switch -q main").ok();
+    let status = world.session("A").onetree(&["status", "--json"]).ok();
+    assert_eq!(status.json()["sessions"].as_array().unwrap().len(), 2);
 }

@@ -7,6 +7,9 @@ fn the_branch_does_not_change_under_a_neighbour() {
     world.sh("git branch taken && git branch other && git checkout -q other && git checkout -q main && git -C ../origin branch far && git fetch -q").ok();
     let (a, b) = (world.session("A"), world.session("B"));
     b.run("ls").ok();
+    all_allowed(&a, &["git checkout other"]);
+    b.write("gone", "by B\n");
+    b.run("rm gone").ok();
     all_refused(
         &a,
         "would change the branch under «B»",

@@ -181,7 +181,8 @@ fn generate(world: &World, random: &mut Rng) -> Done {
             if random.u8(..4) == 0 { "true" } else { "false" },
         ]);
     }
-    b.run("true").ok();
+    b.write("gone", "by B\n");
+    b.run("rm gone").ok();
     for number in 0..random.usize(..3) {
         let maker = if random.bool() { &a } else { &b };
         maker.write(&format!("committed{number}"), "done\n");

@@ -17,6 +17,8 @@ fn wiping_a_neighbours_work_is_refused_however_it_is_spelt() {
             "git reset --hard origin/main",
             "git fetch && git reset --har @{u}",
             "git reset --hard $(git merge-base HEAD @{u})",
+            "git reset --hard --some-new-option",
+            "git --some-new-option restore --inter-hunk-context 3 .",
             "git checkout .",
             "git checkout -f",
             "git checkout HEAD -- '*.txt'",

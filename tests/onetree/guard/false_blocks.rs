@@ -69,12 +69,22 @@ fn what_does_no_harm_runs() {
 }
 
 #[test]
-fn only_neighbours_are_guarded() {
+fn only_neighbours_are_guarded_for_good() {
     let world = World::new(&START);
     let (a, _) = both_have_work(&world);
     world.pass(Duration::from_secs(3600));
     let newcomer = world.session("C");
-    all_allowed(&newcomer, &HARMFUL);
+    all_allowed(&newcomer, &["git stash", "git checkout -b x"]);
+    all_refused_once(
+        &newcomer,
+        "«B»",
+        &[
+            "git reset --hard",
+            "git add -A",
+            "git clean -fd",
+            "rm -r src",
+        ],
+    );
     newcomer.end();
     all_refused(&a, "«B»", &HARMFUL);
     let refusal = refused(&a, "git stash");
@@ -84,7 +94,8 @@ fn only_neighbours_are_guarded() {
     all_allowed(&a, &[&format!("{} && git stash", end_it.unwrap())]);
     a.run(end_it.unwrap()).ok();
     world.save("b.txt", "the user's\n");
-    all_allowed(&a, &HARMFUL);
+    all_allowed(&a, &["git stash", "git checkout -b x"]);
+    all_refused_once(&a, "the user (b.txt)", &["git reset --hard", "git add -A"]);
 }
 
 #[test]
@@ -106,7 +117,10 @@ fn an_agent_alone_for_a_week_hears_nothing() {
             &format!("git checkout -b day{day} && git add -A && git commit -m work"),
             "echo again >> a.txt && git commit -a --amend -m better",
             "echo wrong >> a.txt && git reset --hard && git diff",
-            "echo left over >> b.txt",
+            &format!("mkdir out && echo built {day} > out/$(uname)"),
+            "git stash -u",
+            "git stash pop",
+            "git clean -fd",
         ] {
             assert_eq!(agent.shell(command), json!({}), "day {day}: {command}");
         }

@@ -1,10 +1,12 @@
 //! The guard, through the binary. A is the caller and B its neighbour.
 
 mod branches;
+mod bystanders;
 mod differential;
 mod discarding;
 mod false_blocks;
 mod history;
+mod operations;
 mod overwriting;
 mod stashing;
 mod sweeping;
@@ -75,6 +77,14 @@ fn all_refused(agent: &Agent, saying: &str, commands: &[&str]) {
             refusal.contains(saying),
             "{command}: no {saying:?} in {refusal}"
         );
+    }
+}
+
+#[track_caller]
+fn all_refused_once(agent: &Agent, saying: &str, commands: &[&str]) {
+    for command in commands {
+        all_refused(agent, saying, &[command]);
+        all_allowed(agent, &[command]);
     }
 }
 

@@ -111,6 +111,7 @@ fn a_session_alone_hears_of_the_users_work_that_it_wiped_and_not_of_its_own() {
     a.write("f", "k\na\n");
     a.run("git reset -q --hard").ok().silent();
     world.save("g", "k\nthe user's\n");
+    a.run("git reset -q --hard").code(125);
     a.run("git reset -q --hard")
         .ok()
         .says("work of the user")

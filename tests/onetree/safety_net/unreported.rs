@@ -27,6 +27,7 @@ fn what_an_interrupted_hook_call_wiped_can_be_restored() {
     for then in [None, Some("idle"), Some("end")] {
         let world = with_the_users_work();
         let a = world.session("A");
+        assert!(a.hook("before", json!({"command": WIPE}))["refuse"].is_string());
         a.hook("before", json!({"command": WIPE}));
         world.sh(WIPE).ok();
         if let Some(event) = then {
@@ -41,7 +42,9 @@ fn what_a_killed_run_wiped_can_be_restored() {
     for goes_on in [false, true] {
         let world = with_the_users_work();
         let a = world.session("A");
-        assert!(!a.run(&format!("{WIPE}; kill -9 $PPID")).status.success());
+        let text = format!("{WIPE}; kill -9 $PPID");
+        a.run(&text).code(125);
+        assert!(!a.run(&text).status.success());
         if goes_on {
             a.run("touch ../elsewhere").ok();
         }

@@ -22,6 +22,7 @@ under_both_observers! {
         world.save("f", "staged\n");
         world.git(&["add", "f"]);
         world.save("f", FILES[0].1);
+        world.session("A").run("git reset -q").code(125);
         world.session("A").run("git reset -q").ok().says("onetree restore");
         world.onetree(&["--session", "user", "restore", "f"]).ok();
         assert_eq!(world.read("f"), "staged\n");
