@@ -174,7 +174,7 @@ impl<'a> Running<'a> {
         let watch = match self.observer {
             _ if !self.may_write && !identifies && declared.is_empty() => return Ok(()),
             _ if !self.may_write => Watch::Nothing,
-            Observer::Scan => scan::before(work)?,
+            Observer::Scan => scan::before(work, &call.caller.id)?,
             Observer::Wrapper => Watch::Wrapper,
             _ => Watch::Trace,
         };

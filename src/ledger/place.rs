@@ -118,7 +118,7 @@ pub fn sweep(home: &Path, now: Timestamp) {
         if parent.is_some_and(|mut entries| entries.next().is_some())
             && !roots.iter().any(|root| is_at(state, key.as_ref(), root))
         {
-            fs::remove_dir_all(&ledger).or_log();
+            remove_once_long_missing(&ledger, now).or_log();
         }
     }
     key::sweep(state, |key| !all.join(key).exists()).or_log();
@@ -223,4 +223,17 @@ pub fn writable(checkout: &Checkout, home: &Path) -> Result<Writable> {
             })
         });
     spool.ok_or(problem)
+}
+
+/// The checkout may only just have been moved, so the time counts from when it was first missed.
+fn remove_once_long_missing(ledger: &Path, now: Timestamp) -> io::Result<()> {
+    let note = ledger.join("missed");
+    let used = files::if_present(ledger.join("log").metadata().and_then(|it| it.modified()))?
+        .map(Timestamp::from);
+    let missed = crate::cache::load::<(Option<Timestamp>, Timestamp)>(&note);
+    match missed.filter(|(last_used, _)| *last_used == used) {
+        Some((_, missed)) if now.since(missed) > limits::KEEP => fs::remove_dir_all(ledger),
+        Some(_) => Ok(()),
+        None => crate::cache::store(&note, &(used, now)),
+    }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Credit, Observation, found, losses};
+use super::{Credit, Observation, found, losses, renames};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::files;
@@ -117,5 +117,6 @@ fn record_wipes_of(work: &mut Work, call: &CallRecord) -> Result<()> {
             credit: Some(credit.clone()),
         });
     }
+    renames::add_users(work, &mut wiped)?;
     super::record(work, &wiped, None).map(drop)
 }

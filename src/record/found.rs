@@ -3,7 +3,7 @@
 use super::{Observation, record, renames, writers};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::ledger::{Image, Reading};
+use crate::ledger::Reading;
 use crate::path::RepoPath;
 use crate::work::{FileLog, Work};
 
@@ -28,8 +28,11 @@ pub fn note(work: &mut Work, readings: Vec<(RepoPath, Reading)>) -> Result<()> {
     for (path, after) in readings {
         let before = work.log_of(&path).last().unwrap_or(after);
         // A running command may be renaming it, which only that command's call can tell.
-        let is_in_transit =
-            after.state.image == Image::Absent && writers::expected(work, &path).next().is_some();
+        let is_in_transit = work.contents().is_gone(&path, after.state.image)
+            && (writers::expected(work, &path).next().is_some()
+                || work
+                    .open_calls()
+                    .any(|call| writers::names_any(work, call, [&path])));
         if before.position <= after.position && !is_in_transit {
             observations.push(Observation {
                 path,

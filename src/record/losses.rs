@@ -253,7 +253,9 @@ fn suspects<'w>(work: &'w Work, group: &[Entry]) -> impl Iterator<Item = Cause> 
         .iter()
         .filter_map(|entry| entry.event.write())
         .filter(|write| write.evidence.is_sure());
-    let since = written.map(|write| write.since).min().unwrap_or(position);
+    let since = written
+        .map(|write| write.since)
+        .fold(position, Position::min);
     let running = work
         .ledger()
         .state()

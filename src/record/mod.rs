@@ -152,7 +152,10 @@ pub fn record(
                     Err(error) => failure = Some(error),
                 }
             }
-            failure = renames::link(work, &mut timelines).err().or(failure);
+            match renames::link(work, &mut timelines) {
+                Ok(changed_since) => at_risk.extend(changed_since),
+                Err(error) => failure = Some(error),
+            }
             let sure = timelines
                 .iter()
                 .filter(|it| it.credited().any(|write| write.evidence.is_sure()));

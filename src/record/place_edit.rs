@@ -72,8 +72,10 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
         timeline.credit(index, credit, Evidence::Declared);
         return Ok(());
     }
-    let Some((mut index, is_shown)) =
-        exact.map_or_else(|| step_of(timeline, edit), |it| Ok(Some((it, true))))?
+    let Some((mut index, shown)) = exact.map_or_else(
+        || step_of(timeline, edit),
+        |it| Ok(Some((it, Shown::Wholly))),
+    )?
     else {
         return Ok(());
     };
@@ -84,7 +86,12 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
         .steps
         .iter()
         .all(|step| step.event.write().is_none());
-    let original = original.filter(|_| is_shown || is_only_write);
+    let original = original.filter(|_| match shown {
+        // Others' parts of the step may be on record already, in another order than they happened.
+        Shown::Wholly => is_whole || is_only_write,
+        Shown::Perhaps => true,
+        Shown::Not => is_only_write,
+    });
     if let Some(original) =
         original.filter(|it| base.as_deref().map(lf).unwrap_or_default() != lf(it))
     {
@@ -158,9 +165,9 @@ fn base_of(timeline: &Timeline, index: usize, edit: Edit) -> Result<Option<Vec<u
     }
 }
 
-/// The step in which the edit was made, and whether it shows there. One that shows nowhere was
+/// The step in which the edit was made, and how it shows there. One that shows nowhere was
 /// undone before anybody read the file, most likely by whoever replaced the file last.
-fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, bool)>> {
+fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, Shown)>> {
     let (mut best, mut hiding) = (None, None);
     for index in timeline.window.start..timeline.steps.len() {
         let step = &timeline.steps[index];
@@ -180,7 +187,7 @@ fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, bool)>>
         if is_free && shown > Shown::Not {
             best = best.max(Some((shown, index)));
         } else if shown == Shown::Wholly {
-            return Ok(best.map(|(_, index)| (index, true)));
+            return Ok(best.map(|(shown, index)| (index, shown)));
         } else if made.is_some()
             && made != before
             && (step.may_hide_a_write() || timeline.changes(index)?)
@@ -196,33 +203,20 @@ fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, bool)>>
         timeline.make_room_before(index);
     }
     Ok(best
-        .map(|(_, index)| (index, true))
-        .or(hiding.map(|(.., index)| (index, false))))
+        .map(|(shown, index)| (index, shown))
+        .or(hiding.map(|(.., index)| (index, Shown::Not))))
 }
 
-/// Whether a step holds the change of an edit that has not reported yet.
-pub enum Pending {
-    Absent,
-    Possible,
-    /// With the state that the edit alone would have left.
-    Landed(FileState),
-}
-
-pub fn find_pending(timeline: &Timeline, index: usize, edit: &Declared) -> Result<Pending> {
+/// Whether a step can hold the change of an edit that has not reported yet.
+pub fn may_have_landed(timeline: &Timeline, index: usize, edit: &Declared) -> Result<bool> {
     let step = &timeline.steps[index];
-    let Some(expected) = edit.expected else {
-        return Ok(Pending::Possible);
+    let Some(expected) = edit.expected.filter(|image| *image != step.after().image) else {
+        return Ok(true);
     };
-    if (edit.before.state.image, expected) == (step.before.image, step.after().image) {
-        return Ok(Pending::Landed(step.after()));
-    }
     let text = |image| timeline.text(image).map(Option::unwrap_or_default);
-    let before = text(step.before.image)?;
+    let (before, after) = (text(step.before.image)?, text(step.after().image)?);
     let made = lines::overlay(&text(edit.before.state.image)?, &before, &text(expected)?);
-    let after = text(step.after().image)?;
-    Ok(match shown(&before, &made.text, &after) {
-        Shown::Wholly => Pending::Landed(state_within(timeline, index, &made.text)?),
-        Shown::Not if made.complete && !is_partial(&after, &made.text) => Pending::Absent,
-        _ => Pending::Possible,
-    })
+    Ok(!made.complete
+        || shown(&before, &made.text, &after) > Shown::Not
+        || is_partial(&after, &made.text))
 }

@@ -5,10 +5,13 @@ use std::collections::HashMap;
 use super::timeline::Timeline;
 use super::{Credit, Observation, Origin};
 use crate::error::Result;
-use crate::ledger::{Event, Evidence, FileState, Image, ImageId, Reading, Write, WriteKind};
+use crate::ledger::{
+    Event, Evidence, FileState, Image, ImageId, Position, Reading, Write, WriteKind,
+};
+use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::snapshot::Copies;
-use crate::work::{Fold, Work};
+use crate::work::{FileLog, Fold, Work};
 
 /// What a rename keeps. All empty files are alike, so they say nothing.
 pub fn content(image: Image) -> Option<ImageId> {
@@ -21,6 +24,24 @@ pub fn content(image: Image) -> Option<ImageId> {
     }
 }
 
+/// Of several files with one content, takes the one whose path ends most like `to`.
+fn take_nearest<'p, T>(
+    alike: &mut Vec<T>,
+    to: &RepoPath,
+    path: impl Fn(&T) -> &'p RepoPath,
+) -> Option<T> {
+    let likeness = |index: &usize| {
+        let ends = path(&alike[*index])
+            .as_bytes()
+            .iter()
+            .rev()
+            .zip(to.as_bytes().iter().rev());
+        ends.take_while(|(a, b)| a == b).count()
+    };
+    let nearest = (0..alike.len()).rev().max_by_key(likeness)?;
+    Some(alike.remove(nearest))
+}
+
 /// One end of a possible rename: a timeline, its last credited step, and that write.
 struct End<'t> {
     timeline: usize,
@@ -30,10 +51,11 @@ struct End<'t> {
 }
 
 /// Joins the two ends of each rename among one call's writes: those that its observer knows of, and
-/// files that went while one with the same content came.
-pub fn link(work: &Work, timelines: &mut [Timeline]) -> Result<()> {
+/// files that went while one with the same content came. Returns the files that were changed after
+/// they arrived.
+pub fn link(work: &Work, timelines: &mut [Timeline]) -> Result<Vec<RepoPath>> {
     if timelines.len() < 2 {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let ends = timelines.iter().enumerate().filter_map(|(timeline, it)| {
         let (step, origin) = (
@@ -52,11 +74,9 @@ pub fn link(work: &Work, timelines: &mut [Timeline]) -> Result<()> {
     let path = |end: &End| &timelines[end.timeline].observation.path;
     let by_path: HashMap<_, _> = ends.iter().map(|end| (path(end), end)).collect();
     let mut gone: HashMap<ImageId, Vec<&End>> = HashMap::new();
-    for end in ends.iter().rev() {
+    for end in &ends {
         if let Some(id) = content(end.write.before.image)
-            && work
-                .contents()
-                .same(path(end), end.write.after.image, Image::Absent)?
+            && work.contents().is_gone(path(end), end.write.after.image)
         {
             gone.entry(id).or_default().push(end);
         }
@@ -75,24 +95,38 @@ pub fn link(work: &Work, timelines: &mut [Timeline]) -> Result<()> {
             Origin::MovedFrom(from) => by_path.get(from).copied(),
             _ => None,
         };
-        let alike = || gone.get_mut(&content(to.write.after.image)?)?.pop();
+        let alike = || {
+            take_nearest(
+                gone.get_mut(&content(to.write.after.image)?)?,
+                path(to),
+                |end| path(end),
+            )
+        };
         if let Some(from) = named
             .or_else(alike)
             .filter(|from| from.timeline != to.timeline)
         {
             let weave = weave_before(work, &timelines[from.timeline], from.step)?;
-            links.push(((from.timeline, from.step), (to.timeline, to.step), weave));
+            links.push((
+                (from.timeline, from.step),
+                (to.timeline, to.step),
+                from.write.before.image,
+                weave,
+            ));
         }
     }
-    for (from, to, weave) in links {
+    for (from, ..) in &links {
         if let Event::Write(write) = &mut timelines[from.0].steps[from.1].event {
             write.kind = WriteKind::Move;
         }
-        if let Event::Write(write) = &mut timelines[to.0].steps[to.1].event {
-            write.carried = weave;
+    }
+    let mut changed = Vec::new();
+    for (_, (to, step), image, weave) in links {
+        if timelines[to].carry(step, image, weave) {
+            changed.push(timelines[to].observation.path.clone());
         }
     }
-    Ok(())
+    Ok(changed)
 }
 
 /// Saves the owners that a file's lines had before a step. A file that was as in HEAD had none.
@@ -118,53 +152,77 @@ fn weave_before(work: &Work, timeline: &Timeline, step: usize) -> Result<Option<
 
 /// Among files that have just been found gone, makes the user's renames both ends of a write.
 pub fn add_users(work: &Work, observations: &mut Vec<Observation>) -> Result<()> {
-    let mut gone = HashMap::new();
-    for (
-        index,
-        Observation {
-            path,
-            before,
-            after,
-            ..
-        },
-    ) in observations.iter().enumerate()
-    {
-        if let Some(id) = content(before.state.image)
-            && work
-                .contents()
-                .same(path, after.state.image, Image::Absent)?
+    let mut gone = HashMap::<_, Vec<_>>::new();
+    for (index, it) in observations.iter().enumerate() {
+        if let Some(id) = content(it.before.state.image)
+            && work.contents().is_gone(&it.path, it.after.state.image)
         {
-            gone.insert(id, index);
+            gone.entry(id).or_default().push(index);
         }
     }
     if gone.is_empty() {
         return Ok(());
     }
-    let credit = Some(Credit::new(
-        &Owner::User,
-        Evidence::Scanned,
-        WriteKind::Replace,
-        None,
-    ));
-    for (path, file) in work.snapshot(Copies::Skip)?.files {
-        let id =
-            content(file.image).filter(|id| gone.contains_key(id) && work.log_of(&path).is_empty());
-        let Some(from) = id.and_then(|id| gone.remove(&id)) else {
+    let credit = Credit::new(&Owner::User, Evidence::Scanned, WriteKind::Replace, None);
+    let (position, snapshot) = (work.ledger().position(), work.snapshot(Copies::Skip)?);
+    for (path, file) in snapshot.files.iter() {
+        let now = FileState {
+            image: file.image,
+            head: snapshot.head.commit,
+            modified: file.stamp.modified,
+        };
+        let Some(after) = first_reading(
+            &work.live_log_of(path),
+            Reading {
+                position,
+                state: now,
+            },
+        ) else {
             continue;
         };
-        observations[from].credit.clone_from(&credit);
-        let now = observations[from].after;
-        let holding = |image| Reading {
-            state: FileState { image, ..now.state },
-            ..now
+        let sources = content(after.state.image).and_then(|id| gone.get_mut(&id));
+        let Some(from) =
+            sources.and_then(|it| take_nearest(it, path, |&index| &observations[index].path))
+        else {
+            continue;
         };
-        let (before, after) = (holding(Image::at_head(now.state.head)), holding(file.image));
+        observations[from].credit = Some(credit.clone());
+        let origin = Origin::MovedFrom(observations[from].path.clone());
         observations.push(Observation {
-            path,
-            before,
+            path: path.clone(),
+            before: Reading {
+                state: FileState {
+                    image: Image::at_head(after.state.head),
+                    ..after.state
+                },
+                ..after
+            },
             after,
-            credit: credit.clone(),
+            credit: Some(Credit {
+                origin,
+                ..credit.clone()
+            }),
         });
     }
     Ok(())
+}
+
+/// A file as it was first found, if the ledger knows of no other content before. A session may have
+/// edited it since.
+fn first_reading(log: &FileLog, now: Reading) -> Option<Reading> {
+    if log
+        .last()
+        .is_none_or(|last| !last.state.image.has_content())
+    {
+        return Some(now);
+    }
+    let first = log.entries.first().filter(|_| log.checkpoint.is_none())?;
+    let since = first
+        .event
+        .write()
+        .map_or(first.position, |write| write.since);
+    Some(Reading {
+        position: Position(since.0.saturating_sub(1)),
+        state: first.event.states()?.0,
+    })
 }

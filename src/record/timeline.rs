@@ -6,8 +6,8 @@ use super::{Credit, Observation, Part, place_edit};
 use crate::debug::debug;
 use crate::error::Result;
 use crate::ledger::{
-    CallRecord, Event, Events, Evidence, FileRecord, FileState, Image, Position, Record, Write,
-    WriteKind,
+    CallRecord, Event, Events, Evidence, FileRecord, FileState, Image, ImageId, Position, Record,
+    Write, WriteKind,
 };
 use crate::time::Timestamp;
 use crate::work::{Entry, FileLog, Work};
@@ -30,9 +30,7 @@ enum Mark {
     None,
     /// It is the observation's write.
     Credited,
-    /// It is the change of an edit that has yet to report.
-    Reserved,
-    /// Such an edit may have a part in it.
+    /// Another session's edit, which has yet to report, may have a part in it.
     Disputed,
 }
 
@@ -204,7 +202,13 @@ impl<'a> Timeline<'a> {
             }
         }
         if !self.same(self.steps[self.steps.len() - 1].after(), reading.state)? {
-            let host = (late..self.steps.len()).find(|&index| self.steps[index].may_hide_a_write());
+            // A scan may have caught another's write half done; the tracer saw a write of its own.
+            let evidence = self.evidence();
+            let may_host = |step: &Step| {
+                step.may_hide_a_write()
+                    && (evidence == Evidence::Traced || step.event.yields_to(evidence))
+            };
+            let host = (late..self.steps.len()).find(|&index| may_host(&self.steps[index]));
             self.window.end = host.map_or(late, |host| self.split(host, reading.state) + 1);
         }
         Ok(())
@@ -214,14 +218,14 @@ impl<'a> Timeline<'a> {
     fn credit_unexplained(&mut self, credit: &Credit, editing: &[&CallRecord]) -> Result<()> {
         let is_whole = matches!(credit.part, Part::Whole);
         for call in editing.iter().filter(|_| !is_whole) {
-            self.set_aside_edit(call, credit)?;
+            self.mark_disputed(call, credit)?;
         }
         // To have named the file says nothing about a change that another call named too.
         let strength = match credit.evidence {
             Evidence::Declared if !is_whole => Evidence::Scanned,
             evidence => evidence,
         };
-        let is_free = |step: &Step| step.event.yields_to(strength) && step.mark != Mark::Reserved;
+        let is_free = |step: &Step| step.event.yields_to(strength);
         let mut end = self.window.end;
         while end > self.window.start {
             end -= 1;
@@ -230,11 +234,16 @@ impl<'a> Timeline<'a> {
             }
             // A command that ends in a wipe is not taken to have written what it wiped.
             let is_wipe = !self.steps[end].after().image.has_content();
+            // Nor did one that only edits the file put it back as HEAD has it, and then go on.
+            if is_wipe && credit.kind == WriteKind::Edit && self.credited().next().is_some() {
+                continue;
+            }
             let mut start = end;
             // What others saw of a sure write while it was being made is no step of its own.
             for index in (self.window.start..end).rev() {
+                let was_wiped = matches!(self.steps[index].after().image, Image::Committed(_));
                 if !credit.evidence.is_sure()
-                    || is_wipe && !is_whole
+                    || (is_wipe || was_wiped && self.changes(index)?) && !is_whole
                     || !is_free(&self.steps[index])
                 {
                     break;
@@ -251,7 +260,7 @@ impl<'a> Timeline<'a> {
                 _ if !is_whole && !self.changes(end)? => {
                     self.steps[end].event = Event::Found(self.steps[end].after())
                 }
-                Evidence::Unsure if is_disputed => {}
+                Evidence::Unsure if is_disputed && credit.kind == WriteKind::Unstated => {}
                 Evidence::Scanned if is_disputed => self.credit(end, credit, Evidence::Contested),
                 _ => self.credit(end, credit, credit.evidence),
             }
@@ -262,31 +271,20 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
-    /// Keeps the change of an edit that has landed, and not reported yet, out of `credit`.
-    fn set_aside_edit(&mut self, call: &CallRecord, credit: &Credit) -> Result<()> {
-        let Some(edit) = call.edit_of(&self.observation.path) else {
+    /// Marks the steps in which the call's edit may have landed. It takes its part when it reports.
+    fn mark_disputed(&mut self, call: &CallRecord, credit: &Credit) -> Result<()> {
+        let edit = call.edit_of(&self.observation.path);
+        let Some(edit) = edit.filter(|_| credit.by.session() != Some(&call.session)) else {
             return Ok(());
         };
         for index in self.window.clone() {
             let step = &self.steps[index];
-            if step.position <= edit.before.position
-                || !step.event.yields_to(credit.evidence)
-                || !self.changes(index)?
+            if step.position > edit.before.position
+                && step.event.yields_to(credit.evidence)
+                && self.changes(index)?
+                && place_edit::may_have_landed(self, index, edit)?
             {
-                continue;
-            }
-            match place_edit::find_pending(self, index, edit)? {
-                place_edit::Pending::Absent => {}
-                place_edit::Pending::Possible if credit.by.session() == Some(&call.session) => {}
-                place_edit::Pending::Possible => self.steps[index].mark = Mark::Disputed,
-                // The kernel saw who made this very change.
-                place_edit::Pending::Landed(made)
-                    if credit.evidence == Evidence::Traced && self.same(made, step.after())? => {}
-                place_edit::Pending::Landed(made) => {
-                    let index = self.split(index, made);
-                    self.steps[index].mark = Mark::Reserved;
-                    break;
-                }
+                self.steps[index].mark = Mark::Disputed;
             }
         }
         Ok(())
@@ -326,6 +324,25 @@ impl<'a> Timeline<'a> {
                 ..step.clone()
             },
         );
+    }
+
+    /// Makes a renamed file arrive as it left, with its owners. Says whether the step has more,
+    /// which then comes after.
+    pub fn carry(&mut self, index: usize, image: Image, weave: Option<ImageId>) -> bool {
+        let mut arrival = self.steps[index].clone();
+        let Event::Write(write) = &mut arrival.event else {
+            return false;
+        };
+        write.carried = weave;
+        if weave.is_none() || write.after.image == image {
+            self.steps[index] = arrival;
+            return false;
+        }
+        write.after.image = image;
+        let state = write.after;
+        self.steps[index].start_at(self.work.ledger().position(), state);
+        self.steps.insert(index, arrival);
+        true
     }
 
     pub fn credit(&mut self, index: usize, credit: &Credit, evidence: Evidence) {

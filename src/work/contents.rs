@@ -4,6 +4,7 @@ use gix::ObjectId;
 
 use super::Work;
 use super::snapshot::still_unread;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Content, Mode, Oid, lines};
 use crate::ledger::{FileState, Image, ImageId, OnDisk};
@@ -118,6 +119,11 @@ impl Contents<'_> {
                 Ok(self.version(path, state, None)? == self.committed_version(path, commit)?)
             }
         }
+    }
+
+    /// Whether there is no file. A scan says of an untracked one that is gone that it is as in HEAD.
+    pub fn is_gone(&self, path: &RepoPath, image: Image) -> bool {
+        self.same(path, image, Image::Absent).or_log() == Some(true)
     }
 
     /// Whether a file, or its blob in HEAD, is not the same at two moments.

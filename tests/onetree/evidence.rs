@@ -515,3 +515,14 @@ fn an_engines_report_of_what_changed_after_the_approval_narrows_the_time() {
     );
     assert_eq!(world.owners(), ["alone: A", "saved: (unsure)"]);
 }
+
+#[test]
+fn an_edit_that_was_denied_does_not_give_the_same_change_to_the_user() {
+    for (writer, owners) in [("A", "a: A"), ("B", "a: (unsure)")] {
+        let world = World::new(&[("a", "1\n")]);
+        let edit = json!({"writes": ["a"], "content": "1\n2\n"});
+        world.session("A").hook("before", edit);
+        world.session(writer).shell("echo 2 >> a");
+        assert_eq!(world.owners(), [owners]);
+    }
+}

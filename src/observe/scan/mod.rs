@@ -14,7 +14,8 @@ use crate::ledger::{
 };
 use crate::limits;
 use crate::path::RepoPath;
-use crate::record::{Credit, Observation, Part, found, record, writers};
+use crate::record::{Credit, Observation, Part, found, losses, record, writers};
+use crate::session::SessionId;
 use crate::time::Timestamp;
 use crate::work::Work;
 use crate::work::snapshot::{Copies, Snapshot};
@@ -68,7 +69,7 @@ impl Scan {
 }
 
 /// Saves everything uncommitted, for [`after`] to compare with.
-pub fn before(work: &mut Work) -> Result<Watch> {
+pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
     let scan = Scan::take(work)?;
     let mut paths = BTreeSet::from_iter(work.ledger().paths());
     paths.extend(
@@ -95,6 +96,19 @@ pub fn before(work: &mut Work) -> Result<Watch> {
     let changed = changed.collect();
     // What goes wrong for one file must not cost the command its copies.
     found::note(work, changed).or_log();
+    // What was left for other calls to explain must not wait for them for ever.
+    let opened = work.open_calls().map(|call| call.opened).min();
+    let mut waiting = Vec::from_iter(
+        opened
+            .into_iter()
+            .flat_map(|it| work.ledger().paths_since(it)),
+    );
+    waiting.retain(|path| {
+        let log = work.live_log_of(path);
+        log.may_hold(caller)
+            && log.has_unexplained_since(opened.unwrap_or_default().max(log.reported))
+    });
+    losses::report(work, &waiting).or_log();
     scan.store(work)
 }
 
@@ -198,6 +212,10 @@ fn compare(
                 (from, to),
                 changed.unwrap_or(ran.ended.on_system_clock()),
             );
+            // The running command that names a file which has gone may be renaming it.
+            if credit.is_none() && work.contents().is_gone(path, to.image) {
+                continue;
+            }
             if after.snapshot.may_be_only_touched(&before.snapshot, path) {
                 credit
                     .iter_mut()

@@ -89,6 +89,7 @@ impl<'a> Judge<'a> {
                 && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
         });
         let claimants = Vec::from_iter(claimants.map(|rival| &rival.record.session));
+        let is_gone = work.contents().is_gone(path, after.image);
         let is_given_by = |text| {
             let is_whole = naming == Some(Naming::Replace);
             holds_change(text, is_whole, work, path, [before.image, after.image]).or_log()
@@ -96,17 +97,17 @@ impl<'a> Judge<'a> {
         };
         let is_explained = || match tool {
             Some(Tool::PackageManager) => true,
-            _ if after.image == Image::Absent => true,
+            _ if is_gone && (naming == Some(Naming::Replace) || self.rivals().next().is_none()) => {
+                true
+            }
             Some(Tool::Remover) if !after.image.has_content() => true,
-            // What it leaves beyond that may be the other command's.
-            Some(Tool::Remover) => self.rivals().next().is_none() && self.ran.is_soon(changed),
+            // What it leaves beyond that may be the other command's, and so may a wipe.
+            _ if tool == Some(Tool::Remover) || !after.image.has_content() => {
+                self.rivals().next().is_none() && self.ran.is_soon(changed)
+            }
             _ => {
                 self.ran.is_soon(changed)
-                    || work
-                        .contents()
-                        .same(path, before.image, Image::Absent)
-                        .or_log()
-                        == Some(true)
+                    || work.contents().is_gone(path, before.image)
                     || is_given_by(self.text(work))
                     || self.ran.approved.is_some_and(|run| {
                         let started = self.ran.ended.on_system_clock() - run.took;
@@ -127,7 +128,10 @@ impl<'a> Judge<'a> {
             self.ran.label
         );
         let kind = match naming {
-            Some(Naming::Edit) if is_named => WriteKind::Edit,
+            Some(Naming::Edit) if evidence.is_sure() && is_gone => WriteKind::Replace,
+            Some(Naming::Edit) if evidence.is_sure() => WriteKind::Edit,
+            // An edit takes no file's work away whole, so that was something else.
+            Some(Naming::Edit) if !self.ran.runs_git(&WIPING) => WriteKind::Unstated,
             _ if is_named || self.ran.runs_git(&WIPING) => WriteKind::Replace,
             _ => WriteKind::Unstated,
         };

@@ -3,6 +3,7 @@
 //! A file that is passed over is [`Image::unread`]. One state of a file must not go by two names, or
 //! it would seem to have changed. So a file keeps the name that the ledger has for it.
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use crate::path::RepoPath;
 const FILE_COST: u64 = 4 << 10;
 /// Up to this size a file is likely to be somebody's typing, and comes before any larger one.
 const SMALL_FILE: u64 = 1 << 20;
+const SOURCE_FILE: u64 = 64 << 10;
 
 /// What is left to spend, in bytes.
 pub struct Budget<'a> {
@@ -73,9 +75,10 @@ fn spend(left: &mut u64, size: u64) -> bool {
     std::mem::replace(left, left.saturating_sub(size + FILE_COST)) > 0
 }
 
-/// Sorts the most valuable files first.
-pub(super) fn rank(is_known: bool, size: u64) -> impl Ord {
-    (size > SMALL_FILE, !is_known, size)
+/// Sorts the most valuable files first. Of the smallest, the newest are likely to be a session's.
+pub(super) fn rank(is_known: bool, stamp: &Stamp) -> impl Ord + use<> {
+    let size = stamp.size.max(SOURCE_FILE);
+    (size > SMALL_FILE, !is_known, size, Reverse(stamp.changed))
 }
 
 /// The ledger's image of a file that it knows without a copy, if stat data shows that it still holds.

@@ -142,10 +142,9 @@ impl<'a> Inspector<'a> {
         let with_record = |it: Candidate<'a>| ((self.budget.recorded)(&it.path), it);
         let mut candidates: Vec<_> = candidates.into_iter().map(with_record).collect();
         candidates.sort_by_cached_key(|(last, it)| match it.found {
-            Found::File { stamp, .. } => Some(budget::rank(
-                last.is_some() || it.entry.is_some(),
-                stamp.size,
-            )),
+            Found::File { stamp, .. } => {
+                Some(budget::rank(last.is_some() || it.entry.is_some(), &stamp))
+            }
             _ => None,
         });
         for (last, candidate) in candidates {

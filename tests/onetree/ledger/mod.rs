@@ -195,7 +195,7 @@ fn ownership_never_expires_but_copies_go_when_nothing_needs_them() {
 }
 
 #[test]
-fn the_ledger_of_a_deleted_checkout_goes_after_two_weeks() {
+fn the_ledger_of_a_deleted_checkout_goes_two_weeks_after_it_was_missed() {
     let world = World::new(&[]);
     let ledgers = || {
         fs::read_dir(world.state_dir().join("checkouts"))
@@ -208,6 +208,7 @@ fn the_ledger_of_a_deleted_checkout_goes_after_two_weeks() {
     }
     world.session("A").write("a", "1\n");
     world.sh("rm -rf ../deleted").ok();
+    live_through(&world, 15);
     live_through(&world, 13);
     assert_eq!(ledgers(), 3);
     live_through(&world, 2);

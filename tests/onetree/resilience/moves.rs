@@ -162,8 +162,10 @@ fn only_the_ledgers_of_checkouts_that_are_gone_are_swept() {
         world.owners();
     }
     assert_eq!(ledgers(&world).len(), 3);
-    world.pass(Duration::from_hours(15 * 24));
-    world.session("B").at("../other").run("true").ok();
+    for _ in 0..2 {
+        world.pass(Duration::from_hours(15 * 24));
+        world.session("B").at("../other").run("true").ok();
+    }
     assert_eq!(ledgers(&world).len(), 2);
     assert_eq!(world.owners(), ["a: A"]);
 }

@@ -1,6 +1,7 @@
 //! Whatever a call destroys has a saved copy, its owner hears of it, and `restore` brings it back.
 
 mod careless;
+mod renames;
 mod restore;
 mod telling;
 mod unreported;

@@ -272,3 +272,33 @@ fn a_wipe_after_the_clock_went_back_is_restored() {
     world.session("B").onetree(&["restore"]).ok();
     assert_eq!(world.owners(), ["f: B"]);
 }
+
+#[test]
+fn a_wipe_is_told_though_a_running_command_names_the_file_to_edit_it() {
+    for command in ["sed -i s/k/K/ f && make", "prettier --write f"] {
+        let world = world();
+        let b = world.session("B");
+        let call = serde_json::json!({"command": command});
+        b.hook("before", call.clone());
+        hidden(&world.session("A"), "git reset -q --hard").ok();
+        assert!(
+            b.hook("after", call).to_string().contains("removed from f"),
+            "{command}"
+        );
+        b.onetree(&["restore"]).ok();
+        assert_eq!(world.owners(), ["f: B"]);
+    }
+}
+
+#[test]
+fn a_loss_does_not_wait_for_the_end_of_anothers_long_command() {
+    let world = world();
+    let b = world.session("B");
+    world
+        .session("A")
+        .hook("before", serde_json::json!({"command": "npm test"}));
+    world.git(&["checkout", "--", "f"]);
+    let at_once = hears(&b);
+    world.pass(std::time::Duration::from_mins(1));
+    assert!((at_once + &hears(&b)).contains("removed from f"));
+}
