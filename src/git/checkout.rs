@@ -169,6 +169,10 @@ impl Checkout {
             })
         };
         let (before, file) = (tables(), self.git_dir.join("onetree-head"));
+        // `extensions.refStorage` can put the refs in a place that only git knows.
+        if before[0].is_empty() {
+            return self.ask_git_for_head();
+        }
         if let Some((_, head)) =
             cache::load::<([Vec<u8>; 2], Head)>(&file).filter(|(known, _)| *known == before)
         {

@@ -281,6 +281,20 @@ fn an_extension_that_only_git_knows_works_through_git() {
 }
 
 #[test]
+fn refs_that_are_kept_outside_the_repository() {
+    if git_predates(56) {
+        return;
+    }
+    for format in ["files", "reftable"] {
+        let twins = Twins::unborn(&[]);
+        twins.both(&format!(
+            "rm -rf .git; mkdir ~/refs; GIT_REFERENCE_BACKEND={format}://$HOME/refs git init -q"
+        ));
+        twins.agree("echo 1 >f").agree(EDIT).agree("echo 1 >g");
+    }
+}
+
+#[test]
 fn the_system_settings_of_a_git_with_another_prefix() {
     if git_predates(42) {
         return;
