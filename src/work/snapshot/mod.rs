@@ -83,7 +83,7 @@ impl Snapshot {
             cache.files.images.len(),
             &mut cache.listings,
         )?;
-        let candidates = respell::as_git_spells(repo.checkout(), candidates, &mut hidden);
+        let candidates = respell::as_git_spells(repo.checkout(), candidates);
         let inspector = Inspector::new(repo, images, copies, &tracked, &mut cache.files, budget);
         let found = inspector.inspect_all(candidates)?;
         hidden.extend(found.hidden);

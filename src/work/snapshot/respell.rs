@@ -5,17 +5,13 @@ use super::stat::Found;
 use super::tracked::ONLY_IN_HEAD;
 use super::walk::Candidate;
 use crate::git::Checkout;
-use crate::path::RepoPath;
 
 /// `candidates` are in path order, and stay so.
 pub fn as_git_spells<'a>(
     checkout: &Checkout,
     mut candidates: Vec<Candidate<'a>>,
-    hidden: &mut Vec<RepoPath>,
 ) -> Vec<Candidate<'a>> {
     let (mut speller, mut respelt) = (checkout.speller(), Vec::new());
-    let also_hidden = Vec::from_iter(hidden.iter().filter_map(|path| speller.respell(path)));
-    hidden.extend(also_hidden);
     candidates.retain_mut(|candidate| {
         let in_index = (candidate.entry).is_some_and(|it| !it.flags.contains(ONLY_IN_HEAD));
         if in_index || candidate.found == Found::Nothing {
