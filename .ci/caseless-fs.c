@@ -2,7 +2,8 @@
 // it was given, and found in any case and Unicode form. For one user; it ends on SIGTERM.
 //
 // The kernel takes a rename between two names of one inode for no rename. So a file that is looked up
-// by another spelling than its own is a second inode to the kernel, and nothing may be cached.
+// by another spelling than its own is a second inode to the kernel. Only exact names are cached, and a
+// removal by another spelling waits until the kernel has forgotten them.
 
 #define _GNU_SOURCE
 #define FUSE_USE_VERSION 34
@@ -18,6 +19,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utf8proc.h>
+
+#define CACHE_SECONDS 0.25
 
 struct node {
     int handle;
@@ -88,6 +91,18 @@ static struct name stored(fuse_ino_t folder, const char *given) {
     return name;
 }
 
+static bool is_exact(fuse_ino_t folder, const char *given, const struct name *name) {
+    return !node_of(folder)->is_other_spelling && strcmp(given, name->text) == 0;
+}
+
+// `stored`, for a name that is about to go.
+static struct name going(fuse_ino_t folder, const char *given) {
+    struct name name = stored(folder, given);
+    if (!is_exact(folder, given, &name))
+        usleep(CACHE_SECONDS * 1.2e6);
+    return name;
+}
+
 static int look_up(fuse_ino_t folder, const char *given, struct fuse_entry_param *entry) {
     struct name name = stored(folder, given);
     int parent = node_of(folder)->handle;
@@ -105,6 +120,7 @@ static int look_up(fuse_ino_t folder, const char *given, struct fuse_entry_param
     }
     node->lookups++;
     entry->ino = (fuse_ino_t)node;
+    entry->entry_timeout = is_exact(folder, given, &name) ? CACHE_SECONDS : 0;
     return 0;
 }
 
@@ -191,19 +207,19 @@ static void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t folder, const 
 }
 
 static void on_unlink(fuse_req_t request, fuse_ino_t folder, const char *given) {
-    struct name name = stored(folder, given);
+    struct name name = going(folder, given);
     reply(request, unlinkat(node_of(folder)->handle, name.text, 0));
 }
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t folder, const char *given) {
-    struct name name = stored(folder, given);
+    struct name name = going(folder, given);
     reply(request, unlinkat(node_of(folder)->handle, name.text, AT_REMOVEDIR));
 }
 
 // A file that is replaced keeps its spelling. One that is renamed to itself takes the new one.
 static void on_rename(fuse_req_t request, fuse_ino_t from, const char *old_given, fuse_ino_t to,
                       const char *new_given, unsigned flags) {
-    struct name old = stored(from, old_given), new = stored(to, new_given);
+    struct name old = going(from, old_given), new = going(to, new_given);
     bool is_itself = node_of(from)->inode == node_of(to)->inode && strcmp(old.text, new.text) == 0;
     reply(request, renameat2(node_of(from)->handle, old.text, node_of(to)->handle,
                              is_itself ? new_given : new.text, flags));

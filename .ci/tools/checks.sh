@@ -3,7 +3,7 @@
 # the standard library for macOS.
 set -eu
 
-"$(dirname "$0")/../apt.sh" shellcheck mandoc zsh fish git-lfs
+"$(dirname "$0")/../apt.sh" shellcheck cppcheck mandoc zsh fish git-lfs
 
 prefix=${ONETREE_TEST_TOOLS:?set it to the folder for test tools}/checks
 set -- actionlint=1.7.12 rust=1.96.0 rust-std-aarch64-apple-darwin=1.96.0

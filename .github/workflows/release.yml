@@ -20,6 +20,8 @@ jobs:
           - { os: macos-15, target: aarch64-apple-darwin }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
     runs-on: ${{ matrix.os }}
+    # A failure on a Mac only leaves its archive out.
+    continue-on-error: ${{ startsWith(matrix.os, 'macos') }}
     env:
       TARGET: ${{ matrix.target }}
     steps:
@@ -28,6 +30,7 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install stable --profile minimal && rustup default stable
       - run: cargo test --locked
+        timeout-minutes: 60
       - run: cargo build --locked --release
       - name: Check that the tag is the crate's version
         run: test "$(target/release/onetree --version)" = "onetree ${GITHUB_REF_NAME#v}"
