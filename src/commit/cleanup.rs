@@ -85,8 +85,14 @@ pub(super) fn subject(message: &[u8]) -> Vec<u8> {
     bstr::join(" ", lines.take_while(|line| !line.is_empty()))
 }
 
-/// Adds a sign-off to the message's trailers, unless it is the last of them already.
-pub(super) fn sign_off(message: &[u8], address: &[u8], comment: &[u8]) -> Vec<u8> {
+/// Adds a sign-off to the message's trailers, unless it is the last of them already. Versions of
+/// git differ on whether `https://…` is a trailer with the key `https`.
+pub(super) fn sign_off(
+    message: &[u8],
+    address: &[u8],
+    comment: &[u8],
+    url_is_trailer: &dyn Fn() -> bool,
+) -> Vec<u8> {
     let sign_off = [SIGN_OFF, address].concat();
     let mut lines: Vec<&[u8]> = message.lines().collect();
     let end = lines
@@ -97,7 +103,7 @@ pub(super) fn sign_off(message: &[u8], address: &[u8], comment: &[u8]) -> Vec<u8
         .iter()
         .rposition(|line| trim_end(line).is_empty());
     let addition: &[&[u8]] = match last_paragraph {
-        Some(blank) if are_trailers(&lines[blank + 1..end], comment) => {
+        Some(blank) if are_trailers(&lines[blank + 1..end], comment, url_is_trailer) => {
             match lines[end - 1] == sign_off {
                 true => &[],
                 false => &[&sign_off],
@@ -115,7 +121,7 @@ pub(super) fn sign_off(message: &[u8], address: &[u8], comment: &[u8]) -> Vec<u8
 }
 
 /// All trailers, or a quarter of them with one that git itself writes.
-fn are_trailers(paragraph: &[&[u8]], comment: &[u8]) -> bool {
+fn are_trailers(paragraph: &[&[u8]], comment: &[u8], url_is_trailer: &dyn Fn() -> bool) -> bool {
     let (mut trailers, mut others, mut gits_own, mut in_trailer) = (0, 0, false, false);
     for line in paragraph.iter().filter(|line| !line.starts_with(comment)) {
         if in_trailer && line.first().is_some_and(u8::is_ascii_whitespace) {
@@ -130,7 +136,8 @@ fn are_trailers(paragraph: &[&[u8]], comment: &[u8]) -> bool {
             || !key.is_empty()
                 && key
                     .iter()
-                    .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
+                    .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
+                && (!line[key.len()..].starts_with(b"://") || url_is_trailer());
         gits_own |= own;
         *(if in_trailer {
             &mut trailers
@@ -171,7 +178,7 @@ mod tests {
 
     #[test]
     fn a_sign_off_alone_is_no_message() {
-        let message = sign_off(b"", b"A <a@b>", b"#");
+        let message = sign_off(b"", b"A <a@b>", b"#", &|| false);
         assert_eq!(message, b"\n\nSigned-off-by: A <a@b>\n");
         assert!(says_nothing(&message));
     }

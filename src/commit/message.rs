@@ -68,7 +68,12 @@ impl Draft {
         }
         if options.sign_off {
             let address = people::address(&people::committer(repo)?);
-            draft.text = cleanup::sign_off(&draft.text, &address, &draft.comment);
+            let url_is_trailer = || {
+                let mut command = git::command(repo.checkout());
+                let parse = command.args(["interpret-trailers", "--parse"]);
+                git::output(parse, b"subject\n\nhttps://host\n").is_ok_and(|it| !it.is_empty())
+            };
+            draft.text = cleanup::sign_off(&draft.text, &address, &draft.comment, &url_is_trailer);
         }
         if !options.trailers.is_empty() {
             let mut command = git::command(repo.checkout());

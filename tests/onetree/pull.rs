@@ -203,7 +203,7 @@ fn every_kind_of_change_arrives_as_git_would_write_it() {
     world.session("B").write("dos.bat", "1\r\n2\r\n3\r\nB\r\n");
     teammate(
         &world,
-        "rm -r to-*; mkdir to-dir; echo 2 | tee to-dir/f to-file new.cmd $'odd\\n\\xc3\\xa9 *' > /dev/null; ln -s to-file to-link; mv name aside; mv aside Name
+        "rm -r to-*; mkdir to-dir; echo 2 | tee to-dir/f to-file new.cmd $'odd\\n\\xc3\\xa9 *' > /dev/null; ln -s to-file to-link; git mv name Name
          echo '*.cmd eol=crlf' >> .gitattributes; printf '0\\n1\\n2\\n3\\n' > dos.bat
          mkdir sub; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub",
     );
