@@ -244,12 +244,17 @@ impl Sessions {
         std::iter::successors(parent(id), move |id| parent(id)).take(self.all.len())
     }
 
-    /// The conversation that the session replaced, the one that that replaced, and so on.
+    /// The conversation that the session replaced, the one that that replaced, and so on. One that
+    /// has been taken up again since speaks for itself.
     pub fn predecessors<'a>(
         &'a self,
         id: &SessionId,
     ) -> impl Iterator<Item = &'a SessionId> + use<'a> {
-        let replaced = |id: &SessionId| self.get(id)?.predecessor.as_ref();
+        let replaced = |id: &SessionId| {
+            let session = self.get(id)?;
+            let is_back = |old: &Session| old.ended.is_none() && old.last_call > session.began;
+            (session.predecessor.as_ref()).filter(|old| !self.get(old).is_some_and(is_back))
+        };
         std::iter::successors(replaced(id), move |id| replaced(id)).take(self.all.len())
     }
 

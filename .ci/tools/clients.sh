@@ -32,3 +32,7 @@ client pi @earendil-works/pi-coding-agent@1.11.0
 client opencode1 opencode-ai@1.19.5
 client opencode2 @opencode/cli@2.2.5
 client claude-acp @agentclientprotocol/claude-agent-acp@0.117.1
+client copilot @github/copilot@1.0.102
+client gemini @google/gemini-cli@0.72.0
+client qwen @qwen-code/qwen-code@0.24.4
+client kilo @kilocode/cli@7.7.7

@@ -11,7 +11,7 @@ use crate::identity::Note;
 fn shell(payload: &Payload) -> Option<(BString, bool)> {
     let text: BString = Fields::of(payload.response).get(&["text_result_for_llm"])?;
     let last = text.trim().lines().next_back()?.strip_prefix(b"<")?;
-    let (_, rest) = last.split_once_str("shellId: ")?;
+    let (_, rest) = (last.split_once_str("shellId: ")).or_else(|| last.split_once_str(" id: "))?;
     let id = rest.split(|byte| b" >".contains(byte)).next()?;
     let goes_on = last.contains_str("in background") || last.contains_str("still running");
     Some((id.into(), goes_on))

@@ -18,10 +18,12 @@ pub struct Dialect {
     pub names_its_shells: bool,
     /// Whether it reports the end of a conversation that is cleared.
     pub reports_clearing: bool,
-    /// Whether its edit tool deletes the line end after deleted text too.
-    pub deletes_line_end: bool,
+    /// The edit tools that delete the line end after deleted text too.
+    pub deletes_line_end: &'static [&'static str],
     /// False for a prompt that may be the engine's own errand, which must not become a neighbour.
     pub is_conversation: fn(&Payload) -> bool,
+    /// True for a prompt that comes while the calls of a turn may be running.
+    pub is_mid_turn: fn(&Payload) -> bool,
     /// Asked only when a turn starts or ends, since it may read a file.
     pub title: fn(&Payload) -> Option<String>,
     /// Prepares a session that starts or is resumed in this folder.

@@ -127,10 +127,8 @@ fn of_session(dialect: &Dialect, event: Event, payload: &Payload) -> Report {
         // A window that is only open is nobody's neighbour.
         Event::Start if has_news => steps.push(Step::Greet),
         Event::Prompt if is_conversation => {
-            // A call that was interrupted or denied had no `after`, and its turn no end. But a
-            // prompt that is empty or reports on a background command comes in the middle of one.
-            let is_empty = payload.prompt.as_ref().is_some_and(|text| text.is_empty());
-            if steps.is_empty() && !is_empty {
+            // A call that was interrupted or denied had no `after`, and its turn no end.
+            if !(dialect.is_mid_turn)(payload) {
                 steps.push(Step::EndTurn);
             }
             steps.push(Step::Greet);

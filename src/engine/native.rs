@@ -22,6 +22,7 @@ struct Event {
     cwd: BString,
     title: Option<BString>,
     parent: Option<String>,
+    predecessor: Option<SessionId>,
     engine: Option<String>,
     call: Option<String>,
     command: Option<BString>,
@@ -110,6 +111,7 @@ impl Event {
         let caller = Caller {
             title: self.title.map(|title| title.to_string()),
             parent: parent.as_deref().map(SessionId::new).transpose()?,
+            predecessor: self.predecessor,
             ..Caller::new(self.session)
         };
         Ok(Report {

@@ -102,8 +102,9 @@ const USUAL: Dialect = Dialect {
     answers: Answers::Claude,
     names_its_shells: true,
     reports_clearing: true,
-    deletes_line_end: false,
+    deletes_line_end: &[],
     is_conversation: |_| true,
+    is_mid_turn: |_| false,
     title: |_| None,
     start: |_| Ok(()),
     ended_calls: |_| Vec::new(),
@@ -128,7 +129,8 @@ const CLAUDE: Row = Row {
             ("TaskOutput", Tool::Output),
             ("BashOutput", Tool::Output),
         ],
-        deletes_line_end: true,
+        deletes_line_end: &["Edit", "MultiEdit"],
+        is_mid_turn: claude::is_notification,
         title: claude::title,
         start: claude::shell::install,
         ended_calls: claude::ended_calls,
@@ -156,8 +158,10 @@ const CODEX: Row = Row {
         tools: &[("Bash", Tool::Shell), ("apply_patch", Tool::Patch)],
         reports_clearing: false,
         is_conversation: codex::is_conversation,
+        is_mid_turn: codex::is_mid_turn,
         title: codex::title,
         ended_calls: codex::ended_calls,
+        amend: codex::add_earlier_output,
         ..USUAL
     }),
 };
@@ -193,6 +197,7 @@ const COPILOT: Row = Row {
         answers: Answers::Copilot,
         // Only the main conversation of the command line has its id there.
         names_its_shells: false,
+        deletes_line_end: &["Edit"],
         ended_calls: copilot::ended_calls,
         amend: copilot::note_background,
         ..USUAL
@@ -272,7 +277,9 @@ const QWEN: Row = Row {
         ],
         // Its unit differs between versions.
         timeout: None,
-        deletes_line_end: true,
+        deletes_line_end: &["edit"],
+        // It sends an empty prompt after every call.
+        is_mid_turn: |payload| payload.prompt.as_ref().is_some_and(|text| text.is_empty()),
         ..USUAL
     }),
 };

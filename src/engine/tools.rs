@@ -1,7 +1,6 @@
 //! What a tool call does and how it went, read from its input and its response.
 
 use std::path::PathBuf;
-
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
@@ -49,7 +48,10 @@ pub fn action(tool: Tool, payload: &Payload, dialect: &Dialect) -> Result<Option
         }
         Tool::Edit => match bare_text() {
             Some(text) => patched(text),
-            None => Action::Edit(edits(input, dialect)?),
+            None => {
+                let deletes_line_end = dialect.deletes_line_end.contains(&&*payload.tool_name);
+                Action::Edit(edits(input, deletes_line_end)?)
+            }
         },
         Tool::Delete => {
             let file: PathBuf = input.required(FILE)?;
@@ -69,7 +71,7 @@ pub fn folder(tool: Tool, payload: &Payload) -> PathBuf {
     }
 }
 
-fn edits(input: &Fields, dialect: &Dialect) -> Result<Vec<Edit>> {
+fn edits(input: &Fields, deletes_line_end: bool) -> Result<Vec<Edit>> {
     if let Some(files) = input.get::<Vec<PathBuf>>(&["files"]) {
         let unknown = |file| report::edit(file, Described::Unknown);
         return Ok(files.into_iter().map(unknown).collect());
@@ -86,7 +88,7 @@ fn edits(input: &Fields, dialect: &Dialect) -> Result<Vec<Edit>> {
     let mut files: Vec<(PathBuf, Vec<Swap>)> = Vec::new();
     for part in parts {
         let file = part.get(FILE).map_or_else(|| input.required(FILE), Ok)?;
-        let swap = swap(part, dialect);
+        let swap = swap(part, deletes_line_end);
         match files.iter_mut().find(|(known, _)| *known == file) {
             Some((_, swaps)) => swaps.extend(swap),
             None => files.push((file, Vec::from_iter(swap))),
@@ -96,11 +98,11 @@ fn edits(input: &Fields, dialect: &Dialect) -> Result<Vec<Edit>> {
     Ok(files.into_iter().map(edit).collect())
 }
 
-fn swap(part: &Fields, dialect: &Dialect) -> Option<Swap> {
+fn swap(part: &Fields, deletes_line_end: bool) -> Option<Swap> {
     let (mut old, new): (BString, BString) = (part.get(OLD)?, part.get(NEW).unwrap_or_default());
     // Where no line end follows, this matches nothing, and the change from the file that the tool
     // found counts.
-    if dialect.deletes_line_end && new.is_empty() && old.last().is_some_and(|last| *last != b'\n') {
+    if deletes_line_end && new.is_empty() && old.last().is_some_and(|last| *last != b'\n') {
         old.push(b'\n');
     }
     let all = part.get(EVERYWHERE);
@@ -154,7 +156,7 @@ fn approved_run(payload: &Payload, response: &Fields) -> Option<ApprovedRun> {
 }
 
 /// Collects the output in a response, down to `depth` levels.
-fn gather(value: Option<&RawValue>, depth: u8, parts: &mut Vec<BString>) {
+pub fn gather(value: Option<&RawValue>, depth: u8, parts: &mut Vec<BString>) {
     let (Some(value), Some(deeper)) = (value, depth.checked_sub(1)) else {
         return;
     };

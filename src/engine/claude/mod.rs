@@ -18,11 +18,13 @@ struct TitleRecord {
 }
 
 /// The end of a background command comes as a prompt.
+pub fn is_notification(payload: &Payload) -> bool {
+    let prompt = payload.prompt.as_ref();
+    prompt.is_some_and(|text| text.starts_with(b"<task-notification>"))
+}
+
 pub fn ended_calls(payload: &Payload) -> Vec<String> {
-    let prompt = payload
-        .prompt
-        .as_ref()
-        .filter(|p| p.starts_with(b"<task-notification>"));
+    let prompt = payload.prompt.as_ref().filter(|_| is_notification(payload));
     let id = |rest: &[u8]| Some(rest.split_once_str("</")?.0.to_str().ok()?.to_owned());
     prompt
         .iter()

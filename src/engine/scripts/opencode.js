@@ -42,6 +42,8 @@ function connect(directory, lookUp) {
   const callers = new Map();
   /** By session, the notices that wait for a result to go with. @type {Map<string, string[]>} */
   const held = new Map();
+  /** By session, the first prompt's first line. @type {Map<string, string>} */
+  const headlines = new Map();
   /** OpenCode does not wait for event handlers, so the next call does. @type {unknown} */
   let events;
 
@@ -53,7 +55,9 @@ function connect(directory, lookUp) {
       engine: "opencode",
       session: call.session,
       parent: session?.parentID,
-      title: session?.title?.startsWith("New session - ") ? undefined : session?.title,
+      title: session?.title?.startsWith("New session - ")
+        ? headlines.get(call.session)
+        : session?.title,
       cwd: session?.location?.directory ?? session?.directory ?? directory,
     };
     callers.set(call.session, caller);
@@ -64,6 +68,12 @@ function connect(directory, lookUp) {
   }
 
   return {
+    /** @param {string} session @param {string} text */
+    prompted(session, text) {
+      // `run` puts its argument in quotes.
+      const [line] = text.trim().replace(/^"|"$/g, "").split("\n");
+      if (line && !headlines.has(session)) headlines.set(session, line);
+    },
     /** @param {Call} call */
     async before(call) {
       await events;
@@ -110,6 +120,7 @@ async function server({ directory, client }) {
   });
   /** @type {Record<string, (event: any, output: any) => Promise<void>>} */
   const hooks = {
+    "chat.message": async (event, { parts }) => onetree.prompted(event.sessionID, textOf(parts)),
     "tool.execute.before": (event, { args }) => onetree.before(call(event, args)),
     "tool.execute.after": async (event, result) => {
       if (typeof result?.output !== "string") return;

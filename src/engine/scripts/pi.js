@@ -13,7 +13,7 @@ import { ask, textOf } from "./ask.js";
  */
 
 // The pi that started this one. Read once a process, since `session_start` replaces it.
-const shared = /** @type {{onetreeParent?: string}} */ (globalThis);
+const shared = /** @type {{onetreeParent?: string, onetreeEnded?: string}} */ (globalThis);
 shared.onetreeParent ??= process.env.PI_SESSION_ID ?? "";
 
 /** @param {string} path as the model typed it */
@@ -43,6 +43,8 @@ function describe({ toolName, input }) {
 export default function (pi) {
   /** @type {string | undefined} */
   let firstPrompt;
+  /** The session that `/new` replaced. @type {string | undefined} */
+  let predecessor;
   /** Notices of nested calls: the model reads only the outer result. @type {string[]} */
   const notices = [];
 
@@ -53,15 +55,17 @@ export default function (pi) {
       engine: "pi",
       session: context.sessionManager.getSessionId(),
       parent: shared.onetreeParent || undefined,
+      predecessor,
       title: pi.getSessionName() || firstPrompt,
       cwd: context.cwd,
       ...fields,
     });
 
-  pi.on("session_start", (_, context) => {
+  pi.on("session_start", (event, context) => {
     // For sub-agents that an extension starts, and for shells before pi 0.82.
     process.env.PI_SESSION_ID = context.sessionManager.getSessionId();
     firstPrompt = undefined;
+    predecessor = event.reason === "new" ? shared.onetreeEnded : undefined;
   });
 
   pi.on("input", (event) => {
@@ -92,7 +96,9 @@ export default function (pi) {
 
   pi.on("agent_end", (_, context) => send("idle", context));
 
-  pi.on("session_shutdown", (event, context) =>
-    event.reason === "reload" ? undefined : send("end", context),
-  );
+  pi.on("session_shutdown", (event, context) => {
+    // The next session gets an extension of its own.
+    shared.onetreeEnded = context.sessionManager.getSessionId();
+    return event.reason === "reload" ? undefined : send("end", context);
+  });
 }

@@ -253,3 +253,21 @@ fn a_broken_config_is_shown_to_the_user_and_not_to_the_model() {
             .expect(|message| message.to_string().contains("nonsense"));
     });
 }
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_prompt_that_is_typed_during_a_command_does_not_end_it() {
+    isolated(SHOP, |stage| {
+        stage.install("claude");
+        let mut claude = stage.start(Claude, "Slow");
+        let slow = "touch .git/began; sleep 3; echo new > new.txt";
+        claude.begin("Bash", json!({"command": slow}));
+        crate::common::wait_until("the command runs", || stage.exists(".git/began"));
+        claude
+            .peer()
+            .send(&super::launch::user_message("Then commit"));
+        claude.listen();
+        claude.shell("onetree commit -m new");
+        assert_eq!(stage.last_commit(), "new.txt");
+    });
+}

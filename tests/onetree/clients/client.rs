@@ -17,6 +17,10 @@ pub enum Kind {
     Pi,
     OpenCode1,
     OpenCode2,
+    Kilo,
+    Copilot,
+    Gemini,
+    Qwen,
 }
 
 impl Kind {
@@ -26,6 +30,10 @@ impl Kind {
             Self::Codex => "codex",
             Self::Pi => "pi",
             Self::OpenCode1 | Self::OpenCode2 => "opencode",
+            Self::Kilo => "kilo",
+            Self::Copilot => "copilot",
+            Self::Gemini => "gemini",
+            Self::Qwen => "qwen",
         }
     }
 
@@ -150,6 +158,14 @@ impl<'s> Client<'s> {
                 json!({"cmd": command, "yield_time_ms": 30_000}),
             ),
             Kind::Pi | Kind::OpenCode1 => self.tool("bash", json!({"command": command})),
+            Kind::Kilo => self.tool("bash", json!({"command": command, "description": "Run"})),
+            Kind::Copilot => {
+                let input = json!({"command": command, "description": "Run", "initial_wait": 120});
+                self.tool("bash", input)
+            }
+            Kind::Gemini | Kind::Qwen => {
+                self.tool("run_shell_command", json!({"command": command}))
+            }
             Kind::OpenCode2 => self.tool("shell", json!({"command": command})),
         }
     }
@@ -160,7 +176,13 @@ impl<'s> Client<'s> {
         match self.kind {
             Kind::Claude => self.tool("Write", json!({"file_path": file, "content": content})),
             Kind::Codex => self.patch(&format!("*** Add File: {path}\n{}", signed('+', content))),
-            Kind::OpenCode1 => self.tool("write", json!({"filePath": file, "content": content})),
+            Kind::Copilot => self.tool("create", json!({"path": file, "file_text": content})),
+            Kind::Gemini | Kind::Qwen => {
+                self.tool("write_file", json!({"file_path": file, "content": content}))
+            }
+            Kind::OpenCode1 | Kind::Kilo => {
+                self.tool("write", json!({"filePath": file, "content": content}))
+            }
             Kind::Pi | Kind::OpenCode2 => {
                 self.tool("write", json!({"path": path, "content": content}))
             }
@@ -187,7 +209,16 @@ impl<'s> Client<'s> {
                 "edit",
                 json!({"path": path, "edits": [{"oldText": old, "newText": new}]}),
             ),
-            Kind::OpenCode1 => self.tool(
+            Kind::Copilot => self.tool("edit", json!({"path": file, "old_str": old, "new_str": new})),
+            Kind::Gemini => self.tool(
+                "replace",
+                json!({"file_path": path, "instruction": "Edit", "old_string": old, "new_string": new}),
+            ),
+            Kind::Qwen => {
+                self.tool("read_file", json!({"file_path": file}));
+                self.tool("edit", json!({"file_path": file, "old_string": old, "new_string": new}))
+            }
+            Kind::OpenCode1 | Kind::Kilo => self.tool(
                 "edit",
                 json!({"filePath": file, "oldString": old, "newString": new}),
             ),
@@ -218,7 +249,12 @@ impl<'s> Client<'s> {
                 let input = json!({"task_name": "helper", "message": task, "fork_turns": "none"});
                 self.tool("collaboration.spawn_agent", input);
             }
-            Kind::OpenCode1 => self.begin("task", general("general")),
+            Kind::OpenCode1 | Kind::Kilo => self.begin("task", general("general")),
+            Kind::Copilot => self.begin(
+                "task",
+                json!({"name": "helper", "description": task, "prompt": task, "agent_type": "general-purpose", "mode": "sync"}),
+            ),
+            Kind::Gemini | Kind::Qwen => panic!("no test has a sub-agent of {:?}", self.kind),
             Kind::OpenCode2 => {
                 self.begin(
                     "subagent",

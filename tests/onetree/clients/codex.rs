@@ -192,3 +192,36 @@ fn patches_count_however_they_are_sent() {
         assert_eq!(stage.owners(), ["build.sh: user", "list.txt: Pets"]);
     });
 }
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_file_in_an_earlier_chunk_of_a_slow_command_is_noticed() {
+    isolated(SHOP, |stage| {
+        stage.install("codex");
+        stage.session("Pets").write("src/art.ts", "broken\n");
+        let mut codex = stage.start(Codex, "Build");
+        let slow = "sh build.sh; until [ -e .git/go ]; do sleep 0.1; done; echo finished";
+        let seen = codex.tool("exec_command", json!({"cmd": slow, "yield_time_ms": 1000}));
+        let (_, rest) = seen.0.split_once("session ID ").unwrap();
+        let id: u64 = rest.split_whitespace().next().unwrap().parse().unwrap();
+        stage.save(".git/go", "");
+        let poll = json!({"session_id": id, "chars": "", "yield_time_ms": 60_000});
+        codex
+            .tool("write_stdin", poll)
+            .names("src/art.ts", "«Pets»");
+
+        // The same from its JavaScript tool.
+        stage.session("Pets").write("pets.txt", "cat\n");
+        let slow = "ls pets*; until [ -e .git/again ]; do sleep 0.1; done; echo finished";
+        let script =
+            format!("text(await tools.exec_command({{cmd: {slow:?}, yield_time_ms: 1000}}))");
+        let seen = codex.tool("exec", script.into());
+        let (_, rest) = seen.0.split_once("\"session_id\":").unwrap();
+        let id: String = rest.chars().take_while(char::is_ascii_digit).collect();
+        stage.save(".git/again", "");
+        let poll = format!(
+            "text(await tools.write_stdin({{session_id: {id}, chars: '', yield_time_ms: 60000}}))"
+        );
+        codex.tool("exec", poll.into()).names("pets.txt", "«Pets»");
+    });
+}

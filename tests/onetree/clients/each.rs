@@ -23,11 +23,11 @@ macro_rules! for_clients {
     };
 }
 
-for_clients!(in_a_terminal: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(in_a_terminal: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2, kilo Kilo, copilot Copilot, gemini Gemini, qwen Qwen);
 for_clients!(in_an_acp_editor: claude Claude, codex Codex, opencode1 OpenCode1, opencode2 OpenCode2);
-for_clients!(with_the_binary_gone: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
-for_clients!(on_awkward_files: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
-for_clients!(with_a_sub_agent: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2);
+for_clients!(with_the_binary_gone: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2, copilot Copilot, gemini Gemini, qwen Qwen);
+for_clients!(on_awkward_files: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2, copilot Copilot, gemini Gemini, qwen Qwen);
+for_clients!(with_a_sub_agent: claude Claude, codex Codex, pi Pi, opencode1 OpenCode1, opencode2 OpenCode2, copilot Copilot);
 
 fn in_a_terminal(stage: &Stage, kind: Kind) {
     stage.install(kind.engine());
@@ -35,7 +35,10 @@ fn in_a_terminal(stage: &Stage, kind: Kind) {
     works_alone_then_with_a_neighbour(stage, &mut client, kind);
     client.write("left.txt", "left\n");
     client.quit();
-    assert_eq!(stage.states_beside("Pets"), ["ended"]);
+    // Qwen Code reports no end when it has run one prompt.
+    if kind != Kind::Qwen {
+        assert_eq!(stage.states_beside("Pets"), ["ended"]);
+    }
 }
 
 fn in_an_acp_editor(stage: &Stage, kind: Kind) {
@@ -159,6 +162,15 @@ fn on_awkward_files(stage: &Stage, kind: Kind) {
         );
     }
     for (file, _) in written {
+        match kind {
+            // Its tool makes only new files.
+            Kind::Copilot => continue,
+            Kind::Qwen => drop(client.tool(
+                "read_file",
+                serde_json::json!({"file_path": stage.repo.join(file)}),
+            )),
+            _ => {}
+        }
         client.write(file, "a\nB \nend").quiet();
     }
     client.shell("onetree commit -m edits");
@@ -179,7 +191,7 @@ fn with_a_sub_agent(stage: &Stage, kind: Kind) {
     let helpers = stage.owners();
     helper.end_turn();
     match kind {
-        Kind::Pi | Kind::OpenCode1 | Kind::OpenCode2 => drop(parent.listen()),
+        Kind::Pi | Kind::OpenCode1 | Kind::OpenCode2 | Kind::Copilot => drop(parent.listen()),
         _ => wait_until("the sub-agent has ended", || stage.owners() != helpers),
     }
     parent.shell("git status -s").quiet();

@@ -48,6 +48,13 @@ impl Stage {
                 self.program("pi", "pi"),
                 &["-p", "--model", "mock/scripted"],
             ),
+            Kind::Copilot => (self.program("copilot", "copilot"), &["-p"]),
+            Kind::Gemini => (
+                self.program("gemini", "gemini"),
+                &["--yolo", "-m", "gemini-2.5-flash", "-p"],
+            ),
+            Kind::Qwen => (self.program("qwen", "qwen"), &["--yolo", "-p"]),
+            Kind::Kilo => (self.program("kilo", "kilo"), &["run", "--auto"]),
             Kind::OpenCode1 => (self.program("opencode1", "opencode"), &["run"]),
             Kind::OpenCode2 => (
                 self.program("opencode2", "opencode"),
@@ -79,7 +86,7 @@ impl Stage {
             Kind::Codex => ("codex", "codex-acp", &[]),
             Kind::OpenCode1 => ("opencode1", "opencode", &["acp"]),
             Kind::OpenCode2 => ("opencode2", "opencode", &["acp"]),
-            Kind::Pi => panic!("pi has no ACP agent of its own"),
+            _ => panic!("no test has {kind:?} in an editor"),
         };
         let mut command = self.program(prefix, program);
         self.point_at(&model, kind, &mut command);
@@ -129,20 +136,54 @@ impl Stage {
                 );
                 command.env("PI_OFFLINE", "1");
             }
-            Kind::OpenCode1 | Kind::OpenCode2 => {
-                skip_opencode_sdk(self, &self.home.join(".config/opencode"));
+            Kind::Copilot => {
+                command.envs([
+                    ("COPILOT_OFFLINE", "true"),
+                    ("COPILOT_ALLOW_ALL", "true"),
+                    ("COPILOT_PROVIDER_BASE_URL", &url),
+                    ("COPILOT_MODEL", "scripted"),
+                ]);
+            }
+            Kind::Gemini => {
+                self.sign_in(".gemini/settings.json", "gemini-api-key");
+                command.envs([
+                    ("GEMINI_API_KEY", "none"),
+                    ("GOOGLE_GEMINI_BASE_URL", &model.url),
+                    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+                ]);
+            }
+            Kind::Qwen => {
+                self.sign_in(".qwen/settings.json", "openai");
+                command.envs([
+                    ("OPENAI_API_KEY", "none"),
+                    ("OPENAI_BASE_URL", &url),
+                    ("OPENAI_MODEL", "scripted"),
+                ]);
+            }
+            Kind::OpenCode1 | Kind::OpenCode2 | Kind::Kilo => {
+                skip_opencode_sdk(self, &self.home.join(".config").join(kind.engine()));
                 let mock = json!({
                     "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "none"},
                     "models": {"scripted": {}, "gpt-5": {}},
                 });
                 let config = json!({"model": "mock/scripted", "provider": {"mock": mock}});
-                command.env("OPENCODE_CONFIG_CONTENT", config.to_string());
+                let prefix = kind.engine().to_uppercase();
                 command
-                    .env("OPENCODE_DISABLE_MODELS_FETCH", "1")
-                    .env("OPENCODE_DISABLE_AUTOUPDATE", "1");
+                    .env(format!("{prefix}_CONFIG_CONTENT"), config.to_string())
+                    .env(format!("{prefix}_DISABLE_MODELS_FETCH"), "1")
+                    .env(format!("{prefix}_DISABLE_AUTOUPDATE"), "1");
                 command.env("XDG_DATA_HOME", self.home.join(format!("{kind:?}")));
             }
         }
+    }
+
+    /// Adds to the settings of Gemini CLI or Qwen Code what its first start would ask for.
+    fn sign_in(&self, file: &str, method: &str) {
+        let mut settings: Value = serde_json::from_str(&self.setting(file)).unwrap_or_default();
+        settings["security"]["auth"]["selectedType"] = method.into();
+        settings["privacy"]["usageStatisticsEnabled"] = false.into();
+        settings["general"]["enableAutoUpdate"] = false.into();
+        self.set(file, format!("{settings:#}"));
     }
 
     pub fn edit_codex_config(&self, edit: impl FnOnce(&mut DocumentMut)) {
@@ -154,7 +195,7 @@ impl Stage {
 
 /// OpenCode 1 waits for npm to put its plugin SDK in a config folder, unless that seems done.
 pub fn skip_opencode_sdk(stage: &Stage, folder: &Path) {
-    let root = json!({"dependencies": {"@opencode-ai/plugin": "*"}});
+    let root = json!({"dependencies": {"@opencode-ai/plugin": "*", "@kilocode/plugin": "*"}});
     stage.save(
         folder.join("package-lock.json"),
         json!({"packages": {"": root}}).to_string(),

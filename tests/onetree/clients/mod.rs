@@ -3,6 +3,7 @@
 mod claude;
 mod client;
 mod codex;
+mod copilot;
 mod each;
 mod launch;
 mod model;

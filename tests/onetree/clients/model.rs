@@ -1,7 +1,7 @@
 //! A model server on loopback whose every answer is chosen by the test.
 //!
 //! Each request is held open until the test says what the model does next, so a test reads as one
-//! sequence of steps however many clients are running. It speaks just enough of three streaming
+//! sequence of steps however many clients are running. It speaks just enough of four streaming
 //! APIs for the pinned clients.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -41,10 +41,12 @@ impl Request {
 
     /// What was added to the conversation since the model last spoke.
     pub fn news(&self) -> String {
-        let items = self.body.get("messages").unwrap_or(&self.body["input"]);
-        let items = items.as_array().expect("a conversation");
+        let fields = ["messages", "input", "contents"];
+        let items = fields.iter().find_map(|field| self.body[field].as_array());
+        let items = items.expect("a conversation");
         let from_model = |item: &Value| {
             item["role"] == "assistant"
+                || item["role"] == "model"
                 || item["type"].as_str().is_some_and(|t| t.ends_with("_call"))
         };
         let start = items
@@ -100,6 +102,7 @@ fn serve(mut stream: &TcpStream, main: &Sender<Request>, sub: &Sender<Request>) 
         Some("messages") => messages,
         Some("responses") => responses,
         Some("completions") => completions,
+        Some(last) if last.ends_with(":streamGenerateContent") => generated_content,
         _ => {
             return write!(
                 stream,
@@ -253,5 +256,17 @@ fn completions(id: &str, reply: Reply) -> Vec<Value> {
         "id": id, "object": "chat.completion.chunk", "created": 0, "model": "scripted",
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
         "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+    })]
+}
+
+/// Google's Gemini API.
+fn generated_content(_id: &str, reply: Reply) -> Vec<Value> {
+    let part = match reply {
+        Reply::Tool { name, input } => json!({"functionCall": {"name": name, "args": input}}),
+        Reply::Text(text) => json!({"text": text}),
+    };
+    vec![json!({
+        "candidates": [{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
     })]
 }

@@ -2,7 +2,7 @@
 
 use super::SHOP;
 use super::client::Kind;
-use super::stage::isolated;
+use super::stage::{Stage, isolated};
 
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
@@ -55,7 +55,7 @@ fn claude_its_sub_agent_and_codex() {
 
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
-fn every_engine() {
+fn claude_codex_pi_and_opencode() {
     isolated(SHOP, |stage| {
         let kinds = [
             Kind::Claude,
@@ -64,33 +64,49 @@ fn every_engine() {
             Kind::OpenCode1,
             Kind::OpenCode2,
         ];
-        let file = |kind| format!("{kind:?}.txt");
-        let mut clients = kinds.map(|kind| {
+        side_by_side(stage, &kinds);
+    });
+}
+
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn claude_codex_and_copilot() {
+    isolated(SHOP, |stage| {
+        side_by_side(stage, &[Kind::Claude, Kind::Codex, Kind::Copilot])
+    });
+}
+
+/// Each hears of the others' files, and commits only its own.
+fn side_by_side(stage: &Stage, kinds: &[Kind]) {
+    let file = |kind| format!("{kind:?}.txt");
+    let mut clients: Vec<_> = kinds
+        .iter()
+        .map(|&kind| {
             stage.install(kind.engine());
             (kind, stage.start(kind, &format!("Work of {kind:?}")))
-        });
-        for (kind, client) in &mut clients {
-            client.write(&file(*kind), &format!("{kind:?}\n")).quiet();
-            client
-                .shell(&format!("echo more >> {}", file(*kind)))
-                .quiet();
+        })
+        .collect();
+    for (kind, client) in &mut clients {
+        client.write(&file(*kind), &format!("{kind:?}\n")).quiet();
+        client
+            .shell(&format!("echo more >> {}", file(*kind)))
+            .quiet();
+    }
+    for (kind, client) in &mut clients {
+        let mut seen = client
+            .shell("git status -s")
+            .never_says(&format!("{} (", file(*kind)));
+        for other in kinds.iter().copied().filter(|other| other != kind) {
+            seen = seen.names(
+                &file(other),
+                &format!("«{}»", other.title(&format!("Work of {other:?}"))),
+            );
         }
-        for (kind, client) in &mut clients {
-            let mut seen = client
-                .shell("git status -s")
-                .never_says(&format!("{} (", file(*kind)));
-            for other in kinds.into_iter().filter(|other| other != kind) {
-                seen = seen.names(
-                    &file(other),
-                    &format!("«{}»", other.title(&format!("Work of {other:?}"))),
-                );
-            }
-        }
-        for (kind, client) in &mut clients {
-            client.shell("onetree commit -m work");
-            assert_eq!(stage.last_commit(), file(*kind));
-        }
-        assert_eq!(stage.git(&["status", "-s"]), "");
-        stage.onetree(&["doctor"]).ok().never_says("has not called");
-    });
+    }
+    for (kind, client) in &mut clients {
+        client.shell("onetree commit -m work");
+        assert_eq!(stage.last_commit(), file(*kind));
+    }
+    assert_eq!(stage.git(&["status", "-s"]), "");
+    stage.onetree(&["doctor"]).ok().never_says("has not called");
 }

@@ -1,9 +1,9 @@
 //! What a prompt means for a session, and what a sub-agent is told of itself.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{event, shop};
-use crate::common::Run;
+use crate::common::{Run, World};
 
 #[test]
 fn a_call_that_was_interrupted_ends_at_the_next_prompt() {
@@ -76,6 +76,68 @@ fn two_sub_agents_that_run_one_command_each_hear_which_they_are() {
             failed
                 .context()
                 .ends_with(&format!("Yours is --session {helper}"))
+        );
+    }
+}
+
+/// Saves a transcript of Codex with these records, and returns its path.
+fn transcript(world: &World, records: &[Value]) -> String {
+    let file = world.home.join("rollout.jsonl");
+    let lines = records
+        .iter()
+        .map(|it| format!("{}\n", json!({"payload": it})));
+    world.save(&file, lines.collect::<String>());
+    file.to_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_prompt_that_steers_codex_leaves_its_command_running() {
+    let world = shop();
+    let file = transcript(
+        &world,
+        &[json!({"call_id": "slow", "turn_id": "this-turn"})],
+    );
+    let send = |name| {
+        let event = event(&world, name).by("A").with("transcript_path", &*file);
+        let event = event
+            .with("turn_id", "this-turn")
+            .with("tool_use_id", "slow");
+        event
+            .with("tool_input.command", "echo new > new.txt")
+            .send()
+    };
+    send("codex/PreToolUse.Bash");
+    send("codex/UserPromptSubmit");
+    world.save("new.txt", "new\n");
+    send("codex/PostToolUse.Bash");
+    assert_eq!(world.owners(), ["new.txt: A"]);
+}
+
+#[test]
+fn codex_hears_of_the_files_in_earlier_chunks_of_a_command() {
+    let chunk = |text: &str| {
+        let output = format!("Process running with session ID 7\nOutput:\n{text}");
+        json!({"type": "function_call_output", "output": output})
+    };
+    let ended = |id, text| json!({"item": {"type": "CommandExecution", "id": id, "aggregated_output": text}});
+    let padding = json!({"text": "x".repeat(100_000)});
+    for own in [chunk("a.txt:1: error"), ended("slow", "a.txt:1: error")] {
+        let world = shop();
+        world.session("Pets").write("a.txt", "cat\n");
+        world.session("Pets").write("sub/b.txt", "cat\n");
+        let records = [
+            chunk("sub/b.txt"),
+            ended("earlier", "sub/b.txt"),
+            own,
+            padding.clone(),
+        ];
+        let notice = event(&world, "codex/PostToolUse.Bash.polled")
+            .with("tool_use_id", "slow")
+            .with("transcript_path", transcript(&world, &records))
+            .context();
+        assert!(
+            notice.contains("a.txt («Pets»") && !notice.contains("b.txt"),
+            "{notice}"
         );
     }
 }
