@@ -110,8 +110,9 @@ pub fn after(
     tool: Option<Tool>,
     closing: &[Record],
 ) -> Result<Vec<RepoPath>> {
+    let mut as_saved = vec![None; ran.record.declared.len()];
     let mut observations = Vec::new();
-    for declared in &ran.record.declared {
+    for (declared, saved) in ran.record.declared.iter().zip(&mut as_saved) {
         let path = declared.path.clone();
         let (position, found) = (work.ledger().position(), work.read(&path)?);
         if declared.expected != Some(found.image) {
@@ -119,6 +120,8 @@ pub fn after(
         }
         let target = targets.iter().find(|target| target.path == path);
         let change = target.map_or(&Described::Unknown, |target| &target.change);
+        *saved = (found.content.as_ref()).and_then(|content| change.as_saved(&content.bytes));
+        let change = saved.as_ref().unwrap_or(change);
         let source = target.and_then(|target| target.moved_from.clone());
         let is_whole = matches!(change, Described::Content(_) | Described::Delete)
             || found.image == Image::Absent

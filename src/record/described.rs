@@ -46,6 +46,19 @@ impl Described {
         }
     }
 
+    /// A new content as the tool saved it, if `saved` is that. Some tools give it the line ends
+    /// and the byte order mark that the file had.
+    pub fn as_saved(&self, saved: &[u8]) -> Option<Self> {
+        let Self::Content(content) = self else {
+            return None;
+        };
+        let plain = |text: &[u8]| {
+            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+            text.replace("\r\n", "\n")
+        };
+        (content != saved && plain(content) == plain(saved)).then(|| Self::Content(saved.to_vec()))
+    }
+
     /// Whether the replacements are all that happened between two texts, had the tool found each in
     /// `before` whatever its white space and kind of quotes. Every tool is lax in its own way.
     pub fn loosely_explains(&self, before: &[u8], after: &[u8]) -> bool {

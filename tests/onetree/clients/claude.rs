@@ -115,7 +115,7 @@ fn the_sandboxs_placeholder_files_are_nobodys_work() {
 
 #[test]
 #[ignore = "needs the real clients; .ci/run runs it"]
-fn compact_and_resume_keep_the_work_and_clear_can_claim_it() {
+fn compact_and_resume_keep_the_work_and_clear_asks_about_it() {
     isolated(SHOP, |stage| {
         stage.install("claude");
         let unattended = ["--permission-mode", "bypassPermissions"];
@@ -146,17 +146,16 @@ fn compact_and_resume_keep_the_work_and_clear_can_claim_it() {
             .session("B")
             .run("git status -s")
             .says("left.txt («Pets»");
-        let former = stage.owners()[0].replace("left.txt: ", "");
 
         claude.end_turn();
         claude.type_in("/clear");
         claude.type_in(&format!("Go on\n{MAIN}"));
         claude.listen();
         claude.shell("git status -s").says("left.txt").quiet();
-        claude.shell("onetree commit -m left").says("onetree claim");
-        claude.shell(&format!(
-            "onetree claim --from {former} && onetree commit -m left"
-        ));
+        claude
+            .shell("onetree commit -m left")
+            .says("that this one replaced");
+        claude.shell("onetree commit -m left --take left.txt");
         assert_eq!(stage.last_commit(), "left.txt");
     });
 }

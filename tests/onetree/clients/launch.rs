@@ -74,6 +74,15 @@ impl Stage {
         Client::new(self, kind, peer, model)
     }
 
+    /// Starts pi as a program does that goes on sending it commands.
+    pub fn start_pi_for_commands(&self, task: &str) -> Client<'_> {
+        let (model, mut command) = (Model::start(), self.program("pi", "pi"));
+        self.point_at(&model, Kind::Pi, &mut command);
+        let peer = Peer::start(command.args(["--mode", "rpc", "--model", "mock/scripted"]));
+        peer.send(&json!({"type": "prompt", "message": prompt(task)}));
+        Client::new(self, Kind::Pi, peer, model)
+    }
+
     /// Starts a client's ACP agent, as an editor does.
     pub fn start_in_editor(&self, kind: Kind, task: &str) -> Client<'_> {
         self.start_in_editor_with(kind, task, "agent-full-access")

@@ -27,6 +27,26 @@ fn pi_paths_as_the_model_types_them() {
     });
 }
 
+#[test]
+#[ignore = "needs the real clients; .ci/run runs it"]
+fn a_new_session_of_pi_is_asked_about_the_old_ones_work() {
+    isolated(SHOP, |stage| {
+        stage.install("pi");
+        let mut pi = stage.start_pi_for_commands("First");
+        pi.write("left.txt", "left\n");
+        pi.end_turn();
+        pi.peer().expect(|message| message["type"] == "agent_end");
+        pi.peer().send(&json!({"type": "new_session"}));
+        pi.peer()
+            .expect(|message| message["command"] == "new_session");
+        pi.peer()
+            .send(&json!({"type": "prompt", "message": super::model::MAIN}));
+        pi.listen();
+        pi.shell("onetree commit -m left")
+            .says("that this one replaced");
+    });
+}
+
 /// With a GPT model, OpenCode has a patch tool in place of `write` and `edit`.
 fn patches(kind: Kind) {
     isolated(SHOP, |stage| {

@@ -339,3 +339,16 @@ fn the_installed_line_reads_a_here_document_and_survives_a_crash() {
         assert_eq!(world.sh(line).ok().json(), json!({}));
     }
 }
+
+#[test]
+fn a_write_that_keeps_the_files_line_ends_is_all_the_sessions() {
+    let world = World::new(&[("a.txt", "\u{feff}a\r\nb\r\n")]);
+    let input = json!({"file_path": "a.txt", "content": "a\nB\n"});
+    let notices = Window::new(&world, Gemini).call("write_file", input, || {
+        world.save("a.txt", "\u{feff}a\r\nB\r\n");
+        String::new()
+    });
+    assert_eq!(notices, Ok(Vec::new()));
+    world.session("A").commit("edit").ok();
+    assert_eq!(world.git(&["status", "-s"]), "");
+}

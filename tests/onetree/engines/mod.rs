@@ -4,6 +4,7 @@
 
 mod adapters;
 mod bad_input;
+mod clearing;
 mod dialects;
 mod doctor;
 mod install;
