@@ -1,5 +1,6 @@
 //! What a tool call does and how it went, read from its input and its response.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -119,15 +120,11 @@ pub fn outcome(tool: Tool, event: Event, payload: &Payload, dialect: &Dialect) -
     }
     parts.extend(payload.fields.get::<BString>(&["error", "error_message"]));
     let failed = event == Event::Failure || Fields::of(response.raw(&["error"])).has("message");
-    let shown = || {
-        let display = Fields::of(response.raw(&["returnDisplay"]));
-        // A new file's is empty.
-        let original = display.get::<BString>(&["originalContent"]);
-        original.filter(|text| !text.is_empty())
-    };
     let mut outcome = Outcome {
         output: bstr::join("\n", parts).into(),
-        original: response.get(ORIGINAL).or_else(shown),
+        original: response
+            .get(ORIGINAL)
+            .or_else(|| displayed_original(&response)),
         approved: approved_run(payload, &response),
         failed,
         still_running: response.has("backgroundTaskId")
@@ -137,6 +134,23 @@ pub fn outcome(tool: Tool, event: Event, payload: &Payload, dialect: &Dialect) -
         (dialect.amend)(payload, &mut outcome);
     }
     outcome
+}
+
+/// The old side of the diff that Gemini CLI and Qwen Code display.
+fn displayed_original(response: &Fields) -> Option<BString> {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+    let display = Fields::of(response.raw(&["returnDisplay"]));
+    // A new file's is empty.
+    let text = (display.get::<BString>(&["originalContent"])).filter(|text| !text.is_empty())?;
+    // Qwen Code keeps a file's byte order mark, and leaves it out here.
+    let (file, mut start) = (display.get::<PathBuf>(FILE)?, [0; 3]);
+    let read = std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start));
+    let is_left_out = read.is_ok() && start == MARK && !text.starts_with(MARK);
+    Some(if is_left_out {
+        [MARK, &text].concat().into()
+    } else {
+        text
+    })
 }
 
 /// Claude Code's `bashEditDiff`.
