@@ -9,6 +9,7 @@
 //! | `ONETREE_BENCH_REPO` | A repository to time it on too. Only a clone of it is touched. |
 //! | `ONETREE_BENCH_DIR` | Where the generated trees are kept between runs. |
 
+mod branches;
 mod hooks;
 mod measure;
 mod place;

@@ -89,6 +89,7 @@ pub fn all() -> Vec<Scene> {
             // These observe nothing, and are slow.
             if observer == Scan {
                 cases.extend(verbs::with_views(files));
+                cases.extend(crate::branches::cases(files));
             }
             add(name, Generated(files), observer, fresh, cases);
         }

@@ -51,6 +51,10 @@ impl<'r> Follower<'r> {
         basing: Basing,
         test: impl Fn(&Branch) -> bool,
     ) -> Result<Vec<(String, Result<Followed>)>> {
+        // Deleted branches are forgotten, so that they cost later calls nothing.
+        if Branches::read(work.checkout())?.0.len() != self.branches.0.len() {
+            self.save()?;
+        }
         let mut local = Local::read(work, &self.branches)?;
         let chosen = self
             .branches

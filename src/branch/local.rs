@@ -203,7 +203,7 @@ fn commit_time(repo: &Repo, commit: Oid) -> Result<Timestamp> {
 }
 
 /// With nothing to say what is pushed: `tip`, and the commits that may be of a session's time.
-fn recent(work: &Work, branches: &Branches, tip: Oid) -> Result<Vec<Oid>> {
+pub fn recent(work: &Work, branches: &Branches, tip: Oid) -> Result<Vec<Oid>> {
     let repo = work.repo()?;
     let began = work.sessions().iter().map(|it| it.began);
     let recorded = work.ledger().state().commits.iter().map(|(.., at)| *at);

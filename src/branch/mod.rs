@@ -11,14 +11,16 @@ mod make;
 mod remote;
 mod rewrite;
 mod store;
+mod total;
 mod uncommit;
 
 pub use amend::{amend, newest_own};
 pub use arrival::{Fate, Incoming, Review, review};
 pub use follow::{Basing, Followed, Follower, catch_up};
-pub use local::{Local, describe, is_own, whose};
+pub use local::{Local, describe, is_own, recent, whose};
 pub use make::{free_name, make, take_over};
 pub use remote::Remote;
 pub use rewrite::{check_no_operation, keep_owners};
 pub use store::{Base, Branch, Branches, Carried};
+pub use total::total;
 pub use uncommit::uncommit;

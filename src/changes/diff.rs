@@ -5,9 +5,9 @@ use gix::ObjectId;
 use gix::objs::tree::Editor;
 use gix::objs::{Kind, Tree, Write};
 
-use super::Selected;
 use crate::error::{Context, Result};
-use crate::git::{self, Content, Mode};
+use crate::git::{self, Content, Mode, Oid};
+use crate::path::RepoPath;
 use crate::work::Work;
 
 #[derive(Debug, Clone, Copy)]
@@ -16,8 +16,14 @@ pub struct DiffStyle {
     pub color: bool,
 }
 
-pub fn diff(work: &Work, selected: &Selected, style: DiffStyle) -> Result<Vec<u8>> {
-    if selected.changes.is_empty() {
+/// From `base` to these files.
+pub fn diff(
+    work: &Work,
+    base: Option<Oid>,
+    files: &[(RepoPath, Option<Content>)],
+    style: DiffStyle,
+) -> Result<Vec<u8>> {
+    if files.is_empty() {
         return Ok(Vec::new());
     }
     let repo = work.repo()?;
@@ -28,9 +34,9 @@ pub fn diff(work: &Work, selected: &Selected, style: DiffStyle) -> Result<Vec<u8
     let store = gix::odb::loose::Store::at(folder.path(), hash);
     let editor = || Editor::new(Tree::empty(), &gix::objs::find::Never, hash);
     let mut trees = [editor(), editor()];
-    for change in &selected.changes {
-        let old = repo.content(selected.head.commit, &change.path)?;
-        for (tree, content) in trees.iter_mut().zip([&old, &change.content]) {
+    for (path, new) in files {
+        let old = repo.content(base, path)?;
+        for (tree, content) in trees.iter_mut().zip([&old, new]) {
             let Some(Content { mode, bytes }) = content else {
                 continue;
             };
@@ -38,7 +44,7 @@ pub fn diff(work: &Work, selected: &Selected, style: DiffStyle) -> Result<Vec<u8
                 Mode::Gitlink => ObjectId::from_hex(bytes)?,
                 _ => store.write_buf(Kind::Blob, bytes)?,
             };
-            tree.upsert(change.path.names(), mode.tree_kind(), id)?;
+            tree.upsert(path.names(), mode.tree_kind(), id)?;
         }
     }
     let [old, new] = trees.map(|mut tree| tree.write(|tree| store.write(tree)));

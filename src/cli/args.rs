@@ -65,7 +65,7 @@ pub enum Verb {
     Push(Push),
     /// Rebase local commits on the upstream, under everyone's uncommitted work and with no stash
     Pull,
-    /// Show who wrote what, and when
+    /// Show who wrote and committed what, and when; with --session, only that one
     Log(Log),
     /// Show who you are and how that was decided; name or end the session
     Session(Session),
@@ -138,6 +138,9 @@ pub struct Status {
 
 #[derive(Debug, Args)]
 pub struct Diff {
+    /// Include its unpushed commits: all that it has done since the upstream
+    #[arg(long)]
+    pub all: bool,
     /// Show how much each file changed instead of the patch
     #[arg(long)]
     pub stat: bool,
@@ -173,7 +176,7 @@ pub struct Commit {
     /// Open the editor even on a message that was given
     #[arg(short, long)]
     pub edit: bool,
-    /// Replace the last commit, if it is this session's
+    /// Replace this session's newest commit, also under others' if it is not pushed
     #[arg(long)]
     pub amend: bool,
     /// Do not open the editor: with --amend, keep the message

@@ -57,7 +57,13 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
         )),
     };
     let outcome = commit::commit(&mut context.work, &options, &tell)?;
+    // Before any output, whose reader may have gone.
+    let followed = match options.dry_run {
+        true => Ok(Vec::new()),
+        false => crate::branch::catch_up(&context.work, &options.request.owner),
+    };
     out::answer(summary(&outcome, &options))?;
+    followed.map_or_else(|error| out::warn(&error), |it| super::branch::tell(&it));
     for file in &outcome.files {
         for Taken { what, from } in &file.taken {
             let owners = Vec::from_iter(from.iter().map(|it| context.work.sessions().name(it)));

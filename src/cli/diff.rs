@@ -12,16 +12,35 @@ use crate::record::compact;
 pub fn run(global: &Global, args: Diff) -> Result<()> {
     let mut context = Context::open(global)?;
     let request = context.request(&args.paths, &Doubts::default(), String::new())?;
-    let selected = changes::select(
+    let mut selected = changes::select(
         &mut context.work,
         &Request {
             leave: vec![RepoPath::default()],
-            ..request
+            ..request.clone()
         },
     )?;
+    let mut base = selected.head.commit;
+    let mut files = Vec::from_iter(selected.changes.drain(..).map(|it| (it.path, it.content)));
+    if args.all {
+        let total = crate::branch::total(&context.work, &request.owner, files)?;
+        let mixed = Vec::from_iter(total.mixed.into_iter().filter(|path| request.covers(path)));
+        if !mixed.is_empty() {
+            out::say(format_args!(
+                "also shown: others' commits that this work builds on, in {}",
+                context.list(&mixed)
+            ));
+        }
+        base = total.base;
+        files = total
+            .files
+            .into_iter()
+            .filter(|(path, _)| request.covers(path))
+            .collect();
+    }
     out::bytes(&changes::diff(
         &context.work,
-        &selected,
+        base,
+        &files,
         DiffStyle {
             stat: args.stat,
             color: out::stdout_has_color(),

@@ -27,6 +27,7 @@ mod status;
 mod tier;
 mod uncommit;
 mod uninstall;
+mod unpushed;
 mod write;
 
 use clap::Parser;

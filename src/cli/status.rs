@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::args::{Global, Status};
 use super::context::Context;
 use super::out::{self, BOLD, DIM, GREEN, RED, YELLOW};
+use super::unpushed::{JsonCommit, Unpushed};
 use crate::changes::{self, FileStatus};
 use crate::error::Result;
 use crate::ownership::Doubt;
@@ -28,10 +29,14 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
     loop {
         let start = Instant::now();
         let files = changes::status(&mut context.work, !args.json)?;
+        // The uncommitted work is worth showing even where the history cannot be read.
+        let unpushed = Unpushed::by_owner(&context.work)
+            .map_err(|error| out::warn(&error))
+            .unwrap_or_default();
         let page = if args.json {
-            json(&context, &files)?
+            json(&context, &files, &unpushed)?
         } else {
-            page(&context, &files)
+            page(&context, &files, &unpushed)
         };
         if shown.as_ref() != Some(&page) {
             match (args.watch && !args.json, std::io::stdout().is_terminal()) {
@@ -71,6 +76,10 @@ struct JsonSession<'a> {
     title: Option<&'a str>,
     parent: Option<&'a str>,
     state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    commits: &'a [JsonCommit],
 }
 
 #[derive(Serialize)]
@@ -80,13 +89,20 @@ struct JsonFile<'a> {
     doubt: Option<Doubt>,
 }
 
-fn json(context: &Context, files: &[FileStatus]) -> Result<String> {
+fn json(
+    context: &Context,
+    files: &[FileStatus],
+    unpushed: &BTreeMap<Owner, Unpushed>,
+) -> Result<String> {
+    let of = |id: &crate::session::SessionId| unpushed.get(&id.clone().into());
     let all = context.work.sessions();
     let sessions = all.iter().map(|session| JsonSession {
         id: session.id.as_str(),
         title: session.title.as_deref(),
         parent: session.parent.as_ref().map(|parent| parent.as_str()),
         state: all.state(&session.id),
+        branch: of(&session.id).and_then(|it| it.branch.as_deref()),
+        commits: of(&session.id).map_or(&[], |it| &it.commits),
     });
     let files = files.iter().map(|file| JsonFile {
         path: file.path.as_bytes().to_str_lossy(),
@@ -110,7 +126,7 @@ struct Group {
     removed: usize,
 }
 
-fn page(context: &Context, files: &[FileStatus]) -> String {
+fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpushed>) -> String {
     let (sessions, me, now) = (context.work.sessions(), context.owner(), context.work.now());
     let names: Vec<String> = files
         .iter()
@@ -179,6 +195,9 @@ fn page(context: &Context, files: &[FileStatus]) -> String {
             );
         }
     }
+    for (owner, _) in unpushed.iter().filter(|(_, it)| it.is_pending) {
+        groups.entry(owner.clone()).or_default();
+    }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(owner, group)| (*owner != me, group.files == 0));
     let mut page = String::new();
@@ -198,6 +217,7 @@ fn page(context: &Context, files: &[FileStatus]) -> String {
             sessions.label(owner),
             section(group)
         );
+        page.extend(unpushed.get(owner).map(Unpushed::rows));
     }
     if unsure.files > 0 {
         let _ = write!(

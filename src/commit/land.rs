@@ -72,13 +72,6 @@ pub(super) fn land(
         is_draft: &is_draft,
     })?;
     displaced.into_iter().map(Note::Displaced).for_each(tell);
-    drop(queue);
-    let followed = branch::catch_up(work, &request.owner);
-    let problems = followed.map_or_else(
-        |error| vec![error],
-        |all| Vec::from_iter(all.into_iter().filter_map(|it| it.1.err())),
-    );
-    problems.into_iter().map(Note::Warning).for_each(tell);
     Ok(Head {
         commit: Some(tip),
         ..meant_for

@@ -1,4 +1,4 @@
-//! Views: private checkouts of HEAD plus one session's work, for checks, git hooks and rebases.
+//! Views: private checkouts of HEAD plus one session's work, for checks and git hooks.
 //!
 //! A view is kept outside the work tree, updated in place and shared in turn by all sessions. It
 //! keeps a command from the checkout's files by pointing it elsewhere, and is no sandbox.
@@ -67,10 +67,8 @@ impl View {
     ) -> Result<Self> {
         let is_own =
             |folder: &Path| tree::is_built_for(&folder.join(git::VIEW_STATE), request.owner);
-        let is_rebase = request.purpose == Purpose::Rebase;
-        let suits = |folder: &Path| is_rebase || is_own(folder);
-        let lease = ViewLease::take(views, suits, config.notice.window, report)?;
-        if !suits(&lease.folder) {
+        let lease = ViewLease::take(views, is_own, config.notice.window, report)?;
+        if !is_own(&lease.folder) {
             output::discard(&lease.folder.join(CARGO_FOLDER))?;
         }
         // Also the views of other checkouts, which may be gone.

@@ -17,8 +17,6 @@ pub enum Purpose {
     Run,
     /// The changes are staged too, as a commit's hooks expect.
     Commit,
-    /// Only git will run, so dependencies are not refreshed.
-    Rebase,
 }
 
 pub struct Request<'a> {

@@ -82,11 +82,7 @@ impl Tree {
         let placed =
             cache::load::<Placed>(&record).filter(|_| tree.checkout.root.join(".git").is_file());
         disk::remove(&record)?;
-        // A rebase neither uses build output nor makes any.
-        let owner = match (&placed, setup.purpose) {
-            (Some(placed), Purpose::Rebase) => placed.owner.clone(),
-            _ => setup.owner.cloned(),
-        };
+        let owner = setup.owner.cloned();
         // Whatever the last command broke, starting over mends it.
         if placed.is_none_or(|placed| {
             tree.update(source, changes, placed, setup)
@@ -113,15 +109,13 @@ impl Tree {
             tree.enter_submodule(source, &path, commit, setup)
                 .with_context(|| format!("in {path}"))?;
         }
-        if setup.purpose != Purpose::Rebase {
-            mirror::refresh(
-                source.checkout(),
-                &tree.checkout,
-                &tree.mirrors,
-                &tree.state.join("mirrors"),
-                setup,
-            )?;
-        }
+        mirror::refresh(
+            source.checkout(),
+            &tree.checkout,
+            &tree.mirrors,
+            &tree.state.join("mirrors"),
+            setup,
+        )?;
         Ok(tree)
     }
 
@@ -161,17 +155,12 @@ impl Tree {
         let (index, departed) = index::read(&repo, head, setup.report)?;
         let tracked = Tracked::new(&repo, &index, head, &departed, changes)?;
 
-        let is_free =
-            |path: &&RepoPath| !tracked.has_file(path) && !tracked.has_folder(path.as_bytes());
-        self.mirrors = match setup.purpose {
-            Purpose::Rebase => placed.mirrors.iter().filter(is_free).cloned().collect(),
-            _ => dependencies::find(
-                source,
-                &tracked,
-                setup.patterns,
-                &self.state.join("folders"),
-            )?,
-        };
+        self.mirrors = dependencies::find(
+            source,
+            &tracked,
+            setup.patterns,
+            &self.state.join("folders"),
+        )?;
         git_dir::exclude(source.checkout(), view, &self.mirrors)?;
         for gone in placed
             .mirrors
@@ -181,7 +170,7 @@ impl Tree {
             disk::remove_below(&view.root, gone.as_path())?;
         }
 
-        let is_new_owner = setup.purpose != Purpose::Rebase && placed.owner.as_ref() != setup.owner;
+        let is_new_owner = placed.owner.as_ref() != setup.owner;
         if is_new_owner && output::clear(&view.root, &tracked, &self.mirrors)? {
             (setup.report)(Progress::Cleared);
         }
@@ -260,26 +249,24 @@ impl Tree {
             disk::remove(&root)?;
             return Ok(fs::create_dir(&root)?);
         };
-        if setup.purpose != Purpose::Rebase {
-            let state = self
-                .state
-                .join(format!("submodule-{:?}", ImageId::of(path.as_bytes())));
-            let head = Head {
-                branch: None,
-                commit: Some(commit),
-            };
-            let setup = Setup {
-                purpose: Purpose::Run,
-                ..setup
-            };
-            Self::enter(&inner, root, state, head, &Changes::new(), setup)?;
-            if !inner
-                .git(["--no-optional-locks", "status", "--porcelain"])?
-                .is_empty()
-            {
-                self.caveats
-                    .push(Caveat::SubmoduleAsCommitted(path.clone()));
-            }
+        let state = self
+            .state
+            .join(format!("submodule-{:?}", ImageId::of(path.as_bytes())));
+        let head = Head {
+            branch: None,
+            commit: Some(commit),
+        };
+        let setup = Setup {
+            purpose: Purpose::Run,
+            ..setup
+        };
+        Self::enter(&inner, root, state, head, &Changes::new(), setup)?;
+        if !inner
+            .git(["--no-optional-locks", "status", "--porcelain"])?
+            .is_empty()
+        {
+            self.caveats
+                .push(Caveat::SubmoduleAsCommitted(path.clone()));
         }
         Ok(())
     }

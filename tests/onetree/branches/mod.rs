@@ -1,7 +1,9 @@
 //! A branch for each session, `push` and `uncommit`. Remotes are local folders.
 
+mod eight;
 mod making;
 mod pushing;
+mod reviewing;
 mod uncommitting;
 
 use crate::common::{Agent, Out, World};
