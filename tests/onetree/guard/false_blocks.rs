@@ -117,7 +117,7 @@ fn an_agent_alone_for_a_week_hears_nothing() {
             &format!("git checkout -b day{day} && git add -A && git commit -m work"),
             "echo again >> a.txt && git commit -a --amend -m better",
             "echo wrong >> a.txt && git reset --hard && git diff",
-            &format!("mkdir out && echo built {day} > out/$(uname)"),
+            &format!("mkdir out && echo built {day} > out/app"),
             "git stash -u",
             "git stash pop",
             "git clean -fd",
