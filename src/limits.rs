@@ -65,6 +65,16 @@ pub const STALE_INDEX_COMMITS: usize = 16;
 /// For how long a command that was refused once may be repeated.
 pub const WARNING_KEEP: Duration = Duration::from_hours(24);
 
+/// How many names are listed in the folders that a command removes, in search of ignored files and
+/// other checkouts.
+pub const REMOVED_ENTRIES: usize = 20_000;
+
+/// How many ignored and `assume-unchanged` files are copied before one call, the smallest first.
+pub const UNSCANNED_FILES: usize = 500;
+
+/// How much of those is copied before one call.
+pub const UNSCANNED_BYTES: u64 = 64 << 20;
+
 /// How many sessions, and files of each, a refusal names.
 pub const REFUSAL_NAMES: usize = 4;
 

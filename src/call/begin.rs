@@ -10,6 +10,7 @@ use super::{Action, Answer, Call, enclosing, lifecycle, news};
 use crate::changes;
 use crate::debug::debug;
 use crate::error::{Error, Result};
+use crate::guard;
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
 use crate::observe::{declared, pending, runs_git, scan};
@@ -38,6 +39,8 @@ pub struct Running<'a> {
     pub(super) key: CallKey,
     pub(super) script: Option<Script>,
     pub(super) may_write: bool,
+    /// What it does in submodules, nested repositories and other worktrees.
+    pub(super) inner: Vec<guard::Inner>,
     pub(super) parent_trace: ParentTrace,
     pub(super) observer: Observer,
     /// The roots of the checkouts that the call itself leads to.
@@ -69,6 +72,11 @@ impl<'a> Running<'a> {
         let may_write = effects.as_ref().is_some_and(|effects| !effects.reads_only);
         let mut plan = Plan::of(call, effects.as_ref());
         setup.outputs.iter().for_each(|file| plan.add_output(file));
+        let reaching = script.iter().filter(|_| may_write && !resuming);
+        let inner = Vec::from_iter(reaching.flat_map(guard::inner_checkouts));
+        for it in inner.iter().filter(|it| !it.goes) {
+            plan.add(it.checkout.clone());
+        }
         let planned = plan
             .0
             .iter()
@@ -87,6 +95,7 @@ impl<'a> Running<'a> {
             key,
             script,
             may_write,
+            inner,
             parent_trace: trace::notify_supervisor(NestedActivity::Calling(&call.caller.id)),
             observer: Observer::Scan,
             planned,
@@ -148,6 +157,7 @@ impl<'a> Running<'a> {
         }
         if self.answer.refuse.is_none() {
             self.observer = self.choose_observer();
+            self.each_site(Self::copy_unscanned);
             self.each_site(Self::save);
         }
         self.answer.refuse.as_deref()

@@ -79,6 +79,7 @@ impl Running<'_> {
                 let own = work.owners().paths_of(&caller.id);
                 running.tolerate(found::look_at(work, &own));
             }
+            running.tolerate(running.compare_unscanned(work));
             if running.setup.silent {
                 return Ok(());
             }

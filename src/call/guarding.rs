@@ -2,31 +2,73 @@
 
 use super::site::Site;
 use super::{Described, Running};
-use crate::config::Feature;
+use crate::config::{Config, Feature};
 use crate::error::{Error, Result};
-use crate::guard::{self, Intent, Ruling};
+use crate::guard::{self, Inner, Intent, Ruling};
 use crate::ledger::Fact;
-use crate::path;
-use crate::shell::Script;
+use crate::shell::Filling;
+use crate::time::Timestamp;
 use crate::work::Work;
 
 impl Running<'_> {
     pub(super) fn guard(&mut self) {
-        let mut sites = std::mem::take(&mut self.sites);
+        let (mut sites, inner) = (
+            std::mem::take(&mut self.sites),
+            std::mem::take(&mut self.inner),
+        );
+        let caller = self.call.caller.owner();
+        let began = sites
+            .first()
+            .map(|home| home.work.sessions().began(&caller));
+        let open =
+            |it: &Inner| Work::open(it.checkout.clone(), Config::load(Some(&it.checkout.root))?);
+        let mut inner = Vec::from_iter(
+            inner
+                .iter()
+                .filter_map(|it| Some((self.tolerate(open(it))?, it))),
+        );
+        let is_on = |work: &Work| {
+            [Feature::OneTree, Feature::Guard]
+                .into_iter()
+                .all(|it| work.config().is_on(it))
+        };
         let mut rulings = Vec::new();
-        for site in sites
+        for (at, site) in sites
             .iter_mut()
-            .filter(|it| it.work.config().is_on(Feature::Guard))
+            .enumerate()
+            .filter(|(_, it)| is_on(&it.work))
         {
-            let ruling = self.rule(site);
+            let ruling = self.rule(site, began.filter(|_| at > 0));
             rulings.extend(self.tolerate(ruling).map(|it| (&mut site.work, it)));
+        }
+        for (work, it) in inner.iter_mut().filter(|(work, _)| is_on(work)) {
+            let intent = Intent {
+                script: Some(&it.script),
+                shown_as: Some(&it.shown_as),
+                ..self.intent(began)
+            };
+            let ruling = guard::check(&intent, work, &caller);
+            rulings.extend(self.tolerate(ruling).map(|it| (work, it)));
         }
         self.conclude(rulings);
         self.sites = sites;
     }
 
-    fn rule(&mut self, Site { work, targets }: &Site) -> Result<Ruling> {
-        let caller = self.call.caller.owner();
+    fn intent(&self, visitor_since: Option<Timestamp>) -> Intent<'_> {
+        Intent {
+            script: self.script.as_ref(),
+            may_write: self.may_write,
+            shown_as: None,
+            edits: Vec::new(),
+            uncopied: Vec::new(),
+            visitor_since,
+            cwd: &self.call.cwd,
+            call: self.call.id.is_some().then_some(self.key),
+        }
+    }
+
+    fn rule(&mut self, site: &Site, visitor_since: Option<Timestamp>) -> Result<Ruling> {
+        let (Site { work, targets }, caller) = (site, self.call.caller.owner());
         if self.script.as_ref().is_some_and(|script| script.past_limit)
             && work.sessions().neighbours(&caller).next().is_some()
         {
@@ -37,23 +79,23 @@ impl Running<'_> {
                 .warnings
                 .push(problem.hint("shorter commands are; what it removes still has a saved copy"));
         }
-        let by_shell: Vec<_> = (self.script.iter().flat_map(Script::overwrites))
-            .filter_map(|(file, text)| Some((work.checkout().locate(&path::follow(&file))?, text)))
-            .collect();
-        let mut overwrites = Vec::from_iter(
-            by_shell
+        let is_moved = |path| {
+            targets
                 .iter()
-                .map(|(path, text)| (path.clone(), Some(&text[..]))),
-        );
-        overwrites.extend(targets.iter().filter_map(|target| match &target.change {
-            Described::Content(bytes) => Some((target.path.clone(), Some(&bytes[..]))),
-            _ => None,
-        }));
+                .any(|it| it.moved_from.as_ref() == Some(path))
+        };
+        let edits = targets.iter().filter_map(|target| {
+            let filling = match &target.change {
+                Described::Content(bytes) => Filling::Text(bytes.clone().into()),
+                Described::Delete if !is_moved(&target.path) => Filling::Nothing,
+                _ => Filling::CopyOf(work.checkout().absolute(target.moved_from.as_ref()?)),
+            };
+            Some((target.path.clone(), filling))
+        });
         let intent = Intent {
-            script: self.script.as_ref(),
-            overwrites,
-            cwd: &self.call.cwd,
-            call: self.call.id.is_some().then_some(self.key),
+            edits: edits.collect(),
+            uncopied: self.unscanned(site)?.beyond_budget,
+            ..self.intent(visitor_since)
         };
         guard::check(&intent, work, &caller)
     }

@@ -13,6 +13,7 @@ mod site;
 mod tell;
 mod traced;
 mod types;
+mod unscanned;
 mod wrapped;
 
 pub(crate) use begin::{Running, Setup};

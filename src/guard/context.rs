@@ -240,6 +240,26 @@ impl<'a> GuardContext<'a> {
         Ok(())
     }
 
+    /// Whether a session has uncommitted work, sure or unsure. The caller's predecessors' counts as its own.
+    pub fn has_work(&self, owner: &Owner) -> Result<bool> {
+        let listed = self.relations.listed.iter();
+        let selves = listed.filter(|(it, relation)| {
+            *it == owner || owner == self.caller && **relation == Relation::Own
+        });
+        for (owner, _) in selves {
+            for path in owner
+                .session()
+                .into_iter()
+                .flat_map(|id| self.work.owners().paths_of(id))
+            {
+                if self.stakes().has_work(&path, owner)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// The neighbours that have uncommitted work, or are live and have written.
     fn at_work(&self) -> Result<Vec<Owner>> {
         let (work, mut found) = (self.work, Vec::new());
@@ -251,12 +271,9 @@ impl<'a> GuardContext<'a> {
                     .any(|(_, it)| it.by == owner && it.evidence.is_sure())
             };
             let committed = work.ledger().state().commits.iter().any(|it| it.1 == owner);
-            let mut is_at_work = work.sessions().state(id) == State::Live
+            let is_at_work = work.sessions().state(id) == State::Live
                 && (committed || work.ledger().paths().iter().any(wrote));
-            for path in work.owners().paths_of(id) {
-                is_at_work = is_at_work || self.stakes().has_work(&path, &owner)?;
-            }
-            found.extend(is_at_work.then_some(owner));
+            found.extend((is_at_work || self.has_work(&owner)?).then_some(owner));
         }
         Ok(found)
     }

@@ -6,10 +6,12 @@
 
 mod commands;
 mod context;
+mod listing;
 mod need;
 mod overwrite;
 mod pending;
 mod plan;
+mod reach;
 mod reading;
 mod refusal;
 mod relations;
@@ -18,6 +20,7 @@ mod ruling;
 mod simulation;
 mod stakes;
 mod suggestion;
+mod unscanned;
 mod verdict;
 
 use std::path::Path;
@@ -26,19 +29,25 @@ use crate::error::Result;
 use crate::ledger::CallKey;
 use crate::path::RepoPath;
 use crate::session::Owner;
-use crate::shell::{Git, Script};
+use crate::shell::{Filling, Git, Script};
+use crate::time::Timestamp;
+
 use crate::work::Work;
 use context::GuardContext;
 use simulation::Simulation;
 
+use overwrite::Replaced;
+pub use reach::{Inner, inner_checkouts};
 use refusal::Refusal;
 pub use ruling::Ruling;
+pub use unscanned::Unscanned;
+use verdict::Relation;
 
 /// Whether the script has a command that the guard would look at. This opens nothing.
 fn cares_about(script: &Script) -> bool {
     script.invocations().iter().any(|it| match Git::of(it) {
         Some(git) => match git.verb() {
-            "branch" => git.command.options("-D -d|--delete").has_any("-D -d"),
+            "branch" => git.command.options("-D -f|--force").has_any("-D -f"),
             verb => {
                 (git.may_be_alias() || commands::find("git", verb).is_some()) && !it.only_reads()
             }
@@ -54,8 +63,15 @@ fn cares_about(script: &Script) -> bool {
 /// What one call would do in one checkout.
 pub struct Intent<'a> {
     pub script: Option<&'a Script>,
-    /// The files that it replaces whole, each with its new content if that is known.
-    pub overwrites: Vec<(RepoPath, Option<&'a [u8]>)>,
+    pub may_write: bool,
+    /// The command to name, where `script` is only what that comes to here.
+    pub shown_as: Option<&'a str>,
+    /// The files that an edit tool replaces whole or deletes.
+    pub edits: Vec<(RepoPath, Filling)>,
+    /// The ignored files that it destroys, and of which no copy can be kept.
+    pub uncopied: Vec<RepoPath>,
+    /// When the caller began, if it stands in another checkout than this.
+    pub visitor_since: Option<Timestamp>,
     /// Paths are shown as seen from here.
     pub cwd: &'a Path,
     /// Tells a second try from the same call's second hook.
@@ -64,25 +80,43 @@ pub struct Intent<'a> {
 
 pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
     let script = intent.script.filter(|script| cares_about(script));
-    if script.is_none() && intent.overwrites.is_empty() {
+    let writing = intent.script.filter(|_| intent.may_write);
+    let replaced = writing.map(Script::replacements).unwrap_or_default();
+    if script.is_none()
+        && replaced.is_empty()
+        && intent.edits.is_empty()
+        && intent.uncopied.is_empty()
+    {
         return Ok(Ruling::default());
     }
-    let context = GuardContext::new(work, caller);
-    let mut ruling = match script {
-        Some(script) => Simulation::new(&context, intent.cwd)?.judge_all(script)?,
-        None => Ruling::default(),
-    };
+    let mut context = GuardContext::new(work, caller);
+    if intent
+        .visitor_since
+        .is_some_and(|began| is_scratch(work, began))
+    {
+        context.relations.listed.insert(Owner::User, Relation::Own);
+    }
+    let replaced = Replaced::of(&context, replaced, &intent.edits);
+    let mut ruling = Ruling::default();
+    if script.is_some() || replaced.removal.is_some() {
+        let removal = replaced
+            .removal
+            .as_ref()
+            .map(|it| (it, Some("Delete File")));
+        let scripts = script
+            .map(|it| (it, intent.shown_as))
+            .into_iter()
+            .chain(removal);
+        ruling = Simulation::new(&context, intent.cwd)?.judge_all(scripts)?;
+    }
     if ruling
         .refusal
         .as_ref()
         .is_none_or(|it| it.only_once_for().is_some())
     {
-        let mut findings = Vec::new();
-        for (path, bytes) in &intent.overwrites {
-            findings.extend(overwrite::judge(&context, path, *bytes)?);
-        }
-        let overwrite = Refusal::of_overwrites(findings, &context, intent.cwd);
-        ruling.refusal = Refusal::both(ruling.refusal, overwrite);
+        let overwrite = Refusal::of_overwrites(replaced.judge(&context)?, &context, intent.cwd);
+        let uncopied = Refusal::of_uncopied(&intent.uncopied, &context, intent.cwd);
+        ruling.refusal = Refusal::both(Refusal::both(ruling.refusal, overwrite), uncopied);
     }
     let commands = intent.script.iter().flat_map(|script| script.invocations());
     let commands = Vec::from_iter(
@@ -91,4 +125,17 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
             .map(ToString::to_string),
     );
     Ok(ruling.unless_repeated(work, caller, commands, intent.call))
+}
+
+/// Whether the checkout is a repository of its own that was made after `began`. What no call was
+/// seen to do there is far more likely the work of the visitor that made it than the user's.
+fn is_scratch(work: &Work, began: Timestamp) -> bool {
+    let (checkout, epoch) = (work.checkout(), std::time::UNIX_EPOCH);
+    let born = checkout
+        .git_dir
+        .metadata()
+        .and_then(|it| it.created())
+        .unwrap_or(epoch);
+    let began = began.on_system_clock().since(Timestamp::default());
+    checkout.git_dir == checkout.root.join(".git") && born > epoch + began
 }

@@ -1,21 +1,79 @@
 //! Judges the replacement of a whole file. It may be meant, so only the first try is refused.
 
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
 use super::context::GuardContext;
 use super::verdict::{Finding, Harm, Object, Relation};
 use crate::error::Result;
+use crate::git::Checkout;
 use crate::git::{Content, Mode, Oid, lines};
-use crate::limits;
+use crate::ledger::OnDisk;
 use crate::ownership::{Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::Owner;
+use crate::shell::{Filling, Script};
+use crate::{limits, path};
 
-/// `bytes` is the new content, where that is known. An edit tool's call comes through here, so the
-/// repository stays closed unless lines go that may not be the caller's.
-pub fn judge(
-    context: &GuardContext,
-    path: &RepoPath,
-    bytes: Option<&[u8]>,
-) -> Result<Vec<Finding>> {
+/// The files of one checkout that a call replaces or deletes.
+pub struct Replaced {
+    files: Vec<(RepoPath, Filling)>,
+    /// The `rm` that its patches' deletions come to.
+    pub removal: Option<Script>,
+}
+
+impl Replaced {
+    pub fn of(
+        context: &GuardContext,
+        by_script: Vec<(PathBuf, Filling)>,
+        by_edit: &[(RepoPath, Filling)],
+    ) -> Self {
+        let (work, root, mut files) = (context.work, &context.checkout().root, by_edit.to_vec());
+        for (file, filling) in by_script {
+            let file = path::follow(&file);
+            match (context.checkout().locate(&file), filling) {
+                (Some(folder), Filling::CopyOf(from)) if file.is_dir() => {
+                    for path in context.paths().iter().filter(|it| folder.covers(it)) {
+                        let source = path
+                            .as_path()
+                            .strip_prefix(folder.as_path())
+                            .map(|it| from.join(it));
+                        let source = source.ok().filter(|it| it.is_file());
+                        files.extend(source.map(|it| (path.clone(), Filling::CopyOf(it))));
+                    }
+                }
+                (Some(path), filling)
+                    if Checkout::holding(&file).is_some_and(|it| it.0.root == *root) =>
+                {
+                    files.push((path, filling))
+                }
+                _ => {}
+            }
+        }
+        let is_own = |path: &RepoPath| {
+            let both = context.caller.session().zip(work.read(path).ok());
+            both.is_some_and(|(id, found)| work.live_log_of(path).is_solely(id, found.image))
+        };
+        let deleted = files.extract_if(.., |it| matches!(it.1, Filling::Nothing));
+        let deleted = Vec::from_iter(deleted.map(|it| it.0).filter(|path| !is_own(path)));
+        let operands = deleted.iter().map(|path| path.as_path().as_os_str());
+        let argv = Vec::from_iter(["rm", "--"].map(OsStr::new).into_iter().chain(operands));
+        let removal = (!deleted.is_empty()).then(|| Script::from_argv(&argv, root));
+        Self { files, removal }
+    }
+
+    pub fn judge(&self, context: &GuardContext) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for (path, filling) in &self.files {
+            findings.extend(judge(context, path, filling)?);
+        }
+        Ok(findings)
+    }
+}
+
+/// An edit tool's call comes through here, so the repository stays closed unless lines go that may
+/// not be the caller's.
+fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<Vec<Finding>> {
     let (work, log) = (context.work, context.work.live_log_of(path));
     if log.is_empty()
         && context
@@ -31,6 +89,14 @@ pub fn judge(
         .caller
         .session()
         .is_some_and(|id| log.is_solely(id, found.image));
+    let copied = match filling {
+        Filling::CopyOf(source) => OnDisk::read(&path::follow(source))?.content,
+        _ => None,
+    };
+    let bytes = match filling {
+        Filling::Text(text) => Some(text.as_slice()),
+        _ => copied.as_ref().map(|it| it.bytes.as_slice()),
+    };
     let old = found.content.as_ref();
     let only_adds = |(old, new): (&Content, &[u8])| {
         lines::hunks(&old.bytes, new)

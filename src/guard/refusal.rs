@@ -8,8 +8,9 @@ use std::path::Path;
 use super::context::GuardContext;
 use super::remedy::{Details, Remedy};
 use super::verdict::{Finding, Harm, Object};
+use crate::ledger::Stamp;
 use crate::path::RepoPath;
-use crate::session::Sessions;
+use crate::session::{Owner, Sessions};
 use crate::{limits, text};
 
 /// Why a call must not run, and what to run instead.
@@ -91,6 +92,44 @@ impl Refusal {
         })
     }
 
+    /// For ignored files that would go with no copy. Those that a session has changed while it was
+    /// alone are taken for its own.
+    pub(super) fn of_uncopied(
+        paths: &[RepoPath],
+        context: &GuardContext,
+        cwd: &Path,
+    ) -> Option<Refusal> {
+        let sessions = context.work.sessions();
+        let began = sessions.began(context.caller).on_system_clock();
+        let is_older = |path: &&RepoPath| {
+            let found = context.checkout().absolute(path).symlink_metadata();
+            found.is_ok_and(|it| Stamp::from(&it).modified < began)
+                || sessions.neighbours(context.caller).next().is_some()
+        };
+        let finding = |path: &RepoPath| Finding {
+            harm: Harm::Destroy,
+            owner: Owner::User,
+            object: Object::File(path.clone()),
+            once: true,
+        };
+        let findings = Vec::from_iter(paths.iter().filter(is_older).map(finding));
+        let first = context.checkout().absolute(findings.first()?.file()?);
+        Some(Refusal {
+            what: vec![format!(
+                "this {}",
+                doing(
+                    &findings,
+                    &context.folder(cwd).unwrap_or_default(),
+                    sessions
+                )
+            )],
+            findings,
+            idle: None,
+            purpose: "To see what would be lost for good",
+            command: format!("ls -ld {}", text::shell_word(first.as_os_str().as_bytes())),
+        })
+    }
+
     /// One refusal for two that each hold for the first try only, with the first one's advice.
     pub(super) fn both(first: Option<Refusal>, second: Option<Refusal>) -> Option<Refusal> {
         [first, second]
@@ -157,6 +196,7 @@ fn doing(findings: &[Finding], folder: &RepoPath, sessions: &Sessions) -> String
         Harm::Drop => "would drop commits of",
         Harm::Rewrite => "would rewrite commits of",
         Harm::Remove => "would remove uncommitted work of",
+        Harm::Destroy => "would destroy ignored files, too large or too many to copy, of",
         Harm::Erase => "would erase uncommitted changes of",
         Harm::Undo => "would undo a recent commit of",
         Harm::Unstash => "would take the stash entry of",

@@ -30,7 +30,8 @@ pub enum Remedy {
         commits: bool,
     },
     Discard {
-        then_reset: Option<Word>,
+        /// The branch, and where to move it.
+        then_reset: Option<[Word; 2]>,
     },
     /// This command, on those of these operands that hold nothing of anybody else's.
     Remove(&'static str, Vec<RepoPath>),
@@ -167,7 +168,9 @@ impl Remedy {
                     true => Some("onetree discard --all".into()),
                     false => details.on("onetree discard", own),
                 },
-                (then_reset.as_ref()).map(|to| format!("git reset --keep{}", words([to]))),
+                // `git reset --keep` would unstage everybody's work.
+                (then_reset.as_ref())
+                    .map(|to| format!("git checkout -q --no-track -B{}", words(to))),
             ]),
             Self::Remove(command, named) => {
                 let is_free = |path: &&RepoPath| !theirs.iter().any(|other| path.covers(other));

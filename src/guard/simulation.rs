@@ -9,7 +9,7 @@ use super::refusal::Refusal;
 use super::remedy::Remedy;
 use super::ruling::Ruling;
 use super::verdict::{Harm, SimulatedState, Step};
-use super::{commands, suggestion};
+use super::{commands, listing, suggestion};
 use crate::error::Result;
 use crate::git::Head;
 use crate::ledger::Fact;
@@ -33,6 +33,8 @@ pub struct Simulation<'a> {
     /// The script meddles in an operation that no neighbour is at. If it runs, that is the caller's.
     takes_over: bool,
     has_switched: bool,
+    /// The command to name in place of those that are being judged.
+    shown_as: Option<&'a str>,
 }
 
 impl<'a> Simulation<'a> {
@@ -49,12 +51,25 @@ impl<'a> Simulation<'a> {
             once: None,
             takes_over: false,
             has_switched: false,
+            shown_as: None,
         })
     }
 
-    pub fn judge_all(mut self, script: &Script) -> Result<Ruling> {
+    pub fn judge_all(
+        mut self,
+        scripts: impl Iterator<Item = (&'a Script, Option<&'a str>)>,
+    ) -> Result<Ruling> {
         let known = self.state.taken.clone();
-        let refusal = self.run(script.invocations())?.or(self.once);
+        for (script, shown_as) in scripts {
+            self.shown_as = shown_as;
+            if let refusal @ Some(_) = self.run(script.invocations())? {
+                return Ok(Ruling {
+                    refusal,
+                    ..Ruling::default()
+                });
+            }
+        }
+        let refusal = self.once;
         let taken = Vec::from_iter(self.state.taken.difference(&known).cloned());
         let staged = (!taken.is_empty()).then_some(Fact::Staged(taken));
         let operation = self
@@ -98,9 +113,24 @@ impl<'a> Simulation<'a> {
         if self.commands_left == 0 {
             return Ok(None);
         }
-        let Some((reading, mut plan)) = self.plan(&rest[0], git)? else {
+        let is_guarded = commands::find(rest[0].program(), git.map_or("", Git::verb)).is_some();
+        let listed = is_guarded
+            .then(|| rest[0].with_listed(listing::output))
+            .flatten();
+        let listed_git = listed.as_ref().and_then(Git::of);
+        let (invocation, git) = (
+            listed.as_ref().unwrap_or(&rest[0]),
+            listed_git.as_ref().or(git),
+        );
+        let Some((reading, mut plan)) = self.plan(invocation, git)? else {
             return Ok(None);
         };
+        // A file that git lists is swept along, not named.
+        for step in plan.steps.iter_mut().filter(|_| listed.is_some()) {
+            if let Step::Files(paths, _) = step {
+                paths.values_mut().for_each(|named| *named = false);
+            }
+        }
         plan.steps
             .retain(|step| !(self.has_switched && matches!(step, Step::CommitElsewhere(_))));
         self.has_switched |= plan.steps.iter().any(|step| matches!(step, Step::Switch));
@@ -136,7 +166,14 @@ impl<'a> Simulation<'a> {
         {
             plan.remedy = remedy;
         }
-        let (remedy, details) = suggestion::fit(self.context, self.cwd, plan, &findings, rest)?;
+        let (remedy, mut details) = suggestion::fit(
+            self.context,
+            self.cwd,
+            plan,
+            (&findings, self.is_first),
+            rest,
+        )?;
+        details.command = self.shown_as.map_or(details.command, str::to_owned);
         let sessions = self.context.work.sessions();
         Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
     }

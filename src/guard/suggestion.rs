@@ -8,15 +8,16 @@ use super::plan::Plan;
 use super::remedy::{Details, Remedy};
 use super::verdict::{Certainty, Change, Finding, Harm, Relation, Relations, SimulatedState, Step};
 use crate::error::Result;
-use crate::shell::{Git, Invocation};
+use crate::shell::{Git, Invocation, Word};
+use crate::work::snapshot;
 use crate::{limits, text};
 
-/// `rest` starts with the refused command.
+/// `rest` starts with the refused command, and nothing before that writes if it `is_first`.
 pub fn fit(
     context: &GuardContext,
     cwd: &Path,
     plan: Plan,
-    findings: &[Finding],
+    (findings, is_first): (&[Finding], bool),
     rest: &[Invocation],
 ) -> Result<(Remedy, Details)> {
     let Plan {
@@ -50,6 +51,19 @@ pub fn fit(
         remedy = Remedy::Reindex;
     } else if findings.first().is_some_and(|it| it.harm == Harm::Misplace) {
         remedy = Remedy::Instead("To see where you are", "git status --short --branch".into());
+    }
+    let is_staged = || -> Result<bool> {
+        let (repo, head) = (context.work.repo()?, context.work.head()?.commit);
+        let index = repo.index()?;
+        Ok(!snapshot::departed(repo, &index, head)?.is_empty())
+    };
+    match remedy {
+        Remedy::Commit if is_first && !context.has_work(context.caller)? => remedy = Remedy::Look,
+        // git does neither while anything is staged.
+        Remedy::Merge(..) | Remedy::Revert(_) if is_staged()? => {
+            remedy = Remedy::detached(&Word::literal("HEAD"))
+        }
+        _ => {}
     }
     let can_run_alone = |next: &&Invocation| {
         !matches!(next.program(), "git" | "onetree")

@@ -106,6 +106,8 @@ pub enum Harm {
     Drop,
     Rewrite,
     Remove,
+    /// Removes an ignored file of which no copy can be kept.
+    Destroy,
     /// Replaces a whole file by content that lacks uncommitted work.
     Erase,
     /// The same, where it lacks what a recent commit changed.

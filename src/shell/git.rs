@@ -64,6 +64,13 @@ impl Git {
         self.verb() == "stash" && matches!(first, Some("pop" | "apply" | "branch"))
     }
 
+    /// The `REV:PATH` whose content it prints.
+    pub fn shown_blob(&self) -> Option<&Word> {
+        let shows = matches!(self.verb(), "show" | "cat-file") && !self.redirected;
+        let last = self.command.arguments().last().filter(|_| shows)?;
+        Some(last).filter(|it| it.as_str().contains(':') && !it.as_str().starts_with('-'))
+    }
+
     /// False for the common verbs of git's own, whose names no alias can take.
     pub fn may_be_alias(&self) -> bool {
         let writing = [

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use super::{Git, Naming, Options, Place, Word, effects};
 use crate::text;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Invocation {
     pub(super) words: Vec<Word>,
     pub(super) folder: Option<PathBuf>,
@@ -86,6 +86,12 @@ impl Invocation {
         Place::new(self.folder(), word)
     }
 
+    /// The file that its output takes the place of.
+    pub fn output_file(&self) -> Option<&Word> {
+        let output = self.output.as_ref().filter(|it| it.1 == Naming::Replace);
+        output.map(|(file, _)| file)
+    }
+
     /// Moves it as `cd folder` would.
     pub(super) fn enter(&mut self, folder: &Word) {
         if !folder.text.is_empty() {
@@ -127,6 +133,9 @@ impl Invocation {
     /// The file that it fills with known text, and that text.
     pub(super) fn overwrite(&self) -> Option<(PathBuf, BString)> {
         let (file, text) = match (self.program(), self.arguments(), &self.output) {
+            ("printf", words, Some((file, Naming::Replace))) => {
+                return self.place(file)?.into_path().zip(formatted(words));
+            }
             ("tee", [file], _) => (file, self.input.clone()?),
             ("cat" | "echo", _, Some((file, Naming::Replace))) => (file, self.prints()?),
             _ => return None,
@@ -155,7 +164,7 @@ impl Invocation {
                     .map(path)
             }
             ("find", words) => found(words),
-            _ => None,
+            _ => self.output_from_git(),
         }
     }
 
@@ -163,6 +172,25 @@ impl Invocation {
     pub fn options(&self, spec: &'static str) -> Options {
         Options::parse(self.arguments(), spec)
     }
+}
+
+/// What `printf` prints, if its format has nothing but line ends, tabs and one `%s` at most.
+fn formatted(words: &[Word]) -> Option<BString> {
+    let (format, values) = words.split_first()?;
+    let format = format.known()?.replace("\\n", "\n").replace("\\t", "\t");
+    let (before, after) = format.split_once_str("%s").unwrap_or((&format, b""));
+    if [before, after]
+        .iter()
+        .any(|it| it.find_byteset("%\\").is_some())
+    {
+        return None;
+    } else if values.is_empty() || before.len() == format.len() {
+        return Some([before, after].concat().into());
+    }
+    let filled =
+        |value: &Word| Some([before, value.path()?.as_os_str().as_encoded_bytes(), after].concat());
+    let parts: Option<Vec<_>> = values.iter().map(filled).collect();
+    Some(parts?.concat().into())
 }
 
 /// What `find` finds with these arguments, if it only selects by name under one folder.

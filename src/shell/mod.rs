@@ -10,6 +10,7 @@ mod git;
 mod invocation;
 mod label;
 mod lift;
+mod listing;
 mod options;
 mod place;
 mod simple;
@@ -27,7 +28,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
-pub use effects::{Effects, Naming, Tool};
+pub use effects::{Effects, Filling, Naming, Tool};
 pub use git::Git;
 pub use invocation::Invocation;
 pub use options::Options;
@@ -86,6 +87,17 @@ impl Script {
     pub fn holds(&self, argv: &[impl AsRef<OsStr>]) -> bool {
         let argv: Vec<&[u8]> = argv.iter().map(|arg| arg.as_ref().as_bytes()).collect();
         self.invocations.iter().any(|it| it.may_be(&argv))
+    }
+
+    /// The files or folders that it replaces or deletes by other means than git and `rm`, each with
+    /// what takes its place. Content that may be made from the file itself is left out.
+    pub fn replacements(&self) -> Vec<(PathBuf, Filling)> {
+        effects::replacements(self)
+    }
+
+    /// The files and folders that programs other than git name as their targets.
+    pub fn places(&self) -> Vec<(Place, Naming)> {
+        effects::places(self)
     }
 
     /// The files that are replaced by text which the script spells out, as in `cat > f <<EOF`.

@@ -15,6 +15,8 @@ pub struct Shell {
     pub previous_folder: Option<PathBuf>,
     pub pushed_folders: Vec<Option<PathBuf>>,
     pub variables: BTreeMap<String, Rc<Variable>>,
+    /// What git has listed for a loop to `read`.
+    pub listing: Option<Word>,
     pub functions: BTreeMap<String, Rc<ast::FunctionBody>>,
 }
 

@@ -152,6 +152,9 @@ impl Walker {
         match command {
             ast::Command::Simple(simple) => return self.simple(simple, input, shell),
             ast::Command::Compound(compound, redirects) => {
+                if let Some(input) = input.filter(|it| it.printed_by.is_some()) {
+                    shell.listing = Some(input);
+                }
                 self.redirects(redirects.as_ref(), shell)?;
                 self.compound(compound, shell)?;
             }

@@ -3,8 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::rc::Rc;
 
 use bstr::{BStr, BString, ByteSlice};
+
+use super::Invocation;
 
 /// Stands for text that is only known at run time. No real argument can hold it.
 pub(super) const UNKNOWN: u8 = 0;
@@ -13,6 +16,8 @@ pub(super) const UNKNOWN: u8 = 0;
 pub struct Word {
     pub(super) text: BString,
     pub(super) glob: Option<Glob>,
+    /// For unknown text that is all of what git printed, or a filter made of that: the last of them.
+    pub(super) printed_by: Option<Rc<Invocation>>,
 }
 
 /// The files that a word stands for.
@@ -28,7 +33,7 @@ impl Word {
     pub fn literal(text: impl AsRef<[u8]>) -> Word {
         Word {
             text: text.as_ref().into(),
-            glob: None,
+            ..Word::default()
         }
     }
 
@@ -42,6 +47,7 @@ impl Word {
         Word {
             text: pattern.clone(),
             glob: Some(Glob { pattern, hidden }),
+            printed_by: None,
         }
     }
 
@@ -84,6 +90,11 @@ impl Word {
 
     /// Appends `other`, whose wildcards stay wildcards and whose other characters stay plain.
     pub(super) fn push(&mut self, other: &Word) {
+        if self.text.is_empty() {
+            self.printed_by.clone_from(&other.printed_by);
+        } else if !other.text.is_empty() {
+            self.printed_by = None;
+        }
         if self.glob.is_some() || other.glob.is_some() {
             let mut glob = self.glob.take().unwrap_or_else(|| self.escaped());
             let more = other.glob.clone().unwrap_or_else(|| other.escaped());

@@ -3,7 +3,7 @@
 use super::invocation::found;
 use super::state::Shell;
 use super::walk::{Output, Walker};
-use super::{Invocation, Options, Unreadable, Word};
+use super::{Invocation, Options, Unreadable, Word, effects};
 
 /// A wrapper's name, how many operands come before the command, and its options. With any other
 /// option it stays a program of its own, about which nothing is known.
@@ -61,6 +61,13 @@ const RUNNERS: &[(&str, &str)] = &[
     ("python3", "-m"),
 ];
 
+/// Programs that do not run `git …` here when those words are among their arguments.
+const NO_PREFIX: &[&str] = &[
+    "git", "onetree", "gh", "ssh", "mosh", "docker", "podman", "kubectl", "vagrant", "lxc", "adb",
+    "man", "tldr", "help", "info", "printf", "rg", "apt", "apt-get", "brew", "dnf", "yum", "apk",
+    "pacman", "mkdir", "touch", "rm", "cp", "mv",
+];
+
 impl Walker {
     /// Follows an invocation down to the programs that do the work.
     pub(super) fn start(
@@ -89,7 +96,7 @@ impl Walker {
                     self.deeper(|walker| walker.start(action, shell))?;
                 }
             }
-            _ => {}
+            _ => self.script.invocations.extend(behind_prefix(&it)),
         }
         let output = it.prints().filter(|_| it.output.is_none());
         self.budget
@@ -152,7 +159,12 @@ fn builtin(it: &Invocation, shell: &mut Shell) -> bool {
             return true;
         }
         "read" | "mapfile" | "readarray" | "unset" => {
-            operands().for_each(|name| shell.set(name.as_str(), vec![Word::unknown()], false));
+            let names = || operands().filter(|name| !name.text.is_empty());
+            let listed = shell
+                .listing
+                .take_if(|_| it.program() == "read" && names().count() == 1);
+            let value = listed.unwrap_or_else(Word::unknown);
+            names().for_each(|name| shell.set(name.as_str(), vec![value.clone()], false));
             return true;
         }
         "shift" | "set" => {
@@ -214,6 +226,23 @@ fn unwrapped(it: &Invocation) -> Option<Invocation> {
         }
     }
     Some(inner)
+}
+
+/// The git command that an unknown program is given to run, as in `rtk git reset --hard`.
+fn behind_prefix(it: &Invocation) -> Option<Invocation> {
+    let at = 1 + it
+        .arguments()
+        .iter()
+        .position(|word| word.as_str() == "git")?;
+    if NO_PREFIX.contains(&it.program()) || effects::always_reads(it.program()) {
+        return None;
+    }
+    let mut inner = Invocation {
+        words: it.words[at..].to_vec(),
+        ..it.clone()
+    };
+    inner.distrust();
+    Some(inner).filter(|it| !it.arguments().is_empty())
 }
 
 /// The text that a new shell runs, from `-c` or stdin, and the state that it starts in.

@@ -12,7 +12,7 @@ use crate::session::Owner;
 use crate::time::Timestamp;
 
 /// The first of these files that exists was written when the operation began, and is not again.
-const OPERATION_MARKS: [&str; 6] = [
+pub const OPERATION_MARKS: [&str; 6] = [
     "rebase-merge/onto",
     "rebase-apply/last",
     "sequencer/head",

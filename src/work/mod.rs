@@ -21,6 +21,7 @@ use once_cell::unsync::OnceCell;
 pub use file::FileWork;
 pub use file_log::{Entry, FileLog};
 pub use fold::{Consequence, Fold};
+pub use guard_notes::OPERATION_MARKS;
 use snapshot::{Copies, Snapshot};
 
 use crate::config::Config;

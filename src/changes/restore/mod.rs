@@ -247,7 +247,15 @@ fn plan_restore(
         == work
             .contents()
             .committed_version(path, work.head()?.commit)?;
-    let Restored { version, complete } = taking.restore(owners, &now, is_committed);
+    let Restored { version, complete } =
+        match found.image == removal.after.image && work.is_ignored(path)? {
+            // An ignored file has no owners by line, so it comes back whole.
+            true => Restored {
+                version: taking.before.clone(),
+                complete: true,
+            },
+            false => taking.restore(owners, &now, is_committed),
+        };
     let content = match version {
         _ if version == now => return Ok((None, complete)),
         Version::Text { mode, bytes } if !matches!(&taking.before, Version::Text { mode: m, bytes: b } if (*m, b) == (mode, &bytes)) => {

@@ -178,6 +178,7 @@ pub fn rename(it: &Reading) -> Result<Plan> {
     };
     let landing = |from| {
         let (from, to) = (it.real_path(from)?, it.real_path(to)?);
+        (!it.is_first || from.symlink_metadata().is_ok()).then_some(())?;
         let to = if to.is_dir() {
             to.join(from.file_name()?)
         } else {

@@ -172,6 +172,8 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
     }
     let stashes = wants_autostash(it, &["rebase.autoStash"])?;
     let mut plan = autostash(it, stashes).needing((!stashes).then_some(Need::NothingUncommitted));
+    plan.needs
+        .push(Need::NotDuring(&[Operation::Rebase, Operation::Am]));
     if let Some(branch) = branch.filter(|word| word.known().is_some())
         && it.head.branch != Some(it.full_name(branch)?)
     {
@@ -222,6 +224,18 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
         },
         // Giving up any other takes back everything that is staged.
         true => on_all(Change::Unmerge(Source::Head)),
+        false
+            if options.has("--continue")
+                && operation.kind != Operation::Rebase
+                && operation.kind != Operation::Am =>
+        {
+            let hook = it
+                .has_pre_commit_hook()?
+                .then(|| Step::Files(it.everything(), Change::Hook));
+            Plan::on_files(it.everything(), Change::Commit, Remedy::Commit)
+                .and(hook)
+                .needing(Need::NoConflicts)
+        }
         false if options.has("--continue") => on_all(Change::Commit).needing(Need::NoConflicts),
         false if options.has_any("--quit --edit-todo") => Plan::default(),
         false => return Ok(Plan::default()),

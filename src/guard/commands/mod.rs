@@ -7,6 +7,7 @@ mod branches;
 mod files;
 mod history;
 mod others;
+mod plumbing;
 mod reset;
 mod stash;
 
@@ -73,8 +74,8 @@ const COMMANDS: &[Command] = &[
     ),
     (
         "git branch",
-        reset::delete_branch,
-        "-D -d|--delete -f|--force -q|--quiet",
+        reset::branch,
+        "-D -d|--delete -f|--force -q|--quiet -m|--move -c|--copy -t|--track?",
     ),
     (
         "git clean",
@@ -119,6 +120,40 @@ const COMMANDS: &[Command] = &[
          --onto= --root -i|--interactive -x|--exec= -f|--force-rebase|--no-ff \
          --signoff --autosquash -m|--merge -r|--rebase-merges? -s|--strategy= -X|--strategy-option= \
          -S|--gpg-sign? --empty= --keep-empty --update-refs --verify -n --stat -q|--quiet -v|--verbose",
+    ),
+    (
+        "git read-tree",
+        plumbing::read_tree,
+        "--reset -u -m --empty -n|--dry-run --prefix= --index-output= -q|--quiet -v",
+    ),
+    (
+        "git checkout-index",
+        plumbing::checkout_index,
+        "-f|--force -a|--all -u|--index -q|--quiet -z --prefix= --temp",
+    ),
+    (
+        "git update-index",
+        plumbing::update_index,
+        "--add --remove --force-remove -q -z --chmod= --cacheinfo= --index-info \
+         --assume-unchanged --skip-worktree --fsmonitor-valid --unresolve",
+    ),
+    ("git update-ref", plumbing::update_ref, "-d -m= --no-deref"),
+    ("git show", plumbing::show, ""),
+    ("git cat-file", plumbing::show, "-p"),
+    (
+        "git apply",
+        plumbing::unapply,
+        "-R|--reverse --cached --index --check|--stat|--numstat -p= -3",
+    ),
+    (
+        "patch",
+        plumbing::unapply,
+        "-R|--reverse --check|--dry-run -p|--strip=",
+    ),
+    (
+        "tar",
+        plumbing::unpack,
+        "-x|--extract -f|--file= -C|--directory= -v",
     ),
     ("git cherry-pick", history::conclude, CONCLUDE),
     ("git revert", history::conclude, CONCLUDE),

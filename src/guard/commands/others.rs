@@ -1,11 +1,16 @@
 //! Guarded programs other than git.
 
+use std::path::Path;
+
 use crate::error::Result;
+use crate::git::Checkout;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Step};
+use crate::guard::verdict::{Change, Harm, Step};
 use crate::session::{Owner, State};
+use crate::shell::Place;
+use crate::work::OPERATION_MARKS;
 
 pub fn remove(it: &Reading) -> Result<Plan> {
     let paths = it
@@ -13,11 +18,56 @@ pub fn remove(it: &Reading) -> Result<Plan> {
         .iter()
         .flat_map(|word| it.on_disk(word, it.options.has("-r")))
         .collect();
-    Ok(Plan::on_files(
-        paths,
-        Change::Delete,
-        it.removal("rm -rf --"),
-    ))
+    let plan = Plan::on_files(paths, Change::Delete, it.removal("rm -rf --"));
+    let places = it
+        .operands()
+        .iter()
+        .filter_map(|word| it.command.place(word));
+    let places = Vec::from_iter(places.map(|place| place.resolved(false)));
+    let goes = |folder: &Path, name: &str| {
+        let path = folder.join(name);
+        let is_reached = |place: &Place| {
+            place.covers(&path) && (it.options.has("-r") || place.is(&path) && path.is_file())
+        };
+        places.iter().any(is_reached) && path.exists()
+    };
+    let Checkout {
+        git_dir,
+        common_dir,
+        root,
+    } = it.checkout();
+    let mut steps = Vec::new();
+    if ["objects", "refs/heads", "reftable"]
+        .iter()
+        .any(|name| goes(common_dir, name))
+    {
+        let unpushed = it.with_makers(&["HEAD", "--branches", "--not", "--remotes"])?;
+        steps.extend([
+            Step::History(Harm::Drop, unpushed),
+            Step::Unstash {
+                which: None,
+                apply: false,
+            },
+        ]);
+    }
+    if OPERATION_MARKS.iter().any(|name| goes(git_dir, name)) {
+        steps.push(Step::Conclude { any: true });
+    }
+    if goes(git_dir, "index") && !goes(git_dir, "HEAD") {
+        steps.push(Step::Reindex { whole: false });
+    }
+    // No part of removing a checkout or its repository is the caller's alone.
+    let remedy = if steps.is_empty() && !goes(root, ".git") {
+        plan.remedy
+    } else {
+        Remedy::Look
+    };
+    steps.extend(plan.steps);
+    Ok(Plan {
+        steps,
+        remedy,
+        ..Plan::default()
+    })
 }
 
 /// `onetree commit`, `discard` or `session end`, as another session.

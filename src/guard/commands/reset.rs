@@ -78,7 +78,7 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
         needs: Vec::new(),
         remedy: match mode {
             Mode::Hard | Mode::Merge => Remedy::Discard {
-                then_reset: elsewhere.map(|_| target.clone()),
+                then_reset: movable_branch(it, elsewhere)?.map(|branch| [branch, target.clone()]),
             },
             _ => Remedy::Look,
         },
@@ -138,22 +138,60 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
     Ok(plan)
 }
 
-pub fn delete_branch(it: &Reading) -> Result<Plan> {
-    if !(it.options.has("-D") || it.options.has("-d") && it.options.has("-f")) {
-        return Ok(Plan::default());
+/// The current branch, if it can move to `commit` once the caller's own changes are gone.
+fn movable_branch(it: &Reading, commit: Option<Oid>) -> Result<Option<Word>> {
+    let Some(commit) = commit else {
+        return Ok(None);
+    };
+    for path in it.repo()?.changed_between(it.head.commit, Some(commit))? {
+        if it.context.paths().contains(&path)
+            && !it.context.stakes().erased_by(&path, None)?.is_empty()
+        {
+            return Ok(None);
+        }
     }
-    let names = it
-        .operands()
-        .iter()
-        .map(Word::as_str)
-        .filter(|name| !name.is_empty());
-    let mut arguments: Vec<String> = names
-        .clone()
-        .map(|name| format!("refs/heads/{name}"))
-        .collect();
+    let name = it
+        .head
+        .branch
+        .as_ref()
+        .and_then(|it| it.strip_prefix(b"refs/heads/"));
+    Ok(name.map(Word::literal))
+}
+
+/// `git branch -D`, and `git branch -f`, which moves one.
+pub fn branch(it: &Reading) -> Result<Plan> {
+    let (options, head) = (&it.options, Word::literal("HEAD"));
+    let mut names = Vec::from_iter(it.operands().iter().map(Word::as_str));
+    names.retain(|name| !name.is_empty());
+    if options.has("-D") || options.has("-d") && options.has("-f") {
+        leave_behind(it, &names, None, false)
+    } else if options.has("-f") && !options.has_any("-m -c") && !names.is_empty() {
+        leave_behind(
+            it,
+            &names[..1],
+            Some(it.operands().get(1).unwrap_or(&head)),
+            false,
+        )
+    } else {
+        Ok(Plan::default())
+    }
+}
+
+/// Drops the commits that only these branches hold, as they go or move to `target`.
+pub fn leave_behind(
+    it: &Reading,
+    names: &[&str],
+    target: Option<&Word>,
+    with_head: bool,
+) -> Result<Plan> {
+    let mut arguments = Vec::from_iter(names.iter().map(|name| format!("refs/heads/{name}")));
     arguments.push("--not".into());
-    arguments.extend(names.map(|name| format!("--exclude={name}")));
-    arguments.extend(["--branches", "--remotes", "--tags", "HEAD"].map(String::from));
-    let lost = it.with_makers(&arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
+    arguments.extend(names.iter().map(|name| format!("--exclude={name}")));
+    arguments.extend(["--branches", "--remotes", "--tags"].map(String::from));
+    arguments.extend((!with_head).then(|| "HEAD".into()));
+    if let Some(target) = target {
+        arguments.extend(it.commit(target)?.map(|commit| commit.0.to_string()));
+    }
+    let lost = it.with_makers(&Vec::from_iter(arguments.iter().map(String::as_str)))?;
     Ok(Plan::new(Step::History(Harm::Drop, lost), Remedy::Look))
 }

@@ -6,6 +6,7 @@
 mod inline;
 mod patch;
 mod readers;
+mod replaced;
 mod target;
 mod tools;
 mod writers;
@@ -15,7 +16,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Git, Script};
 use crate::limits;
-pub(super) use readers::{GIT_VERBS, only_reads};
+pub(super) use readers::{GIT_VERBS, always_reads, only_reads};
+pub use replaced::Filling;
+pub(super) use replaced::{places, replacements};
 use target::{How, Target};
 
 /// How a script writes a file that it names.

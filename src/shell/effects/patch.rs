@@ -35,7 +35,16 @@ impl Applied {
                 let places = [old, new]
                     .into_iter()
                     .filter_map(|name| self.place(name, self.strip));
-                targets.extend(places.map(|place| Target::File(place, Naming::Edit)));
+                let deletes = new.starts_with(b"/dev/null");
+                let naming = if deletes {
+                    Naming::Replace
+                } else {
+                    Naming::Edit
+                };
+                targets.extend(places.map(|place| Target::File(place, naming)));
+            } else if let Some(deleted) = after("*** Delete File: ") {
+                let place = self.place(deleted, 0);
+                targets.extend(place.map(|place| Target::File(place, Naming::Replace)));
             } else if let Some(new) = after("rename to ").or(after("*** Move to: ")) {
                 let old = previous
                     .strip_prefix(b"rename from ")
@@ -49,12 +58,7 @@ impl Applied {
                     how: How::Move,
                 }));
             } else {
-                let headers = [
-                    "*** Add File: ",
-                    "*** Update File: ",
-                    "*** Delete File: ",
-                    "copy to ",
-                ];
+                let headers = ["*** Add File: ", "*** Update File: ", "copy to "];
                 targets.extend(headers.into_iter().find_map(after).and_then(file));
             }
             previous = line;

@@ -130,6 +130,10 @@ pub const GIT_VERBS: &[&str] = &[
     "version",
 ];
 
+pub fn always_reads(program: &str) -> bool {
+    ALWAYS.contains(&program)
+}
+
 pub fn only_reads(it: &Invocation, git: Option<&Git>) -> bool {
     let program = it.program();
     if program != "onetree" && !it.env.iter().all(|(name, value)| is_harmless(name, value)) {
@@ -184,7 +188,7 @@ pub fn only_reads(it: &Invocation, git: Option<&Git>) -> bool {
                 .filter(|word| word.text.len() < 2 || word.text[0] != b'-');
             operands.next().is_none_or(|word| word.path().is_some()) && operands.next().is_none()
         }
-        _ => ALWAYS.contains(&program),
+        _ => always_reads(program),
     }
 }
 

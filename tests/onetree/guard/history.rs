@@ -96,3 +96,20 @@ fn a_rebase_that_is_stuck_can_be_given_up() {
     b.onetree(&["restore"]).ok();
     assert_eq!(world.owners(), ["b.txt: B"]);
 }
+
+/// The guard does not ask whether this git has the command.
+#[test]
+fn git_history_rewrites_no_neighbours_commit() {
+    let world = World::new(&START);
+    let (a, b) = both_committed(&world);
+    all_refused(&a, "would drop commits of «B»", &["git history drop HEAD"]);
+    all_refused(
+        &a,
+        "would rewrite commits of «B»",
+        &["git history reword HEAD~", "git history split HEAD"],
+    );
+    all_allowed(&a, &["git history drop --dry-run HEAD"]);
+    all_allowed(&b, &["git history drop HEAD"]);
+    follow(&a, "git history drop HEAD~");
+    assert_eq!(world.committed("a.txt"), "a\n");
+}

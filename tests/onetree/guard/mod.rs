@@ -8,6 +8,7 @@ mod false_blocks;
 mod history;
 mod operations;
 mod overwriting;
+mod reach;
 mod stashing;
 mod sweeping;
 

@@ -48,3 +48,89 @@ fn a_whole_file_write_that_keeps_their_lines_runs() {
         ],
     );
 }
+
+#[test]
+fn so_is_any_whose_content_does_not_come_from_the_file() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    world.save("../old/b.txt", OLD_COPY);
+    world.save("../newer.txt", "b\nby B\nmore\n");
+    all_refused_once(
+        &a,
+        "b.txt would erase uncommitted changes of «B»",
+        &[
+            "cp ../old/b.txt b.txt",
+            "mv ../old/b.txt .",
+            "cp -r ../old/. .",
+            "generate > b.txt",
+            "> b.txt",
+            "generate > t && mv t b.txt",
+            "truncate -s0 b.txt",
+            "curl -o b.txt localhost",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "cp ../newer.txt b.txt",
+            "cp -n ../old/b.txt b.txt",
+            "sed s/b/c/ b.txt > t && mv t b.txt",
+            "sort b.txt | sponge b.txt",
+            "sort -o b.txt b.txt",
+            "generate > a.txt",
+            "printf '%s\\n' b 'by B' more > b.txt",
+            "generate >> b.txt",
+            "mv b.txt moved",
+        ],
+    );
+}
+
+#[test]
+fn what_git_has_stored_does_not_take_a_neighbours_place() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    for command in [
+        "git show HEAD:b.txt > b.txt",
+        "git cat-file blob :b.txt > b.txt",
+        "git diff | git apply -R",
+        "git diff HEAD -- src | patch -R -p1",
+        "git archive HEAD | tar x",
+        "git read-tree --reset -u HEAD",
+        "git checkout-index -af",
+        "git checkout -- $(git diff --name-only)",
+        "git ls-files -z -m | xargs -0 git restore",
+        "git diff --name-only | grep src | xargs -I{} git checkout {}",
+        "git status -s | cut -c4- | while read -r f; do rm \"$f\"; done",
+        "for f in $(git ls-files -o); do rm $f; done",
+        "rtk git reset --hard",
+        "apply_patch <<E\n*** Begin Patch\n*** Delete File: src/new.txt\n*** End Patch\nE",
+    ] {
+        all_refused(
+            &a,
+            "would remove uncommitted work of «B»",
+            &[command, command],
+        );
+    }
+    all_allowed(
+        &a,
+        &[
+            "git show HEAD:a.txt > a.txt",
+            "git show HEAD:b.txt > ../b.txt",
+            "git diff a.txt | git apply -R",
+            "git diff --name-only | grep a.txt | xargs git checkout",
+            "git diff --name-only | xargs wc -l",
+        ],
+    );
+}
+
+#[test]
+fn a_stale_write_does_not_undo_a_fresh_commit() {
+    let world = World::new(&START);
+    let (a, b) = both_have_work(&world);
+    b.commit("by B").ok();
+    let write = |text| a.command(ONETREE).args(["write", "b.txt"]).feed(text);
+    write(OLD_COPY)
+        .code(1)
+        .says("would undo a recent commit of «B»");
+    write("b\nby B\nsomething else\n").ok();
+}

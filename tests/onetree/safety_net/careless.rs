@@ -67,14 +67,13 @@ impl Simulation {
         match action {
             ..25 => drop(agent.write(file, &edited)),
             25..40 if self.world.exists(file) => drop(agent.edit(file, &self.text(file), &edited)),
-            25..50 => drop(
-                agent
-                    .run(&format!(
-                        "mkdir -p d e; printf '{}' > {file}",
-                        edited.replace('\n', "\\n")
-                    ))
-                    .ok(),
-            ),
+            25..50 => {
+                let text = format!(
+                    "mkdir -p d e; printf '{}' > {file}",
+                    edited.replace('\n', "\\n")
+                );
+                agent.onetree(&["run", "--force", "-c", &text]).ok();
+            }
             50..62 => self.world.save(file, &edited),
             62..66 => drop(hidden(&agent, &command)),
             66..68 => drop(agent.onetree(&["run", "--force", "-c", &command])),

@@ -1,0 +1,229 @@
+//! git's plumbing, and other ways of putting what git has stored in a file's place.
+
+use bstr::ByteSlice;
+use gix::ObjectId;
+
+use super::reset::{self, Mode};
+use crate::error::Result;
+use crate::git::{self, Checkout};
+use crate::guard::listing;
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
+use crate::guard::remedy::Remedy;
+use crate::guard::verdict::{Change, Paths, Source, Step};
+use crate::path::RepoPath;
+use crate::shell::Word;
+
+fn restoring(paths: Paths, source: Source, (index, disk): (bool, bool), overlay: bool) -> Plan {
+    let change = Change::Restore {
+        source,
+        index,
+        disk,
+        overlay,
+    };
+    Plan::on_files(paths, change, Remedy::Discard { then_reset: None })
+}
+
+fn source(it: &Reading, revision: &Word, paths: &Paths) -> Result<Source> {
+    let commit = it.commit(revision)?;
+    commit.map_or(Ok(Source::Head), |commit| it.source(commit, paths))
+}
+
+pub fn read_tree(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    // A merge gives up where local changes are in its way.
+    if options.has_any("-n -m --prefix --index-output") {
+        return Ok(Plan::default());
+    }
+    let (paths, tree) = (it.everything(), it.operands().last());
+    let source = tree.map_or(Ok(Source::Nothing), |tree| source(it, tree, &paths))?;
+    let disk = options.has("--reset") && options.has("-u");
+    Ok(
+        restoring(paths, source, (true, disk), false).and(Step::Reindex {
+            whole: tree.is_some(),
+        }),
+    )
+}
+
+pub fn checkout_index(it: &Reading) -> Result<Plan> {
+    if it.options.has_any("--prefix --temp") {
+        return Ok(Plan::default());
+    }
+    let here = [Word::literal(".")];
+    let mut paths = it.paths(if it.options.has("-a") {
+        &here
+    } else {
+        it.operands()
+    });
+    // Unless forced, it only brings back what is missing.
+    paths.retain(|path, _| {
+        it.options.has("-f") || it.checkout().absolute(path).symlink_metadata().is_err()
+    });
+    Ok(restoring(paths, Source::Index, (false, true), true))
+}
+
+pub fn update_index(it: &Reading) -> Result<Plan> {
+    let options = &it.options;
+    let marks =
+        "--assume-unchanged --skip-worktree --fsmonitor-valid --unresolve --cacheinfo --index-info";
+    if marks.split(' ').any(|name| options.switch(name).is_some()) {
+        return Ok(Plan::default());
+    }
+    let mut paths = it.paths(it.operands());
+    paths.retain(|_, named| *named);
+    if options.has("--force-remove") {
+        return Ok(restoring(paths, Source::Nothing, (true, false), false));
+    }
+    let change = Change::Stage {
+        untracked: options.has("--add"),
+        deletions: options.has("--remove"),
+    };
+    Ok(Plan::on_files(paths, change, Remedy::Commit))
+}
+
+pub fn update_ref(it: &Reading) -> Result<Plan> {
+    let (name, target) = match it.operands() {
+        [name, ..] if it.options.has("-d") => (name, None),
+        [name, target, ..] => (name, Some(target)),
+        _ => return Ok(Plan::default()),
+    };
+    let full_name = it.full_name(name)?.to_string();
+    let is_current =
+        name.as_str() == "HEAD" || it.head.branch.as_ref().is_some_and(|it| *it == full_name);
+    match (full_name.strip_prefix("refs/heads/"), target) {
+        (_, Some(target)) if is_current => reset::to(it, target, Mode::Soft),
+        (Some(branch), _) => reset::leave_behind(it, &[branch], target, is_current),
+        (None, None) if full_name == "refs/stash" => Ok(Plan::new(
+            Step::Unstash {
+                which: None,
+                apply: false,
+            },
+            Remedy::Look,
+        )),
+        _ => Ok(Plan::default()),
+    }
+}
+
+/// `git show REV:PATH > FILE`.
+pub fn show(it: &Reading) -> Result<Plan> {
+    let file = it
+        .command
+        .output_file()
+        .and_then(|word| Checkout::holding(&it.real_path(word)?));
+    let file = file.filter(|(checkout, _)| checkout.root == it.checkout().root);
+    let (Some((_, path)), Some(git)) = (file, it.git) else {
+        return Ok(Plan::default());
+    };
+    let Some(blob) = git
+        .shown_blob()
+        .filter(|_| it.context.paths().contains(&path))
+    else {
+        return Ok(Plan::default());
+    };
+    // The shell empties the file even if there is no such blob.
+    let hex = listing::ask(git, &["rev-parse", "--verify"], std::slice::from_ref(blob));
+    let id = ObjectId::from_hex(hex.unwrap_or_default().trim());
+    let id = id.unwrap_or(ObjectId::empty_blob(it.repo()?.gix().object_hash()));
+    let source = Source::Commit([(path.clone(), Some((git::Mode::File, id)))].into());
+    Ok(restoring(
+        [(path, true)].into(),
+        source,
+        (false, true),
+        true,
+    ))
+}
+
+/// `git diff | git apply -R`, or the same with `patch`.
+pub fn unapply(it: &Reading) -> Result<Plan> {
+    let Some(diff) = it
+        .command
+        .piped_from_git()
+        .filter(|git| git.verb() == "diff")
+    else {
+        return Ok(Plan::default());
+    };
+    let given = diff
+        .command
+        .options("-R --cached|--staged --output= --no-index");
+    if given.has("-R") == it.options.has("-R")
+        || it.options.has("--check")
+        || given.has_any("--output --no-index")
+    {
+        return Ok(Plan::default());
+    }
+    let names = listing::ask(
+        &diff,
+        &["diff", "--name-only", "--no-renames", "-z"],
+        diff.command.arguments(),
+    );
+    let names = names.unwrap_or_default();
+    let mut paths = Paths::from_iter(
+        names
+            .split_str("\0")
+            .filter_map(RepoPath::new)
+            .map(|it| (it, false)),
+    );
+    paths.retain(|path, _| it.context.paths().contains(path));
+    let operands = given
+        .around_dashes()
+        .map_or(given.operands(), |(before, _)| before);
+    let mut revisions = Vec::new();
+    for word in operands.iter().take(2) {
+        revisions.extend(it.commit(word)?);
+    }
+    let source = match revisions[..] {
+        // Two commits' difference has nothing uncommitted in it.
+        _ if operands
+            .iter()
+            .any(|it| it.as_str().contains("..") && !it.as_str().contains("../")) =>
+        {
+            return Ok(Plan::default());
+        }
+        [] if given.has("--cached") => Source::Head,
+        [] => Source::Index,
+        [commit] => it.source(commit, &paths)?,
+        _ => return Ok(Plan::default()),
+    };
+    let cached = it.options.has("--cached");
+    Ok(restoring(
+        paths,
+        source,
+        (cached || it.options.has("--index"), !cached),
+        false,
+    ))
+}
+
+/// `git archive REV | tar -x`.
+pub fn unpack(it: &Reading) -> Result<Plan> {
+    let archive = it
+        .command
+        .piped_from_git()
+        .filter(|git| git.verb() == "archive");
+    let extracts = it.options.has("-x")
+        || it
+            .operands()
+            .first()
+            .is_some_and(|it| it.as_str().starts_with('x'));
+    let in_place = |git: &crate::shell::Git| {
+        git.command
+            .folder()
+            .and_then(|at| it.context.folder(at))
+            .as_ref()
+            == Some(&it.folder)
+    };
+    let Some(archive) = archive.filter(|git| extracts && in_place(git)) else {
+        return Ok(Plan::default());
+    };
+    let given = archive.command.options("--format= --prefix= --remote=");
+    let Some((revision, pathspecs)) = given
+        .operands()
+        .split_first()
+        .filter(|_| !given.has_any("--prefix --remote"))
+    else {
+        return Ok(Plan::default());
+    };
+    let mut paths = it.paths_or_all(pathspecs);
+    paths.retain(|path, _| it.folder.covers(path));
+    let source = source(it, revision, &paths)?;
+    Ok(restoring(paths, source, (false, true), true))
+}

@@ -1,0 +1,49 @@
+//! Asks git, and the filters after it, for the list of files that a command will be given.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+use crate::git::{self, Checkout};
+use crate::shell::{Git, Invocation, Word};
+
+/// What it would print now, if it is known only to list files.
+pub fn output(it: &Invocation) -> Option<Vec<u8>> {
+    let Some(git) = Git::of(it) else {
+        let input = output(it.piped_from()?)?;
+        let mut filter = Command::new(it.program());
+        // `grep` fails when it finds nothing.
+        return Some(git::output(filter.args(known(it.arguments())?), &input).unwrap_or_default());
+    };
+    let has = |names: &[&str]| {
+        git.command
+            .arguments()
+            .iter()
+            .any(|it| names.contains(&it.as_str()))
+    };
+    let lists = match git.verb() {
+        "ls-files" | "ls-tree" | "status" => true,
+        "grep" => has(&["-l", "-lz", "--name-only", "--files-with-matches"]),
+        "diff" | "diff-files" | "diff-index" | "diff-tree" | "show" => {
+            has(&["--name-only", "--name-status"])
+        }
+        _ => false,
+    };
+    (lists && it.only_reads()).then(|| ask(&git, &[git.verb()], git.command.arguments()))?
+}
+
+/// Runs git where `git` would run, with these arguments and then those words. It writes no index.
+pub fn ask(git: &Git, arguments: &[&str], words: &[Word]) -> Option<Vec<u8>> {
+    let folder = git.command.folder().filter(|_| !git.redirected)?;
+    let mut command = git::command(&Checkout::discover(folder)?);
+    command.current_dir(folder).env("LC_ALL", "C");
+    command.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
+    git::output(command.args(arguments).args(known(words)?), &[]).ok()
+}
+
+fn known(words: &[Word]) -> Option<Vec<&OsStr>> {
+    words
+        .iter()
+        .map(|word| Some(OsStr::from_bytes(word.known()?)))
+        .collect()
+}

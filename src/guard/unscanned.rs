@@ -1,0 +1,188 @@
+//! The files that no scan sees and that a call puts at risk: ignored ones, and those that git is
+//! told to assume unchanged. Dependencies and build output are left out.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use gix::index::entry::Flags;
+
+use super::listing;
+use super::reach::{self, Contents};
+use crate::error::Result;
+use crate::git::index::Index;
+use crate::limits;
+use crate::path::RepoPath;
+use crate::shell::{Git, Naming, Script};
+use crate::work::Work;
+
+/// The git commands that write over a tracked file whatever it holds.
+const CHECKING_OUT: [&str; 7] = [
+    "reset",
+    "checkout",
+    "switch",
+    "restore",
+    "stash",
+    "read-tree",
+    "checkout-index",
+];
+
+#[derive(Debug, Default)]
+pub struct Unscanned {
+    pub to_copy: Vec<RepoPath>,
+    /// Files and folders that would be destroyed, and that the budget does not reach.
+    pub beyond_budget: Vec<RepoPath>,
+}
+
+impl Unscanned {
+    /// `replaced` are the files that an edit replaces whole or deletes.
+    pub fn at_risk(work: &Work, script: Option<&Script>, replaced: &[&RepoPath]) -> Result<Self> {
+        // Each with whether it surely goes.
+        let (mut files, mut found) = (BTreeMap::new(), Self::default());
+        for &path in replaced {
+            files.extend(work.is_ignored(path)?.then(|| (path.clone(), true)));
+        }
+        if let Some(script) = script {
+            let gits = Vec::from_iter(script.invocations().iter().filter_map(Git::of));
+            files.extend(
+                checked_out_over(work, &gits)?
+                    .into_iter()
+                    .map(|it| (it, false)),
+            );
+            let (mut edited, mut destroyed) = (
+                Vec::new(),
+                Vec::from_iter(gits.iter().flat_map(reach::cleaned)),
+            );
+            for (place, naming) in script.places() {
+                let place = place.resolved(false);
+                if !place.base().starts_with(&work.checkout().root) {
+                    continue;
+                }
+                let below = || {
+                    Contents::of(entries(place.base()))
+                        .files
+                        .into_iter()
+                        .filter(|it| place.is(it))
+                        .collect()
+                };
+                let named = place.list().unwrap_or_else(below);
+                match naming {
+                    Naming::Edit => edited.extend(named.into_iter().filter(|it| !it.is_dir())),
+                    Naming::Replace => destroyed.extend(named),
+                }
+            }
+            let destroyed = Contents::of(destroyed);
+            files.extend(hidden(work, &edited)?.into_iter().map(|it| (it, false)));
+            files.extend(
+                hidden(work, &destroyed.files)?
+                    .into_iter()
+                    .map(|it| (it, true)),
+            );
+            for folder in destroyed
+                .unlisted
+                .iter()
+                .filter_map(|it| work.checkout().locate(it))
+            {
+                found
+                    .beyond_budget
+                    .extend(work.rules_cover(&folder, true)?.then_some(folder));
+            }
+        }
+        let sized = files.into_iter().filter_map(|(path, goes)| {
+            let metadata = work.checkout().absolute(&path).symlink_metadata().ok()?;
+            let is_generated = path.as_path().ancestors().any(reach::is_generated);
+            let is_file = metadata.is_file() || metadata.is_symlink();
+            (is_file && !(is_generated && work.is_ignored(&path).ok()?))
+                .then(|| (metadata.len(), path, goes))
+        });
+        let (mut sized, mut total) = (Vec::from_iter(sized), 0);
+        sized.sort_unstable();
+        for (size, path, goes) in sized {
+            total += size;
+            if size <= limits::FILE_BYTES
+                && total <= limits::UNSCANNED_BYTES
+                && found.to_copy.len() < limits::UNSCANNED_FILES
+            {
+                found.to_copy.push(path);
+            } else if goes {
+                found.beyond_budget.push(path);
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn entries(folder: &std::path::Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).collect()
+}
+
+/// Those of these files that no scan of this checkout sees.
+fn hidden(work: &Work, files: &[PathBuf]) -> Result<Vec<RepoPath>> {
+    let paths = Vec::from_iter(files.iter().filter_map(|it| work.checkout().locate(it)));
+    if paths.is_empty() {
+        return Ok(paths);
+    }
+    let (repo, mut hidden) = (work.repo()?, Vec::new());
+    let staged = Index::read(repo)?.staged(repo, &paths)?;
+    for (path, staged) in paths.into_iter().zip(staged) {
+        if staged.assume_unchanged
+            || staged.skip_worktree
+            || !staged.listed && work.is_ignored(&path)?
+        {
+            hidden.push(path);
+        }
+    }
+    Ok(hidden)
+}
+
+/// The hidden files that these commands may check out another version of.
+fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
+    let is_here = |git: &&Git| {
+        git.command
+            .folder()
+            .is_some_and(|it| crate::path::follow(it).starts_with(&work.checkout().root))
+    };
+    let gits = gits
+        .iter()
+        .filter(|git| CHECKING_OUT.contains(&git.verb()) || git.verb() == "merge");
+    let gits = Vec::from_iter(gits.filter(is_here).take(limits::GUARDED_COMMANDS));
+    if gits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (repo, mut flags) = (work.repo()?, Flags::ASSUME_VALID);
+    // In a sparse checkout, this flag means that the file is not there.
+    flags.set(
+        Flags::SKIP_WORKTREE,
+        repo.flag("core.sparseCheckout") != Some(true),
+    );
+    let index = repo.index()?;
+    let flagged = index
+        .entries()
+        .iter()
+        .filter(|it| it.flags.intersects(flags));
+    let mut paths =
+        Vec::from_iter(flagged.filter_map(|it| RepoPath::new(it.path(&index).to_vec())));
+    // git takes an ignored file for expendable where another commit tracks that path.
+    for git in gits.into_iter().filter(|git| git.verb() != "stash") {
+        let options = git.command.options("-b|-B|-c|-C= -m=");
+        let operands = options
+            .around_dashes()
+            .map_or(options.operands(), |it| it.0);
+        let is_path = |word| git.command.place(word).is_some_and(|it| it.base().exists());
+        let revision = operands
+            .get(..1)
+            .filter(|it| it[0].as_str() != "HEAD" && !is_path(&it[0]));
+        let added = "diff-tree -r -z --name-only --diff-filter=A --end-of-options HEAD";
+        let added =
+            revision.and_then(|it| listing::ask(git, &Vec::from_iter(added.split(' ')), it));
+        for path in added
+            .unwrap_or_default()
+            .split_str("\0")
+            .filter_map(RepoPath::new)
+        {
+            paths.extend((!path.is_root() && work.is_ignored(&path)?).then_some(path));
+        }
+    }
+    Ok(paths)
+}
