@@ -30,6 +30,8 @@ pub enum Need {
     NothingInTheWayOf(Oid),
     /// No file is in conflict.
     NoConflicts,
+    /// No file under these pathspecs is.
+    NoConflictsIn(Vec<Word>),
     /// None of these is in progress.
     NotDuring(&'static [Operation]),
 }
@@ -80,6 +82,9 @@ impl Need {
                 let changes = ask(it, &["diff-index", "--numstat", "HEAD"], pathspecs);
                 !changes.is_ok_and(|changes| changes.is_empty())
             }
+            Need::NoConflictsIn(paths) => ask(it, &["ls-files", "--unmerged"], paths)
+                .unwrap_or_default()
+                .is_empty(),
             Need::NoConflicts => it.ask(&["ls-files", "--unmerged"])?.is_empty(),
             Need::NotDuring(kinds) => it
                 .context

@@ -169,7 +169,7 @@ impl<'a> Simulation<'a> {
         let (remedy, mut details) = suggestion::fit(
             self.context,
             self.cwd,
-            plan,
+            (plan, before),
             (&findings, self.is_first),
             rest,
         )?;

@@ -13,10 +13,11 @@ use crate::work::snapshot;
 use crate::{limits, text};
 
 /// `rest` starts with the refused command, and nothing before that writes if it `is_first`.
+/// `state` is the one that it would start in.
 pub fn fit(
     context: &GuardContext,
     cwd: &Path,
-    plan: Plan,
+    (plan, mut state): (Plan, SimulatedState),
     (findings, is_first): (&[Finding], bool),
     rest: &[Invocation],
 ) -> Result<(Remedy, Details)> {
@@ -26,12 +27,11 @@ pub fn fit(
         ..
     } = plan;
     // The caller's part is what the command would harm if the caller were a neighbour.
-    let mut state = SimulatedState::new(Relations {
+    state.relations = Relations {
         listed: [(context.caller.clone(), Relation::Stranger)].into(),
         rest: Relation::Own,
-    });
+    };
     steps.retain(|step| matches!(step, Step::Files(..)));
-    context.load(&mut state, &steps)?;
     if matches!(remedy, Remedy::Discard { .. }) {
         state
             .files

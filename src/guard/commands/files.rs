@@ -87,7 +87,14 @@ pub fn restore_paths(
         overlay,
     };
     let plan = Plan::on_files(paths, change, Remedy::Discard { then_reset: None });
-    Ok(plan.needing(Need::tracked(pathspecs, tree)))
+    let needs_version = from.is_none()
+        && !it
+            .options
+            .has_any("--ours --theirs -m -f --ignore-unmerged");
+    let resolved = needs_version.then(|| Need::NoConflictsIn(pathspecs.to_vec()));
+    Ok(plan
+        .needing(Need::tracked(pathspecs, tree))
+        .needing(resolved))
 }
 
 pub fn clean(it: &Reading) -> Result<Plan> {

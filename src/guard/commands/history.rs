@@ -118,7 +118,11 @@ pub fn pull(it: &Reading) -> Result<Plan> {
     let other = from.as_ref().map(|word| it.commit(word)).transpose()?;
     let mut plan = Plan {
         remedy: Remedy::Pull,
-        ..autostash(it, stashes)
+        ..autostash(it, stashes).needing(if rebases {
+            Need::NO_MERGE
+        } else {
+            Need::NO_MERGE_OR_PICK
+        })
     };
     if from.is_some() && (upstream.is_none() || other != Some(upstream)) {
         plan.remedy = Remedy::Merge("pull --no-rebase", it.operands().to_vec());
@@ -152,7 +156,7 @@ pub fn merge(it: &Reading) -> Result<Plan> {
     };
     Ok(Plan {
         remedy: Remedy::Merge("merge", it.operands().to_vec()),
-        ..autostash(it, stashes && merges()?)
+        ..autostash(it, stashes && merges()?).needing(Need::NO_MERGE_OR_PICK)
     })
 }
 
@@ -288,7 +292,5 @@ fn autostash(it: &Reading, stashes: bool) -> Plan {
     } else {
         Paths::new()
     };
-    Plan::on_files(paths, Change::Autostash, Remedy::Pull)
-        .needing(Need::NoConflicts)
-        .needing(Need::NO_MERGE_OR_PICK)
+    Plan::on_files(paths, Change::Autostash, Remedy::Pull).needing(Need::NoConflicts)
 }
