@@ -178,7 +178,17 @@ impl Reading<'_> {
 
     /// The same removal, of what is not a neighbour's.
     pub fn removal(&self, command: &'static str) -> Remedy {
-        let locate = |word| self.checkout().locate(&self.real_path(word)?);
+        // A pathspec with wildcards or magic stands for more, or less, than the path that it spells.
+        let has_magic = self
+            .operands()
+            .iter()
+            .any(|it| it.as_str().starts_with(':'));
+        let locate = |word| {
+            let path = self
+                .real_path(word)
+                .filter(|it| !has_magic && it.symlink_metadata().is_ok());
+            self.checkout().locate(&path?)
+        };
         Remedy::Remove(command, self.operands().iter().filter_map(locate).collect())
     }
 

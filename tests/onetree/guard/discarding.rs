@@ -103,7 +103,8 @@ fn the_suggestion_undoes_no_more_than_was_asked() {
         ("a\n".into(), "up\n".into())
     );
     follow(&a, "git checkout .").says("b.txt");
-    follow(&a, "git rm -f src/c.txt src/d.txt");
+    follow(&a, "git rm -f 'src/*.txt'");
+    follow(&a, "git rm -f --ignore-unmatch src/c.txt src/d.txt");
     follow(&a, "rm a.txt b.txt");
     assert!(!world.exists("a.txt") && !world.exists("src/c.txt"));
     assert_b_is_untouched(&world);

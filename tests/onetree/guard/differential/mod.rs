@@ -209,8 +209,10 @@ impl Trial<'_> {
         assert!(answer.get("error").is_none(), "{command}: {answer}");
         let refusal = answer["refuse"].as_str().map(str::to_owned);
         let (harm, said, end) = self.with_git(command);
-        let mut problem =
-            (refusal.is_some() != harm.is_some()).then(|| format!("harm: {harm:?}\n{said}"));
+        // After a command that writes, the guard takes it that conflicts have been resolved.
+        let is_open = command.contains("&&") && said.contains("unmerged");
+        let mut problem = (refusal.is_some() != harm.is_some() && !(is_open && harm.is_none()))
+            .then(|| format!("harm: {harm:?}\n{said}"));
         if refusal.is_none() && !world.exists(".env") {
             a.hook("after", json!({"command": command}));
             a.onetree(&["restore", ".env"]);
