@@ -16,7 +16,7 @@ pub fn is_person(context: &Context) -> bool {
             .is_ok_and(|(_, rule)| rule == Rule::Terminal)
     };
     // Only the controlling terminal tells its foreground group.
-    rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
+    crate::process::in_foreground(io::stdin())
         && io::stderr().is_terminal()
         && (context.rule == Rule::Terminal || context.owner() == Owner::User && is_at_terminal())
 }

@@ -15,8 +15,10 @@ pub struct Info {
 }
 
 /// False too for a terminal that is not this process's controlling one.
-pub(super) fn in_foreground(terminal: impl std::os::fd::AsFd) -> bool {
-    rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+pub fn in_foreground(terminal: impl std::os::fd::AsFd) -> bool {
+    // SAFETY: no memory is involved. rustix rejects the 0 of a group from outside a sandbox.
+    let own = unsafe { libc::getpgrp() };
+    rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| group.as_raw_pid() == own)
 }
 
 /// Identifies our pid namespace; 0 where there are none. A sandbox or a container has its own.

@@ -25,7 +25,7 @@ use std::process::Command;
 
 pub use defer::Deferred;
 pub use exit::{Exit, Failure};
-pub use info::{Info, info, namespace};
+pub use info::{Info, in_foreground, info, namespace};
 pub use launch::{Child, ChildCommand, Launch, Launcher};
 pub use proxy::last_exit;
 pub use signals::survive_file_size_limit;
