@@ -83,12 +83,18 @@ impl Refusal {
                 ))
             });
         let what = Vec::from_iter(what);
+        let mut paths = findings.iter().filter_map(Finding::file);
+        let command = match paths.all(|it| context.checkout().absolute(it).exists()) {
+            true => format!("cat {}", files.join(" ")),
+            // What would be erased is a deletion.
+            false => "git status --short".to_owned(),
+        };
         (!findings.is_empty()).then(|| Refusal {
             what,
             findings,
             idle: None,
             purpose: "Read the file again, then make your change and keep theirs",
-            command: format!("cat {}", files.join(" ")),
+            command,
         })
     }
 

@@ -24,6 +24,8 @@ pub struct Simulation<'a> {
     state: SimulatedState,
     /// Nothing so far writes, so the checkout is still as the next command will find it.
     is_first: bool,
+    /// The same, but for staging.
+    only_staged: bool,
     head_moved: bool,
     /// An earlier command changes who owns what, or which repository a folder is in.
     lost_track: bool,
@@ -45,6 +47,7 @@ impl<'a> Simulation<'a> {
             head: context.work.head()?,
             cwd,
             is_first: true,
+            only_staged: true,
             head_moved: false,
             lost_track: false,
             commands_left: limits::GUARDED_COMMANDS,
@@ -170,7 +173,7 @@ impl<'a> Simulation<'a> {
             self.context,
             self.cwd,
             (plan, before),
-            (&findings, self.is_first),
+            (&findings, self.only_staged),
             rest,
         )?;
         details.command = self.shown_as.map_or(details.command, str::to_owned);
@@ -204,6 +207,7 @@ impl<'a> Simulation<'a> {
             "revert",
             "am",
         ]);
+        self.only_staged &= invocation.only_reads() || has(&["add", "reset"]);
         self.is_first &= invocation.only_reads()
             && invocation.program() != "onetree"
             && !has(&["branch", "remote"]);

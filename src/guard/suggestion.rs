@@ -12,7 +12,7 @@ use crate::shell::{Git, Invocation, Word};
 use crate::work::snapshot;
 use crate::{limits, text};
 
-/// `rest` starts with the refused command, and nothing before that writes if it `is_first`.
+/// `rest` starts with the refused command, and nothing before that writes files if it `is_first`.
 /// `state` is the one that it would start in.
 pub fn fit(
     context: &GuardContext,
