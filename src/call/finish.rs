@@ -63,6 +63,7 @@ impl Running<'_> {
                 &mut site.work,
                 running.tolerate(written).unwrap_or_default(),
             );
+            let began = record.as_ref().map_or(ended, |call| call.began);
             // Recording an edit has reported all that happened to its files meanwhile.
             if let Some(record) = record
                 .filter(|call| call.watch != Watch::Nothing || written.len() < call.declared.len())
@@ -83,6 +84,8 @@ impl Running<'_> {
             if running.setup.silent {
                 return Ok(());
             }
+            let of_branches = running.branch_lines(work, began);
+            lines.extend(running.tolerate(of_branches).into_iter().flatten());
             let told = news::lines(work, running.call);
             lines.extend(running.tolerate(told).into_iter().flatten());
             lines.extend(tell::notice(

@@ -105,6 +105,10 @@ impl Running<'_> {
             self.answer.refuse = ruling.refusal.as_ref().map(ToString::to_string);
             return;
         }
+        if let Some(objection) = rulings.iter_mut().find_map(|(_, it)| it.objection.take()) {
+            self.answer.refuse = Some(objection);
+            return;
+        }
         let mut refusals = Vec::new();
         for (work, ruling) in &mut rulings {
             // Unless it is on record, the second try would be refused too.

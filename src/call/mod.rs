@@ -4,6 +4,7 @@
 //! error from either is onetree's own, and no reason to stop the call.
 
 mod begin;
+mod branches;
 mod enclosing;
 mod finish;
 mod guarding;

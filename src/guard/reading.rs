@@ -32,6 +32,8 @@ pub struct Reading<'a> {
     pub is_first: bool,
     /// Something earlier in the script moves HEAD, so nothing is known of its commits.
     pub head_moved: bool,
+    /// Something earlier takes commits off the branch, back to this one.
+    pub rewound_to: Option<Oid>,
 }
 
 impl Reading<'_> {

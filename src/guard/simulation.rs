@@ -11,7 +11,7 @@ use super::ruling::Ruling;
 use super::verdict::{Harm, SimulatedState, Step};
 use super::{commands, listing, suggestion};
 use crate::error::Result;
-use crate::git::Head;
+use crate::git::{Head, Oid};
 use crate::ledger::Fact;
 use crate::limits;
 use crate::path::RepoPath;
@@ -27,6 +27,10 @@ pub struct Simulation<'a> {
     /// The same, but for staging.
     only_staged: bool,
     head_moved: bool,
+    rewound_to: Option<Oid>,
+    /// The refusal of a push that removes nothing, and is still wrong.
+    objection: Option<String>,
+    script: Option<&'a Script>,
     /// An earlier command changes who owns what, or which repository a folder is in.
     lost_track: bool,
     commands_left: usize,
@@ -49,6 +53,9 @@ impl<'a> Simulation<'a> {
             is_first: true,
             only_staged: true,
             head_moved: false,
+            rewound_to: None,
+            objection: None,
+            script: None,
             lost_track: false,
             commands_left: limits::GUARDED_COMMANDS,
             once: None,
@@ -64,7 +71,7 @@ impl<'a> Simulation<'a> {
     ) -> Result<Ruling> {
         let known = self.state.taken.clone();
         for (script, shown_as) in scripts {
-            self.shown_as = shown_as;
+            (self.script, self.shown_as) = (Some(script), shown_as);
             if let refusal @ Some(_) = self.run(script.invocations())? {
                 return Ok(Ruling {
                     refusal,
@@ -83,6 +90,7 @@ impl<'a> Simulation<'a> {
             .map(|what| Fact::Started { what, sure: true });
         Ok(Ruling {
             refusal,
+            objection: self.objection,
             if_refused: None,
             if_run: staged.into_iter().chain(started).collect(),
         })
@@ -128,6 +136,16 @@ impl<'a> Simulation<'a> {
         let Some((reading, mut plan)) = self.plan(invocation, git)? else {
             return Ok(None);
         };
+        if rest[1..]
+            .iter()
+            .filter_map(Git::of)
+            .any(|it| it.verb() == "push")
+        {
+            self.rewound_to = commands::push::rewinds_to(&reading)?.or(self.rewound_to);
+        }
+        if git.is_some_and(|git| git.verb() == "push") && self.objection.is_none() {
+            self.objection = self.object_to_push(&reading, invocation)?;
+        }
         // A file that git lists is swept along, not named.
         for step in plan.steps.iter_mut().filter(|_| listed.is_some()) {
             if let Step::Files(paths, _) = step {
@@ -169,16 +187,42 @@ impl<'a> Simulation<'a> {
         {
             plan.remedy = remedy;
         }
-        let (remedy, mut details) = suggestion::fit(
+        let (mut remedy, mut details) = suggestion::fit(
             self.context,
             self.cwd,
             (plan, before),
             (&findings, self.only_staged),
             rest,
         )?;
+        let harm = findings[0].harm;
+        if matches!(harm, Harm::Switch | Harm::Stage | Harm::Commit | Harm::Hook)
+            && let Some((purpose, command)) = self.on_own_branch(harm == Harm::Switch)?
+        {
+            remedy = Remedy::Instead(purpose, command);
+        }
         details.command = self.shown_as.map_or(details.command, str::to_owned);
         let sessions = self.context.work.sessions();
         Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
+    }
+
+    /// The script's branch, commits and push, as onetree commands.
+    fn on_own_branch(&self, in_part: bool) -> Result<Option<(&'static str, String)>> {
+        let options_of = |verb: &str| commands::find("git", verb).map(|it| it.2);
+        self.script.map_or(Ok(None), |script| {
+            commands::own_branch::offer(self.context, self.cwd, script, in_part, options_of)
+        })
+    }
+
+    fn object_to_push(&self, reading: &Reading, push: &Invocation) -> Result<Option<String>> {
+        let Some(objection) = commands::push::objection(reading)? else {
+            return Ok(None);
+        };
+        let offer = self.on_own_branch(true)?;
+        let (purpose, command) = offer.unwrap_or(("To push", "onetree push".into()));
+        let push = crate::text::one_line(&push.to_string(), limits::REFUSED_COMMAND_CHARS);
+        Ok(Some(format!(
+            "refused on purpose, and nothing ran: `{push}` {objection}.\n{purpose}:\n    {command}"
+        )))
     }
 
     /// Notes what a command that may run leaves unknown for those after it.
@@ -283,6 +327,7 @@ impl<'a> Simulation<'a> {
             folder,
             is_first: self.is_first,
             head_moved: self.head_moved,
+            rewound_to: self.rewound_to,
         };
         let plan = plan(&reading)?;
         Ok(Some((reading, plan)))

@@ -7,7 +7,9 @@ mod branches;
 mod files;
 mod history;
 mod others;
+pub(super) mod own_branch;
 mod plumbing;
+pub(super) mod push;
 mod reset;
 mod stash;
 
@@ -26,6 +28,7 @@ const CONCLUDE: &str = "--abort --skip --continue --quit";
 
 const COMMANDS: &[Command] = &[
     ("git add", files::add, ADD),
+    ("git push", push::push, push::OPTIONS),
     ("git stage", files::add, ADD),
     (
         "git commit",

@@ -2,6 +2,7 @@
 
 mod eight;
 mod making;
+mod plain_git;
 mod pushing;
 mod reviewing;
 mod uncommitting;

@@ -1,5 +1,6 @@
 //! End to end, with the real clients from npm and a scripted model.
 
+mod branching;
 mod claude;
 mod client;
 mod codex;

@@ -49,8 +49,9 @@ fn the_branch_does_not_change_under_a_neighbour() {
             "git bisect log",
         ],
     );
+    follow(&a, "git switch -c fix/it");
+    a.onetree(&["branch"]).ok().says("fix/it");
     for (command, folder, branch) in [
-        ("git switch -c fix/it", "fix-it", "fix/it\n"),
         ("git checkout -", "other", "other\n"),
         ("git checkout far", "far", "far\n"),
         ("git switch -d origin/main", "detached", ""),

@@ -1,0 +1,235 @@
+//! `git push`: what it would publish, what it would remove from the remote, and what its hook would see.
+
+use crate::branch::{Branches, Local, Remote};
+use crate::error::Result;
+use crate::git::Oid;
+use crate::guard::plan::Plan;
+use crate::guard::reading::Reading;
+use crate::guard::remedy::Remedy;
+use crate::guard::verdict::{Harm, Step};
+use crate::session::Owner;
+use crate::shell::Word;
+
+pub const OPTIONS: &str = "-f|--force --force-with-lease? --force-if-includes -d|--delete \
+    -n|--dry-run --all|--branches --mirror --tags --follow-tags -u|--set-upstream --verify --atomic \
+    --prune --porcelain -q|--quiet -v|--verbose --progress -o|--push-option= --repo= --signed? \
+    --recurse-submodules= --thin";
+
+/// One branch on the remote, and what it is to become.
+struct Update {
+    /// `None` deletes it.
+    source: Option<Word>,
+    target: String,
+    forced: bool,
+}
+
+pub fn push(it: &Reading) -> Result<Plan> {
+    Ok(weigh(it)?.0)
+}
+
+/// What is wrong with a push that removes nothing, as `would publish …`.
+pub fn objection(it: &Reading) -> Result<Option<String>> {
+    Ok(weigh(it)?.1)
+}
+
+fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
+    let (work, repo) = (it.context.work, it.repo()?);
+    if it.options.has("-n") {
+        return Ok(Default::default());
+    }
+    let branches = Branches::existing(repo)?;
+    let (local, mut steps) = (Local::read(work, &branches)?, Vec::new());
+    let own = branches
+        .of(it.context.caller, it.head)
+        .map(|at| &branches.0[at]);
+    let (updates, mut objection) = (updates(it)?, None);
+    // `onetree push` can stand in only for a push of one of these two.
+    let mut has_equivalent = false;
+    for Update {
+        source,
+        target,
+        forced,
+    } in &updates
+    {
+        let name = source.as_ref().map(|word| it.full_name(word)).transpose()?;
+        let is_shared = name.is_some() && name == it.head.branch;
+        let is_a_sessions = branches
+            .0
+            .iter()
+            .any(|branch| name.as_ref().is_some_and(|it| *it == branch.reference()));
+        let commit = match source {
+            Some(_) if is_shared && it.rewound_to.is_some() => it.rewound_to,
+            Some(word) => match it.commit(word)? {
+                None => continue,
+                commit => commit,
+            },
+            None => None,
+        };
+        if let Some(commit) = commit.filter(|_| !is_a_sessions) {
+            // An earlier command of the call commits, and that will go to the caller's branch.
+            let coming = own.filter(|_| is_shared && it.head_moved && it.rewound_to.is_none());
+            let coming =
+                coming.map(|own| format!("commits that have a branch of their own: {}", own.name));
+            let held = local.held_back(work, &branches, commit)?.or(coming);
+            objection = objection.or(held.map(|held| format!("would publish {held}")));
+        }
+        let remote = match it.operands().first() {
+            Some(name) => Some(Remote {
+                name: name.as_str().to_owned(),
+            }),
+            None => Remote::for_push(repo, it.head, target).ok(),
+        };
+        if let Some(remote) = remote.as_ref().filter(|_| *forced || commit.is_none())
+            && let Some(there) = repo
+                .reference(remote.tracking(target).as_bytes())
+                .ok()
+                .flatten()
+        {
+            // Deleting a branch that has been merged removes nothing.
+            let kept = commit.or(local.upstream_commit().filter(|it| *it != there));
+            steps.push(Step::History(
+                Harm::Drop,
+                removed(it, &branches, there, kept)?,
+            ));
+        }
+        let same_name = name.is_some_and(|name| name == format!("refs/heads/{target}"));
+        has_equivalent = updates.len() == 1
+            && same_name
+            && !forced
+            && remote == Remote::for_push(repo, it.head, target).ok()
+            && own.map_or(is_shared, |own| own.name == *target);
+    }
+    if has_equivalent
+        && it.options.switch("--verify") != Some(false)
+        && repo.has_hook("pre-push")?
+    {
+        let names = Vec::from_iter(
+            neighbours_with_work(it)?
+                .iter()
+                .map(|it| work.sessions().name(it)),
+        );
+        let hook = format!(
+            "would run the pre-push hook on uncommitted work of {}",
+            names.join(" and ")
+        );
+        objection = objection.or((!names.is_empty()).then_some(hook));
+    }
+    let remedy = Remedy::Instead(
+        "To push without removing anything",
+        "onetree pull && onetree push".into(),
+    );
+    Ok((
+        Plan {
+            steps,
+            remedy,
+            ..Plan::default()
+        },
+        objection,
+    ))
+}
+
+fn updates(it: &Reading) -> Result<Vec<Update>> {
+    let options = &it.options;
+    let forced = options.has_any("-f --force-with-lease --mirror");
+    let current = it
+        .head
+        .branch_name()
+        .map(|name| String::from_utf8_lossy(name).into_owned());
+    let short = |name: &str| match name {
+        "HEAD" | "@" => current.clone().unwrap_or_default(),
+        _ => name.strip_prefix("refs/heads/").unwrap_or(name).to_owned(),
+    };
+    let update = |spec: &str| {
+        let (plain, forced) = spec
+            .strip_prefix('+')
+            .map_or((spec, forced), |rest| (rest, true));
+        let (source, target) = plain.split_once(':').unwrap_or((plain, plain));
+        Update {
+            source: (!source.is_empty() && !options.has("-d")).then(|| Word::literal(source)),
+            target: short(target),
+            forced,
+        }
+    };
+    Ok(match it.operands().get(1..).unwrap_or_default() {
+        [] if options.has_any("--all --mirror") => {
+            let all = it.ask(&["for-each-ref", "--format=%(refname)", "refs/heads"])?;
+            all.to_string().lines().map(update).collect()
+        }
+        [] if options.has("--tags") => Vec::new(),
+        [] => Vec::from_iter(current.as_deref().map(update)),
+        // A name that the shell works out is most often the current branch's.
+        specs => specs
+            .iter()
+            .map(|word| update(word.known().map_or("HEAD", |_| word.as_str())))
+            .collect(),
+    })
+}
+
+/// The sessions' commits that `there` has and `kept` has in no version.
+fn removed(
+    it: &Reading,
+    branches: &Branches,
+    there: Oid,
+    kept: Option<Oid>,
+) -> Result<Vec<(Oid, Owner)>> {
+    let (work, repo) = (it.context.work, it.repo()?);
+    let heading = |id| repo.commit(id).map(|it| (it.author, it.message));
+    let new = kept
+        .map(|kept| repo.reachable(kept, &[there]))
+        .transpose()?;
+    let mut new = new
+        .into_iter()
+        .flatten()
+        .map(heading)
+        .collect::<Result<Vec<_>>>()?;
+    let mut found = Vec::new();
+    for id in repo.reachable(there, kept.as_slice())? {
+        let of_branch = || {
+            branches
+                .0
+                .iter()
+                .find(|it| it.pushed == Some(id))
+                .map(|it| it.owner.clone())
+        };
+        let Some(owner) = work
+            .commits()
+            .owner(id)
+            .or_else(|| branches.owner_of_copy(id))
+            .or_else(of_branch)
+        else {
+            continue;
+        };
+        let old = heading(id)?;
+        match new.iter().position(|it| *it == old) {
+            Some(at) => drop(new.swap_remove(at)),
+            None => found.push((id, owner)),
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+fn neighbours_with_work(it: &Reading) -> Result<Vec<Owner>> {
+    let (work, mut found) = (it.context.work, Vec::new());
+    for session in work.sessions().neighbours(it.context.caller) {
+        for path in work.owners().paths_of(&session.id) {
+            let writers = work.owners().writers(&path, &work.log_of(&path))?;
+            if writers.iter().any(|writer| writer.id == session.id) {
+                found.push(session.id.clone().into());
+                break;
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
+pub fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
+    match (it.git.map(|git| git.verb()), it.operands()) {
+        (Some("reset"), [revision]) if it.options.around_dashes().is_none() => it.commit(revision),
+        (Some("commit"), _) if it.options.has("--amend") && !it.head_moved => {
+            it.commit(&Word::literal("HEAD~"))
+        }
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,131 @@
+//! What agents type by habit.
+
+use super::*;
+
+#[test]
+fn the_usual_branch_and_push_is_offered_as_one_command() {
+    let message = "\"$(cat <<'EOF'\nAdd pets\n\nIt's a list.\nEOF\n)\"";
+    for usual in [
+        format!("git checkout -b pets && git add list && git commit -m {message} && git push -u origin pets"),
+        "git switch -c pets origin/main; git add -A; git commit -q -m 'Add pets' -m \"It's a list.\"; git status; git push origin HEAD".into(),
+        "git checkout -b pets && git commit -am \"Add pets\n\nIt's a list.\" && git push".into(),
+    ] {
+        let world = cloned(&[("list", "1\n"), ("other", "1\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.write("other", "B's draft\n");
+        a.write("list", "A\n");
+        a.run(&offered(&a.run(&usual).code(125))).ok().says("gh pr create --head pets");
+        let pushed = world.git(&["-C", "../remote", "show", "--format=%B", "--name-only", "pets"]);
+        assert_eq!(pushed, "Add pets\n\nIt's a list.\n\n\nlist\n", "{usual}");
+        assert_eq!(world.git(&["status", "-sb"]), "## main...origin/main [ahead 1]\n M other\n");
+    }
+}
+
+#[test]
+fn a_pull_request_in_the_same_command_gets_its_head() {
+    let world = in_turn();
+    world.session("B").write("other", "B's draft\n");
+    let stop = world
+        .session("A")
+        .run("git checkout -b pets && git push -u origin pets && gh pr create --fill");
+    assert_eq!(
+        offered(&stop),
+        "onetree branch pets && onetree push && gh pr create --fill --head pets"
+    );
+    let stop = world
+        .session("A")
+        .run("git checkout -b pets && make || git push");
+    assert_eq!(offered(&stop), "onetree branch pets");
+}
+
+#[test]
+fn commits_amends_and_resets_with_plain_git_follow() {
+    let world = in_turn();
+    let a = world.session("A");
+    a.onetree(&["branch", "pets"]).ok();
+    a.run("echo a > new; git add new; git commit -qm plain")
+        .ok()
+        .silent();
+    assert_eq!(subjects(&world, "pets"), "plain A start");
+    a.run("git push -q origin pets").ok();
+    a.run("git commit -q --amend -m amended").ok();
+    assert_eq!(subjects(&world, "pets"), "amended A start");
+    a.onetree(&["push"]).ok();
+    a.run("git reset -q HEAD~").ok();
+    assert_eq!(subjects(&world, "pets"), "A start");
+
+    replace(&world, &a, "list", "from B", "from B, fixed");
+    let said = a
+        .run("git commit -qam fix")
+        .ok()
+        .says("pets stays as it was");
+    a.run("touch x").ok().silent();
+    a.run(&offered(&said)).ok();
+    assert_eq!(subjects(&world, "pets"), "fix A B start");
+}
+
+#[test]
+fn git_push_does_not_publish_a_pull_requests_commits() {
+    let world = in_turn();
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.onetree(&["branch", "pets"]).ok();
+    for push in [
+        "git push",
+        "git push origin HEAD",
+        "git push --all origin",
+        "git push origin main:other",
+    ] {
+        b.run(push).code(125).says("pets («A»)");
+    }
+    assert_eq!(offered(&a.run("git push").code(125)), "onetree push");
+    b.run("git push -n").ok();
+    b.run(&offered(&b.run("git push"))).ok();
+    b.run("git push -q origin HEAD~2:main").ok();
+    assert_eq!(on_remote(&world, "main"), "start");
+    assert_eq!(on_remote(&world, "b"), "B start");
+}
+
+#[test]
+fn git_push_says_whose_commits_went() {
+    let world = in_turn();
+    let a = world.session("A");
+    a.run("git push -q")
+        .ok()
+        .says("1 commit of «A» and 1 commit of «B»");
+    a.run("echo a > new; git add new; git commit -qm own; git push -q")
+        .ok()
+        .silent();
+}
+
+#[test]
+fn a_pre_push_hook_beside_a_neighbours_work_is_pointed_to_onetree_push() {
+    let world = in_turn();
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.script(".git/hooks/pre-push", "#!/bin/sh\n! grep -q broken other\n");
+    a.run("git push -q origin HEAD~:main").ok();
+    b.write("other", "broken\n");
+    let stop = a.run("git push").code(125).says("pre-push").says("«B»");
+    assert_eq!(offered(&stop), "onetree push");
+    a.run("git push -q --no-verify").ok();
+}
+
+#[test]
+fn a_forced_push_spares_a_neighbours_commits() {
+    let world = in_turn();
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.git(&["push", "-q"]);
+    a.run("git commit -q --amend -m reworded && git push -qf")
+        .ok();
+    for push in [
+        "git reset -q --hard HEAD~2 && git push -qf",
+        "git push origin +HEAD~2:main",
+    ] {
+        a.run(push).code(125).says("«B»");
+    }
+    b.write("other", "B\n");
+    b.run("onetree commit -m more && onetree branch bs && onetree push")
+        .ok();
+    a.run("git push origin --delete bs").code(125).says("«B»");
+    b.run("git push -q origin --delete bs").ok();
+    assert_eq!(on_remote(&world, "main"), "reworded B start");
+}
