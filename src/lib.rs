@@ -50,7 +50,7 @@ pub mod internal {
     pub use crate::ledger::{Image, ImageId, Images, OnDisk};
     pub use crate::limits::{FILE_BYTES, NOTICE_END_BYTES, SCAN_BYTES};
     pub use crate::notice::{Listener, OutputContext, named};
-    pub use crate::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave};
+    pub use crate::ownership::{Choice, Moments, OnDoubt, Selection, Step, Version, Weave};
     pub use crate::path::RepoPath;
     pub use crate::process::{Stream, info};
     pub use crate::shell::Script;

@@ -1,25 +1,31 @@
-//! Decides, for each group of lines that a write changed, whose the new lines are and what becomes
-//! of the old ones. This is where the rules of ownership are.
+//! Marks the lines that a write changed.
+//!
+//! An edit does two things only: it adds lines under the writer's change, and names that change as
+//! the remover of others. So HEAD plus the earlier changes still spells what was there before it.
+//! Formatting and wipes are the exceptions, and [`verdict`] says which a group is.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
 
 use super::align::{self, Hunk};
 use super::change::{Author, ChangeId, Changes, Ids};
+use super::format;
 use super::group::{self, Group, Likeness};
 use super::join::join_hunks;
 use super::kind::Kind;
-use super::moves::{Donors, Source};
+use super::moves::Donors;
+use super::rule::{Facts, Verdict, verdict};
 use super::run::{Line, Lost, Marks};
+use super::shape;
 use super::slide::{Slider, Whose};
 use super::step::{Events, Heir, Step};
-use super::token::{self, Depth};
+use super::token::{self, DISTINCT, Depth};
 use crate::session::Owner;
 
 pub(super) struct Editor<'a, 's> {
     changes: &'s mut Changes,
     kind: Kind,
-    by: &'s Author,
     step: &'s Step<'s>,
     events: &'s mut Events,
     lines: &'s [Line<'a>],
@@ -31,38 +37,29 @@ pub(super) struct Editor<'a, 's> {
     fates: Vec<Option<Marks>>,
     /// For each new line the change that adds it; `None` for an unchanged one.
     new_adders: Vec<Option<ChangeId>>,
-    /// The changes whose removed lines this write has put back.
-    undone: Ids,
 }
 
 impl<'a, 's> Editor<'a, 's> {
     pub fn new(
         changes: &'s mut Changes,
         kind: Kind,
-        by: &'s Author,
         step: &'s Step<'s>,
         events: &'s mut Events,
         lines: &'s [Line<'a>],
         new: &'s [&'a [u8]],
     ) -> Self {
         let (places, old) = align::shown(lines, Marks::on_disk);
-        let fates = places.iter().map(|&at| Some(lines[at].marks)).collect();
-        let new_adders = vec![None; new.len()];
-        let back = lines.iter().map(|line| line.marks);
-        let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);
         Self {
-            undone: back.filter_map(|marks| marks.tombstone_of()).collect(),
+            fates: places.iter().map(|&at| Some(lines[at].marks)).collect(),
+            new_adders: vec![None; new.len()],
             changes,
             kind,
-            by,
             step,
             events,
             lines,
             places,
             old,
             new,
-            fates,
-            new_adders,
         }
     }
 
@@ -73,53 +70,25 @@ impl<'a, 's> Editor<'a, 's> {
             self.edit_lock(&hunks, newest);
             return self.interleave(hunks.into_iter().map(|it| (it.old, it.new)));
         }
-        let whose = Vec::from_iter((0..self.old.len()).map(|at| match self.adder_of(at) {
-            None => Whose::Committed,
-            Some(id) if self.changes.is_by(id, self.by) => Whose::Own,
-            Some(id) => Whose::Other(id),
-        }));
-        let slider = Slider {
-            old: &self.old,
-            new: self.new,
-            whose: &whose,
-        };
-        let ambiguities = slider.place(&mut hunks);
-        let ambiguities = Vec::from_iter(
-            hunks
-                .iter()
-                .cloned()
-                .zip(ambiguities)
-                .filter(|it| !it.1.is_empty()),
-        );
+        let ambiguities = self.place(&mut hunks);
+        let groups = self.groups(hunks);
+        let edits = self.reformat(&groups);
+        self.carry_moves(donors, &edits);
 
-        let (mut groups, mut tied) = (Vec::new(), BTreeSet::new());
-        for hunk in join_hunks(hunks, &self.old, self.new, self.kind) {
-            let mut parts = group::groups(&hunk, &self.old, self.new, self.kind);
-            self.respect_indentation(&mut parts);
-            parts.dedup_by(|next, group| {
-                let joined = self.respect_ending(group, next);
-                tied.extend(joined.then_some(group.old.start));
-                joined
-            });
-            groups.extend(parts.into_iter().filter(|it| it.likeness != Likeness::Same));
-        }
-        let rest = self.reformat(&groups);
-        // A line that only lost its ending would pass for moved.
-        let movable = rest
-            .iter()
-            .copied()
-            .filter(|it| !tied.contains(&it.old.start));
-        self.carry_moves(donors, &Vec::from_iter(movable));
-        let rewritten = rest.iter().filter(|it| !it.new.is_empty());
-        let rewritten: Ids = rewritten.flat_map(|it| self.adders_of(&it.old)).collect();
-        for group in rest {
-            let touches =
-                |hunk: &Hunk| hunk.old.start <= group.old.end && group.old.start <= hunk.old.end;
-            let ambiguous = ambiguities
-                .iter()
-                .filter(|it| touches(&it.0))
-                .flat_map(|it| &it.1);
-            self.rewrite(group, ambiguous.copied().collect(), &rewritten);
+        let written = edits.iter().flat_map(|it| &self.new[it.new.clone()]);
+        let written: HashSet<_> = written.map(|line| line.trim_ascii()).collect();
+        let replaced = self.replaced_changes(&edits);
+        for groups in self.tie(&edits) {
+            let touches = |hunk: &Hunk| {
+                let mut near = groups.iter();
+                near.any(|it| hunk.old.start <= it.old.end && it.old.start <= hunk.old.end)
+            };
+            let ambiguous = ambiguities.iter().filter(|it| touches(&it.0));
+            let ambiguous: Ids = ambiguous.flat_map(|it| it.1.iter().copied()).collect();
+            let id = self.change_for(&groups, &ambiguous);
+            for group in groups {
+                self.apply(group, id, &replaced, &written);
+            }
         }
         self.interleave(groups.into_iter().map(|it| (it.old, it.new)))
     }
@@ -133,287 +102,248 @@ impl<'a, 's> Editor<'a, 's> {
         old.clone().filter_map(|at| self.adder_of(at))
     }
 
+    /// A change's own drafts leave no trace. All else stays, under it.
     fn remove(&mut self, old: usize, by: ChangeId) {
-        if let Some(marks) = &mut self.fates[old] {
+        if self.adder_of(old) == Some(by) {
+            self.fates[old] = None;
+        } else if let Some(marks) = &mut self.fates[old] {
             marks.remover = Some(by);
-        }
-    }
-
-    /// The line is no longer its change's; `heir` answers for what that change replaced.
-    fn pass(&mut self, old: usize, from: ChangeId, heir: ChangeId) {
-        self.fates[old] = None;
-        if from != heir {
-            self.events.heirs.push(Heir { from, to: heir });
         }
     }
 
     /// Every state of a lock file is kept as written, and each writer's turn is one change.
     fn edit_lock(&mut self, hunks: &[Hunk], newest: Option<ChangeId>) {
-        let own = newest.filter(|&id| self.changes.is_by(id, self.by));
-        let id = own.unwrap_or_else(|| self.changes.add(self.by));
+        let own = newest.filter(|&id| self.changes.is_by(id, &self.step.by));
+        let id = own.unwrap_or_else(|| self.changes.add(&self.step.by));
         for hunk in hunks {
             for at in hunk.old.clone() {
                 self.events.rewritten.extend(self.adder_of(at));
-                match self.adder_of(at) == Some(id) {
-                    true => self.fates[at] = None,
-                    false => self.remove(at, id),
-                }
+                self.remove(at, id);
             }
             self.new_adders[hunk.new.clone()].fill(Some(id));
         }
     }
 
-    /// Where indentation has meaning, a line that is shifted along with committed or new lines
-    /// would break the file if it were committed without them. That is a rewrite.
-    fn respect_indentation(&self, groups: &mut [Group]) {
-        let starts_statement = |it: &Group| {
-            let before = it
-                .new
-                .start
-                .checked_sub(1)
-                .and_then(|at| self.new[at].trim_ascii_end().last());
-            before.is_none_or(|last| !b",([{\\".contains(last))
-        };
-        let shifted = |it: &Group| {
-            starts_statement(it)
-                && matches!(it.likeness, Likeness::Format | Likeness::Similar)
-                && !token::is_blank(self.old[it.old.start])
-                && token::indent(self.old[it.old.start]) != token::indent(self.new[it.new.start])
-        };
-        let leads = |it: &Group| {
-            self.adders_of(&it.old).next().is_none()
-                && (shifted(it) || it.likeness == Likeness::Unlike && !it.new.is_empty())
-        };
-        if self.kind == Kind::Indented && groups.iter().any(leads) {
-            for group in groups {
-                if shifted(group) && self.adders_of(&group.old).next().is_some() {
-                    group.likeness = Likeness::Similar;
-                }
-            }
-        }
-    }
-
-    /// Where a statement or a list gets a new last line, its ending moves there from a line that
-    /// alone would then be broken. That is one rewrite: says whether `group` took `next` in.
-    fn respect_ending(&self, group: &mut Group, next: &Group) -> bool {
-        if group.likeness != Likeness::Format || next.old.is_empty() == next.new.is_empty() {
-            return false;
-        }
-        let signs: &[u8] = if self.kind == Kind::Sql {
-            b";,"
-        } else {
-            b";\\"
-        };
-        let ending = |lines: &[&[u8]]| {
-            let last = lines.iter().rfind(|line| !token::is_blank(line))?;
-            last.trim_ascii_end()
-                .last()
-                .copied()
-                .filter(|it| signs.contains(it))
-        };
-        let (old, new) = (group.old.start..next.old.end, group.new.start..next.new.end);
-        let moved = ending(&self.old[group.old.clone()]) != ending(&self.new[group.new.clone()])
-            && ending(&self.old[old.clone()]) == ending(&self.new[new.clone()]);
-        if moved {
-            (group.old, group.new, group.likeness) = (old, new, Likeness::Similar);
-        }
-        moved
-    }
-
-    /// Settles the groups that are only formatting, and gives the others.
-    fn reformat<'g>(&mut self, groups: &'g [Group]) -> Vec<&'g Group> {
-        let formats = || groups.iter().filter(|it| it.likeness == Likeness::Format);
-        let touched: Ids = formats().flat_map(|it| self.adders_of(&it.old)).collect();
-        let tidying = groups.iter().filter(|it| it.likeness != Likeness::Unlike);
-        let depth = |it: &Group| {
-            Depth::of(&self.new[it.new.clone()]) - Depth::of(&self.old[it.old.clone()])
-        };
-        let balanced = tidying
-            .fold(Depth::default(), |sum, it| sum + depth(it))
-            .size()
-            == 0;
-        let hosts = Vec::from_iter(groups.iter().map(|group| match group.likeness {
-            Likeness::Format => self.adders_of(&group.old).max(),
-            Likeness::Filler => self.host_of_filler(group, &touched, balanced),
-            _ => None,
+    /// Moves each hunk to its likeliest place, and gives those whose place is in doubt.
+    fn place(&self, hunks: &mut [Hunk]) -> Vec<(Hunk, Ids)> {
+        let whose = Vec::from_iter((0..self.old.len()).map(|at| match self.adder_of(at) {
+            None => Whose::Committed,
+            Some(id) if self.changes.is_by(id, &self.step.by) => Whose::Own,
+            Some(id) => Whose::Other(id),
         }));
-        let formatter = self
-            .step
-            .formatter
-            .clone()
-            .map(|id| Author::from(Owner::from(id)));
-
-        // A brace or a blank line that comes or goes right beside new code is part of writing that.
-        let serves_new_code = |group: &Group| {
-            let touches =
-                |it: &Group| it.new.start == group.new.end || it.new.end == group.new.start;
-            let first = groups.partition_point(|it| it.new.end < group.new.start);
-            let mut near = groups[first..]
-                .iter()
-                .take_while(|it| it.new.start <= group.new.end);
-            (group.likeness == Likeness::Filler || depth(group).size() != 0)
-                && near
-                    .any(|it| it.likeness == Likeness::Unlike && !it.new.is_empty() && touches(it))
+        let slider = Slider {
+            old: &self.old,
+            new: self.new,
+            whose: &whose,
         };
+        let ambiguities = slider.place(hunks);
+        let pairs = hunks.iter().cloned().zip(ambiguities);
+        pairs.filter(|it| !it.1.is_empty()).collect()
+    }
 
-        let is_hooks = |group: &Group| {
-            formatter.is_some()
-                && self.adders_of(&group.old).next().is_none()
-                && !serves_new_code(group)
-        };
-        let by_hook = Vec::from_iter(groups.iter().map(is_hooks));
+    fn groups(&self, mut hunks: Vec<Hunk>) -> Vec<Group> {
+        if !self.step.by_hand {
+            hunks = join_hunks(hunks, &self.old, self.new, self.kind);
+        }
+        let mut all = Vec::new();
+        for hunk in hunks {
+            let mut groups = group::groups(&hunk, &self.old, self.new, self.kind);
+            if !self.step.by_hand {
+                let is_committed = |it: &Group| self.adders_of(&it.old).next().is_none();
+                format::confirm(&mut groups, &self.old, self.new, self.kind, is_committed);
+            }
+            all.extend(
+                groups
+                    .into_iter()
+                    .filter(|it| it.likeness != Likeness::Same),
+            );
+        }
+        format::pair_brackets(&mut all, &self.old, self.new);
+        all
+    }
 
-        let mut rest = Vec::new();
-        for ((group, host), by_hook) in groups.iter().zip(hosts).zip(by_hook) {
-            let id = match (host, group.likeness, &formatter) {
-                (Some(id), ..) => id,
-                (_, Likeness::Format | Likeness::Filler, Some(author)) if by_hook => {
-                    self.changes.add(author)
+    fn verdict(&self, group: &Group, is_replaced: bool) -> Verdict {
+        verdict(Facts {
+            likeness: group.likeness,
+            by_hand: self.step.by_hand,
+            wipes: self.step.wipes(),
+            is_replaced,
+        })
+    }
+
+    /// Settles the formatting that is not the writer's own change, and gives the other groups.
+    fn reformat<'g>(&mut self, groups: &'g [Group]) -> Vec<&'g Group> {
+        let formats = groups.iter().filter(|it| it.likeness == Likeness::Format);
+        let reformatted: Ids = formats.flat_map(|it| self.adders_of(&it.old)).collect();
+        let hosts = Vec::from_iter(groups.iter().map(|group| self.host(group, &reformatted)));
+        let hook = self.step.formatter.clone();
+        let hook = hook.map(|id| Author::from(Owner::from(id)));
+        let (mut edits, mut hooks_last) = (Vec::new(), None::<(usize, ChangeId)>);
+        for (group, host) in groups.iter().zip(hosts) {
+            let id = match (self.verdict(group, true), host, &hook) {
+                (Verdict::Formatting, Some(id), _) => id,
+                (Verdict::Formatting, None, Some(hook)) => {
+                    let same = hooks_last.filter(|it| it.0 == group.new.start);
+                    let id = same.map_or_else(|| self.changes.add(hook), |it| it.1);
+                    hooks_last = Some((group.new.end, id));
+                    id
                 }
-                (_, Likeness::Format, _) => self.changes.add(self.by),
                 _ => {
-                    rest.push(group);
+                    edits.push(group);
                     continue;
                 }
             };
-            // Where two owners' lines are joined, the earlier one's stay under the result.
+            // Where lines of several changes are joined, the earlier ones stay under the result.
             for at in group.old.clone() {
-                let passes = |&from: &ChangeId| {
-                    self.changes.same_owner(from, id) || token::is_blank(self.old[at])
-                };
-                match self.adder_of(at).filter(passes) {
-                    Some(from) => self.pass(at, from, id),
-                    None => self.remove(at, id),
-                }
+                self.remove(at, id);
             }
             self.new_adders[group.new.clone()].fill(Some(id));
         }
-        rest
+        edits
     }
 
-    /// The change to which blank lines or lone braces belong, when a formatter brought or took them.
-    fn host_of_filler(&self, group: &Group, reformatted: &Ids, balanced: bool) -> Option<ChangeId> {
-        if self.adders_of(&group.old).count() < group.old.len() {
-            return None;
+    /// The change whose lines a group reformats. New blank lines go with the lines around them, or
+    /// with `reformatted` lines beside them.
+    fn host(&self, group: &Group, reformatted: &Ids) -> Option<ChangeId> {
+        if !group.old.is_empty() {
+            return self.adders_of(&group.old).max();
         }
-        let lines = || {
-            self.old[group.old.clone()]
-                .iter()
-                .chain(&self.new[group.new.clone()])
-        };
-        let inside = self.adders_of(&group.old).max();
-        let before = group
+        let above = group
             .old
             .start
             .checked_sub(1)
             .and_then(|at| self.adder_of(at));
-        let after = self.adder_of(group.old.end);
-        let was_reformatted = |id: &ChangeId| reformatted.contains(id);
-        if lines().all(|line| token::is_blank(line)) {
-            let around = before.filter(|_| before == after);
-            let beside = after
-                .filter(was_reformatted)
-                .or(before.filter(was_reformatted));
-            return inside
-                .filter(|_| !group.new.is_empty() || around.is_some())
-                .or(around)
-                .or(beside);
-        }
-        inside
-            .or(before)
-            .filter(|id| balanced && was_reformatted(id))
+        let below = self.adder_of(group.old.start);
+        let mut beside = below.into_iter().chain(above);
+        beside.find(|id| above == below || reformatted.contains(id))
     }
 
+    /// Lines that a rename or a restore carried here keep their owners, as do sorted imports.
     fn carry_moves(&mut self, mut donors: Donors<'a>, groups: &[&Group]) {
-        let leaving = || groups.iter().flat_map(|it| it.old.clone());
-        for at in leaving() {
-            if let Some(id) = self.adder_of(at) {
+        let leaving = groups.iter().flat_map(|it| it.old.clone());
+        for at in leaving.filter(|_| !self.step.by_hand) {
+            if let Some(id) = self
+                .adder_of(at)
+                .filter(|_| shape::is_in_import(&self.old, at))
+            {
                 donors.add_leaving(self.old[at], id, at);
             }
         }
         let touching = groups.chunk_by(|a, b| a.new.end == b.new.start);
         let arriving = touching.map(|it| it[0].new.start..it[it.len() - 1].new.end);
-        let arriving = Vec::from_iter(arriving.filter(|it| !it.is_empty()));
-        let leaving = Vec::from_iter(leaving().map(|at| self.old[at]));
-        for moved in donors.find(self.new, &arriving, &leaving) {
+        for moved in donors.find(self.new, arriving) {
             self.new_adders[moved.new] = Some(moved.change);
-            match moved.source {
-                Source::Here(at) => self.fates[at] = None,
-                Source::Tombstone => drop(self.events.returned.insert(moved.change)),
-                Source::Carried => {}
+            if let Some(at) = moved.from {
+                self.fates[at] = None;
             }
         }
     }
 
-    /// A real edit. `rewritten` are the changes some of whose lines this write replaces.
-    fn rewrite(&mut self, group: &Group, mut ambiguous: Ids, rewritten: &Ids) {
-        let written = Vec::from_iter(
-            group
-                .new
-                .clone()
-                .filter(|&at| self.new_adders[at].is_none()),
-        );
-        let real = group
-            .old
-            .clone()
-            .filter(|&at| !token::is_blank(self.old[at]));
-        let earlier: Ids = real.filter_map(|at| self.adder_of(at)).collect();
-        let own = earlier.iter().all(|&id| self.changes.is_by(id, self.by)) && ambiguous.is_empty();
-        // An edit of one's own lines is no new change, so it stays as early as they were.
-        let id = earlier.last().copied().filter(|_| own);
-        let id = id.unwrap_or_else(|| self.changes.add(self.by));
-        let shares = earlier
-            .iter()
-            .any(|&from| !self.step.inherits(self.changes.author(from)));
+    /// The changes for whose lines the write has new ones. Where it brings back the lines that a
+    /// change replaced, the change is undone instead: its owner would otherwise commit both.
+    fn replaced_changes(&self, groups: &[&Group]) -> Ids {
+        let writing = groups.iter().filter(|it| {
+            let mut adders = self.new_adders[it.new.clone()].iter();
+            adders.any(Option::is_none)
+        });
+        let replaced: Ids = writing.flat_map(|it| self.adders_of(&it.old)).collect();
+        let back = self.lines.iter().map(|line| line.marks);
+        let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);
+        &replaced - &back.filter_map(|marks| marks.tombstone_of()).collect()
+    }
 
+    /// Sorts groups into changes. One change has the groups that touch, both ends of a pair of
+    /// brackets, and both ends of a move, since a part of any of these is broken code.
+    fn tie<'g>(&self, groups: &[&'g Group]) -> Vec<Vec<&'g Group>> {
+        let mut leaders = Vec::from_iter(0..groups.len());
+        let leader = |leaders: &[usize], mut at: usize| {
+            while leaders[at] != at {
+                at = leaders[at];
+            }
+            at
+        };
+        let mut join = |a: usize, b: usize| {
+            let (a, b) = (leader(&leaders, a), leader(&leaders, b));
+            leaders[a.max(b)] = a.min(b);
+        };
+        let mut left_from = HashMap::default();
+        for (at, group) in groups.iter().enumerate() {
+            let lines = self.old[group.old.clone()].iter();
+            let distinct = lines.filter(|line| token::word_bytes(line) >= DISTINCT / 2);
+            left_from.extend(distinct.map(|line| (line.trim_ascii(), at)));
+        }
+        let depth = |lines: &[&[u8]]| shape::depth(lines, self.kind);
+        let mut open = Depth::default();
+        for (at, group) in groups.iter().enumerate() {
+            if at > 0 && (open.size() != 0 || groups[at - 1].new.end == group.new.start) {
+                join(at - 1, at);
+            }
+            let new = &self.new[group.new.clone()];
+            open = open + depth(new) - depth(&self.old[group.old.clone()]);
+            for &from in new
+                .iter()
+                .filter_map(|line| left_from.get(line.trim_ascii()))
+            {
+                join(from, at);
+            }
+        }
+        let mut changes = vec![Vec::new(); groups.len()];
+        for (at, &group) in groups.iter().enumerate() {
+            changes[leader(&leaders, at)].push(group);
+        }
+        changes.retain(|it| !it.is_empty());
+        changes
+    }
+
+    /// An edit of one's own lines is no new change, so it stays as early as they were.
+    fn change_for(&mut self, groups: &[&Group], ambiguous: &Ids) -> ChangeId {
+        let by = &self.step.by;
+        let earlier: Ids = groups
+            .iter()
+            .flat_map(|it| self.adders_of(&it.old))
+            .collect();
+        let is_own = ambiguous.is_empty() && earlier.iter().all(|&id| self.changes.is_by(id, by));
+        let id = earlier.last().copied().filter(|_| is_own);
+        let id = id.unwrap_or_else(|| self.changes.add(by));
+        let change = self.changes.get_mut(id);
+        change.ambiguous_with.extend(ambiguous.range(..id));
+        id
+    }
+
+    /// Makes a group part of change `id`. `written` are all the write's new lines, trimmed.
+    fn apply(&mut self, group: &Group, id: ChangeId, replaced: &Ids, written: &HashSet<&[u8]>) {
         for at in group.old.clone() {
             let Some(from) = self.adder_of(at) else {
                 self.remove(at, id);
                 continue;
             };
-            let inherits = self.step.inherits(self.changes.author(from));
-            // This write brings back the line that `from` replaced. Were `from`'s line kept under
-            // the edit, its owner would commit both.
-            let reverted =
-                !inherits && group.likeness == Likeness::Unlike && self.undone.contains(&from);
-            let replaced =
-                !reverted && (!written.is_empty() || !inherits && rewritten.contains(&from));
-            if !ambiguous.is_empty() && written.is_empty() {
-                self.remove(at, id);
-            } else if earlier.is_empty() || own && !self.changes.is_by(from, self.by) {
-                // Only a blank line, which ties no changes together.
-                self.pass(at, from, id);
-            } else if !replaced {
-                self.fates[at] = Some(Marks {
-                    lost: Some(Lost::Line),
-                    ..Marks::added(from)
-                });
-                self.events.heirs.push(Heir { from, to: id });
-                self.events.taken.insert(from);
-            } else if inherits && !(shares && self.changes.is_by(from, self.by)) {
-                self.pass(at, from, id);
-                if group.likeness != Likeness::Similar {
-                    self.events.dropped.insert(from);
+            let author = self.changes.author(from);
+            let has_ended = self.step.inherits(author) && !author.is_same_owner(&self.step.by);
+            let text = self.old[at].trim_ascii();
+            match self.verdict(group, replaced.contains(&from)) {
+                Verdict::Loss => {
+                    self.fates[at] = Some(Marks {
+                        lost: Some(Lost::Line),
+                        ..Marks::added(from)
+                    });
+                    self.events.heirs.push(Heir { from, to: id });
+                    self.events.taken.insert(from);
+                    continue;
                 }
-            } else {
-                self.remove(at, id);
-                match group.likeness == Likeness::Similar {
-                    true => self.events.rewritten.insert(from),
-                    false => self.events.taken.insert(from),
-                };
+                Verdict::Deletion if token::is_blank(text) => false,
+                Verdict::Deletion if !written.contains(text) => self.events.deleted.insert(from),
+                _ => self.events.rewritten.insert(from),
+            };
+            match has_ended {
+                true => {
+                    self.fates[at] = None;
+                    self.events.heirs.push(Heir { from, to: id });
+                }
+                false => self.remove(at, id),
             }
         }
-        // New lines that are built around moved ones do not stand without them.
-        if let [first, .., last] = written[..] {
-            let nested = (first..last).filter(|&at| !token::indent(self.new[at]).is_empty());
-            ambiguous.extend(nested.filter_map(|at| self.new_adders[at]));
-        }
-        self.changes
-            .get_mut(id)
-            .ambiguous_with
-            .extend(ambiguous.range(..id));
-        for at in written {
-            self.new_adders[at] = Some(id);
+        for adder in &mut self.new_adders[group.new.clone()] {
+            adder.get_or_insert(id);
         }
     }
 

@@ -3,10 +3,9 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-
 use super::align::{Hunk, matches};
 use super::kind::Kind;
+use super::shape;
 use super::token::{self, Depth, Tokens};
 
 /// Past this many tokens that differ, the lines between two known pairs are one group.
@@ -199,9 +198,7 @@ impl Sides<'_> {
             tokens.sort_unstable();
             tokens
         };
-        let line = self.old[old.start].trim_ascii_start();
-        let imports = ["use ", "pub use ", "import ", "from "];
-        a == b || imports.iter().any(|it| line.starts_with_str(it)) && sorted(a) == sorted(b)
+        a == b || shape::is_import(self.old[old.start]) && sorted(a) == sorted(b)
     }
 
     /// Adds groups for the lines between the related ones.

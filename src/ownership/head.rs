@@ -2,6 +2,7 @@
 
 use super::align::align;
 use super::change::{Author, ChangeId, Ids};
+use super::needs::reach;
 use super::run::{self, Line, Marks};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::Events;
@@ -58,6 +59,8 @@ impl Weave {
             return false;
         };
 
+        self.return_extended(|id| ids.contains(&id));
+        events.committed.extend(self.with_effect(&ids));
         self.runs.retain_mut(|run| {
             let is_committed = |id: ChangeId| ids.contains(&id);
             if run.marks.added_by().is_some_and(is_committed) {
@@ -72,8 +75,18 @@ impl Weave {
         let heir = self.runs.iter().flat_map(|run| run.marks.changes()).max();
         let heir = heir.map_or(by.clone().into(), |id| self.changes.author(id).clone());
         self.move_head(&head, &heir, &heir, &mut Events::default());
-        events.committed.extend(ids);
         true
+    }
+
+    /// These changes, without lines that were only added and deleted again among them.
+    fn with_effect(&self, ids: &Ids) -> Ids {
+        let applied = |id| ids.contains(&id);
+        let marks = || self.runs.iter().map(|run| run.marks);
+        let differing = marks().filter(|it| it.is_in(applied) != it.in_head());
+        let whole = self.body.by.iter().chain(&self.executable.by).copied();
+        let showing = differing.flat_map(|it| it.changes()).chain(whole);
+        let under = marks().filter_map(|it| it.removed_by().zip(it.added_by()));
+        &reach(showing.filter(|&id| applied(id)).collect(), under) & ids
     }
 
     /// `by` owns what the move leaves uncommitted, unless `writer` just made that difference.

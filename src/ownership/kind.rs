@@ -9,14 +9,18 @@ pub(super) enum Kind {
     Plain,
     /// Only the states that its tool wrote are sound.
     Lock,
-    /// Takes no trailing comma.
+    /// Can be checked.
     Json,
     /// Indentation carries meaning.
     Indented,
     /// Formatters swap its bullets and emphasis marks.
     Markdown,
-    /// Takes no trailing comma, and cannot be checked as JSON can.
-    Sql,
+    /// Commands, in which quotes, signs and the gaps between words all carry meaning.
+    Shell,
+    /// Formatters swap its quotes and drop zeros from its numbers.
+    Web,
+    /// Its formatter adds and removes braces.
+    Rust,
 }
 
 impl Kind {
@@ -39,7 +43,17 @@ impl Kind {
             b"json" | b"jsonc" | b"ipynb" | b"webmanifest" => Self::Json,
             b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
             b"md" | b"mdx" | b"markdown" => Self::Markdown,
-            b"sql" => Self::Sql,
+            b"sh" | b"bash" | b"zsh" | b"mk" | b"dockerfile" => Self::Shell,
+            _ if matches!(
+                stem,
+                b"makefile" | b"gnumakefile" | b"dockerfile" | b"containerfile"
+            ) =>
+            {
+                Self::Shell
+            }
+            b"js" | b"jsx" | b"mjs" | b"cjs" | b"ts" | b"tsx" | b"mts" | b"cts" | b"css"
+            | b"scss" | b"less" | b"vue" | b"svelte" | b"html" => Self::Web,
+            b"rs" => Self::Rust,
             _ => Self::Plain,
         }
     }

@@ -8,18 +8,23 @@
 mod align;
 mod change;
 mod edit;
+mod format;
 mod group;
 mod head;
+mod hunk;
 mod join;
 mod kind;
 mod moves;
+mod names;
 mod needs;
 mod put_back;
 mod render;
 mod restore;
+mod rule;
 mod run;
 mod select;
 mod settle;
+mod shape;
 mod slide;
 mod step;
 mod stored;
@@ -27,6 +32,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod token;
+mod touch;
 mod version;
 mod whole_file;
 mod write;
@@ -34,7 +40,7 @@ mod write;
 pub use change::{Author, Claimed};
 pub use restore::{Moments, Restored};
 pub use select::{Choice, OnDoubt, Selection, Stop};
-pub use step::{Outcome, Step};
+pub use step::{Intent, Outcome, Step};
 pub use summary::{Doubt, Share, Summary};
 pub use version::Version;
 
@@ -61,13 +67,17 @@ pub struct Weave {
 impl Weave {
     /// A file that is on disk as it is in HEAD.
     pub fn new(path: &RepoPath, head: &Version) -> Self {
+        Self::of_kind(Kind::of(path), head)
+    }
+
+    fn of_kind(kind: Kind, head: &Version) -> Self {
         let head = Parts::of(head);
         let run = Run {
             text: head.text.into_owned().into(),
             marks: Marks::KEPT,
         };
         Self {
-            kind: Kind::of(path),
+            kind,
             runs: Vec::from_iter((!run.text.is_empty()).then_some(run)),
             body: WholeFileValue::new(head.body),
             executable: WholeFileValue::new(head.executable),

@@ -3,13 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
-
 use super::change::{ChangeId, Ids};
+use super::hunk::{self, Role};
 use super::kind::Kind;
-use super::run::Run;
+use super::touch::touching;
 use super::version::Body;
-use super::{Weave, token};
+use super::{Weave, run};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Need {
@@ -76,11 +75,6 @@ impl Weave {
                 }
             }
         }
-        for run in self.runs.iter().filter(|run| run.marks.is_overwritten()) {
-            if let (Some(on), Some(of)) = (run.marks.adder, run.marks.remover) {
-                need(of, on);
-            }
-        }
         if self.kind == Kind::Lock {
             let turns = live.iter().filter(|id| !self.body.by.contains(id));
             turns
@@ -90,22 +84,18 @@ impl Weave {
                 .for_each(|(&of, &on)| need(of, on));
             return needs;
         }
-        let replacing: Ids = self
-            .runs
-            .iter()
-            .filter_map(|run| run.marks.removed_by())
-            .collect();
-        for hunk in self
-            .runs
-            .split(|run| run.marks.is_kept() && !token::is_blank(&run.text))
-        {
-            let added = hunk
-                .iter()
-                .filter_map(|run| Some((run.marks.added_by()?, run)));
-            let added = Vec::from_iter(added);
-            between(&added, &mut need);
-            nested(&added, &replacing, &mut need);
-            in_section(&added, &replacing, &mut need);
+        let lines = run::lines(&self.runs);
+        let roles = hunk::roles(&lines, self.kind);
+        for (line, &role) in lines.iter().zip(&roles) {
+            if let (Some(on), Some(of)) = (line.marks.adder, line.marks.remover)
+                && role != Role::Absent
+                && !role.is_extended()
+            {
+                need(of, on);
+            }
+        }
+        for hunk in hunk::hunks(&lines, &roles) {
+            touching(&hunk, &self.changes, self.kind, &mut need);
         }
         needs
     }
@@ -138,61 +128,5 @@ impl Weave {
             gone.extend(self.body.by.iter().filter(|&&id| !has_lines(id)));
         }
         gone
-    }
-}
-
-/// A line between two lines of one earlier change is inside that block.
-fn between(added: &[(ChangeId, &Run)], need: &mut impl FnMut(ChangeId, ChangeId)) {
-    let last: BTreeMap<_, _> = added
-        .iter()
-        .enumerate()
-        .map(|(at, it)| (it.0, at))
-        .collect();
-    let mut open = Ids::new();
-    for (at, &(id, _)) in added.iter().enumerate() {
-        open.range(..id).for_each(|&block| need(id, block));
-        match last[&id] > at {
-            true => open.insert(id),
-            false => open.remove(&id),
-        };
-    }
-}
-
-/// So is a line that is indented under an earlier new line that opens a block.
-fn nested(added: &[(ChangeId, &Run)], replacing: &Ids, need: &mut impl FnMut(ChangeId, ChangeId)) {
-    let mut above = Vec::<(usize, Option<ChangeId>)>::new();
-    for &(id, run) in added.iter().filter(|_| added.len() > 1) {
-        for line in run.text.lines().filter(|line| !token::is_blank(line)) {
-            let indent = token::indent(line).len();
-            while above.pop_if(|it| it.0 >= indent).is_some() {}
-            if let Some(&(_, Some(block))) = above.last()
-                && block < id
-            {
-                need(id, block);
-            }
-            let opens = line
-                .trim_ascii_end()
-                .last()
-                .is_some_and(|it| b":{[(>".contains(it));
-            above.push((indent, (opens && !replacing.contains(&id)).then_some(id)));
-        }
-    }
-}
-
-/// And a line below an earlier new `[section]`, without which it would fall into the one above.
-fn in_section(
-    added: &[(ChangeId, &Run)],
-    replacing: &Ids,
-    need: &mut impl FnMut(ChangeId, ChangeId),
-) {
-    let mut section = None;
-    for &(id, run) in added.iter().filter(|_| added.len() > 1) {
-        for line in run.text.lines().filter(|line| !token::is_blank(line)) {
-            if matches!(line.trim_ascii_end(), [b'[', name @ .., b']'] if !name.contains(&b',')) {
-                section = (!replacing.contains(&id)).then_some(id);
-            } else if let Some(block) = section.filter(|&block| block < id) {
-                need(id, block);
-            }
-        }
     }
 }

@@ -59,7 +59,13 @@ impl Evidence {
 }
 
 /// Changes marks only. What then still differs from `new` is the step's own edit.
-pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events: &mut Events) {
+pub(super) fn put_back(
+    lines: &mut [Line<'_>],
+    new: &[&[u8]],
+    kind: Kind,
+    may_undo: impl Fn(ChangeId) -> bool,
+    events: &mut Events,
+) {
     if lines
         .iter()
         .all(|line| line.marks.on_disk() && line.marks.lost.is_none())
@@ -111,7 +117,7 @@ pub(super) fn put_back(lines: &mut [Line<'_>], new: &[&[u8]], kind: Kind, events
             (Some(Lost::Removal(id)), _) if is_redone && !is_there => {
                 (marks.lost, marks.remover) = (None, Some(id))
             }
-            (_, Some(id)) if is_there => {
+            (_, Some(id)) if is_there && may_undo(id) => {
                 let it = undo[&id];
                 let whole = it.is_whole() && (it.words > 0 || !it.among_new);
                 if whole || kind != Kind::Lock && !among_new[at] && it.words > 0 {

@@ -1,26 +1,25 @@
-//! The text of HEAD plus some changes, with the commas mended where other changes are left out.
+//! The text of HEAD plus some changes.
+//!
+//! The earliest changes spell a version that was once on disk, which is given as it was. Any other
+//! choice makes a text that nobody wrote, so its separators are put right and it is checked.
 
-use bstr::ByteSlice;
+use std::borrow::Cow;
 
-use super::change::Ids;
+use super::change::{ChangeId, Ids};
+use super::hunk::{self, Hunk, Role, Separators};
 use super::kind::Kind;
-use super::run::Run;
+use super::run::{self, Marks};
 use super::version::file_bytes;
-use super::{Version, Weave, token};
-use crate::git::Mode;
+use super::{Version, Weave, names, shape};
+use crate::git::{Mode, lines};
 
 impl Weave {
-    /// `None` if leaving the other changes out would turn valid JSON into invalid.
+    /// `None` if leaving the other changes out would break the file.
     pub(super) fn render(&self, applied: &Ids) -> Option<Version> {
         let applied = |id| applied.contains(&id);
-        let is_json = self.kind == Kind::Json;
-        let valid_on_disk = is_json && is_valid_json(&self.text(|_| true, false));
-        let bytes = self.text(applied, false);
-        let bytes = match is_json && !is_valid_json(&bytes) {
-            true => {
-                Some(self.text(applied, true)).filter(|it| !valid_on_disk || is_valid_json(it))?
-            }
-            false => bytes,
+        let bytes = match is_in_order(self.runs.iter().map(|run| run.marks), applied) {
+            true => self.text(applied),
+            false => Some(self.mended_text(applied)).filter(|part| self.is_sound(part, applied))?,
         };
         let mode = match self.executable.value(applied) {
             true => Mode::Executable,
@@ -29,79 +28,95 @@ impl Weave {
         Some(Version::Text { mode, bytes })
     }
 
-    pub(super) fn text(
-        &self,
-        applied: impl Fn(super::change::ChangeId) -> bool,
-        mend_json: bool,
-    ) -> Vec<u8> {
-        let mut text = Vec::with_capacity(self.runs.iter().map(|run| run.text.len()).sum());
-        // The run written last, and the lines on disk that were left out since.
-        let (mut before, mut skipped) = (None::<&Run>, Vec::<&Run>::new());
-        for run in &self.runs {
-            if !run.marks.is_in(&applied) {
-                skipped.extend(run.marks.on_disk().then_some(run));
-                continue;
-            }
-            if let Some(before) = before {
-                let is_seam =
-                    !skipped.is_empty() || !before.marks.on_disk() || !run.marks.on_disk();
-                if is_seam && mend_json {
-                    mend_json_comma(&mut text, &run.text);
-                } else if is_seam && self.kind != Kind::Lock && borrows_comma(before, &skipped, run)
-                {
-                    text.insert(text.trim_ascii_end().len(), b',');
-                }
-            }
-            text.extend_from_slice(&run.text);
-            if !token::is_blank(&run.text) {
-                before = Some(run);
-                skipped.clear();
+    pub(super) fn text(&self, applied: impl Fn(ChangeId) -> bool) -> Vec<u8> {
+        let shown = self.runs.iter().filter(|run| run.marks.is_in(&applied));
+        file_bytes(bstr::concat(shown.map(|run| &run.text)))
+    }
+
+    /// Call it before these changes are taken apart from the others for good.
+    pub(super) fn return_extended(&mut self, applied: impl Fn(ChangeId) -> bool) {
+        if !is_in_order(self.runs.iter().map(|run| run.marks), &applied) {
+            let mut lines = run::lines(&self.runs);
+            let roles = hunk::roles(&lines, self.kind);
+            hunk::return_extended(&mut lines, &roles, applied);
+            lines.retain(|line| !line.text.is_empty());
+            self.runs = run::runs(&lines);
+        }
+    }
+
+    fn mended_text(&self, applied: impl Fn(ChangeId) -> bool + Copy) -> Vec<u8> {
+        let mut lines = run::lines(&self.runs);
+        let roles = hunk::roles(&lines, self.kind);
+        let as_written = lines.clone();
+        hunk::return_extended(&mut lines, &roles, applied);
+        let mut texts = Vec::from_iter(lines.iter().map(|line| Cow::from(line.text)));
+        for (at, [committed, first, second]) in as_written.array_windows().enumerate() {
+            if roles[at + 1] == Role::OldNames
+                && lines[at + 1].text.is_empty()
+                && let Some(text) = names::without_first(committed.text, first.text, second.text)
+            {
+                texts[at] = text.into();
             }
         }
-        file_bytes(text)
+        for hunk in hunk::hunks(&as_written, &roles) {
+            let is_new = !is_in_order(hunk.changed().map(|at| as_written[at].marks), applied);
+            let Some(Separators::Placed { inner, last }) = is_new.then(|| hunk.separators()) else {
+                continue;
+            };
+            let last_on_disk = hunk.ends(Marks::on_disk).pop().filter(|it| it.is_last);
+            let hunk = Hunk {
+                lines: &lines,
+                ..hunk
+            };
+            for end in hunk.ends(|marks| marks.is_in(applied)) {
+                let ending = match end.is_last {
+                    true => last.filter(|_| last_on_disk.as_ref().is_none_or(|it| it.at != end.at)),
+                    false => Some(inner),
+                };
+                if let Some(ending) = ending {
+                    texts[end.at] = shape::with_ending(lines[end.at].text, ending).into();
+                }
+            }
+        }
+        let shown = lines
+            .iter()
+            .zip(&texts)
+            .filter(|it| it.0.marks.is_in(applied));
+        file_bytes(bstr::concat(shown.map(|it| it.1)))
+    }
+
+    /// Whether `part` has what HEAD and the disk both have: matching brackets, or valid JSON. Where
+    /// git would merge the same changes into another text, one of the two has paired lines wrongly.
+    fn is_sound(&self, part: &[u8], applied: impl Fn(ChangeId) -> bool) -> bool {
+        let (head, disk) = (self.text(|_| false), self.text(|_| true));
+        // How many more brackets are open with these changes than in HEAD.
+        let opened = |applied: &dyn Fn(ChangeId) -> bool| {
+            let depth = |is_added: bool| {
+                let runs = self.runs.iter().filter(|run| {
+                    run.marks.in_head() != is_added && run.marks.is_in(applied) == is_added
+                });
+                shape::depth(
+                    &Vec::from_iter(runs.flat_map(|run| lines::split(&run.text))),
+                    self.kind,
+                )
+            };
+            (depth(true) - depth(false)).size()
+        };
+        let holds = match self.kind {
+            Kind::Json if is_valid_json(&disk) => is_valid_json(part),
+            _ => opened(&applied) == 0 || opened(&|_| true) != 0,
+        };
+        let marks = self.runs.iter().map(|run| run.marks);
+        let others = is_in_order(marks, |id| !applied(id)).then(|| self.text(|id| !applied(id)));
+        let merged = others.and_then(|others| lines::merge(&others, &head, &disk));
+        holds && merged.is_none_or(|merged| merged == part)
     }
 }
 
-/// Whether `next` continues a list whose last entry got its comma from a change that is left out.
-fn borrows_comma(before: &Run, skipped: &[&Run], next: &Run) -> bool {
-    let Some(entry) = before.text.lines().next_back() else {
-        return false;
-    };
-    let with_comma = skipped.first().and_then(|run| run.text.lines().next());
-    !before.marks.on_disk()
-        && !next.marks.in_head()
-        && !token::is_blank(&next.text)
-        && with_comma.and_then(|line| line.strip_suffix(b",")) == Some(entry)
-        && token::indent(entry) == token::indent(&next.text)
-}
-
-/// `merged` with its commas put right, or `None` if it stays invalid although `sound` is not.
-pub(super) fn mend_json(merged: Vec<u8>, sound: &[u8]) -> Option<Vec<u8>> {
-    if is_valid_json(&merged) || !is_valid_json(sound) {
-        return Some(merged);
-    }
-    let mut text = Vec::new();
-    for line in merged.lines_with_terminator() {
-        mend_json_comma(&mut text, line);
-        text.extend_from_slice(line);
-    }
-    is_valid_json(&text).then_some(text)
-}
-
-fn mend_json_comma(text: &mut Vec<u8>, next: &[u8]) {
-    let written = text.trim_ascii_end();
-    let (Some(&last), Some(&first)) = (written.last(), next.trim_ascii_start().first()) else {
-        return;
-    };
-    let line = written.lines().next_back().unwrap_or_default();
-    let in_comment =
-        line.trim_ascii_start().starts_with(b"/") || line.contains_str(" //") || last == b'/';
-    match (last, first) {
-        _ if in_comment || first == b'/' || first == 0 => {}
-        (b',', b'}' | b']') => drop(text.remove(written.len() - 1)),
-        (b',' | b'{' | b'[' | b':', _) | (_, b'}' | b']' | b',' | b':') => {}
-        _ => text.insert(written.len(), b','),
-    }
+/// Whether no change that is applied came after one that is not.
+fn is_in_order(marks: impl Iterator<Item = Marks>, applied: impl Fn(ChangeId) -> bool) -> bool {
+    let ids: Ids = marks.flat_map(|it| it.changes()).collect();
+    !ids.into_iter().skip_while(|&id| applied(id)).any(&applied)
 }
 
 fn is_valid_json(bytes: &[u8]) -> bool {

@@ -1,27 +1,23 @@
 //! Merges removed work into the file as it is now.
 //!
-//! The weave from before the removal is taken through the removal and on to the present, which
-//! leaves the work as tombstones in the right places. Unlike in git's merge, lines that were added
-//! side by side do not conflict. Nothing that was written since is ever dropped.
+//! The merge is a split, read backwards. Start from the file with the work in it. One writer takes
+//! the work out, and a second makes the file what it is now. The second's part is then the merge,
+//! and whatever it needs of the first is a conflict. Nothing that was written since is dropped.
 
-use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::change::{Author, Ids};
-use super::kind::Kind;
+use super::align::line_hunks;
+use super::change::{Author, ChangeId, Ids};
+use super::group::{self, Likeness};
 use super::needs::reach;
-use super::render::mend_json;
-use super::run::{self, Lost, Marks, Run};
-use super::step::Step;
-use super::version::Body;
-use super::{Version, Weave, token};
-use crate::git::Mode;
+use super::run::{self, Line, Lost};
+use super::step::{Intent, Step};
+use super::version::{Body, Parts, file_bytes};
+use super::{Version, Weave, hunk, token};
+use crate::git::{Mode, lines};
 use crate::session::Owner;
 
-/// The number of the first step that takes work from a weave with no tombstones.
-const REMOVAL: u64 = 1;
-
-/// The authors of the two simulated steps, so that neither is taken for an owner's own edit.
+/// The authors of the simulated steps, so that neither is taken for an owner's own edit.
 const REMOVER: Author = Author::Outsider(0);
 const LATER_WRITER: Author = Author::Outsider(1);
 
@@ -92,7 +88,14 @@ impl Weave {
             lines(now),
         ) {
             (Some(after), Some(base)) if !deleted_since => {
-                match self.merge(&wanted, head, &after, &base) {
+                match self.merge(
+                    &wanted,
+                    Moments {
+                        after: &after,
+                        now: &base,
+                        ..moments
+                    },
+                ) {
                     Some(restored) => restored,
                     None => done(now, false),
                 }
@@ -102,71 +105,49 @@ impl Weave {
         }
     }
 
-    fn merge(
-        &self,
-        wanted: &Ids,
-        head: &Version,
-        after: &Version,
-        now: &Version,
-    ) -> Option<Restored> {
-        let mut weave = self.clone();
-        weave.drop_tombstones(|_, _| true);
-        let (_, mut contested) = weave.take_step(Step::new(head, after, REMOVER));
-        contested.extend(weave.tombstone_overwritten());
-        if !weave.has_tombstones() {
-            return Some(Restored {
-                version: now.clone(),
-                complete: true,
-            });
-        }
-        weave.take_step(Step::new(head, now, LATER_WRITER));
-
-        // The change whose work in this run the removal took.
-        let taken = |Run { marks, .. }: &Run| {
-            marks
-                .tombstone_of()
-                .filter(|id| marks.lost_in == REMOVAL && wanted.contains(id))
+    fn merge(&self, wanted: &Ids, moments: Moments<'_>) -> Option<Restored> {
+        let Moments {
+            head,
+            before,
+            after,
+            now,
+            ..
+        } = moments;
+        let (with, (without, is_whole)) = match after == head {
+            true => (
+                self.render(wanted).unwrap_or(before.clone()),
+                (self.text(|_| false), true),
+            ),
+            false => (before.clone(), self.without_taken(wanted, moments)),
         };
-        let missing: Ids = weave.runs.iter().filter_map(taken).collect();
-        let is_new_file = !self.body.by.is_empty();
-        let is_old =
-            |marks: &Marks| marks.on_disk() && marks.adder.is_some_and(|id| wanted.contains(&id));
-        let newer = run::length(&weave.runs, Marks::on_disk) > 0
-            && !weave.runs.iter().any(|run| is_old(&run.marks));
-        let as_head = run::length(&weave.runs, |marks| marks.changes().next().is_some()) == 0;
-        if !missing.is_empty() && (is_new_file && newer || self.kind == Kind::Lock && !as_head) {
+        let plain = |bytes| Version::Text {
+            mode: Mode::File,
+            bytes,
+        };
+        let text = |version| plain(file_bytes(Parts::of(version).text.into_owned()));
+        let (with, without, newer) = (text(&with), plain(without), text(now));
+        let mut weave = Self::of_kind(self.kind, &with);
+        weave.advance(Step::edit(&with, &without, REMOVER));
+        weave.advance(Step::edit(&with, &newer, LATER_WRITER));
+
+        let live: Ids = weave.live_changes().collect();
+        let later = &live & &weave.changes.ids_where(|it| *it == LATER_WRITER);
+        let needs = weave.needs().into_iter().filter(|it| !it.is_ambiguity);
+        let mut staying = reach(later.clone(), needs.map(|it| (it.of, it.on)));
+        let back = weave.written_again(&(&live - &later));
+        staying.extend(&back);
+        let is_kept = |run: &run::Run| run.marks.is_kept() && token::has_words(&run.text);
+        let is_another_file =
+            !self.body.by.is_empty() && !later.is_empty() && !weave.runs.iter().any(is_kept);
+        if is_another_file && back.is_empty() && live != later {
             return None;
         }
-
-        let (present, mut blocked) = weave.rivals(&taken, &self.live_changes().collect());
-        blocked.extend(missing.intersection(&contested));
-        let blocked = reach(blocked, self.needs().iter().map(|it| (it.on, it.of)));
-        let reviving = &(&missing - &blocked) - &present;
-        let revived = Vec::from_iter(
-            weave
-                .runs
-                .iter()
-                .map(|run| taken(run).filter(|id| reviving.contains(id))),
-        );
-        for (Run { marks, .. }, id) in weave
-            .runs
-            .iter_mut()
-            .zip(revived)
-            .filter(|it| it.1.is_some())
-        {
-            marks.remover = match marks.lost.take() {
-                Some(Lost::Removal(_)) => id,
-                _ => marks.remover.filter(|id| reviving.contains(id)),
-            };
-        }
-
-        let mut bytes = weave.text(|_| true, false);
-        if let (Kind::Json, Version::Text { bytes: newer, .. }) = (self.kind, now) {
-            bytes = mend_json(bytes, newer)?;
-        }
+        let Version::Text { bytes, .. } = weave.render(&staying)? else {
+            return None;
+        };
         let executable = match self.executable.by.iter().any(|id| wanted.contains(id)) {
             true => self.executable.disk,
-            false => weave.executable.disk,
+            false => Parts::of(now).executable,
         };
         let mode = if executable {
             Mode::Executable
@@ -175,97 +156,79 @@ impl Weave {
         };
         Some(Restored {
             version: Version::Text { mode, bytes },
-            complete: (&missing - &present).is_disjoint(&blocked),
+            complete: is_whole && (&staying - &later).is_subset(&back),
         })
     }
 
-    /// Makes tombstones of the lines that the removal replaced. Gives the changes that had themselves
-    /// replaced committed lines there, so that two versions of those lines now compete.
-    fn tombstone_overwritten(&mut self) -> Ids {
-        let runs = || self.runs.iter();
-        let writing: Ids = runs()
-            .filter(|run| token::has_words(&run.text))
-            .filter_map(|run| run.marks.adder)
-            .collect();
-        let replacing: Ids = runs()
-            .filter(|run| run.marks.in_head())
-            .filter_map(|run| run.marks.remover)
-            .collect();
-        let mut contested = Ids::new();
-        for Run { marks, .. } in self
-            .runs
-            .iter_mut()
-            .filter(|run| run.marks.is_overwritten())
-        {
-            if let Some(by) = marks
-                .remover
-                .take_if(|id| self.changes.is_by(*id, &REMOVER))
-            {
-                contested.extend(
-                    marks
-                        .adder
-                        .filter(|id| writing.contains(&by) && replacing.contains(id)),
-                );
-                (marks.lost, marks.lost_in) = (Some(Lost::Line), REMOVAL);
+    /// The text from before the removal, less what that took of the wanted changes. Lines that it
+    /// rewrote stay, since both versions cannot be had; the flag is false if there are any.
+    fn without_taken(&self, wanted: &Ids, moments: Moments<'_>) -> (Vec<u8>, bool) {
+        let (before, after) = (
+            Parts::of(moments.before).text,
+            Parts::of(moments.after).text,
+        );
+        let (old, new) = (lines::split(&before), lines::split(&after));
+        let groups = line_hunks(&old, &new)
+            .into_iter()
+            .flat_map(|it| group::groups(&it, &old, &new, self.kind));
+        let (mut kept, mut rewritten) = (HashSet::default(), HashSet::default());
+        for group in groups {
+            match group.likeness {
+                Likeness::Similar => rewritten.extend(old[group.old].iter().copied()),
+                Likeness::Format => kept.extend(old[group.old].iter().copied()),
+                _ => {}
             }
         }
-        contested
+        let mut weave = self.clone();
+        weave.drop_tombstones(|_, _| true);
+        weave.advance(Step {
+            intent: Intent::Wipe,
+            ..Step::edit(moments.head, moments.after, REMOVER)
+        });
+
+        let is_removers =
+            |id: Option<ChangeId>| id.is_some_and(|id| weave.changes.is_by(id, &REMOVER));
+        let (mut text, mut is_whole) = (Vec::new(), true);
+        for Line { text: line, marks } in run::lines(&weave.runs) {
+            let is_wanted = marks.adder.is_some_and(|id| wanted.contains(&id));
+            let stays = match marks.lost {
+                Some(Lost::Line) => !is_wanted && marks.remover.is_none(),
+                Some(Lost::Removal(id)) => wanted.contains(&id) && marks.on_disk(),
+                None if is_removers(marks.remover) && is_wanted => {
+                    is_whole &= !rewritten.contains(line);
+                    token::has_words(line) && (rewritten.contains(line) || kept.contains(line))
+                }
+                None => is_removers(marks.remover) || marks.on_disk() && !is_removers(marks.adder),
+            };
+            text.extend(if stays { line } else { b"" });
+        }
+        (file_bytes(text), is_whole)
     }
 
-    /// Of the changes that `taken` names: those whose lines were written again in the same place,
-    /// and those that conflict with what was written there. `old` are the changes from before.
-    fn rivals(
-        &self,
-        taken: &impl Fn(&Run) -> Option<super::change::ChangeId>,
-        old: &Ids,
-    ) -> (Ids, Ids) {
-        let is_newer = |run: &&Run| {
-            run.marks.on_disk() && run.marks.adder.is_some_and(|id| !old.contains(&id))
-        };
-        let adding: Ids = self
-            .runs
-            .iter()
-            .filter(is_newer)
-            .filter_map(|run| run.marks.adder)
-            .collect();
-        let replacing = self.runs.iter().filter(|run| run.marks.in_head());
-        let replacing: Ids = replacing
-            .filter_map(|run| run.marks.tombstone_of().or(run.marks.remover))
-            .collect();
-        let (mut present, mut absent, mut blocked) = (Ids::new(), Ids::new(), Ids::new());
-        for hunk in self.runs.split(|run| run.marks == Marks::KEPT) {
-            let newer = || {
-                hunk.iter()
-                    .filter(is_newer)
-                    .flat_map(|run| run.text.lines())
-            };
-            let texts: HashSet<_> = newer().collect();
-            let subjects: HashSet<_> = newer()
-                .map(|line| token::subject(line, self.kind))
-                .collect();
-            for (run, id) in hunk.iter().filter_map(|run| Some((run, taken(run)?))) {
-                let replaced = run
-                    .marks
-                    .removed_by()
-                    .is_some_and(|id| adding.contains(&id));
-                if replaced && replacing.contains(&id) {
-                    blocked.insert(id);
-                }
-                if run.marks.in_head() {
+    /// Those of the remover's changes that the later writer has undone in the same place.
+    fn written_again(&self, removals: &Ids) -> Ids {
+        let lines = run::lines(&self.runs);
+        let (roles, mut undone) = (hunk::roles(&lines, self.kind), removals.clone());
+        let mut touched = Ids::new();
+        for hunk in hunk::hunks(&lines, &roles) {
+            let lines = &lines[hunk.range];
+            let key = |line: &Line<'_>| token::key(line.text, self.kind);
+            let written = lines
+                .iter()
+                .filter(|it| it.marks.on_disk() && !it.marks.in_head());
+            let written =
+                written.filter(|it| it.marks.adder.is_some_and(|id| !removals.contains(&id)));
+            let written: HashSet<_> = written.map(key).collect();
+            for line in lines.iter().filter(|it| !token::is_blank(it.text)) {
+                let Some(id) = line.marks.changes().next() else {
                     continue;
-                }
-                let lines = || run.text.lines().filter(|line| token::has_words(line));
-                let outermost = lines().map(|line| token::indent(line).len()).min();
-                let mut outer = lines().filter(|line| Some(token::indent(line).len()) == outermost);
-                match run.text.lines().all(|line| texts.contains(line)) {
-                    true => present.insert(id),
-                    false => absent.insert(id),
                 };
-                if outer.any(|line| subjects.contains(&token::subject(line, self.kind))) {
-                    blocked.insert(id);
+                touched.insert(id);
+                if line.marks.on_disk() || line.marks.in_head() && !written.contains(&key(line)) {
+                    undone.remove(&id);
                 }
             }
         }
-        (&present - &absent, blocked)
+        &undone & &touched
     }
 }

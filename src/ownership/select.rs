@@ -3,10 +3,12 @@
 use bstr::{BString, ByteSlice};
 
 use super::change::{ChangeId, Ids};
+use super::hunk;
 use super::kind::Kind;
 use super::needs::{Need, reach};
+use super::run::{self, Marks};
 use super::version::{Body, is_open_end};
-use super::{Doubt, Version, Weave};
+use super::{Doubt, Version, Weave, token};
 use crate::session::Owner;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +49,9 @@ pub struct Stop {
     pub first: Vec<Owner>,
     /// Whether [`OnDoubt::Take`] would go through.
     pub can_take: bool,
+    /// The user rewrote or deleted lines of the caller's. [`OnDoubt::Take`] commits those as they
+    /// are on disk, and [`OnDoubt::Leave`] as the caller wrote them.
+    pub is_corrected: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,30 +90,41 @@ impl Weave {
         let dependent = &split.needing(others.clone()) & &split.own;
         let clear = split.neighbours_clear();
         let blocked = reach(clear.clone(), split.hard().map(|it| (it.on, it.of)));
-        let can_take = blocked.is_disjoint(&split.own);
-        let stop = |shared: &Ids, can_take| {
-            let with = &split.needed(shared.clone()) & &others;
-            let mut stop = split.stop(shared, &with, can_take);
-            if self.body.disk == Body::Text {
-                stop.first.clone_from(&stop.with);
-            }
-            stop
-        };
-        let chosen = match selection.doubt {
+        let corrections = split.corrections();
+        let can_take = blocked.is_disjoint(&(&split.own | &corrections));
+        let is_clear = dependent.is_empty() && corrections.is_empty() && !split.meets_unsure();
+        let mut chosen = match selection.doubt {
             OnDoubt::Leave => &split.own - &dependent,
-            OnDoubt::Take if can_take => split.take(&blocked),
-            OnDoubt::Stop if dependent.is_empty() && !split.meets_unsure() => split.own.clone(),
-            _ => return Err(stop(&dependent, can_take)),
+            OnDoubt::Take if can_take => split.take(&split.own | &corrections, &blocked),
+            OnDoubt::Stop if is_clear => split.own.clone(),
+            _ => {
+                let earlier = &(&split.needed(dependent.clone()) & &others) - &split.unsure;
+                let mut stop = split.stop(
+                    &(&dependent | &corrections),
+                    &(&earlier | &corrections),
+                    can_take,
+                );
+                if self.body.disk == Body::Text {
+                    stop.first = self.changes.owners(earlier);
+                }
+                stop.is_corrected = !corrections.is_empty();
+                return Err(stop);
+            }
         };
         if chosen.is_empty() {
             return Ok((chosen, Choice::Nothing));
         } else if chosen == split.all {
             return Ok((chosen, Choice::Disk));
         }
-        match (self.render(&chosen), selection.doubt) {
+        let mut part = self.render(&chosen);
+        if part.is_none() && selection.doubt == OnDoubt::Leave {
+            // What came before everybody else's work can always be committed.
+            chosen.retain(|id| others.first().is_none_or(|first| id < first));
+            part = self.render(&chosen);
+        }
+        match (part, selection.doubt) {
             (Some(part), _) if self.is_head(&part) => Ok((Ids::new(), Choice::Nothing)),
             (Some(part), _) => Ok((chosen, Choice::Part(part))),
-            (None, OnDoubt::Leave) => Ok((Ids::new(), Choice::Nothing)),
             (None, OnDoubt::Take) if clear.is_empty() => Ok((split.all, Choice::Disk)),
             (None, _) => {
                 let mut stop = split.stop(&split.own, &others, clear.is_empty());
@@ -149,7 +165,7 @@ impl Weave {
     fn is_head(&self, part: &Version) -> bool {
         let part = super::version::Parts::of(part);
         (part.body, part.executable) == (self.body.head, self.executable.head)
-            && super::run::spell(&self.runs, super::run::Marks::in_head, &part.text)
+            && run::spell(&self.runs, Marks::in_head, &part.text)
     }
 }
 
@@ -174,6 +190,30 @@ impl<'a> Split<'a> {
 
     fn meets_unsure(&self) -> bool {
         !self.own.is_empty() && !self.unsure.is_empty()
+    }
+
+    /// The user's changes to lines that the caller added.
+    fn corrections(&self) -> Ids {
+        let Weave {
+            runs,
+            kind,
+            changes,
+            ..
+        } = self.weave;
+        let correction = |marks: Marks| {
+            let is_users =
+                |id: &_| changes.owner(*id) == Some(&Owner::User) && !self.own.contains(id);
+            marks.added_by().filter(|id| self.own.contains(id))?;
+            marks.removed_by().filter(is_users)
+        };
+        if *kind == Kind::Lock || runs.iter().all(|run| correction(run.marks).is_none()) {
+            return Ids::new();
+        }
+        let lines = run::lines(runs);
+        let changed = lines.iter().zip(hunk::roles(&lines, *kind));
+        let changed =
+            changed.filter(|(line, role)| !role.is_extended() && !token::is_blank(line.text));
+        changed.filter_map(|it| correction(it.0.marks)).collect()
     }
 
     fn hard(&self) -> impl Iterator<Item = &Need> {
@@ -211,8 +251,8 @@ impl<'a> Split<'a> {
 
     /// The caller's changes, the doubtful ones, and what these need, with the rest of each block
     /// that is so taken in. Nothing that is `blocked`.
-    fn take(&self, blocked: &Ids) -> Ids {
-        let built_on = reach(self.own.clone(), self.hard().map(|it| (it.on, it.of)));
+    fn take(&self, own: Ids, blocked: &Ids) -> Ids {
+        let built_on = reach(own, self.hard().map(|it| (it.on, it.of)));
         let wanted = &(&built_on | &self.unsure) - blocked;
         let same_owner =
             |it: &&Need| self.weave.changes.same_owner(it.of, it.on) && !blocked.contains(&it.of);
@@ -259,6 +299,7 @@ impl<'a> Split<'a> {
             with,
             first: Vec::new(),
             can_take,
+            is_corrected: false,
         }
     }
 }

@@ -15,12 +15,11 @@ impl Weave {
     /// `as_head` says that the lines on disk are HEAD's.
     pub(super) fn settle(&mut self, by: &Author, as_head: bool, mut events: Events) -> Outcome {
         self.pass_removals(&events.heirs);
-        self.take_back(&events.returned);
         self.cancel(as_head, &mut events);
         self.pass_creation();
         let outcome = self.outcome(by, &events);
         if self.has_tombstones() {
-            events.taken.extend(events.rewritten);
+            events.taken.extend(&events.rewritten | &events.deleted);
             self.bound_tombstones(by, as_head, &events.taken);
         }
         self.pack();
@@ -54,23 +53,8 @@ impl Weave {
         }
     }
 
-    /// Changes whose lines came back elsewhere get their removals back too.
-    fn take_back(&mut self, returned: &Ids) {
-        for Run { marks, .. } in self
-            .runs
-            .iter_mut()
-            .filter(|run| run.marks.removed_by().is_some())
-        {
-            if let Some(id) = marks.tombstone_of().filter(|id| returned.contains(id)) {
-                (marks.remover, marks.lost) = (Some(id), None);
-            }
-        }
-        let is_back =
-            |marks: &Marks| marks.is_lost() && marks.adder.is_some_and(|id| returned.contains(&id));
-        self.runs.retain(|run| !is_back(&run.marks));
-    }
-
-    /// Where removals and additions add up to HEAD's text, there is no work.
+    /// Where removals and additions add up to HEAD's text, there is no work, unless one owner
+    /// undid another's: each can still commit its own.
     fn cancel(&mut self, as_head: bool, events: &mut Events) {
         if self.kind == Kind::Lock && !as_head && self.has_several_owners() {
             return;
@@ -88,8 +72,12 @@ impl Weave {
                         .map(|it| &it.text),
                 )
             };
+            let ids = || hunk.iter().flat_map(|it| it.marks.changes());
             let cancels = as_head
-                || run::length(hunk, Marks::in_head) == run::length(hunk, Marks::on_disk)
+                || ids()
+                    .zip(ids().skip(1))
+                    .all(|(a, b)| self.changes.same_owner(a, b))
+                    && run::length(hunk, Marks::in_head) == run::length(hunk, Marks::on_disk)
                     && run::spell(hunk, Marks::on_disk, &head());
             if !cancels {
                 continue;
@@ -134,14 +122,18 @@ impl Weave {
         // it. A session's command that does so is more likely a reset.
         let reset =
             rewritten().filter(|id| tombstones.contains(id) && by.owner() != Some(&Owner::User));
-        let taken = events
-            .taken
-            .iter()
-            .filter(|id| tombstones.contains(id) || overwritten.contains(id));
+        let taken = events.taken.iter().filter(|id| tombstones.contains(id));
+        let lost = self.changes.owners(taken.chain(reset).copied());
+        let gone = events.deleted.difference(&events.committed);
+        let mut deleted = self.changes.owners(gone.clone().filter(is_others).copied());
+        deleted.retain(|owner| !lost.contains(owner));
+        let mut removed = self.changes.owners(gone.chain(&events.dropped).copied());
+        removed.extend(lost);
+        removed.sort();
+        removed.dedup();
         Outcome {
-            removed: self
-                .changes
-                .owners(taken.chain(reset).chain(&events.dropped).copied()),
+            removed,
+            deleted,
             rewritten: self
                 .changes
                 .owners(rewritten().filter(|id| overwritten.contains(id)).copied()),

@@ -1,11 +1,25 @@
 //! One step of the fold: the disk, HEAD or both changed.
 
 use super::change::{Author, ChangeId, Ids};
-use super::run::{self, Marks};
+use super::run::{self, Lost, Marks};
 use super::version::{Body, Parts};
 use super::{Version, Weave};
 use crate::session::{Owner, SessionId};
 
+/// Whether a write meant to take away the lines that it lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    /// It did if it was made by hand.
+    Unstated,
+    /// It did. They stay under its change, and their owner can still commit them.
+    Edit,
+    /// A person's save: an edit, unless it takes the file back to before somebody's work.
+    Save,
+    /// It put whole content in the file's place. What that lacks is lost.
+    Wipe,
+}
+
+#[derive(Clone)]
 pub struct Step<'a> {
     /// HEAD and the disk after the step.
     pub head: &'a Version,
@@ -14,6 +28,7 @@ pub struct Step<'a> {
     pub by: Author,
     /// An edit tool, `sed`, a here-document or a patch did, so it is a real change however small.
     pub by_hand: bool,
+    pub intent: Intent,
     /// Who made the commits that came or went; `None` is the user. Decides which of two equal lines
     /// was committed, and owns the lines that a soft reset makes uncommitted again.
     pub head_by: Option<SessionId>,
@@ -33,11 +48,25 @@ impl<'a> Step<'a> {
             disk,
             by: by.into(),
             by_hand: false,
+            intent: Intent::Unstated,
             head_by: None,
             formatter: None,
             carried: None,
             ended: &|_| false,
         }
+    }
+
+    /// A targeted edit by hand.
+    pub fn edit(head: &'a Version, disk: &'a Version, by: impl Into<Author>) -> Self {
+        Self {
+            by_hand: true,
+            intent: Intent::Edit,
+            ..Self::new(head, disk, by)
+        }
+    }
+
+    pub(super) fn wipes(&self) -> bool {
+        self.intent == Intent::Wipe || self.intent == Intent::Unstated && !self.by_hand
     }
 }
 
@@ -46,6 +75,8 @@ impl<'a> Step<'a> {
 pub struct Outcome {
     /// Whose work is neither on disk nor in HEAD any more. The step's own author can be among them.
     pub removed: Vec<Owner>,
+    /// Those of `removed` who lost nothing, since the step's author deleted their lines on purpose.
+    pub deleted: Vec<Owner>,
     /// Whose lines another edited into similar ones.
     pub rewritten: Vec<Owner>,
     pub committed: Vec<Owner>,
@@ -55,14 +86,14 @@ pub struct Outcome {
 /// may yet turn out to be committed.
 #[derive(Default)]
 pub(super) struct Events {
-    /// Some of their work is now a tombstone, or overwritten by unlike lines.
+    /// Some of their work is now a tombstone.
     pub taken: Ids,
+    /// An edit deleted some of their lines, or put unlike ones in their place.
+    pub deleted: Ids,
     /// Taken, and no trace of the lines is kept.
     pub dropped: Ids,
     pub rewritten: Ids,
     pub committed: Ids,
-    /// Tombstones of these came back in another place.
-    pub returned: Ids,
     pub heirs: Vec<Heir>,
 }
 
@@ -73,12 +104,7 @@ pub(super) struct Heir {
 }
 
 impl Weave {
-    pub fn advance(&mut self, step: Step<'_>) -> Outcome {
-        self.take_step(step).0
-    }
-
-    /// Also gives the changes whose lines were edited into similar ones.
-    pub(super) fn take_step(&mut self, step: Step<'_>) -> (Outcome, Ids) {
+    pub fn advance(&mut self, mut step: Step<'_>) -> Outcome {
         let (head, mut disk) = (Parts::of(step.head), Parts::of(step.disk));
         if disk.body != Body::Text {
             disk.text = head.text.clone();
@@ -90,13 +116,50 @@ impl Weave {
         let same_head =
             same_text && (self.body.head, self.executable.head) == (head.body, head.executable);
         let head_pending = !same_head && !self.commit_exactly(step.head, &head_by, &mut events);
+        // HEAD and the disk change together in a reset or a checkout.
+        if head_pending && !step.by_hand {
+            step.intent = Intent::Wipe;
+        }
+        if step.intent == Intent::Save && self.is_rewind(&disk, &step) {
+            step.intent = Intent::Wipe;
+        }
         self.write(&disk, &step, &mut events);
         if head_pending {
             // After the disk, so that what a pull brings is first written and then committed.
             self.move_head(&head, &head_by.into(), &step.by, &mut events);
         }
         let as_head = disk.text == head.text;
-        let rewritten = events.rewritten.clone();
-        (self.settle(&step.by, as_head, events), rewritten)
+        let mut outcome = self.settle(&step.by, as_head, events);
+        outcome.deleted.retain(|_| !step.wipes());
+        outcome
+    }
+
+    /// Whether a save is what an editor's undo or a stale buffer would leave: lines that another had
+    /// removed are back, or nothing is left of another's work.
+    fn is_rewind(&self, disk: &Parts<'_>, step: &Step<'_>) -> bool {
+        let others = |weave: &Self| {
+            let ids = weave
+                .live_changes()
+                .filter(|&id| !weave.changes.is_by(id, &step.by));
+            weave.changes.owners(ids)
+        };
+        let before = others(self);
+        if before.is_empty() {
+            return false;
+        }
+        let mut wiped = self.clone();
+        wiped.write(
+            disk,
+            &Step {
+                intent: Intent::Wipe,
+                ..step.clone()
+            },
+            &mut Events::default(),
+        );
+        let is_undone = |marks: &Marks| match marks.lost {
+            Some(Lost::Removal(id)) => marks.lost_in == 0 && !wiped.changes.is_by(id, &step.by),
+            _ => false,
+        };
+        others(&wiped).len() < before.len() || wiped.runs.iter().any(|run| is_undone(&run.marks))
     }
 }

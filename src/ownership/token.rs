@@ -1,5 +1,5 @@
-//! What is left of a line when all that a formatter may change is taken out: white space, quotes,
-//! commas, semicolons, parentheses, braces and the spelling of literals.
+//! The words and operators of a line, by which old lines are paired with new ones. White space,
+//! quotes, commas, semicolons, parentheses, braces and the spelling of literals are left out.
 //!
 //! One reading serves every language. Strings are known only where they close on the same line.
 
@@ -87,7 +87,7 @@ pub(super) fn subject(line: &[u8], kind: Kind) -> u64 {
     key(&line[..name.unwrap_or(line.len())], kind)
 }
 
-fn is_word(byte: u8) -> bool {
+pub(super) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
@@ -109,16 +109,19 @@ pub(super) fn indent(line: &[u8]) -> &[u8] {
     &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
 }
 
-/// How many more parentheses, and braces, some lines open than they close.
-#[derive(Debug, Clone, Copy, Default)]
+/// How many more round or square brackets, and braces, some lines open than they close.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Depth(isize, isize);
 
 impl Depth {
     pub fn of(lines: &[&[u8]]) -> Self {
-        let bytes = lines.iter().copied().flatten();
+        Self::of_bytes(lines.iter().copied().flatten().copied())
+    }
+
+    pub fn of_bytes(bytes: impl Iterator<Item = u8>) -> Self {
         bytes.fold(Self::default(), |depth, byte| match byte {
-            b'(' => depth + Self(1, 0),
-            b')' => depth - Self(1, 0),
+            b'(' | b'[' => depth + Self(1, 0),
+            b')' | b']' => depth - Self(1, 0),
             b'{' => depth + Self(0, 1),
             b'}' => depth - Self(0, 1),
             _ => depth,
@@ -152,7 +155,6 @@ fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u
     while let Some(&byte) = line.get(at) {
         let (rest, quoted) = (&line[at..], at < string_end);
         let before = at.checked_sub(1).map_or(b' ', |at| line[at]);
-        let fraction = byte == b'.' && !is_word(before) && before != b'.';
         let mut length = 1;
         match byte {
             b'"' | b'\'' if !quoted && !prose => string_end = at + string_length(rest, before),
@@ -164,13 +166,7 @@ fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u
                 emit(b"||");
             }
             b',' | b';' | b'(' | b')' | b'{' | b'}' | b'|' if !quoted => {}
-            _ if !quoted
-                && !prose
-                && before != b'#'
-                && rest
-                    .get(usize::from(fraction))
-                    .is_some_and(u8::is_ascii_digit) =>
-            {
+            _ if !quoted && !prose && starts_number(rest, before) => {
                 length = number(rest, scratch);
                 emit(scratch);
             }
@@ -200,7 +196,7 @@ fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u
 }
 
 /// The length of the string that starts `text`; 0 for an apostrophe or a lifetime.
-fn string_length(text: &[u8], before: u8) -> usize {
+pub(super) fn string_length(text: &[u8], before: u8) -> usize {
     let mut at = 1;
     while let Some(&byte) = text.get(at) {
         if byte == text[0] {
@@ -217,8 +213,16 @@ fn string_length(text: &[u8], before: u8) -> usize {
     0
 }
 
+pub(super) fn starts_number(text: &[u8], before: u8) -> bool {
+    let is_fraction = text[0] == b'.' && !is_word(before) && before != b'.';
+    before != b'#'
+        && text
+            .get(usize::from(is_fraction))
+            .is_some_and(u8::is_ascii_digit)
+}
+
 /// Puts one spelling of the number that starts `text` into `out`, and gives its length.
-fn number(text: &[u8], out: &mut Vec<u8>) -> usize {
+pub(super) fn number(text: &[u8], out: &mut Vec<u8>) -> usize {
     out.clear();
     let hex = text.len() > 1 && text[..2].eq_ignore_ascii_case(b"0x");
     let mut length = 0;

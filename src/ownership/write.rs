@@ -1,5 +1,7 @@
 //! The disk changed. Whole undoing and redoing is recognised exactly; the rest is diffed.
 
+use bstr::{BString, ByteSlice};
+
 use super::change::{Author, ChangeId, Ids};
 use super::edit::Editor;
 use super::moves::Donors;
@@ -31,11 +33,16 @@ impl Weave {
         if self.redo_exactly(&disk.text) {
             return;
         }
-        // What a discard leaves to do is a comma that the remaining lines need.
-        let heir = self.discard_exactly(disk, step, events);
-        if heir.is_none() || !run::spell(&self.runs, Marks::on_disk, &disk.text) {
-            let by = heir.as_ref().unwrap_or(&step.by);
-            self.write_lines(&disk.text, by, step, carried, events);
+        // What a discard leaves to do is a comma or a name that the remaining work needs.
+        match self.discard_exactly(disk, step, events) {
+            None => self.write_lines(&disk.text, step, carried, events),
+            Some(_) if run::spell(&self.runs, Marks::on_disk, &disk.text) => {}
+            Some(heir) => self.write_lines(
+                &disk.text,
+                &Step::edit(step.head, step.disk, heir),
+                None,
+                events,
+            ),
         }
     }
 
@@ -68,7 +75,6 @@ impl Weave {
     fn write_lines(
         &mut self,
         text: &[u8],
-        by: &Author,
         step: &Step<'_>,
         carried: Option<&Weave>,
         events: &mut Events,
@@ -76,19 +82,38 @@ impl Weave {
         let (window, new) = run::window(&mut self.runs, Marks::on_disk, text);
         let newest = self.runs.iter().flat_map(|run| run.marks.changes()).max();
         let mut donors = Donors::new(self.kind);
-        if let Some(source) = carried {
-            donors.add_carried(&source.runs, &self.changes.import(&source.changes));
+        let imported = carried.map(|source| self.changes.import(&source.changes));
+        if let Some((source, ids)) = carried.zip(imported.as_ref()) {
+            donors.add_carried(&source.runs, ids);
         }
         let mut lines = run::lines(&self.runs[window.clone()]);
-        put_back::put_back(&mut lines, &new, self.kind, events);
-        let outside = self.runs[..window.start]
-            .iter()
-            .chain(&self.runs[window.end..]);
-        let outside = outside.map(|run| (run.text.as_slice(), run.marks));
-        donors.add_tombstones(outside.chain(lines.iter().map(|line| (line.text, line.marks))));
-        let editor = Editor::new(&mut self.changes, self.kind, by, step, events, &lines, &new);
+        // An edit that writes again what another removed lies on top of that, as any other does.
+        let may_undo = |id| step.wipes() || step.inherits(self.changes.author(id));
+        put_back::put_back(&mut lines, &new, self.kind, may_undo, events);
+        let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &new);
         let runs = run::runs(&editor.edit(donors, newest));
         self.runs.splice(window, runs);
+        if let Some(ids) = imported {
+            self.drop_doubles(&ids.into_values().collect());
+        }
+    }
+
+    /// Deleted lines that these changes brought back in another place would be committed twice.
+    fn drop_doubles(&mut self, carried: &Ids) {
+        let back = self.runs.iter().filter_map(|run| {
+            let id = run.marks.added_by().filter(|id| carried.contains(id))?;
+            Some((id, run.text.clone()))
+        });
+        let back = Vec::from_iter(back);
+        self.runs.retain(|Run { text, marks }| {
+            let is_double = |(id, lines): &(ChangeId, BString)| {
+                marks
+                    .adder
+                    .is_some_and(|adder| self.changes.same_owner(adder, *id))
+                    && lines.contains_str(text)
+            };
+            !marks.is_overwritten() || !back.iter().any(is_double)
+        });
     }
 
     /// Starts a new path as a copy of `source`, whose committed content is `by`'s here.
@@ -171,7 +196,12 @@ impl Weave {
         let others = |id| !self.changes.is_by(id, &step.by);
         // Nearly every edit fails this, which costs far less than making the text.
         let length = run::length(&self.runs, |marks| marks.is_in(others));
-        if length.abs_diff(disk.text.len()) > 8 {
+        let longest = |run: &Run| run.text.lines().map(<[u8]>::len).max().unwrap_or(0);
+        let overwritten = self.runs.iter().filter(|run| run.marks.is_overwritten());
+        // Separators may differ, and a line goes even if another changed its separator.
+        if length.abs_diff(disk.text.len())
+            > 8 + overwritten.map(|run| longest(run) + 4).sum::<usize>()
+        {
             return None;
         }
         let selection = Selection {
@@ -183,10 +213,16 @@ impl Weave {
         if !matches!(choice, Choice::Part(version) if version == *step.disk) {
             return None;
         }
+        let marks = || self.runs.iter().map(|run| run.marks);
+        let on_top = marks().filter(|it| it.added_by().is_some_and(|id| undone.contains(&id)));
+        let is_left = |id: &ChangeId| !undone.contains(id);
+        let heir = on_top.filter_map(|it| it.removed_by()).find(is_left);
+        let heir = heir.or(self.live_changes().filter(is_left).max());
+        self.return_extended(|id| !undone.contains(&id));
         self.undo(|id| undone.contains(&id), events);
         self.drop_tombstones(|id, lost_in| lost_in == 0 && undone.contains(&id));
         events.dropped.extend(undone);
-        Some(self.changes.author(self.live_changes().max()?).clone())
+        Some(self.changes.author(heir?).clone())
     }
 }
 

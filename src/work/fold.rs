@@ -12,7 +12,7 @@ use crate::ledger::{
     Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position, Write,
     WriteKind, Writer,
 };
-use crate::ownership::{Author, Claimed, Outcome, Step, Version, Weave};
+use crate::ownership::{Author, Claimed, Intent, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
@@ -268,6 +268,10 @@ impl<'w> Fold<'w> {
             by,
             head_by: committer.as_ref().and_then(Owner::session).cloned(),
             by_hand: write.is_some_and(|write| write.means == Means::Hand),
+            intent: write.map_or(Intent::Save, |write| match write.kind {
+                WriteKind::Edit => Intent::Edit,
+                _ => Intent::Wipe,
+            }),
             formatter: formatter.cloned(),
             carried: carried.as_ref(),
             ended: &|id| work.sessions().ended_at(id).is_some_and(|ended| ended < at),

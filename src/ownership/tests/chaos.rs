@@ -61,7 +61,7 @@ fn mutate(rng: &mut Rng, seen: &[Version]) -> Version {
 
 fn chain(seed: u64) {
     let mut rng = Rng::with_seed(seed);
-    let name = ["f", "f.py", "f.json", "f.lock", "f.md"][rng.usize(..5)];
+    let name = ["f", "f.py", "f.json", "f.lock", "f.md", "f.js", "f.sh"][rng.usize(..7)];
     let mut file = File::new(
         name,
         &LINES[..rng.usize(..12)].concat().repeat(rng.usize(1..3)),
@@ -90,6 +90,7 @@ fn chain(seed: u64) {
                 }
             }
         }
+        file.by_hand = rng.bool();
         file.step(author, by, (rng.u8(..6) == 0).then_some(&earlier));
         assert_eq!(
             file.weave.summary() == Summary::default(),

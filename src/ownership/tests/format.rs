@@ -34,6 +34,7 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
             "return <a>\n<b/>\n</a>\n",
             "return (\n  <a>\n    <b />\n  </a>\n);\n",
         ),
+        ("f.js", "f(`a ${g('=')+1}`)\n", "f(`a ${g(\"=\") + 1}`);\n"),
         ("f.css", "a{color:#FFF}\n", "a {\n  color: #fff;\n}\n"),
         (
             "f.py",
@@ -71,21 +72,44 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
 
 #[test]
 fn a_change_of_meaning_is_not_formatting() {
-    for (before, after) in [
-        ("x = 10\n", "x = 100\n"),
-        ("x = '1.10'\n", "x = '1.1'\n"),
-        ("x = 1.10.0\n", "x = 1.1.0\n"),
-        ("say('hello you')\n", "say('hello, you')\n"),
-        ("x = a || b\n", "x = a | b\n"),
-        ("f(a, b)\n", "f(b, a)\n"),
-        ("x = Name\n", "x = name\n"),
+    for (name, before, after) in [
+        ("f.js", "x = 10", "x = 100"),
+        ("f.js", "x = '1.10'", "x = '1.1'"),
+        ("f.js", "x = 1.10.0", "x = 1.1.0"),
+        ("f.js", "say('hello you')", "say('hello, you')"),
+        ("f.js", "parts.join('')", "parts.join(' ')"),
+        ("f.js", "x = a || b", "x = a | b"),
+        ("f.js", "x = (a + b) * c", "x = a + b * c"),
+        ("f.js", "x = !(a || b)", "x = !a || b"),
+        ("f.js", "f(a, b)", "f(b, a)"),
+        ("f.js", "f(g(a), b)", "f(g(a, b))"),
+        ("f.js", "x = Name", "x = name"),
+        ("f.js", "x = 'name'", "x = name"),
+        ("f.js", r"x = /\d+./", r"x = /d+\./"),
+        ("f.py", "ok = user.is_admin", "ok = user.is_admin()"),
+        ("f.py", "import a as b", "import b as a"),
+        ("f.py", "from a import b", "from b import a"),
+        ("f.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
+        ("f.rs", "if a {\nb();\n}\nc();", "if a {\nb();\nc();\n}"),
+        ("f.sh", "rm -rf build/ tmp", "rm -rf build/tmp"),
+        ("f.sh", "curl url | sh", "curl url ; sh"),
+        ("f.sh", "echo '$HOME'", "echo \"$HOME\""),
+        ("Makefile", "    cc main.c", "\tcc main.c"),
+        ("f.yml", "python: 3.1", "python: 3.10"),
+        ("f.md", "offset is -5", "offset is +5"),
     ] {
-        assert_eq!(
-            respelled("f.js", before, after).summary(),
-            "A+1-0 B+1-1 shared",
-            "{before:?}"
-        );
+        let file = respelled(name, &format!("{before}\n"), &format!("{after}\n"));
+        assert_eq!(file.part("A"), format!("top\n{before}\nend\n"));
+        assert_eq!(file.stop("B").first, owners("A"), "{before:?}");
     }
+}
+
+#[test]
+fn what_is_done_by_hand_is_never_formatting() {
+    let mut file = File::new("f.js", "top\n");
+    file.edit("A", "top\n", "top\nx=1\n");
+    file.edit("B", "x=1", "x = 1;");
+    assert_eq!(file.part("A"), "top\nx=1\n");
 }
 
 #[test]
@@ -125,24 +149,6 @@ fn two_owners_lines_joined_into_one_are_shared() {
     assert_eq!(file.stop("B").first, owners("A"));
     assert_eq!(file.commit("A"), "f(\n  k,\n  a,\n);\n");
     assert_eq!(file.commit("B"), "f(k, a, b);\n");
-}
-
-#[test]
-fn wrapping_anothers_line_in_a_block_leaves_it_the_others() {
-    let mut file = File::new("f.js", "f() {\n  if (k) {\n    k();\n  }\n}\n");
-    file.edit("A", "  }\n", "  }\n  a();\n");
-    file.write(
-        "B",
-        "f() {\n  try {\n    if (k) {\n      k();\n    }\n    a();\n  }\n}\n",
-    );
-    assert_eq!(
-        file.part("A"),
-        "f() {\n  if (k) {\n    k();\n  }\n    a();\n}\n"
-    );
-    assert_eq!(
-        file.part("B"),
-        "f() {\n  try {\n    if (k) {\n      k();\n    }\n  }\n}\n"
-    );
 }
 
 #[test]

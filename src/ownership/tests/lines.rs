@@ -129,14 +129,6 @@ fn lines_inside_anothers_block_wait_for_it() {
 }
 
 #[test]
-fn a_line_in_a_function_whose_signature_another_changed_is_clear() {
-    let mut file = File::new("f.py", "def f(a):\n    one()\n");
-    file.edit("A", "(a)", "(a, b)");
-    file.edit("B", "    one", "    two()\n    one");
-    assert_eq!(file.part("B"), "def f(a):\n    two()\n    one()\n");
-}
-
-#[test]
 fn functions_that_end_alike_are_added_and_removed_side_by_side() {
     let function = |name: &str| format!("\n#[test]\nfn {name}() {{\n    {name}_body();\n}}\n");
     let join = |names: &[&str]| names.iter().map(|it| function(it)).collect::<String>();
@@ -203,12 +195,12 @@ fn another_entry_in_the_place_of_ones_own_is_a_removal() {
 }
 
 #[test]
-fn deleting_anothers_replacement_does_not_leave_it_deleting_the_original() {
+fn wiping_anothers_replacement_does_not_leave_it_deleting_the_original() {
     let mut file = File::new("f", "k\nlimit = 1\nz\n");
     file.edit("A", "= 1", "= 2");
-    assert_eq!(file.edit("B", "limit = 2\n", "").removed, owners("A"));
+    assert_eq!(file.write("B", "k\nz\n").removed, owners("A"));
     assert_eq!(file.summary(), "B+0-1");
-    file.write("B", "k\nz\nlimit = 2\n");
+    file.write("B", "k\nlimit = 2\nz\n");
     assert_eq!(file.summary(), "A+1-1");
 }
 
@@ -216,13 +208,13 @@ fn deleting_anothers_replacement_does_not_leave_it_deleting_the_original() {
 fn a_lost_line_that_recurs_in_new_code_is_the_new_writers() {
     let mut file = File::new("f", "k\nz\n");
     file.edit("A", "k\n", "k\n    return None\n");
-    file.edit("B", "    return None\n", "");
+    file.write("B", "k\nz\n");
     file.edit("C", "k\n", "k\ndef c():\n    return None\nc()\n");
     assert_eq!(file.summary(), "C+3-0");
 }
 
 #[test]
-fn moved_and_sorted_lines_keep_their_owner() {
+fn sorted_imports_keep_their_owner() {
     let mut file = File::new("f", "import m\nimport n\nimport o\n\nbody\n");
     file.edit("A", "import o\n", "import o\nimport a\n");
     file.edit("B", "import m\n", "import z\nimport m\n");
@@ -340,8 +332,8 @@ fn json_that_no_comma_mends_is_a_stop() {
     let mut file = File::new("a.json", "{\n\"k\": 1,\n\"m\": 2,\n\"z\": 3\n}\n");
     file.edit("A", "\"k\": 1,", "\"k\": {");
     file.edit("user", "\"z\": 3", "\"z\": 3 }");
-    assert!(file.stop("A").can_take);
-    assert_eq!(file.part_with("A", OnDoubt::Take), show(&file.disk));
+    assert!(file.choose("A", OnDoubt::Stop, true).is_err());
+    assert_eq!(file.stop("user").first, owners("A"));
 }
 
 #[test]
@@ -351,85 +343,6 @@ fn a_list_entry_brings_the_comma_that_another_put_before_it() {
     file.edit("B", "'a'\n", "'a',\n    'b'\n");
     assert_eq!(file.commit("B"), "x = [\n    'k',\n    'b'\n]\n");
     assert_eq!(file.summary(), "A+1-0");
-}
-
-#[test]
-fn lines_that_continue_anothers_statement_or_section_wait_for_it() {
-    for (name, states) in [
-        (
-            "inside.rs",
-            [
-                "q\n    .b();\n",
-                "q\n    .b()\n    .c();\n",
-                "q\n    .b()\n    .x()\n    .c();\n",
-            ],
-        ),
-        (
-            "long.rs",
-            [
-                "q\n    .b();\n",
-                "q\n    .b()\n    .with_connection_timeout(timeout);\n",
-                "q\n    .b()\n    .with_connection_timeout(timeout)\n    .d();\n",
-            ],
-        ),
-        (
-            "Dockerfile",
-            [
-                "RUN add \\\n  a\nCMD x\n",
-                "RUN add \\\n  a \\\n  bison\nCMD x\n",
-                "RUN add \\\n  a \\\n  bison \\\n  curl\nCMD x\n",
-            ],
-        ),
-        (
-            "Cargo.toml",
-            [
-                "[main]\na = 1\n",
-                "[main]\na = 1\n\n[dev]\nb = 1\n",
-                "[main]\na = 1\n\n[dev]\nb = 1\nc = 1\n",
-            ],
-        ),
-        (
-            "chain.rs",
-            [
-                "q\n    .b();\n",
-                "q\n    .b()\n    .c();\n",
-                "q\n    .b()\n    .c()\n    .d();\n",
-            ],
-        ),
-        (
-            "tail.rs",
-            [
-                "{\n    a()\n}\n",
-                "{\n    a();\n    b()\n}\n",
-                "{\n    a();\n    b();\n    c()\n}\n",
-            ],
-        ),
-        (
-            "cut.rs",
-            [
-                "q\n    .z();\n",
-                "q\n    .a()\n    .z();\n",
-                "q\n    .a();\n",
-            ],
-        ),
-        (
-            "t.sql",
-            [
-                "(\n  a int\n);\n",
-                "(\n  a int,\n  b text\n);\n",
-                "(\n  a int,\n  b text,\n  c date\n);\n",
-            ],
-        ),
-    ] {
-        let mut file = File::new(name, states[0]);
-        file.write("A", states[1]);
-        file.write("B", states[2]);
-        assert_eq!(file.stop("B").first, owners("A"), "{name}");
-        assert_eq!(file.part_with("B", OnDoubt::Leave), states[0]);
-        assert_eq!(file.clone().discard("B"), states[1]);
-        assert_eq!(file.commit("A"), states[1]);
-        assert_eq!(file.commit("B"), states[2]);
-    }
 }
 
 #[test]

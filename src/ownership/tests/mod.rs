@@ -5,6 +5,7 @@ mod format;
 mod head;
 mod lines;
 mod restore;
+mod touching;
 mod whole;
 
 use super::*;
@@ -36,6 +37,8 @@ struct File {
     head: Version,
     disk: Version,
     ended: Vec<Owner>,
+    /// Of the next step.
+    by_hand: bool,
 }
 
 impl File {
@@ -49,12 +52,19 @@ impl File {
             disk: head.clone(),
             head,
             ended: Vec::new(),
+            by_hand: false,
         }
     }
 
     /// Every step goes through a checkpoint, and must leave the weave spelling both sides.
     fn step(&mut self, by: Author, head_by: &str, carried: Option<&Weave>) -> Outcome {
         let outcome = self.weave.advance(Step {
+            by_hand: std::mem::take(&mut self.by_hand),
+            intent: if by == Owner::User.into() {
+                Intent::Save
+            } else {
+                Intent::Unstated
+            },
             head_by: owner(head_by).session().cloned(),
             ended: &|id| self.ended.contains(&id.clone().into()),
             carried,
@@ -73,7 +83,7 @@ impl File {
         for (version, applied) in [(&self.head, false), (&self.disk, true)] {
             if let Version::Text { bytes, .. } = version {
                 assert_eq!(
-                    bstr::BStr::new(&self.weave.text(|_| applied, false)),
+                    bstr::BStr::new(&self.weave.text(|_| applied)),
                     bstr::BStr::new(bytes)
                 );
             }
@@ -94,6 +104,7 @@ impl File {
     fn edit(&mut self, by: &str, from: &str, to: &str) -> Outcome {
         let disk = show(&self.disk);
         assert!(disk.contains(from), "{from:?} is not in {disk:?}");
+        self.by_hand = by != "user";
         self.write(by, &disk.replacen(from, to, 1))
     }
 

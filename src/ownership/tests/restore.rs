@@ -70,7 +70,7 @@ fn what_a_stale_write_replaced_comes_back_beside_it() {
     let stale = text("pub mod k;\npub mod b;\n");
     assert_eq!(
         restore(&file, &stale, &stale),
-        ("pub mod k;\npub mod a;\npub mod b;\n".into(), true)
+        ("pub mod k;\npub mod b;\npub mod a;\n".into(), true)
     );
 }
 

@@ -133,15 +133,14 @@ fn rustfmt() {
 }
 
 #[test]
-fn indenting_committed_code_is_the_writers_own_change() {
+fn a_wrapper_around_anothers_line_waits_for_it() {
     let world = World::new(&[("f.js", "one();\ntwo();\n")]);
-    world
-        .session("A")
-        .edit("f.js", "one();\n", "one();\nalpha();\n");
-    world
-        .session("B")
-        .write("f.js", "if (x) {\n  one();\n  alpha();\n  two();\n}\n");
-    world.session("B").commit("wrap").ok();
-    assert_eq!(world.committed("f.js"), "if (x) {\n  one();\n  two();\n}\n");
-    assert_eq!(world.owners(), ["f.js: A"]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.edit("f.js", "one();\n", "one();\nalpha();\n");
+    b.write("f.js", "if (x) {\n  one();\n  alpha();\n  two();\n}\n");
+    b.commit("wrap").code(1).says("--leave");
+    a.commit("alpha").ok();
+    assert_eq!(world.committed("f.js"), "one();\nalpha();\ntwo();\n");
+    b.commit("wrap").ok();
+    assert_eq!(world.committed("f.js"), world.read("f.js"));
 }

@@ -65,6 +65,7 @@ fn a_pull_by_git_or_by_onetree() {
         let upstream = "git clone -q . ../up && git remote add origin ../up && git fetch -q && git branch -qu origin/main
                         cd ../up && sed -i.bak 's/^2$/two/' f && git commit -qam two";
         world.sh(upstream).ok();
+        world.session("C").run("true").ok();
         world.sh(pull).ok();
         assert_eq!(world.owners(), ["f: A B"], "{pull}");
         world.session("B").commit("b").ok();

@@ -92,7 +92,7 @@ pub fn run<S: Subject>(seed: u64, shape: Shape) -> bool {
             .iter()
             .filter(|by| !chain.commit(by, round > 1))
             .count();
-        if stopped == 0 && !shape.trespass || chain.head == disk {
+        if stopped == 0 && round <= 1 && !shape.trespass || chain.head == disk {
             break;
         }
     }

@@ -171,7 +171,7 @@ fn a_stale_write_is_undone_beside_the_writers_own_line() {
     a.write("lib.rs", "pub mod k;\npub mod a;\n")
         .says("onetree restore");
     a.onetree(&["restore"]).ok();
-    assert_eq!(world.read("lib.rs"), "pub mod k;\npub mod b;\npub mod a;\n");
+    assert_eq!(world.read("lib.rs"), "pub mod k;\npub mod a;\npub mod b;\n");
     assert_eq!(world.owners(), ["lib.rs: A B"]);
 }
 

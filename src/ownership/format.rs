@@ -1,0 +1,356 @@
+//! Tells formatting from a small real change, among groups whose words are the same.
+//!
+//! Strings are known only where they close on the same line.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::group::{Group, Likeness};
+use super::kind::Kind;
+use super::shape;
+use super::token::{self, Depth};
+
+/// A parenthesis after one of these is no call.
+const KEYWORDS: [&str; 28] = [
+    "and", "as", "assert", "async", "await", "case", "default", "del", "elif", "else", "except",
+    "for", "if", "import", "in", "is", "match", "not", "of", "or", "raise", "return", "switch",
+    "throw", "typeof", "while", "with", "yield",
+];
+
+type Token = Vec<u8>;
+
+/// Leaves as [`Likeness::Format`] just those of a hunk's groups that a formatter could have made.
+pub(super) fn confirm(
+    groups: &mut [Group],
+    old: &[&[u8]],
+    new: &[&[u8]],
+    kind: Kind,
+    is_committed: impl Fn(&Group) -> bool,
+) {
+    let is_candidate = |it: &Group| {
+        matches!(
+            it.likeness,
+            Likeness::Same | Likeness::Format | Likeness::Filler
+        )
+    };
+    let is_same = |a: Range<usize>, b: Range<usize>| says_the_same(&old[a], &new[b], kind);
+    for stretch in groups.chunk_by_mut(|a, b| is_candidate(a) && is_candidate(b)) {
+        // Wrapping can move a bracket or a comma from one group to the next.
+        let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
+        let all = is_candidate(first)
+            && is_same(first.old.start..last.old.end, first.new.start..last.new.end);
+        for group in stretch
+            .iter_mut()
+            .filter(|it| is_candidate(it) && it.likeness != Likeness::Same)
+        {
+            group.likeness = match group.likeness {
+                _ if all || is_same(group.old.clone(), group.new.clone()) => Likeness::Format,
+                Likeness::Format => Likeness::Similar,
+                other => other,
+            };
+        }
+    }
+
+    // A separator or a blank line that comes or goes with the lines beside it is part of that edit.
+    let is_edit = |it: Option<&Group>| it.is_some_and(|it| it.likeness == Likeness::Unlike);
+    let bare = |lines: &[&[u8]]| lines.last().map(|line| shape::with_ending(line, b""));
+    for at in 0..groups.len() {
+        let (before, after) = (is_edit(groups[..at].last()), is_edit(groups.get(at + 1)));
+        let group = &mut groups[at];
+        let (old, new) = (&old[group.old.clone()], &new[group.new.clone()]);
+        if group.likeness != Likeness::Format {
+        } else if old.is_empty() || new.is_empty() {
+            group.likeness = if before || after {
+                Likeness::Filler
+            } else {
+                Likeness::Format
+            };
+        } else if after && old.last() != new.last() && bare(old) == bare(new) {
+            group.likeness = Likeness::Similar;
+        }
+    }
+    if kind == Kind::Indented {
+        respect_indentation(groups, old, new, is_committed);
+    }
+}
+
+/// A formatter adds and removes brackets in pairs, the first of them on a line of code. Any other
+/// group of a write that changes what is open is part of a real change.
+pub(super) fn pair_brackets(groups: &mut [Group], old: &[&[u8]], new: &[&[u8]]) {
+    let (mut open, mut unpaired) = (Depth::default(), Vec::new());
+    for group in groups
+        .iter_mut()
+        .filter(|it| it.likeness == Likeness::Format)
+    {
+        let (old, new) = (&old[group.old.clone()], &new[group.new.clone()]);
+        let opened = Depth::of(new) - Depth::of(old);
+        if opened.size() == 0 {
+            continue;
+        } else if open.size() == 0 && (old.is_empty() || new.is_empty()) {
+            group.likeness = Likeness::Filler;
+            continue;
+        }
+        open = open + opened;
+        unpaired.push(group);
+        unpaired.retain(|_| open.size() != 0);
+    }
+    for group in unpaired {
+        group.likeness = Likeness::Similar;
+    }
+}
+
+/// Where indentation has meaning, a shifted statement is rewritten if it is in another block now,
+/// or if it is shifted along with committed lines, without which it would break the file.
+fn respect_indentation(
+    groups: &mut [Group],
+    old: &[&[u8]],
+    new: &[&[u8]],
+    is_committed: impl Fn(&Group) -> bool,
+) {
+    let is_shifted = |it: &Group| {
+        let first = |lines: &[&[u8]], range: &Range<usize>| {
+            range.clone().find(|&at| shape::is_code(lines[at]))
+        };
+        let (a, b) = (first(old, &it.old)?, first(new, &it.new)?);
+        let before = new[..b]
+            .iter()
+            .rev()
+            .find_map(|line| shape::code(line).last());
+        let starts_statement =
+            before.is_none_or(|last| !b",([{\\".contains(last)) && !shape::closes(new[b]);
+        (starts_statement && token::indent(old[a]) != token::indent(new[b])).then_some((a, b))
+    };
+    let is_led = groups
+        .iter()
+        .any(|it| is_committed(it) && is_shifted(it).is_some());
+    for group in groups
+        .iter_mut()
+        .filter(|it| it.likeness == Likeness::Format)
+    {
+        if let Some((a, b)) = is_shifted(group)
+            && (is_led && !is_committed(group) || nesting(&old[..=a]) != nesting(&new[..=b]))
+        {
+            group.likeness = Likeness::Similar;
+        }
+    }
+}
+
+/// How many lines the last one is indented under. Those that only wrap a statement do not count.
+fn nesting(lines: &[&[u8]]) -> usize {
+    let lines = lines
+        .iter()
+        .rev()
+        .filter(|line| shape::is_code(line) && !shape::closes(line));
+    let (mut least, mut count) = (usize::MAX, 0);
+    for width in lines.map(|line| shape::width(line)) {
+        count += usize::from(width < least);
+        least = least.min(width);
+        if least == 0 {
+            break;
+        }
+    }
+    count
+}
+
+fn says_the_same(old: &[&[u8]], new: &[&[u8]], kind: Kind) -> bool {
+    let first = old.iter().find(|line| !token::is_blank(line));
+    let is_import = || first.is_some_and(|line| shape::is_import(line));
+    let import = |lines| {
+        meaning(
+            lines,
+            if kind == Kind::Rust {
+                Kind::Plain
+            } else {
+                kind
+            },
+        )
+    };
+    meaning(old, kind) == meaning(new, kind)
+        || is_import() && sorted_names(&import(old)) == sorted_names(&import(new))
+}
+
+fn sorted_names(import: &[Token]) -> Vec<&[Token]> {
+    let items = import.split(|it| matches!(it[..], [b',' | b'{' | b'}']));
+    let items = items.flat_map(|item| item.split_inclusive(|it| it == b"import"));
+    let mut names = Vec::from_iter(items.filter(|it| !it.is_empty()));
+    names.sort_unstable();
+    names
+}
+
+/// The tokens that no formatter adds, removes or respells.
+fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    for line in lines {
+        match kind {
+            Kind::Shell => read_command(line, &mut tokens),
+            Kind::Markdown => read_prose(line, &mut tokens),
+            _ => read_code(line, kind, &mut tokens),
+        }
+    }
+    if matches!(kind, Kind::Shell | Kind::Markdown) {
+        return tokens;
+    }
+    let optional = optional_parentheses(&tokens);
+    let text = |at: Option<usize>| at.and_then(|at| tokens.get(at)).map_or(&b""[..], |it| it);
+    let kept = (0..tokens.len()).filter_map(|at| {
+        let (before, after) = (text(at.checked_sub(1)), text(Some(at + 1)));
+        let is_optional = match &tokens[at][..] {
+            b"," => {
+                matches!(after, b"" | b")" | b"]" | b"}" | b">" | b"{")
+                    || before == b"}" && kind == Kind::Rust
+            }
+            b"{" | b"}" => kind == Kind::Rust,
+            b"|" => {
+                kind == Kind::Web && matches!(before, b"" | b"=" | b":" | b"(" | b"<" | b"," | b">")
+            }
+            // A key's quotes.
+            [b'"', name @ ..] if kind == Kind::Web && after == b":" => return Some(name.to_vec()),
+            _ => optional[at],
+        };
+        (!is_optional).then(|| tokens[at].clone())
+    });
+    kept.collect()
+}
+
+/// For each token, whether it is a parenthesis that is neither a call's nor decides precedence.
+fn optional_parentheses(tokens: &[Token]) -> Vec<bool> {
+    let is_one_of = |at: Option<usize>, signs: &[&str]| {
+        let token = at.and_then(|at| tokens.get(at));
+        token.is_some_and(|token| signs.iter().any(|it| it.as_bytes() == token))
+    };
+    let mut optional = Vec::from_iter(tokens.iter().map(|it| matches!(it[..], [b'(' | b')'])));
+    // Each open one, and whether it holds a sum, and an alternative.
+    let mut open = Vec::<(usize, bool, bool)>::new();
+    for (at, token) in tokens.iter().enumerate() {
+        match (&token[..], open.last_mut()) {
+            (b"(", _) => open.push((at, false, false)),
+            (b"+" | b"-", Some(last)) => last.1 |= last.0 + 1 < at,
+            (b"||" | b"or", Some(last)) => last.2 = true,
+            (b")", Some(&mut (start, sum, alternative))) => {
+                open.pop();
+                let before = start.checked_sub(1);
+                let follows_value = before
+                    .and_then(|at| tokens[at].last())
+                    .is_some_and(|&it| token::is_word(it) || b")]".contains(&it));
+                let beside = |signs| is_one_of(before, signs) || is_one_of(Some(at + 1), signs);
+                let matters = follows_value && !is_one_of(before, &KEYWORDS)
+                    || sum && (beside(&["*", "/", "."]) || is_one_of(before, &["-"]))
+                    || alternative && beside(&["&&", "and", "!", "not", "."]);
+                (optional[start], optional[at]) = (!matters, !matters);
+            }
+            _ => {}
+        }
+    }
+    optional
+}
+
+/// In a command only the amount of white space between words is free.
+fn read_command(line: &[u8], tokens: &mut Vec<Token>) {
+    // A recipe in a Makefile starts with a tab, and a line's end ends its command.
+    tokens.extend(line.starts_with(b"\t").then(|| b"\t".to_vec()));
+    let mut rest = line.trim_ascii();
+    while !token::is_blank(rest) {
+        let mut length = 0;
+        while let Some(byte) = rest.get(length).filter(|it| !it.is_ascii_whitespace()) {
+            let closing = rest[length + 1..]
+                .find_byte(*byte)
+                .filter(|_| b"\"'".contains(byte));
+            length += closing.map_or(1, |at| at + 2);
+        }
+        tokens.push(rest[..length].to_vec());
+        rest = rest[length..].trim_ascii_start();
+    }
+    tokens.extend((!token::is_blank(line)).then(|| b"\n".to_vec()));
+}
+
+/// Formatters swap bullets, emphasis marks and escapes, and pad tables.
+fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
+    for word in line.fields_with(|it| it.is_ascii_whitespace() || it == '|') {
+        let is_signed = matches!(word, [b'-' | b'+', b'0'..=b'9', ..]);
+        let kept = word
+            .iter()
+            .copied()
+            .filter(|it| is_signed || !b"*_-+\\\0".contains(it));
+        tokens.extend(Some(Vec::from_iter(kept)).filter(|it| !it.is_empty()));
+    }
+}
+
+fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
+    let swaps_quotes = matches!(kind, Kind::Web | Kind::Indented);
+    let code_end = shape::code(line).len();
+    let mut at = 0;
+    while let Some(&byte) = line.get(at) {
+        let (rest, before) = (&line[at..], at.checked_sub(1).map_or(b' ', |at| line[at]));
+        let string = b"\"'`"
+            .contains(&byte)
+            .then(|| token::string_length(rest, before));
+        let mut length = 1;
+        match (byte, string) {
+            // How JSX keeps a space at the end of a line.
+            _ if rest.starts_with(b"{\" \"}") || rest.starts_with(b"{' '}") => length = 5,
+            (_, Some(end @ 2..)) => {
+                length = end;
+                let inside = rest[1..end - 1].replace("\\'", "'").replace("\\\"", "\"");
+                let is_template = byte == b'`' || before.eq_ignore_ascii_case(&b'f');
+                let inside = if is_template && swaps_quotes {
+                    template(&inside)
+                } else {
+                    inside
+                };
+                let quote = if swaps_quotes && byte == b'\'' {
+                    b'"'
+                } else {
+                    byte
+                };
+                tokens.push([&[quote], &inside[..]].concat());
+            }
+            (b'\'', _) if swaps_quotes => tokens.push(b"\"".to_vec()),
+            (b';' | 0, _) => {}
+            (b'\\', _) if token::is_blank(&rest[1..]) => {}
+            _ if byte.is_ascii_whitespace() => {}
+            _ if at < code_end && token::starts_number(rest, before) => {
+                let mut number = Vec::new();
+                length = token::number(rest, &mut number);
+                // Only formatters for the web drop zeros, which in a version count.
+                let fraction = rest[..length]
+                    .split_once_str(".")
+                    .filter(|_| kind != Kind::Web);
+                let digits =
+                    fraction.map(|it| it.1.iter().take_while(|it| it.is_ascii_digit()).count());
+                number.extend(digits.map(|count| count.max(1) as u8));
+                tokens.push(number);
+            }
+            _ if token::is_word(byte) => {
+                length = rest.iter().take_while(|&&it| token::is_word(it)).count();
+                let (word, next) = (&rest[..length], rest.get(length));
+                let is_prefix = length <= 2 && matches!(next, Some(b'"' | b'\''));
+                match is_prefix || before == b'#' && kind == Kind::Web {
+                    true if word.eq_ignore_ascii_case(b"u") => {}
+                    true => tokens.push(word.to_ascii_lowercase()),
+                    false => tokens.push(word.to_vec()),
+                }
+            }
+            _ => {
+                length += usize::from(rest.starts_with(b"||") || rest.starts_with(b"&&"));
+                tokens.push(rest[..length].to_vec());
+            }
+        }
+        at += length;
+    }
+}
+
+/// The inside of a string whose braces hold code, which is formatted like any other.
+fn template(inside: &[u8]) -> Vec<u8> {
+    let (mut open, mut is_quoted) = (0_usize, false);
+    let kept = inside.iter().filter_map(|&byte| {
+        open = (open + usize::from(byte == b'{')).saturating_sub(usize::from(byte == b'}'));
+        is_quoted ^= open > 0 && matches!(byte, b'"' | b'\'');
+        match byte {
+            b'\'' if open > 0 => Some(b'"'),
+            b' ' if open > 0 && !is_quoted => None,
+            _ => Some(byte),
+        }
+    });
+    kept.collect()
+}

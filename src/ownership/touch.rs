@@ -1,0 +1,222 @@
+//! Changes that touch. The later needs the earlier, unless the two are entries of one list or
+//! blocks with a blank line between them.
+
+use std::ops::Range;
+
+use super::change::{ChangeId, Changes, Ids};
+use super::hunk::{Hunk, Role, Separators};
+use super::kind::Kind;
+use super::{shape, token};
+
+/// Changed lines in a row that are one owner's.
+struct Passage<'a> {
+    changes: Ids,
+    /// From its first line that is not blank to its last. Empty if all are blank.
+    span: Range<usize>,
+    /// The lines that it removes and those that it adds, without blank ones.
+    old: Vec<&'a [u8]>,
+    new: Vec<&'a [u8]>,
+}
+
+/// What the entries of one list have in common.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Shape {
+    level: usize,
+    lead: Option<u8>,
+    /// They begin by closing the entry above, and leave their own end to the line below.
+    is_shifted: bool,
+}
+
+/// Calls `need` with each change in the hunk and the earlier ones that it cannot go without.
+pub(super) fn touching(
+    hunk: &Hunk<'_>,
+    changes: &Changes,
+    kind: Kind,
+    need: &mut impl FnMut(ChangeId, ChangeId),
+) {
+    let owned = hunk.changed().filter(|&at| hunk.roles[at] == Role::Changed);
+    let owned =
+        Vec::from_iter(owned.filter_map(|at| Some((at, hunk.lines[at].marks.changes().next()?))));
+    let passages = owned.chunk_by(|a, b| changes.same_owner(a.1, b.1));
+    let passages = Vec::from_iter(passages.map(|lines| Passage::of(hunk, lines, changes)));
+    let shapes = Vec::from_iter(passages.iter().map(|it| it.shape(hunk, kind)));
+    let has_separators = passages.len() == 1 || hunk.separators() != Separators::Unknown;
+
+    for (at, lower) in passages.iter().enumerate() {
+        // Several changes that make up one passage go in the order written.
+        let is_list = shapes[at].is_some()
+            && lower
+                .old
+                .iter()
+                .chain(&lower.new)
+                .all(|it| shape::width(it) == lower.level());
+        for (&on, &of) in lower
+            .changes
+            .iter()
+            .zip(lower.changes.iter().skip(1))
+            .filter(|_| !is_list)
+        {
+            need(of, on);
+        }
+        for (upper, shape) in passages[..at].iter().zip(&shapes) {
+            let between = upper.span.end.min(lower.span.start)..lower.span.start;
+            let are_entries = shape.is_some() && *shape == shapes[at] && !upper.rivals(lower, kind);
+            let is_parted = hunk.lines[between.clone()]
+                .iter()
+                .any(|it| token::is_blank(it.text));
+            let are_apart = match hunk.roles[between].contains(&Role::Kept) {
+                true => !upper.encloses(lower),
+                false => {
+                    has_separators
+                        && (are_entries || is_parted && upper.is_sibling_above(lower, kind))
+                }
+            };
+            for (later, earlier) in [(lower, upper), (upper, lower)] {
+                // A blank line holds nothing up, but alone it has no place of its own.
+                if !earlier.span.is_empty() && (later.span.is_empty() || !are_apart) {
+                    for &of in &later.changes {
+                        earlier.changes.range(..of).for_each(|&on| need(of, on));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Passage<'a> {
+    fn of(hunk: &Hunk<'a>, lines: &[(usize, ChangeId)], changes: &Changes) -> Self {
+        let mut passage = Self {
+            changes: lines.iter().map(|it| it.1).collect(),
+            span: 0..0,
+            old: Vec::new(),
+            new: Vec::new(),
+        };
+        for &(at, id) in lines
+            .iter()
+            .filter(|it| !token::is_blank(hunk.lines[it.0].text))
+        {
+            let line = hunk.lines[at];
+            let start = if passage.span.is_empty() {
+                at
+            } else {
+                passage.span.start
+            };
+            passage.span = start..at + 1;
+            if line.marks.in_head() {
+                passage.old.push(line.text);
+            } else if line
+                .marks
+                .remover
+                .is_none_or(|by| !changes.same_owner(by, id))
+            {
+                passage.new.push(line.text);
+            }
+        }
+        passage
+    }
+
+    fn sides(&self) -> impl Iterator<Item = &[&'a [u8]]> {
+        [&self.old[..], &self.new[..]]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+    }
+
+    fn level(&self) -> usize {
+        let widths = self.sides().flatten().map(|line| shape::width(line));
+        widths.min().unwrap_or(0)
+    }
+
+    /// `None` unless all that it removes and adds is whole entries of one shape.
+    fn shape(&self, hunk: &Hunk<'_>, kind: Kind) -> Option<Shape> {
+        let mut shapes = self.sides().map(|lines| shape_of(lines, kind));
+        let shape = shapes
+            .next()?
+            .filter(|&it| shapes.all(|other| other == Some(it)))?;
+        // The code below the hunk may be the rest of the last entry.
+        let goes_on = |next: &[u8]| shape::width(next) > shape.level || shape::continues(next);
+        (!hunk.next_code().is_some_and(goes_on)).then_some(shape)
+    }
+
+    /// Whether one sets again what the other removed.
+    fn rivals(&self, other: &Self, kind: Kind) -> bool {
+        let subjects = |lines: &[&[u8]]| {
+            let outer = lines
+                .iter()
+                .filter(|it| shape::width(it) == self.level() && token::has_words(it));
+            let outer = outer
+                .filter(|it| shape::is_code(it) && !matches!(shape::lead(it), Some(b'#' | b'@')));
+            foldhash::HashSet::from_iter(outer.map(|line| token::subject(line, kind)))
+        };
+        !subjects(&self.old).is_disjoint(&subjects(&other.new))
+            || !subjects(&self.new).is_disjoint(&subjects(&other.old))
+    }
+
+    fn cuts_text(&self) -> bool {
+        shape::cuts_text(&self.old) != shape::cuts_text(&self.new)
+    }
+
+    /// Whether `lower` is inside a block or a string that this passage alone begins.
+    fn encloses(&self, lower: &Self) -> bool {
+        let least = |lines: &[&[u8]]| {
+            let code = lines.iter().filter(|it| shape::is_code(it));
+            code.map(|it| shape::width(it)).min()
+        };
+        let first = lower.new.iter().find(|it| shape::is_code(it));
+        self.cuts_text()
+            || least(&self.new).is_some_and(|level| {
+                least(&self.old).is_none_or(|old| old > level)
+                    && first.is_some_and(|it| shape::width(it) > level)
+            })
+    }
+
+    /// Whether this passage ends what it begins, and `lower` begins something new.
+    fn is_sibling_above(&self, lower: &Self, kind: Kind) -> bool {
+        let is_balanced = |it: &Self| {
+            shape::depth(&it.old, kind) == shape::depth(&it.new, kind) && !it.cuts_text()
+        };
+        let has_heading =
+            self.old.is_empty() && self.new.iter().any(|it| shape::is_heading(it, kind));
+        let begins = |first: &[u8]| {
+            shape::width(first) <= self.level()
+                && !shape::closes(first)
+                && !shape::continues(first)
+                && (!has_heading || shape::is_heading(first, kind))
+        };
+        is_balanced(self)
+            && is_balanced(lower)
+            && self
+                .sides()
+                .all(|lines| !shape::leads_on(lines[lines.len() - 1], kind))
+            && lower.sides().all(|lines| begins(lines[0]))
+            && !self.rivals(lower, kind)
+    }
+}
+
+fn shape_of(lines: &[&[u8]], kind: Kind) -> Option<Shape> {
+    let is_shifted = shape::closes(lines[0]);
+    let mut lines = lines.to_vec();
+    lines.rotate_left(usize::from(is_shifted));
+    let level = shape::width(lines[0]);
+    let outer = lines
+        .iter()
+        .filter(|it| shape::width(it) == level && shape::is_code(it));
+    let heads = Vec::from_iter(outer.filter(|it| !shape::closes(it)));
+    let lead = shape::lead(heads.first()?);
+    // An `else` is in order after an `if` among these same lines.
+    let is_whole = !shape::closes(lines[0])
+        && !shape::continues(heads[0])
+        && heads.iter().all(|it| shape::lead(it) == lead)
+        && lines
+            .iter()
+            .all(|it| shape::width(it) >= level && !shape::is_heading(it, kind))
+        && shape::depth(&lines, kind).size() == 0
+        && !shape::cuts_text(&lines)
+        // The lines of a paragraph are no list.
+        && (kind != Kind::Markdown || lead.is_some() || heads[0].trim_ascii_start()[0].is_ascii_digit())
+        && (lead == Some(b'@') || !shape::leads_on(lines[lines.len() - 1], kind));
+    is_whole.then_some(Shape {
+        level,
+        lead,
+        is_shifted,
+    })
+}
