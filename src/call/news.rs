@@ -123,6 +123,7 @@ impl<'a> Teller<'a> {
                 let who = by.as_ref().map_or("Someone else".to_owned(), |by| capital(self.work.sessions().name(by)));
                 format!("{who} committed your uncommitted lines in {files}. They are in HEAD now: do not write or commit them again.")
             }),
+            News::Deleted(paths, by, of) if !self.alone => self.deleted(paths, by, of)?,
             News::Awaited(paths, by) => self.files(paths.iter()).map(|files| {
                 let who = capital(self.work.sessions().name(by));
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
@@ -136,6 +137,30 @@ impl<'a> Teller<'a> {
         })
     }
 
+    fn removals(&self) -> Result<&Vec<(RepoPath, Removal)>> {
+        self.removals
+            .get_or_try_init(|| self.work.ledger().history().map(|it| it.removals))
+    }
+
+    /// Comes to nothing if a later call has explained it otherwise, or the lines are back.
+    fn deleted(&self, paths: &[RepoPath], by: &Owner, of: &Owner) -> Result<Option<String>> {
+        let still_gone = self.removals()?.iter().filter(|(path, removal)| {
+            paths.contains(path)
+                && removal.cause().by.as_ref().unwrap_or(&Owner::User) == by
+                && removal.owners.contains(of)
+                && !removal.losers.contains(of)
+                && !changes::is_back(self.work, path, removal, of, &[])
+        });
+        let name = |owner| self.work.sessions().name(owner);
+        let what = self.files(still_gone.map(|it| &it.0)).map(|files| match *of == self.owner {
+            true => format!("{} deleted or replaced uncommitted lines of yours in {files}. They are still yours to commit", capital(name(by))),
+            false => format!("You deleted or replaced uncommitted lines of {} in {files}", name(of)),
+        });
+        Ok(what.map(|what| {
+            format!("{what}. If that was not meant, `onetree restore FILE` puts them back.")
+        }))
+    }
+
     /// The losses to `cause` of the owners that pass `test`. Word of one that a later call has
     /// explained otherwise, or that was made good, comes to nothing here.
     fn losses(
@@ -144,9 +169,7 @@ impl<'a> Teller<'a> {
         cause: &Cause,
         test: impl Fn(&Owner) -> bool,
     ) -> Result<Vec<Loss<'_>>> {
-        let removals = self
-            .removals
-            .get_or_try_init(|| self.work.ledger().history().map(|it| it.removals))?;
+        let removals = self.removals()?;
         let (paths, mut losses) = (BTreeSet::from_iter(paths), Vec::new());
         for (path, removal) in removals.iter().filter(|(path, _)| paths.contains(path)) {
             let is_meant = removal.cause() == *cause || removal.causes.contains(cause);

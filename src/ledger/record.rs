@@ -178,6 +178,8 @@ pub enum News {
     #[n(3)] Removed(#[n(0)] Vec<RepoPath>, #[n(1)] Cause),
     /// That owner cannot commit until the session has committed its work in these files.
     #[n(20)] Awaited(#[n(0)] Vec<RepoPath>, #[n(1)] Owner),
+    /// An edit by the first owner deleted lines of the second's, who can still commit them.
+    #[n(60)] Deleted(#[n(0)] Vec<RepoPath>, #[n(1)] Owner, #[n(2)] Owner),
 }
 
 /// Who took some work away, and with which command. Neither is known of what no call did.

@@ -7,7 +7,7 @@ use super::writers;
 use crate::debug::debug;
 use crate::error::{Context, Result};
 use crate::ledger::{
-    CallRecord, Cause, FileRecord, News, Position, Record, Removal, Watch, WriteKind,
+    CallRecord, Cause, FileRecord, Means, News, Position, Record, Removal, Watch, WriteKind,
 };
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -19,6 +19,7 @@ enum Topic {
     Removed(Cause),
     Lost(Cause),
     Committed(Option<Owner>),
+    Deleted { by: Owner, of: Owner },
 }
 
 /// What one file's events did.
@@ -213,8 +214,32 @@ fn note_removal(
     };
     debug!("work went: {removal:?}");
     findings.topics.extend(topics(&removal));
+    note_deletion(step, findings);
     findings.records.push(FileRecord::Removal(removal));
     Ok(())
+}
+
+/// Word for a session whose lines were deleted by hand, and for whoever did that.
+fn note_deletion(step: &Consequence, findings: &mut Findings) {
+    let by = match &step.write {
+        Some(write) if write.means == Means::Hand => &write.by,
+        Some(_) => return,
+        None => &Owner::User,
+    };
+    for of in step.outcome.deleted.iter().filter(|it| **it != Owner::User) {
+        let topic = |id: &SessionId| {
+            (
+                id.clone(),
+                Topic::Deleted {
+                    by: by.clone(),
+                    of: of.clone(),
+                },
+            )
+        };
+        findings
+            .topics
+            .extend([by, of].into_iter().filter_map(Owner::session).map(topic));
+    }
 }
 
 /// Whose work is worth a copy, and for which of them its going is a loss. Pure.
@@ -227,10 +252,13 @@ fn judge(step: &Consequence) -> Option<(Vec<Owner>, Vec<Owner>)> {
             .into_iter()
             .chain(losers.clone()),
     );
+    losers.retain(|owner| !step.outcome.deleted.contains(owner));
     if let Some(write) = &step.write {
         owners.extend(removed.iter().cloned());
         match write.kind {
             WriteKind::Move => return None,
+            // An edit that makes the file as HEAD has it leaves nothing to commit: a loss.
+            WriteKind::Edit if write.means == Means::Hand => {}
             WriteKind::Edit | WriteKind::Discard | WriteKind::Restore => losers.clear(),
             _ if write.evidence.is_sure() => {}
             // Nothing says that the owner's own command did it.
@@ -301,6 +329,7 @@ fn news((id, topic): (SessionId, Topic), paths: Vec<RepoPath>) -> Record {
     let news = match topic {
         Topic::Removed(cause) => News::Removed(paths, cause),
         Topic::Lost(cause) => News::Lost(paths, cause),
+        Topic::Deleted { by, of } => News::Deleted(paths, by, of),
         Topic::Committed(by) => News::Committed(paths, by),
     };
     Record::News(id, news)

@@ -189,6 +189,9 @@ fn may_have_taken_work(log: &FileLog, seen: &Observation, timeline: &Timeline) -
     let wipes = match credit.kind {
         WriteKind::Unstated if !credit.evidence.is_sure() => true,
         WriteKind::Replace | WriteKind::Unstated => !is_all_own(),
+        WriteKind::Edit => {
+            credit.means == Means::Hand && log.has_session_besides(&credit.by) && !is_all_own()
+        }
         kind => kind == WriteKind::Discard,
     };
     let changed_unseen = timeline.has_unexplained()

@@ -146,6 +146,20 @@ impl FileLog {
         known == Some(image)
     }
 
+    /// Whether the records show a write by a session other than this one.
+    pub fn has_session_besides(&self, owner: &Owner) -> bool {
+        let folded = self
+            .checkpoint
+            .iter()
+            .flat_map(|it| &it.writers)
+            .map(|it| &it.id);
+        let since = self
+            .entries
+            .iter()
+            .filter_map(|it| it.event.write()?.by.session());
+        folded.chain(since).any(|id| Some(id) != owner.session())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.checkpoint.is_none() && self.entries.is_empty()
     }

@@ -92,16 +92,36 @@ fn work_that_was_stashed_and_popped_is_no_loss() {
 }
 
 #[test]
-fn an_owners_own_undoing_and_a_targeted_edit_are_no_loss() {
+fn an_owners_own_undoing_is_no_loss_and_anothers_undoing_is() {
     let world = world();
     let (a, b) = (world.session("A"), world.session("B"));
     b.run("git checkout -q f").ok().silent();
     b.write("f", "k\nagain\n");
-    assert!(!a.edit("f", "again\n", "").to_string().contains("restore"));
-    assert_eq!(hears(&b), "");
+    assert!(
+        a.edit("f", "again\n", "")
+            .to_string()
+            .contains("onetree restore")
+    );
+    assert!(hears(&b).contains("work of yours was removed from f"));
+    b.onetree(&["restore"]).ok();
+    assert_eq!(world.read("f"), "k\nagain\n");
+}
+
+#[test]
+fn both_hear_of_a_deletion_by_hand_which_can_be_put_back() {
+    let world = World::new(&[("f", "k\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("f", "one\nk\ntwo\n");
+    let told = a.edit("f", "two\n", "").to_string();
+    assert!(
+        told.contains("You deleted or replaced uncommitted lines of «B» in f"),
+        "{told}"
+    );
+    assert!(hears(&b).contains("«A» deleted or replaced uncommitted lines of yours in f"));
     b.onetree(&["restore"]).code(1);
     b.onetree(&["restore", "f"]).ok();
-    assert!(world.read("f").len() > "k\n".len());
+    assert_eq!(world.read("f"), "one\nk\ntwo\n");
+    assert_eq!(world.owners(), ["f: B"]);
 }
 
 #[test]
