@@ -6,6 +6,8 @@ mod find;
 mod imports;
 mod language;
 mod manifest;
+#[cfg(test)]
+mod replay;
 mod source;
 #[cfg(test)]
 mod tests;
