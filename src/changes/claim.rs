@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{FileStatus, Request, status};
 use crate::error::{Error, Result};
-use crate::ledger::{Claimed, Event, Events, FileRecord, Record};
+use crate::git::Head;
+use crate::ledger::{Claimed, Event, Events, FileRecord, FileState, Record};
 use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, SessionId};
@@ -103,4 +104,17 @@ pub fn hand_over(work: &Work, from: &SessionId, heir: &SessionId) -> Vec<Record>
         .iter()
         .map(|path| claim_record(path, claim.clone()))
         .collect()
+}
+
+/// The record that makes an owner's lines in a file, as it was last known, the user's under `head`.
+pub fn give_up(work: &Work, owner: &Owner, path: &RepoPath, head: &Head) -> Option<Record> {
+    let claim = Event::Claim {
+        found: Some(FileState {
+            head: head.commit,
+            ..work.live_log_of(path).last()?.state
+        }),
+        from: Claimed::Of(owner.clone()),
+        to: Owner::User,
+    };
+    Some(claim_record(path, claim))
 }

@@ -13,7 +13,7 @@ mod status;
 mod wiped;
 
 pub use answers::memory;
-pub use claim::{claim, hand_over};
+pub use claim::{claim, give_up, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};

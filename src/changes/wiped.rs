@@ -19,8 +19,8 @@ pub(super) fn look_for_losses(work: &mut Work, request: &Request) {
     paths.retain(|path| request.covers(path));
     let position = work.ledger().position();
     found::look_at(work, &paths).or_log();
-    paths.retain(|path| work.ledger().paths_since(position).contains(path));
-    losses::report_now(work, &paths).or_log();
+    let changed = Vec::from_iter(work.ledger().paths_since(position));
+    losses::report(work, &changed).or_log();
 }
 
 pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {

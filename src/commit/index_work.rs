@@ -8,11 +8,12 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
+use super::plan::Plan;
 use crate::changes::{self, Request};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
-use crate::git::{self, Content, Mode};
+use crate::git::{self, Content, Head, Mode};
 use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
 use crate::path::RepoPath;
 use crate::view::Changes;
@@ -74,11 +75,21 @@ fn differing(work: &Work, command: &IndexCommand) -> Result<Vec<RepoPath>> {
     Ok(paths.filter_map(RepoPath::new).collect())
 }
 
-/// After a commit of all the caller's work, a later difference in those paths is another's.
-pub(super) fn forget(work: &mut Work, request: &Request) -> Result<()> {
-    let has_any = changes::memory(work, &request.owner).is_some_and(|it| !it.staged.is_empty());
-    match has_any && request.paths.is_empty() {
-        true => work.append(&[Record::Memo(request.owner.clone(), Memo::IndexCommitted)]),
-        false => Ok(()),
+/// For once the commit has landed. A file that it only untracked stops being the caller's work, or
+/// the next commit would add it again. After a commit of all the caller's work, a later difference
+/// in the paths that its commands named is another's.
+pub(super) fn conclude(work: &mut Work, request: &Request, plan: &Plan, head: &Head) -> Result<()> {
+    let caller = &request.owner;
+    if changes::memory(work, caller).is_none_or(|it| it.staged.is_empty()) {
+        return Ok(());
     }
+    let deleted = plan.changes.iter().filter(|(_, content)| content.is_none());
+    let untracked = deleted.filter(|(path, _)| work.checkout().absolute(path).is_file());
+    let mut records = Vec::from_iter(
+        untracked.filter_map(|(path, _)| changes::give_up(work, caller, path, head)),
+    );
+    records.extend(
+        (request.paths.is_empty()).then(|| Record::Memo(caller.clone(), Memo::IndexCommitted)),
+    );
+    work.append(&records)
 }

@@ -123,7 +123,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
     changes::record_landing(work, &plan.changes, &plan.selected).unwrap_or_else(warn);
-    index_work::forget(work, &options.request).unwrap_or_else(warn);
+    index_work::conclude(work, &options.request, &plan, &head).unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);
     compact::if_due(work).unwrap_or_else(warn);

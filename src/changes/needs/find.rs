@@ -69,6 +69,9 @@ struct Wanted<'a> {
 
 /// `commit` goes from HEAD to what would be committed, and `rest` from there to the disk.
 pub fn needs(commit: &[Delta], rest: &[Delta], head: &dyn Committed) -> Vec<Need> {
+    if rest.is_empty() {
+        return Vec::new();
+    }
     let (commit, rest) = (read(commit), read(rest));
     let own = HashSet::from_iter(commit.iter().flat_map(File::definitions).map(|it| it.0));
     let offers = Vec::from_iter(rest.iter().map(|file| (file, file.offers())));

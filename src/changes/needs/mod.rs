@@ -13,7 +13,7 @@ mod source;
 mod tests;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -52,6 +52,14 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
         work,
         known: RefCell::default(),
     };
+    // Whether to take a file is easier to say if one knows that the rest is built on it.
+    let is_open = |delta: &Delta| selected.question.is_about_owner_of(&delta.path);
+    let (open, sure): (Vec<_>, Vec<_>) = commit.iter().cloned().partition(is_open);
+    for need in find::needs(&sure, &open, &head) {
+        selected
+            .question
+            .ask(&need.source, Reason::UsedBy(need.user));
+    }
     let mut seen = Vec::new();
     for _ in 0..ROUNDS {
         let rest = rest_deltas(work, &snapshot, selected, &commit);
@@ -73,19 +81,11 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
 /// Says whether the selection grew.
 fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) -> Result<bool> {
     let owners = providers(work, request, need)?;
-    let name = text::plain(&need.name);
-    let what = match need.kind {
-        Kind::Import => format!("the import of `{name}`"),
-        Kind::Package => format!("the dependency `{name}`"),
-        Kind::Definition => format!("`{name}`"),
-        Kind::File => "a new file".to_owned(),
-    };
     if owners.contains(&request.owner) {
         if request.on_doubt(&need.source) == OnDoubt::Stop && !request.covers(&need.source) {
-            let by = need.user.clone();
             selected
                 .question
-                .ask(&need.source, Reason::NeededBy { what, by });
+                .ask(&need.source, Reason::NeededBy(need.user.clone()));
         }
         return Ok(false);
     }
@@ -95,6 +95,16 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
     {
         return Ok(false);
     }
+    let (name, file) = (
+        text::plain(&need.name),
+        text::plain(need.source.seen_from(&request.folder)),
+    );
+    let what = match need.kind {
+        Kind::Import => format!("the import of `{name}`"),
+        Kind::Package => format!("the dependency `{name}` in {file}"),
+        Kind::Definition => format!("`{name}` in {file}"),
+        Kind::File => format!("the new file {file}"),
+    };
     let can_take = match need.kind {
         Kind::Import => take_import(work, request, selected, need, Taken::new(&what, &owners))?,
         Kind::Package => {
@@ -235,20 +245,16 @@ fn rest_deltas(
     commit: &[Delta],
 ) -> Vec<Delta> {
     let languages = Vec::from_iter(commit.iter().filter_map(|it| Language::of(&it.path)));
-    let whole = BTreeSet::from_iter(
-        selected
-            .changes
-            .iter()
-            .filter(|it| it.whole)
-            .map(|it| &it.path),
-    );
+    let changes = BTreeMap::from_iter(selected.changes.iter().map(|it| (&it.path, it)));
     let mut files = Vec::from_iter(snapshot.files.iter());
-    files.retain(|(path, seen)| seen.image != Image::Absent && !whole.contains(path));
+    files.retain(|(path, seen)| {
+        seen.image != Image::Absent && changes.get(path).is_none_or(|it| !it.whole)
+    });
     files.sort_by_key(|(_, seen)| std::cmp::Reverse(seen.stamp.modified));
     let mut may_read = limits::NEEDS_FILES;
     let mut delta = |path: &RepoPath, size: u64| -> Result<Option<Delta>> {
         let (repo, head) = (work.repo()?, selected.head.commit);
-        let planned = selected.changes.iter().find(|it| it.path == *path);
+        let planned = changes.get(path);
         let language = Language::of(path).or(Language::of_manifest(path));
         let is_read = may_read > 0
             && size <= limits::NEEDS_FILE_BYTES

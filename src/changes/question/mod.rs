@@ -46,8 +46,10 @@ pub(super) enum Reason {
         owners: Vec<Owner>,
         can_take: bool,
     },
-    /// The caller's own file was not named, and `by`, which was, needs `what` from it.
-    NeededBy { what: String, by: RepoPath },
+    /// The caller's own file was not named, and this one, which was, needs it.
+    NeededBy(RepoPath),
+    /// Only beside another point: this file of the caller's needs the changes in question.
+    UsedBy(RepoPath),
     /// Work of the caller's went from it.
     Wiped { cause: Cause, can_restore: bool },
 }
@@ -60,6 +62,11 @@ pub(super) enum Size {
 }
 
 impl Reason {
+    /// Whether it asks who made a file's changes.
+    fn is_about_owner(&self) -> bool {
+        matches!(self, Self::Unsure { .. } | Self::Predecessor(_))
+    }
+
     fn can_take(&self) -> bool {
         match self {
             Self::Lines(stop) => stop.can_take,
@@ -92,6 +99,10 @@ impl Question {
     pub(super) fn ask(&mut self, path: &RepoPath, reason: Reason) {
         let path = path.clone();
         self.points.push(Point { path, reason });
+    }
+
+    pub(super) fn is_about_owner_of(&self, path: &RepoPath) -> bool {
+        (self.points.iter()).any(|point| point.path == *path && point.reason.is_about_owner())
     }
 
     /// Drops the points about files that do not pass `test`.

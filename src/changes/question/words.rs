@@ -41,10 +41,7 @@ impl Question {
     /// All of it, for a command that stops.
     pub(super) fn stop(&self, work: &Work, request: &Request) -> String {
         let is_about_owners = |point: &Point| {
-            matches!(
-                point.reason,
-                Reason::Unsure { .. } | Reason::Predecessor(_) | Reason::Lines(_)
-            )
+            point.reason.is_about_owner() || matches!(point.reason, Reason::Lines(_))
         };
         let why = match self.points.iter().any(is_about_owners) {
             true => "some lines are not clearly yours",
@@ -138,22 +135,20 @@ impl Words<'_> {
             ),
             Reason::Needs {
                 what,
-                source,
                 owners,
                 can_take,
+                ..
             } => format!(
-                "needs {what}, which is only in uncommitted work of {} in {}{}",
+                "needs {what}, which is uncommitted work of {}{}",
                 self.names(owners),
-                self.file(source),
                 if *can_take {
                     "; --take brings it along"
                 } else {
                     ""
                 }
             ),
-            Reason::NeededBy { what, by } => {
-                format!("was not named, but {} needs {what} from it", self.file(by))
-            }
+            Reason::NeededBy(by) => format!("was not named, but {} needs it", self.file(by)),
+            Reason::UsedBy(by) => format!("your lines in {} need it", self.file(by)),
             Reason::Wiped { cause, can_restore } => format!(
                 "work of yours was removed {}, and {}",
                 self.how(cause),
@@ -266,14 +261,15 @@ impl Words<'_> {
         let lost = paths(&|it| !it.can_take() && !restores(it) && it.awaited().is_empty());
         let take = &paths(&Reason::can_take) - &lost;
 
-        let mut lines = Vec::new();
-        if all.len() > 1 {
+        let (mut lines, leave) = (Vec::new(), self.flags("--leave", &all));
+        if leave.matches(" --leave ").count() > 1 {
             lines.push(
                 "Each path is answered on its own, so --take and --leave can be mixed.".into(),
             );
         }
-        if !take.is_empty() || !wiped.is_empty() {
+        if !take.is_empty() || !wiped.is_empty() || !awaited.is_empty() {
             let (purpose, restore) = match wiped.is_empty() {
+                true if take.is_empty() => ("To go on", String::new()),
                 true => ("To include it", String::new()),
                 false => (
                     "To bring your work back and include it",
@@ -291,13 +287,17 @@ impl Words<'_> {
             lines.push(format!("{purpose}{when}:"));
             lines.push(format!("    {restore}{}", self.request.command(&flags)));
         }
-        let breaks = |it: &Reason| matches!(it, Reason::Needs { .. } | Reason::NeededBy { .. });
+        let breaks = |it: &Reason| {
+            matches!(
+                it,
+                Reason::Needs { .. } | Reason::NeededBy(_) | Reason::UsedBy(_)
+            )
+        };
         lines.push(match self.reasons().any(breaks) {
             true => "To go on without it, although the commit may then not build:".into(),
             false => "To go on without it:".into(),
         });
-        let flags = self.flags("--leave", &all);
-        lines.push(format!("    {}", self.request.command(&flags)));
+        lines.push(format!("    {}", self.request.command(&leave)));
         lines
     }
 

@@ -53,3 +53,14 @@ fn a_submodules_pointer_is_committed() {
         world.git(&["-C", "lib", "rev-parse", "HEAD"])
     );
 }
+
+#[test]
+fn the_next_commit_does_not_add_an_untracked_file_again() {
+    let world = World::new(&[("local.ini", "default\n")]);
+    let a = world.session("A");
+    a.edit("local.ini", "default", "private");
+    a.shell("git rm -q --cached local.ini && onetree commit -m x");
+    a.write("next", "A\n");
+    a.commit("next").ok();
+    assert_eq!(world.git(&["ls-tree", "--name-only", "HEAD"]), "next\n");
+}

@@ -64,7 +64,7 @@ fn the_users_new_file_counts_and_work_that_came_later_does_not() {
     let stop = a
         .commit("a")
         .code(1)
-        .says("of the user in prices.py")
+        .says("prices.py, which is uncommitted work of the user")
         .never_says("later");
     answer(&a, &stop.stderr, "--leave").ok();
     assert_eq!(last_files(&world), ["app.py"]);

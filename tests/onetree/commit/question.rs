@@ -274,3 +274,18 @@ fn a_person_is_asked_in_place_and_an_agent_never() {
     assert!(shown.contains("status 0"), "{shown}");
     assert_eq!(last_files(&world), ["pp"]);
 }
+
+#[test]
+fn the_question_says_which_open_files_the_callers_lines_need() {
+    let world = World::new(&[]);
+    let a = world.session("A");
+    generate(
+        &a,
+        "gen",
+        "echo 'ALL = 1' > routes.py; echo 'X = 1' > other.py",
+    );
+    a.write("app.py", "from routes import ALL\n");
+    a.commit("x")
+        .code(1)
+        .says("\n  routes.py: your lines in app.py need it");
+}
