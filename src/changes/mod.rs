@@ -5,6 +5,8 @@ mod claim;
 mod diff;
 mod discard;
 mod needs;
+#[allow(dead_code)]
+mod offer;
 mod question;
 mod restore;
 mod select;

@@ -12,7 +12,7 @@ const OPTIONS: &str = "-f|--force -A|--all -u|--update -n|--dry-run -N|--intent-
     -v|--verbose --cached --chmod= --add --remove --force-remove --ignore-unmatch -p|--patch";
 
 /// One git command on the index of this checkout.
-pub struct Staging {
+pub(super) struct Staging {
     git: Git,
     options: Options,
     folder: RepoPath,
@@ -31,17 +31,24 @@ impl Staging {
         })
     }
 
-    pub fn is_add(&self) -> bool {
+    fn is_add(&self) -> bool {
         matches!(self.git.verb(), "add" | "stage")
     }
 
-    fn path(&self, work: &Work, word: &Word) -> Option<RepoPath> {
-        let is_pattern = word.known()?.iter().any(|byte| b"*?:".contains(byte));
-        let place = self.git.command.place(word).filter(|_| !is_pattern)?;
-        let path = work
-            .checkout()
-            .locate(&path::resolve(&place.into_path()?))?;
-        (!path.is_root()).then_some(path)
+    /// The command, for someone who stands in `folder`, if it does something that no file on disk shows.
+    pub fn if_index_only(&self, folder: &RepoPath) -> Option<String> {
+        let place =
+            (self.folder != *folder).then(|| format!(" -C {}", self.folder.operand(folder)));
+        (!self.changes().is_empty())
+            .then(|| format!("git{} {}", place.unwrap_or_default(), self.git.command))
+    }
+
+    /// The paths that it spells out. `None` if it may reach others.
+    pub fn named(&self, work: &Work) -> Option<Vec<RepoPath>> {
+        let operands = self.options.operands().iter();
+        let paths = operands.map(|word| named_path(work, &self.git.command, word));
+        let paths = paths.collect::<Option<Vec<_>>>()?;
+        (!paths.is_empty() && !self.options.may_have_more()).then_some(paths)
     }
 
     fn changes(&self) -> Vec<IndexChange> {
@@ -82,6 +89,16 @@ impl Staging {
     }
 }
 
+/// The file or folder that a pathspec names, unless it is a pattern or the whole checkout.
+pub(super) fn named_path(work: &Work, command: &Invocation, word: &Word) -> Option<RepoPath> {
+    let is_pattern = word.known()?.iter().any(|byte| b"*?:".contains(byte));
+    let place = command.place(word).filter(|_| !is_pattern)?;
+    let path = work
+        .checkout()
+        .locate(&path::resolve(&place.into_path()?))?;
+    (!path.is_root()).then_some(path)
+}
+
 /// Takes the caller's unsure changes in what the script adds by name, and notes what it does to the
 /// index alone. It is called before the script, which may go on to commit, and again after it.
 pub fn note_staging(work: &mut Work, owner: &Owner, script: &Script) -> Result<()> {
@@ -89,7 +106,7 @@ pub fn note_staging(work: &mut Work, owner: &Owner, script: &Script) -> Result<(
     for staging in (script.invocations().iter()).filter_map(|it| Staging::of(work, it)) {
         let operands = staging.options.operands().iter();
         let added = operands.filter(|_| staging.is_add() && !staging.options.has_any("-p -N"));
-        named.extend(added.filter_map(|word| staging.path(work, word)));
+        named.extend(added.filter_map(|word| named_path(work, &staging.git.command, word)));
         commands.extend(staging.commands());
     }
     let known = answers::memory(work, owner);

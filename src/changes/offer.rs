@@ -1,0 +1,154 @@
+//! The `onetree commit` that does the job of a refused script's `git commit`, with its question, so
+//! that the refusal and the question cost one turn between them.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::staging::{Staging, named_path};
+use super::{Request, select_whole};
+use crate::debug::OrLog;
+use crate::error::Result;
+use crate::git;
+use crate::path::{self, RepoPath};
+use crate::session::Owner;
+use crate::shell::{Git, Invocation, Options, Script, Word};
+use crate::text::shell_word;
+use crate::work::Work;
+
+const OPTIONS: &str = "-m|--message= -F|--file= --author= --trailer= -s|--signoff -n|--no-verify -S|--gpg-sign? \
+    --no-gpg-sign -a|--all -i|--include -C= -c= --fixup= --squash= --date= -t|--template= --cleanup= --session= --title=";
+
+#[derive(Debug, Clone)]
+pub enum Offer {
+    Command(String),
+    /// Its points, and the commands that answer it.
+    Question(String),
+}
+
+/// A `git commit`, or an `onetree commit` in another's name.
+struct Commit {
+    command: Invocation,
+    options: Options,
+    is_git: bool,
+}
+
+pub fn commit_offer(work: &Work, owner: &Owner, script: &Script, cwd: &Path, amend: bool) -> Offer {
+    let invocations = script.invocations();
+    let end = invocations.iter().position(|it| Commit::of(it).is_some());
+    let commit = end.and_then(|at| Commit::of(&invocations[at]));
+    let earlier = invocations.iter().take(end.unwrap_or(usize::MAX));
+    let stagings = Vec::from_iter(earlier.filter_map(|it| Staging::of(work, it)));
+    let folder = work.checkout().locate(&path::follow(cwd));
+    let root = shell_word(work.checkout().root.as_os_str().as_bytes());
+    let enter = folder.is_none().then(|| format!("cd {root} && "));
+    let folder = folder.unwrap_or_default();
+    // Nothing ran, and `onetree commit` cannot do these itself.
+    let on_index = stagings.iter().filter_map(|it| it.if_index_only(&folder));
+    let first = String::from_iter(enter.into_iter().chain(on_index.map(|it| it + " && ")));
+    let request = Request {
+        paths: commit
+            .as_ref()
+            .and_then(|it| it.paths(work, &stagings))
+            .unwrap_or_default(),
+        again: format!(
+            "{first}onetree commit{}",
+            flags(commit.as_ref(), cwd, amend)
+        ),
+        folder,
+        ..Request::all_of(owner.clone())
+    };
+    match question(work, &request).or_log().flatten() {
+        Some(question) => Offer::Question(question),
+        None => Offer::Command(request.command("")),
+    }
+}
+
+fn question(work: &Work, request: &Request) -> Result<Option<String>> {
+    // The guard only reads its own.
+    let work = &mut Work::open(work.checkout().clone(), work.config().clone())?;
+    let mut selected = select_whole(work, request)?;
+    if !selected.question.is_open() {
+        return Ok(None);
+    }
+    selected.record_question(work, request)?;
+    Ok(Some(selected.question.body(work, request)))
+}
+
+impl Commit {
+    fn of(invocation: &Invocation) -> Option<Self> {
+        let git = Git::of(invocation).filter(|git| git.verb() == "commit");
+        let commits = |it: &&Invocation| {
+            it.program() == "onetree" && it.arguments().iter().any(|word| word.as_str() == "commit")
+        };
+        let is_git = git.is_some();
+        let command = (git.map(|git| git.command)).or(Some(invocation).filter(commits).cloned())?;
+        Some(Self {
+            options: command.options(OPTIONS),
+            command,
+            is_git,
+        })
+    }
+
+    /// The paths to which git would have kept the commit, if the script spells them all out.
+    fn paths(&self, work: &Work, stagings: &[Staging]) -> Option<Vec<RepoPath>> {
+        let operands = self.options.operands();
+        if !self.is_git || self.options.has_any("-a -i") || self.options.may_have_more() {
+            return None;
+        } else if !operands.is_empty() {
+            return (operands
+                .iter()
+                .map(|word| named_path(work, &self.command, word)))
+            .collect();
+        }
+        let named = stagings.iter().map(|it| it.named(work));
+        let named = named.collect::<Option<Vec<_>>>()?.concat();
+        // Or else earlier calls have staged more.
+        let mut command = git::command(work.checkout());
+        let staged = git::output(
+            command.args(["diff-index", "--cached", "--name-only", "HEAD"]),
+            &[],
+        );
+        staged.or_log()?.is_empty().then_some(named)
+    }
+}
+
+/// Those of the options that `onetree commit` has too.
+fn flags(commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
+    let mut flags = String::from(if amend { " --amend" } else { "" });
+    let mut message = None;
+    if let Some(Commit {
+        command, options, ..
+    }) = commit
+    {
+        let switches = ["-s", "--no-verify", "-S", "--no-gpg-sign"].into_iter();
+        flags.extend(
+            switches
+                .filter(|it| options.has(it))
+                .map(|it| format!(" {it}")),
+        );
+        let spelt = |name: &str| -> Option<String> {
+            let values = options.values(name).map(Word::known);
+            values
+                .map(|value| Some(format!(" {name} {}", shell_word(value?))))
+                .collect()
+        };
+        flags.extend(["--author", "--trailer"].into_iter().filter_map(spelt));
+        message = match options.value("-F") {
+            Some(file) if file.as_str() == "-" => None,
+            Some(file) => (command.place(file).and_then(|place| place.into_path())).map(|file| {
+                let file = file.strip_prefix(cwd).unwrap_or(&file);
+                format!(" -F {}", shell_word(file.as_os_str().as_bytes()))
+            }),
+            None => spelt("-m").filter(|it| !it.is_empty()),
+        };
+    }
+    flags
+        + &message.unwrap_or_else(|| {
+            if amend {
+                " --no-edit"
+            } else {
+                " -m 'your message'"
+            }
+            .to_owned()
+        })
+}
