@@ -74,7 +74,10 @@ impl<'a> Line<'a> {
     }
 
     pub fn is_member(&self, at: usize) -> bool {
-        self.has(at.wrapping_sub(1), ". :: ->")
+        // After a bracket, an arrow leads to a return type.
+        let follows_arrow =
+            self.has(at.wrapping_sub(1), "->") && !self.has(at.wrapping_sub(2), ")");
+        follows_arrow || self.has(at.wrapping_sub(1), ". ::")
     }
 
     /// Whether the name there stands for something in scope, and is no member, key or parameter.
@@ -258,6 +261,11 @@ fn tokenize<'a>(language: &Language, text: &'a [u8]) -> Vec<Line<'a>> {
     while let (Some(&first), Some(line)) = (rest.first(), lines.get_mut(number)) {
         let length = if first.is_ascii_whitespace() {
             1
+        } else if let Some((inside, length)) =
+            rust_string(rest).filter(|_| language.extensions == "rs")
+        {
+            line.tokens.push(Token::Text(inside));
+            length
         } else if is_word(first) {
             let length = rest.iter().take_while(|byte| is_word(**byte)).count();
             line.tokens
@@ -301,10 +309,31 @@ fn string<'a>(language: &Language, text: &'a [u8]) -> Option<(&'a [u8], usize)> 
     let mut at = quote.len();
     while !text.get(at..)?.starts_with(quote) {
         match text.get(at)? {
-            b'\n' if quote.len() == 1 && quote != b"`" => return None,
+            b'\n' if quote.len() == 1 && quote != b"`" && language.extensions != "rs" => {
+                return None;
+            }
             b'\\' => at += 2,
             _ => at += 1,
         }
     }
     Some((&text[quote.len()..at], at + quote.len()))
+}
+
+/// [`string`] for a raw string, and for a quotation mark as a character. Other characters need no
+/// reading, and look like lifetimes.
+fn rust_string(text: &[u8]) -> Option<(&[u8], usize)> {
+    if let Some(character) = ["'\"'", "'\\\"'"]
+        .iter()
+        .find(|it| text.starts_with(it.as_bytes()))
+    {
+        return Some((b"", character.len()));
+    }
+    let rest = text.strip_prefix(b"r").or(text.strip_prefix(b"br"))?;
+    let hashes = &rest[..rest.iter().take_while(|byte| **byte == b'#').count()];
+    let inside = rest[hashes.len()..].strip_prefix(b"\"")?;
+    let end = inside.find([b"\"", hashes].concat())?;
+    Some((
+        &inside[..end],
+        text.len() - inside.len() + end + 1 + hashes.len(),
+    ))
 }

@@ -66,6 +66,7 @@ fn needs_are_found() {
         (("t/a.py", "from shop.prices import x\n"), ("src/shop/prices.py", ""), File),
         (("t/a.py", "open('data/one.json')\n"), ("t/data/one.json", ""), File),
         (("a.rs", "let m = HashMap::new();\n"), ("a.rs", "use std::collections::{BTreeMap, HashMap};\n"), Import),
+        (("a.rs", "f('\"', r\"\n/*\\\");\nfn g() -> Cart {} /* */\n"), ("a.rs", "use shop::Cart;\n"), Import),
         (("a.rs", "cart::common();\n"), ("cart.rs", "pub(crate) const fn common() {}\n"), Definition),
         (("a.rs", "serde_json::json!(1);\n"), ("Cargo.toml", "serde-json = { version = \"1\" }\n"), Package),
         (("src/a.rs", "use crate::cart::Cart;\n"), ("src/cart/mod.rs", ""), File),
