@@ -42,7 +42,8 @@ impl Committed for Base<'_> {
 fn deltas(repo: &Repo, trees: [&str; 2]) -> Vec<Delta> {
     let [from, to] = trees.map(|tree| ObjectId::from_hex(tree.trim().as_bytes()).unwrap());
     let text = |(mode, id)| {
-        let content = Some(repo.content_of(mode, id).unwrap());
+        // A partial clone lacks its largest files.
+        let content = repo.content_of(mode, id).ok();
         content
             .filter(super::is_text)
             .map_or(Vec::new(), |it| it.bytes)
