@@ -5,7 +5,6 @@ mod claim;
 mod diff;
 mod discard;
 mod needs;
-#[allow(dead_code)]
 mod offer;
 mod question;
 mod restore;
@@ -18,6 +17,7 @@ pub use answers::memory;
 pub use claim::{claim, give_up, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;
+pub use offer::{Offer, commit_offer};
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};
 pub use select::{Request, Selected, Taken, record_commit, record_landing, select, select_whole};
 pub use staging::note_staging;

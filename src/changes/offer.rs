@@ -134,7 +134,8 @@ fn flags(commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
         };
         flags.extend(["--author", "--trailer"].into_iter().filter_map(spelt));
         message = match options.value("-F") {
-            Some(file) if file.as_str() == "-" => None,
+            Some(file) if file.as_str() == "-" => (command.input().and_then(Word::known))
+                .map(|text| format!(" -m {}", shell_word(text))),
             Some(file) => (command.place(file).and_then(|place| place.into_path())).map(|file| {
                 let file = file.strip_prefix(cwd).unwrap_or(&file);
                 format!(" -F {}", shell_word(file.as_os_str().as_bytes()))

@@ -124,7 +124,11 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
             .filter(|it| !it.only_reads())
             .map(ToString::to_string),
     );
-    Ok(ruling.unless_repeated(work, caller, commands, intent.call))
+    let mut ruling = ruling.unless_repeated(work, caller, commands, intent.call);
+    if let (Some(refusal), Some(script)) = (&mut ruling.refusal, script) {
+        refusal.fit_commit(&context, script, intent.cwd);
+    }
+    Ok(ruling)
 }
 
 /// Whether the checkout is a repository of its own that was made after `began`. What no call was

@@ -8,9 +8,11 @@ use std::path::Path;
 use super::context::GuardContext;
 use super::remedy::{Details, Remedy};
 use super::verdict::{Finding, Harm, Object};
+use crate::changes::{self, Offer};
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
+use crate::shell::Script;
 use crate::{limits, text};
 
 /// Why a call must not run, and what to run instead.
@@ -22,7 +24,9 @@ pub struct Refusal {
     /// What to do if the neighbour is not coming back.
     idle: Option<String>,
     purpose: &'static str,
-    command: String,
+    offer: Offer,
+    /// Whether it offers a commit, and if so whether that amends.
+    amends: Option<bool>,
 }
 
 impl Refusal {
@@ -53,7 +57,9 @@ impl Refusal {
             }),
             findings: findings.to_vec(),
             purpose,
-            command,
+            offer: Offer::Command(command),
+            amends: matches!(remedy, Remedy::Commit | Remedy::Amend)
+                .then_some(matches!(remedy, Remedy::Amend)),
         })
     }
 
@@ -94,7 +100,8 @@ impl Refusal {
             findings,
             idle: None,
             purpose: "Read the file again, then make your change and keep theirs",
-            command,
+            offer: Offer::Command(command),
+            amends: None,
         })
     }
 
@@ -132,7 +139,11 @@ impl Refusal {
             findings,
             idle: None,
             purpose: "To see what would be lost for good",
-            command: format!("ls -ld {}", text::shell_word(first.as_os_str().as_bytes())),
+            offer: Offer::Command(format!(
+                "ls -ld {}",
+                text::shell_word(first.as_os_str().as_bytes())
+            )),
+            amends: None,
         })
     }
 
@@ -148,6 +159,13 @@ impl Refusal {
             })
     }
 
+    /// Gives a commit that it offers the script's message and options, and its question.
+    pub(super) fn fit_commit(&mut self, context: &GuardContext, script: &Script, cwd: &Path) {
+        if let Some(amend) = self.amends {
+            self.offer = changes::commit_offer(context.work, context.caller, script, cwd, amend);
+        }
+    }
+
     /// What it is for, if a second try runs.
     pub(super) fn only_once_for(&self) -> Option<&[Finding]> {
         self.findings.first()?.once.then_some(&self.findings)
@@ -160,7 +178,7 @@ impl fmt::Display for Refusal {
             what,
             idle,
             purpose,
-            command,
+            offer,
             ..
         } = self;
         writeln!(
@@ -173,7 +191,10 @@ impl fmt::Display for Refusal {
             Some(_) => "If the user asked for just that, do the same again, and it will run.",
             None => "onetree guards other sessions' work in this checkout; do not work around it.",
         };
-        write!(f, "{rule} {purpose}:\n    {command}")
+        match offer {
+            Offer::Command(command) => write!(f, "{rule} {purpose}:\n    {command}"),
+            Offer::Question(body) => write!(f, "{rule} {purpose}, decide on these:\n{body}"),
+        }
     }
 }
 

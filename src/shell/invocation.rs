@@ -56,6 +56,11 @@ impl Invocation {
         self.words.get(1..).unwrap_or_default()
     }
 
+    /// The text on its stdin, where the script gives it.
+    pub fn input(&self) -> Option<&Word> {
+        self.input.as_ref()
+    }
+
     /// Where it runs, unless a `cd` went somewhere unknown.
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()

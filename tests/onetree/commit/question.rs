@@ -289,3 +289,30 @@ fn the_question_says_which_open_files_the_callers_lines_need() {
         .code(1)
         .says("\n  routes.py: your lines in app.py need it");
 }
+
+#[test]
+fn the_guards_refusal_holds_the_question_and_the_whole_message() {
+    let world = with_generated_file();
+    let a = world.session("A");
+    let typed =
+        "git add -A && git commit -s -m \"$(cat <<'EOF'\nSubject\n\nIt's the body.\nEOF\n)\"";
+    answer(&a, &a.run(typed).code(125).stderr, "--take").ok();
+    assert_eq!(last_files(&world), ["a", "made"]);
+    let message = world.git(&["log", "-1", "--format=%B"]);
+    assert!(
+        message.starts_with("Subject\n\nIt's the body.\n\nSigned-off-by"),
+        "{message}"
+    );
+}
+
+#[test]
+fn the_guards_offer_keeps_to_the_named_paths_and_repeats_what_was_for_the_index() {
+    let world = with_generated_file();
+    let a = world.session("A");
+    a.write("old", "kept on disk\n");
+    a.onetree(&["commit", "-m", "old", "old"]).ok();
+    hook(&world, "pre-commit", "true");
+    let refusal = a.run("git add made && git rm -q --cached old && git commit -m x");
+    answer(&a, &refusal.code(125).stderr, "commit").ok();
+    assert_eq!(last_files(&world), ["made", "old"]);
+}
