@@ -16,6 +16,9 @@ use serde_json::{Value, json};
 use super::history::{EXECUTABLE, Entry, GONE, SYMLINK, Step, changes, is_rules};
 use crate::common::{Agent, ONETREE, Out, Run, wait_until};
 
+/// The guard asks once before a write that undoes a fresh commit, or what a killed call left.
+const ONCE: &str = "do the same again";
+
 pub struct Session<'a> {
     pub agent: Agent<'a>,
     pub blobs: &'a Path,
@@ -172,17 +175,28 @@ impl Session<'_> {
         let mut hook = self.agent.world.command(ONETREE);
         hook.args(["hook", "native"]);
         loop {
-            if let Some(out) = self.call(&mut hook, fields.to_string().as_bytes(), true) {
-                out.ok()
-                    .never_says(r#"{"refuse""#)
-                    .never_says(r#"{"error""#);
-                return;
+            match self.call(&mut hook, fields.to_string().as_bytes(), true) {
+                Some(out) if out.stdout.contains(ONCE) => {
+                    fields["call"] = self.calls.to_string().into()
+                }
+                Some(out) => {
+                    out.ok()
+                        .never_says(r#"{"refuse""#)
+                        .never_says(r#"{"error""#);
+                    return;
+                }
+                None => {}
             }
         }
     }
 
     fn succeeds(&mut self, command: &mut Command, input: &[u8], risky: bool) -> bool {
-        self.call(command, input, risky).map(Out::ok).is_some()
+        let first = self.call(command, input, risky);
+        let last = match first {
+            Some(out) if out.stderr.contains(ONCE) => self.call(command, input, risky),
+            out => out,
+        };
+        last.map(Out::ok).is_some()
     }
 
     /// Runs onetree, and now and then kills it with all that it started. `None` if it died so.
