@@ -44,12 +44,13 @@ pub(super) fn touching(
 
     for (at, lower) in passages.iter().enumerate() {
         // Several changes that make up one passage go in the order written.
+        let level = lower.level();
         let is_list = shapes[at].is_some()
             && lower
                 .old
                 .iter()
                 .chain(&lower.new)
-                .all(|it| shape::width(it) == lower.level());
+                .all(|it| shape::width(it) == level);
         for (&on, &of) in lower
             .changes
             .iter()
@@ -139,10 +140,11 @@ impl<'a> Passage<'a> {
 
     /// Whether one sets again what the other removed.
     fn rivals(&self, other: &Self, kind: Kind) -> bool {
+        let level = self.level();
         let subjects = |lines: &[&[u8]]| {
             let outer = lines
                 .iter()
-                .filter(|it| shape::width(it) == self.level() && token::has_words(it));
+                .filter(|it| shape::width(it) == level && token::has_words(it));
             let outer = outer
                 .filter(|it| shape::is_code(it) && !matches!(shape::lead(it), Some(b'#' | b'@')));
             foldhash::HashSet::from_iter(outer.map(|line| token::subject(line, kind)))
