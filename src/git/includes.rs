@@ -42,7 +42,6 @@ pub(super) fn settle(repo: &mut gix::Repository, checkout: &Checkout) -> Result<
     for section in ours.sections().filter(|it| is_gixs_own(it.meta())) {
         gits.push_section(section.to_owned())?;
     }
-    drop(snapshot);
     let mut settings = repo.config_snapshot_mut();
     *settings = gits;
     settings.commit().context("cannot use git's settings")?;

@@ -36,6 +36,8 @@ type Names = HashMap<Vec<u8>, Vec<Vec<u8>>>;
 /// Inode, size and change time.
 type Stamp = (u64, u64, i64, i64);
 
+type Stamped<T> = (Stamp, Rc<T>);
+
 fn stamp(metadata: &fs::Metadata) -> Stamp {
     let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
     (metadata.ino(), metadata.len(), seconds, nanos)
@@ -46,8 +48,8 @@ struct Known {
     root: PathBuf,
     ignores_case: bool,
     precomposes: OnceCell<bool>,
-    index: RefCell<Option<(Stamp, Rc<Tracked>)>>,
-    listings: RefCell<HashMap<Vec<u8>, (Stamp, Rc<Names>)>>,
+    index: RefCell<Option<Stamped<Tracked>>>,
+    listings: RefCell<HashMap<Vec<u8>, Stamped<Names>>>,
 }
 
 /// One state of the index.
@@ -309,7 +311,7 @@ pub fn strip_folder<'p>(folder: &Path, path: &'p Path) -> Option<&'p Path> {
     let mut pairs = folder.iter().zip(path);
     pairs
         .all(|(a, b)| checkout.is_same_place(a.as_bytes(), b.as_bytes()))
-        .then(|| rest.as_path())
+        .then_some(rest.as_path())
 }
 
 impl Repo {

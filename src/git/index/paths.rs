@@ -9,9 +9,9 @@ use crate::error::{Context, Result};
 
 /// Sorted, as the index has them. A folder that a sparse index leaves out ends in a slash.
 pub enum IndexPaths {
-    Whole(Index),
+    Whole(Box<Index>),
     /// A split index, which gix puts together.
-    Joined(gix::index::File),
+    Joined(Box<gix::index::File>),
 }
 
 impl IndexPaths {
@@ -20,10 +20,12 @@ impl IndexPaths {
         let open = |hash| Index::open(file, hash).map(|index| (index, hash));
         let (index, hash) = open(Kind::Sha1).or_else(|_| open(Kind::Sha256))?;
         if !index.needs_git() {
-            return Ok(Self::Whole(index));
+            return Ok(Self::Whole(index.into()));
         }
         let joined = gix::index::File::at(file, hash, true, Default::default());
-        Ok(Self::Joined(joined.context("cannot read git's index")?))
+        Ok(Self::Joined(
+            joined.context("cannot read git's index")?.into(),
+        ))
     }
 
     /// The first path that is not before `bound`.
