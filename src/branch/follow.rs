@@ -7,8 +7,8 @@ use crate::git::{Oid, Queue, Repo};
 use crate::path::RepoPath;
 use crate::replay::{Conflict, Delta, Replay, Target};
 use crate::session::Owner;
-use crate::text;
 use crate::work::Work;
+use crate::{changes, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Basing {
@@ -197,6 +197,24 @@ impl<'r> Follower<'r> {
                 let has_arrived =
                     tree == repo.root_tree(onto)? && new.tree != repo.root_tree(commit.parent)?;
                 if copy.is_none() && !has_arrived {
+                    if !branch.forced
+                        && let Some(lack) = changes::lack(repo, source, (onto, tree), &left_out)?
+                    {
+                        let stop = self.stop(
+                            work,
+                            local,
+                            at,
+                            source,
+                            &Conflict(vec![lack.source]),
+                            &left_out,
+                        )?;
+                        let force =
+                            format!("onetree branch {} --force", text::shell_word(&branch.name));
+                        return Ok(Err(stop.hint(format!(
+                            "what it needs is {}; if it works without: {force}",
+                            lack.what
+                        ))));
+                    }
                     copy = Some(replay.flat_copy(source, onto, tree)?);
                 }
             }

@@ -13,7 +13,13 @@ use crate::text;
 use crate::work::Work;
 
 /// Makes `name` the branch that the caller's commits go to, with those that have none yet.
-pub fn make(work: &mut Work, caller: &Owner, name: &str, onto: Option<&str>) -> Result<Branch> {
+pub fn make(
+    work: &mut Work,
+    caller: &Owner,
+    name: &str,
+    onto: Option<&str>,
+    force: bool,
+) -> Result<Branch> {
     let repo = work.shared_repo()?;
     check_no_operation(&repo)?;
     check_spelling(name)?;
@@ -71,12 +77,14 @@ pub fn make(work: &mut Work, caller: &Owner, name: &str, onto: Option<&str>) -> 
                 pushed: None,
                 arrived: false,
                 seen: None,
+                forced: false,
             });
             follower.branches.0.len() - 1
         }
     };
     follower.branches.choose(at);
     let branch = &mut follower.branches.0[at];
+    branch.forced |= force;
     if let Some((onto, base)) = given {
         branch
             .earlier_bases

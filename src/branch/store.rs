@@ -42,6 +42,8 @@ pub struct Branch {
     #[n(14)] pub arrived: bool,
     /// The shared branch's tip when it last tried to follow.
     #[n(15)] pub seen: Option<Oid>,
+    /// Its commits are not checked for names that only others' commits provide.
+    #[n(16)] #[cbor(default)] pub forced: bool,
 }
 
 /// What the base moves with.

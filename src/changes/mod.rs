@@ -17,6 +17,7 @@ pub use answers::memory;
 pub use claim::{claim, give_up, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;
+pub use needs::between::lack;
 pub use offer::{Offer, commit_offer};
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};
 pub use select::{Request, Selected, Taken, record_commit, record_landing, select, select_whole};

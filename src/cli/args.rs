@@ -261,6 +261,9 @@ pub struct Branch {
     /// Build on this branch or commit, instead of the shared branch's upstream
     #[arg(long, value_name = "REV", requires = "name")]
     pub onto: Option<String>,
+    /// Even where a commit names something that only another session's commit provides
+    #[arg(long, requires = "name")]
+    pub force: bool,
     /// The branch that this session's unpushed and later commits go to
     pub name: Option<String>,
 }

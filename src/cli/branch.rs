@@ -18,7 +18,13 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
     let again = context.again(global, &format!("branch {}", text::shell_word(name)));
     context.work.repo()?.check_writable(&again)?;
     let owner = context.owner();
-    let made = branch::make(&mut context.work, &owner, name, args.onto.as_deref());
+    let made = branch::make(
+        &mut context.work,
+        &owner,
+        name,
+        args.onto.as_deref(),
+        args.force,
+    );
     let made = made.map_err(|error| context.as_typed(global, error))?;
     let mut answer = format!(
         "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits follow, and `{}` sends it.\n",

@@ -1,6 +1,7 @@
 //! Whether a commit would be broken without uncommitted work that it leaves out: a name that only
 //! that work defines or imports, a file that only it adds, or a dependency.
 
+pub(super) mod between;
 pub(super) mod borrow;
 mod find;
 mod imports;

@@ -177,3 +177,22 @@ fn a_signed_commits_copy_is_signed() {
     a.onetree(&["branch", "pets"]).ok();
     assert_eq!(world.git(&["log", "--format=%G?", "pets"]), "G\nN\nN\n");
 }
+
+#[test]
+fn a_commit_that_uses_what_only_anothers_defines_stops_unless_forced() {
+    let world = cloned(&[
+        ("util.py", "def one():\n    pass\n"),
+        ("app.py", "import util\n"),
+    ]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    append(&world, &b, "util.py", "\n\ndef feed_cat():\n    pass");
+    b.commit("B").ok();
+    append(&world, &a, "app.py", "util.feed_cat()");
+    a.commit("A").ok();
+    a.onetree(&["branch", "pets"])
+        .code(1)
+        .says("(B) of «B»")
+        .says("`feed_cat`");
+    a.onetree(&["branch", "pets", "--force"]).ok();
+    assert_eq!(subjects(&world, "pets"), "A start");
+}

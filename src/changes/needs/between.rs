@@ -1,0 +1,100 @@
+//! The same question between commits: whether one would be broken without others that a branch leaves out.
+
+use gix::ObjectId;
+
+use super::find::{self, Committed, Delta};
+use super::language::Language;
+use super::{borrow, grep, is_text};
+use crate::error::Result;
+use crate::git::{self, Oid, Repo};
+use crate::path::RepoPath;
+use crate::{limits, text};
+
+/// Something that only the commits left out provide.
+pub struct Lack {
+    /// In words.
+    pub what: String,
+    pub source: RepoPath,
+}
+
+/// `copy` is the tree that `commit` gets on `onto`, without the commits `left_out`.
+pub fn lack(
+    repo: &Repo,
+    commit: Oid,
+    (onto, copy): (Oid, ObjectId),
+    left_out: &[Oid],
+) -> Result<Option<Lack>> {
+    let read = |tree, path: &RepoPath| -> Result<Option<Vec<u8>>> {
+        let content = repo
+            .entry_in_tree(tree, path)?
+            .map(|(mode, id)| repo.content_of(mode, id));
+        Ok(content.transpose()?.filter(is_text).map(|it| it.bytes))
+    };
+    let delta = |from, to, path: &RepoPath| -> Result<Option<Delta>> {
+        let (path, before) = (path.clone(), read(from, path)?);
+        Ok(read(to, &path)?.map(|after| Delta {
+            path,
+            before,
+            after,
+        }))
+    };
+    if left_out.is_empty() {
+        return Ok(None);
+    }
+    let (base, mut own, mut locks) = (repo.root_tree(onto)?, Vec::new(), Vec::new());
+    for edit in repo
+        .edits_between(base, copy)?
+        .into_iter()
+        .take(limits::NEEDS_FILES)
+    {
+        match borrow::is_lock(&edit.path) {
+            true => locks.push(edit.path),
+            false => own.extend(delta(base, copy, &edit.path)?.filter(find::may_need)),
+        }
+    }
+    if own.is_empty() && locks.is_empty() {
+        return Ok(None);
+    }
+    let mut paths = std::collections::BTreeSet::new();
+    for &other in left_out {
+        paths.extend(repo.changed_between(repo.parent(other)?, other)?);
+    }
+    // Only the states that its tool wrote are sound.
+    if let Some(source) = locks.into_iter().find(|it| paths.contains(it)) {
+        let what = "the lock file that it was made from".to_owned();
+        return Ok(Some(Lack { what, source }));
+    }
+    let mut rest = Vec::new();
+    for path in paths.iter().take(limits::NEEDS_FILES) {
+        rest.extend(
+            delta(copy, repo.root_tree(commit)?, path)?
+                .filter(|it| it.before.as_ref() != Some(&it.after)),
+        );
+    }
+    let first = find::needs(&own, &rest, &InCommit(repo, onto))
+        .into_iter()
+        .next();
+    Ok(first.map(|need| Lack {
+        what: format!("`{}`", text::plain(&need.name)),
+        source: need.source,
+    }))
+}
+
+struct InCommit<'r>(&'r Repo, Oid);
+
+impl Committed for InCommit<'_> {
+    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool {
+        let Self(repo, Oid(commit)) = self;
+        grep(
+            &mut git::command(repo.checkout()),
+            &commit.to_string(),
+            word,
+            folder,
+            language,
+        )
+    }
+
+    fn has_path(&self, path: &[u8]) -> bool {
+        RepoPath::new(path).is_none_or(|path| self.0.holds(Some(self.1), &path).unwrap_or(true))
+    }
+}
