@@ -1,6 +1,8 @@
 //! Changes that touch. The later needs the earlier, unless the two are entries of one list or
 //! blocks with a blank line between them.
 
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use super::change::{ChangeId, Changes, Ids};
@@ -16,6 +18,19 @@ struct Passage<'a> {
     /// The lines that it removes and those that it adds, without blank ones.
     old: Vec<&'a [u8]>,
     new: Vec<&'a [u8]>,
+    /// Each passage is compared with every other, so these are worked out once.
+    traits: OnceCell<Traits>,
+}
+
+struct Traits {
+    level: usize,
+    /// The least indentation of the code that it removes, and of the code that it adds.
+    code_levels: [Option<usize>; 2],
+    cuts_text: bool,
+    is_balanced: bool,
+    has_heading: bool,
+    /// What its outermost lines set, as hashes: those that it removes, and those that it adds.
+    subjects: [foldhash::HashSet<u64>; 2],
 }
 
 /// What the entries of one list have in common.
@@ -41,10 +56,20 @@ pub(super) fn touching(
     let passages = Vec::from_iter(passages.map(|lines| Passage::of(hunk, lines, changes)));
     let shapes = Vec::from_iter(passages.iter().map(|it| it.shape(hunk, kind)));
     let has_separators = passages.len() == 1 || hunk.separators() != Separators::Unknown;
+    // How many such lines stand above each line.
+    let counts = |test: &dyn Fn(usize) -> bool| {
+        let sums = (0..hunk.lines.len()).scan(0, |sum, at| {
+            *sum += usize::from(test(at));
+            Some(*sum)
+        });
+        Vec::from_iter([0].into_iter().chain(sums))
+    };
+    let blanks = counts(&|at| token::is_blank(hunk.lines[at].text));
+    let kept = counts(&|at| hunk.roles[at] == Role::Kept);
 
     for (at, lower) in passages.iter().enumerate() {
         // Several changes that make up one passage go in the order written.
-        let level = lower.level();
+        let level = lower.traits(kind).level;
         let is_list = shapes[at].is_some()
             && lower
                 .old
@@ -62,11 +87,9 @@ pub(super) fn touching(
         for (upper, shape) in passages[..at].iter().zip(&shapes) {
             let between = upper.span.end.min(lower.span.start)..lower.span.start;
             let are_entries = shape.is_some() && *shape == shapes[at] && !upper.rivals(lower, kind);
-            let is_parted = hunk.lines[between.clone()]
-                .iter()
-                .any(|it| token::is_blank(it.text));
-            let are_apart = match hunk.roles[between].contains(&Role::Kept) {
-                true => !upper.encloses(lower),
+            let is_parted = blanks[between.start] < blanks[between.end];
+            let are_apart = match kept[between.start] < kept[between.end] {
+                true => !upper.encloses(lower, kind),
                 false => {
                     has_separators
                         && (are_entries || is_parted && upper.is_sibling_above(lower, kind))
@@ -91,6 +114,7 @@ impl<'a> Passage<'a> {
             span: 0..0,
             old: Vec::new(),
             new: Vec::new(),
+            traits: OnceCell::new(),
         };
         for &(at, id) in lines
             .iter()
@@ -122,9 +146,32 @@ impl<'a> Passage<'a> {
             .filter(|it| !it.is_empty())
     }
 
-    fn level(&self) -> usize {
-        let widths = self.sides().flatten().map(|line| shape::width(line));
-        widths.min().unwrap_or(0)
+    fn traits(&self, kind: Kind) -> &Traits {
+        self.traits.get_or_init(|| {
+            let widths = self.sides().flatten().map(|line| shape::width(line));
+            let level = widths.min().unwrap_or(0);
+            let sides = [&self.old, &self.new];
+            let code = sides.map(|lines| lines.iter().filter(|it| shape::is_code(it)));
+            let subjects = code.clone().map(|lines| {
+                let outer = lines.filter(|it| shape::width(it) == level && token::has_words(it));
+                let outer = outer.filter(|it| !matches!(shape::lead(it), Some(b'#' | b'@')));
+                let hasher = foldhash::quality::FixedState::default();
+                outer
+                    .map(|line| hasher.hash_one(token::subject(line, kind)))
+                    .collect()
+            });
+            let cuts_text = shape::cuts_text(&self.old) != shape::cuts_text(&self.new);
+            Traits {
+                level,
+                code_levels: code.map(|lines| lines.map(|it| shape::width(it)).min()),
+                cuts_text,
+                is_balanced: shape::depth(&self.old, kind) == shape::depth(&self.new, kind)
+                    && !cuts_text,
+                has_heading: self.old.is_empty()
+                    && self.new.iter().any(|it| shape::is_heading(it, kind)),
+                subjects,
+            }
+        })
     }
 
     /// `None` unless all that it removes and adds is whole entries of one shape.
@@ -140,52 +187,37 @@ impl<'a> Passage<'a> {
 
     /// Whether one sets again what the other removed.
     fn rivals(&self, other: &Self, kind: Kind) -> bool {
-        let level = self.level();
-        let subjects = |lines: &[&[u8]]| {
-            let outer = lines
-                .iter()
-                .filter(|it| shape::width(it) == level && token::has_words(it));
-            let outer = outer
-                .filter(|it| shape::is_code(it) && !matches!(shape::lead(it), Some(b'#' | b'@')));
-            foldhash::HashSet::from_iter(outer.map(|line| token::subject(line, kind)))
-        };
-        !subjects(&self.old).is_disjoint(&subjects(&other.new))
-            || !subjects(&self.new).is_disjoint(&subjects(&other.old))
-    }
-
-    fn cuts_text(&self) -> bool {
-        shape::cuts_text(&self.old) != shape::cuts_text(&self.new)
+        let ([old, new], [other_old, other_new]) =
+            (&self.traits(kind).subjects, &other.traits(kind).subjects);
+        !old.is_disjoint(other_new) || !new.is_disjoint(other_old)
     }
 
     /// Whether `lower` is inside a block or a string that this passage alone begins.
-    fn encloses(&self, lower: &Self) -> bool {
-        let least = |lines: &[&[u8]]| {
-            let code = lines.iter().filter(|it| shape::is_code(it));
-            code.map(|it| shape::width(it)).min()
-        };
+    fn encloses(&self, lower: &Self, kind: Kind) -> bool {
+        let Traits {
+            code_levels: [old, new],
+            cuts_text,
+            ..
+        } = *self.traits(kind);
         let first = lower.new.iter().find(|it| shape::is_code(it));
-        self.cuts_text()
-            || least(&self.new).is_some_and(|level| {
-                least(&self.old).is_none_or(|old| old > level)
+        cuts_text
+            || new.is_some_and(|level| {
+                old.is_none_or(|old| old > level)
                     && first.is_some_and(|it| shape::width(it) > level)
             })
     }
 
     /// Whether this passage ends what it begins, and `lower` begins something new.
     fn is_sibling_above(&self, lower: &Self, kind: Kind) -> bool {
-        let is_balanced = |it: &Self| {
-            shape::depth(&it.old, kind) == shape::depth(&it.new, kind) && !it.cuts_text()
-        };
-        let has_heading =
-            self.old.is_empty() && self.new.iter().any(|it| shape::is_heading(it, kind));
+        let traits = self.traits(kind);
         let begins = |first: &[u8]| {
-            shape::width(first) <= self.level()
+            shape::width(first) <= traits.level
                 && !shape::closes(first)
                 && !shape::continues(first)
-                && (!has_heading || shape::is_heading(first, kind))
+                && (!traits.has_heading || shape::is_heading(first, kind))
         };
-        is_balanced(self)
-            && is_balanced(lower)
+        traits.is_balanced
+            && lower.traits(kind).is_balanced
             && self
                 .sides()
                 .all(|lines| !shape::leads_on(lines[lines.len() - 1], kind))
