@@ -95,7 +95,7 @@ impl Refusal {
             // What would be erased is a deletion.
             false => "git status --short".to_owned(),
         };
-        (!findings.is_empty()).then(|| Refusal {
+        (!findings.is_empty()).then_some(Refusal {
             what,
             findings,
             idle: None,

@@ -92,8 +92,11 @@ impl Unscanned {
             let metadata = work.checkout().absolute(&path).symlink_metadata().ok()?;
             let is_generated = path.as_path().ancestors().any(reach::is_generated);
             let is_file = metadata.is_file() || metadata.is_symlink();
-            (is_file && !(is_generated && work.is_ignored(&path).ok()?))
-                .then(|| (metadata.len(), path, goes))
+            (is_file && !(is_generated && work.is_ignored(&path).ok()?)).then_some((
+                metadata.len(),
+                path,
+                goes,
+            ))
         });
         let (mut sized, mut total) = (Vec::from_iter(sized), 0);
         sized.sort_unstable();

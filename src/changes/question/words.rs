@@ -125,6 +125,9 @@ impl Words<'_> {
                 "uncommitted work of the conversation that this one replaced ({})",
                 self.work.sessions().label(owner)
             ),
+            Reason::Lines(stop) if stop.is_corrected => {
+                "the user corrected your lines; --take commits them as they are on disk, --leave as you wrote them".to_owned()
+            }
             Reason::Lines(stop) => match stop.doubt {
                 Doubt::Shared => format!("shared with {}", self.names(&stop.with)),
                 Doubt::Unsure => "unsure who made these changes".to_owned(),
@@ -320,7 +323,8 @@ impl Words<'_> {
             log.last()
                 .is_some_and(|it| log.is_solely(id, it.state.image))
         };
-        !log.is_empty() && !(self.request.covers(path) && caller.session().is_some_and(is_callers))
+        let is_settled = self.request.covers(path) && caller.session().is_some_and(is_callers);
+        !(log.is_empty() || is_settled)
     }
 }
 
