@@ -7,7 +7,7 @@ use once_cell::unsync::OnceCell;
 
 use super::store::Branch;
 use crate::error::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, lines};
 use crate::path::RepoPath;
 use crate::replay::{Delta, Replay};
 
@@ -40,10 +40,44 @@ impl Known {
             .all(|path| self.paths.binary_search(path).is_ok())
     }
 
+    /// Whether git would still find something of these commits to add to it, in another place.
+    fn lacks(&self, repo: &Repo, commits: &[&Known]) -> Result<bool> {
+        let (Some(first), Some(last)) = (commits.first(), commits.last()) else {
+            return Ok(false);
+        };
+        for path in &self.paths {
+            let read = |commit: Option<Oid>| -> Result<Vec<u8>> {
+                Ok(match repo.entry(commit, path)? {
+                    Some((mode, id)) => repo.content_of(mode, id)?.bytes,
+                    None => Vec::new(),
+                })
+            };
+            let (base, changed) = (read(repo.parent(first.id)?)?, read(Some(last.id))?);
+            let there = read(Some(self.id))?;
+            if lines::merge(&base, &there, &changed).is_some_and(|merged| merged != there) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// A rebase keeps these. A forge may add trailers.
     fn has_heading_of(&self, other: &Self) -> bool {
         let (a, b) = (&self.commit, &other.commit);
         a.author == b.author && a.message.lines().next() == b.message.lines().next()
+    }
+
+    /// Whether `other` turns the same file into something else, be it only by order or a comma.
+    fn differs_from(&self, repo: &Repo, other: Oid) -> Result<bool> {
+        let parents = (repo.parent(self.id)?, repo.parent(other)?);
+        for path in &self.paths {
+            if repo.entry(parents.0, path)? == repo.entry(parents.1, path)?
+                && repo.entry(self.id, path)? != repo.entry(other, path)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn is_copy_of(&self, repo: &Repo, other: &Self) -> Result<bool> {
@@ -97,7 +131,11 @@ impl<'r> Incoming<'r> {
     fn holds(&self, own: &Known) -> Result<bool> {
         let repo = self.repo;
         for other in self.commits.iter().filter(|it| it.has_heading_of(own)) {
-            if own.is_copy_of(repo, other)? || own.delta(repo)?.is_mostly_in(other.delta(repo)?) {
+            // A commit from before `own` was made is an earlier version, and no copy of it.
+            let is_later = other.commit.committer.time.seconds >= own.commit.committer.time.seconds;
+            if own.is_copy_of(repo, other)?
+                || is_later && own.delta(repo)?.is_mostly_in(other.delta(repo)?)
+            {
                 return Ok(true);
             }
         }
@@ -117,8 +155,12 @@ impl<'r> Incoming<'r> {
         let (mut sum, mut squashed) = (Delta::default(), 0);
         for (at, commit) in rest.iter().enumerate() {
             sum.add(commit.delta(repo)?);
+            // A delta says nothing of a reordering, so only a later commit shows that it was squashed.
+            if *commit.delta(repo)? == Delta::default() && !commit.paths.is_empty() {
+                continue;
+            }
             for other in self.commits.iter().filter(|it| it.touches_all(&sum)) {
-                if sum.is_same_change(other.delta(repo)?) {
+                if sum.is_same_change(other.delta(repo)?) && !other.lacks(repo, &rest[..=at])? {
                     squashed = at + 1;
                 }
             }
@@ -126,7 +168,7 @@ impl<'r> Incoming<'r> {
         if is_deleted && squashed == 0 && sum != Delta::default() {
             for other in self.commits.iter().filter(|it| it.touches_all(&sum)) {
                 if sum.is_mostly_in(other.delta(repo)?)
-                    || tells_of(&other.commit.message, name, &rest)
+                    || tells_of(&other.commit.message, name, &rest) && !other.lacks(repo, &rest)?
                 {
                     squashed = rest.len();
                 }
@@ -213,6 +255,8 @@ pub fn review(
             // A forge's button merges the upstream into a branch, which brings nothing of its own.
             match commit.commit.parents[..] {
                 [_, merged] if repo.is_reached(Oid(merged), &[incoming.upstream])? => {}
+                // Nor does a reviewer's `git pull`, which merges what was pushed from here.
+                [_, merged] if repo.is_reached(Oid(merged), &accounted)? => {}
                 _ => line.push(commit),
             }
         }
@@ -226,7 +270,11 @@ pub fn review(
                     .commits
                     .iter()
                     .any(|it| (it.source, it.copy) == (source.id, Some(commit.id)));
-                if is_noted || source.is_copy_of(repo, commit)? {
+                let noted = branch.commits.iter().find(|it| it.source == source.id);
+                let copy = noted.and_then(|it| it.copy).unwrap_or(source.id);
+                if is_noted
+                    || source.is_copy_of(repo, commit)? && !commit.differs_from(repo, copy)?
+                {
                     found = Some(at);
                     break;
                 }
@@ -265,6 +313,18 @@ pub fn review(
                     true => review.rewritten = Some(commit.id),
                     false => review.foreign.push(commit.id),
                 }
+            }
+        }
+    }
+    // What is still undecided may have been amended, and pushed again, after it was merged.
+    for source in &sources {
+        for old in incoming
+            .commits
+            .iter()
+            .filter(|it| it.has_heading_of(source))
+        {
+            if old.delta(repo)?.is_mostly_in(source.delta(repo)?) {
+                review.settle(source.id, Fate::AmendedSince(old.id));
             }
         }
     }

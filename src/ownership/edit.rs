@@ -77,7 +77,7 @@ impl<'a, 's> Editor<'a, 's> {
 
         let written = edits.iter().flat_map(|it| &self.new[it.new.clone()]);
         let written: HashSet<_> = written.map(|line| line.trim_ascii()).collect();
-        let replaced = self.replaced_changes(&edits);
+        let replaced = &self.replaced_changes(&edits) | &self.moved_changes(&edits, &written);
         for groups in self.tie(&edits) {
             let touches = |hunk: &Hunk| {
                 let mut near = groups.iter();
@@ -250,6 +250,19 @@ impl<'a, 's> Editor<'a, 's> {
         let back = self.lines.iter().map(|line| line.marks);
         let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);
         &replaced - &back.filter_map(|marks| marks.tombstone_of()).collect()
+    }
+
+    /// The changes of which the write takes no line away without writing it somewhere else.
+    fn moved_changes(&self, groups: &[&Group], written: &HashSet<&[u8]>) -> Ids {
+        let (mut moved, mut gone) = (Ids::new(), Ids::new());
+        for at in groups.iter().flat_map(|it| it.old.clone()) {
+            match self.old[at].trim_ascii() {
+                b"" => {}
+                text if written.contains(text) => moved.extend(self.adder_of(at)),
+                _ => gone.extend(self.adder_of(at)),
+            }
+        }
+        &moved - &gone
     }
 
     /// Sorts groups into changes. One change has the groups that touch, both ends of a pair of

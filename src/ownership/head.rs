@@ -59,8 +59,8 @@ impl Weave {
             return false;
         };
 
-        self.return_extended(|id| ids.contains(&id));
         events.committed.extend(self.with_effect(&ids));
+        self.return_extended(|id| ids.contains(&id));
         self.runs.retain_mut(|run| {
             let is_committed = |id: ChangeId| ids.contains(&id);
             if run.marks.added_by().is_some_and(is_committed) {

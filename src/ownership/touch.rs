@@ -55,7 +55,18 @@ pub(super) fn touching(
     let passages = owned.chunk_by(|a, b| changes.same_owner(a.1, b.1));
     let passages = Vec::from_iter(passages.map(|lines| Passage::of(hunk, lines, changes)));
     let shapes = Vec::from_iter(passages.iter().map(|it| it.shape(hunk, kind)));
-    let has_separators = passages.len() == 1 || hunk.separators() != Separators::Unknown;
+    // A line whose separator a later change moved is in no passage, but may hold that change up.
+    let moved = hunk
+        .changed()
+        .filter(|&at| hunk.roles[at] == Role::OldSeparator);
+    let moved = Vec::from_iter(
+        moved.filter_map(|at| hunk.lines[at].marks.remover.zip(hunk.lines[at].marks.adder)),
+    );
+    let has_separators =
+        passages.len() == 1 && moved.is_empty() || hunk.separators() != Separators::Unknown;
+    for (of, on) in moved.into_iter().filter(|_| !has_separators) {
+        need(of, on);
+    }
     // How many such lines stand above each line.
     let counts = |test: &dyn Fn(usize) -> bool| {
         let sums = (0..hunk.lines.len()).scan(0, |sum, at| {

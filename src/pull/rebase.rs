@@ -45,7 +45,7 @@ pub fn rebase(
             .iter()
             .find(|(id, _)| *id == commit)
             .map(|(_, fate)| *fate);
-        if fate == Some(Fate::Arrived) || incoming.take_twin(replay, commit)? {
+        if fate == Some(Fate::Arrived) || fate.is_none() && incoming.take_twin(replay, commit)? {
             rebased.dropped += 1;
             continue;
         }

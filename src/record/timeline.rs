@@ -245,15 +245,14 @@ impl<'a> Timeline<'a> {
                 if !credit.evidence.is_sure()
                     || (is_wipe || was_wiped && self.changes(index)?) && !is_whole
                     || !is_free(&self.steps[index])
+                    || self.steps[index].mark != self.steps[end].mark && self.changes(index)?
                 {
                     break;
                 } else if is_whole || self.changes(index)? {
                     start = index;
                 }
             }
-            let is_disputed = self.steps[start..=end]
-                .iter()
-                .any(|step| step.mark == Mark::Disputed);
+            let is_disputed = self.steps[end].mark == Mark::Disputed;
             self.join(start, end);
             end = start;
             match strength {

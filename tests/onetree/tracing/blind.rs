@@ -11,7 +11,7 @@ fn falls_back(world: &World, text: &str, why: &str) {
     // The redirection names the file, so the scan credits it however long the command takes.
     world
         .session("A")
-        .run(&format!("{hidden} || : >f"))
+        .onetree(&["run", "--force", "-c", &format!("{hidden} || : >f")])
         .ok()
         .says("onetree restore");
     assert_eq!(evidence(world), ["before traced", "f scanned"]);

@@ -256,9 +256,17 @@ impl Trial<'_> {
         let now = Look::at(world, self.state);
         world.sh(PUT_BACK).ok();
         let (start, is_own) = (self.start, |line: &&String| line.starts_with("A:"));
+        // As git has none, in the paths that the command named.
+        let is_committed =
+            |line: &&String| meant.head.contains(*line) && !start.head.contains(*line);
+        let has_nothing_to_commit = out.stderr.contains("nothing to commit")
+            && !start.disk.iter().filter(is_own).any(|it| is_committed(&it));
         let problem = if answer.get("refuse").is_some() {
             "is refused"
-        } else if !out.status.success() && !out.stdout.contains("CONFLICT") {
+        } else if !out.status.success()
+            && !out.stdout.contains("CONFLICT")
+            && !has_nothing_to_commit
+        {
             "fails"
         } else if suggested.starts_with("onetree run --force") {
             // It says that it takes others' work, there being no other way out of a rebase.
@@ -270,6 +278,7 @@ impl Trial<'_> {
                 .disk
                 .iter()
                 .filter(is_own)
+                .filter(is_committed)
                 .any(|it| !it.contains(" lib") && !now.head.contains(it))
         {
             "does not commit A's work"
