@@ -56,6 +56,9 @@ pub const SILENCE: Duration = Duration::from_secs(60);
 /// How many git commands, aliases included, the guard judges in one call.
 pub const GUARDED_COMMANDS: usize = 64;
 
+/// How long the guard lets a listing or a filter run.
+pub const LISTING_SECONDS: u32 = 10;
+
 /// How many commits back the guard looks for a neighbour's.
 pub const GUARDED_COMMITS: usize = 1000;
 

@@ -43,7 +43,9 @@ pub fn commit_offer(work: &Work, owner: &Owner, script: &Script, cwd: &Path, ame
     let enter = folder.is_none().then(|| format!("cd {root} && "));
     let folder = folder.unwrap_or_default();
     // Nothing ran, and `onetree commit` cannot do these itself.
-    let on_index = stagings.iter().filter_map(|it| it.if_index_only(&folder));
+    let on_index = (stagings.iter().enumerate())
+        .filter(|(at, it)| !it.is_added_back(work, &stagings[at + 1..]))
+        .filter_map(|(_, it)| it.if_index_only(&folder));
     let first = String::from_iter(enter.into_iter().chain(on_index.map(|it| it + " && ")));
     let request = Request {
         paths: commit

@@ -16,6 +16,7 @@ pub(super) struct Staging {
     git: Git,
     options: Options,
     folder: RepoPath,
+    root: std::path::PathBuf,
 }
 
 impl Staging {
@@ -28,6 +29,7 @@ impl Staging {
             git,
             options,
             folder,
+            root: work.checkout().root.clone(),
         })
     }
 
@@ -43,6 +45,19 @@ impl Staging {
             .then(|| format!("git{} {}", place.unwrap_or_default(), self.git.command))
     }
 
+    /// Whether it untracks files only to add them again. Alone, it would commit their deletion.
+    pub fn is_added_back(&self, work: &Work, later: &[Staging]) -> bool {
+        let adds_back = |add: &Staging| match (self.named(work), add.named(work)) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(removed), Some(added)) => {
+                (removed.iter()).any(|one| added.iter().any(|it| one.covers(it) || it.covers(one)))
+            }
+        };
+        self.changes().contains(&IndexChange::Untrack)
+            && later.iter().filter(|it| it.is_add()).any(adds_back)
+    }
+
     /// The paths that it spells out. `None` if it may reach others.
     pub fn named(&self, work: &Work) -> Option<Vec<RepoPath>> {
         let operands = self.options.operands().iter();
@@ -54,7 +69,7 @@ impl Staging {
     fn changes(&self) -> Vec<IndexChange> {
         let is_checkout = |word| {
             let folder = self.git.command.place(word).and_then(Place::into_path);
-            word.as_str() != "." && folder.is_some_and(|folder| folder.join(".git").exists())
+            folder.is_some_and(|it| it.join(".git").exists() && path::follow(&it) != self.root)
         };
         let has = |names| self.options.has_any(names);
         let kinds = [

@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::git::{self, Checkout};
+use crate::limits;
 use crate::shell::{Git, Invocation, Word};
 
 /// What it would print now, if it is known only to list files.
@@ -12,6 +14,7 @@ pub fn output(it: &Invocation) -> Option<Vec<u8>> {
     let Some(git) = Git::of(it) else {
         let input = output(it.piped_from()?)?;
         let mut filter = Command::new(it.program());
+        limit_time(&mut filter);
         // `grep` fails when it finds nothing.
         return Some(git::output(filter.args(known(it.arguments())?), &input).unwrap_or_default());
     };
@@ -38,7 +41,20 @@ pub fn ask(git: &Git, arguments: &[&str], words: &[Word]) -> Option<Vec<u8>> {
     let mut command = git::command(&Checkout::discover(folder)?);
     command.current_dir(folder).env("LC_ALL", "C");
     command.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
+    command.args(["-c", "core.fsmonitor=false"]);
+    limit_time(&mut command);
     git::output(command.args(arguments).args(known(words)?), &[]).ok()
+}
+
+/// An operand can name a pipe or a device, which never ends.
+fn limit_time(command: &mut Command) {
+    // SAFETY: `alarm` is async-signal-safe. The timer outlasts `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::alarm(limits::LISTING_SECONDS);
+            Ok(())
+        })
+    };
 }
 
 fn known(words: &[Word]) -> Option<Vec<&OsStr>> {

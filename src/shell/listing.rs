@@ -11,13 +11,13 @@ use crate::limits;
 /// Programs that pass on part of their input, each with the options and the number of operands with
 /// which it reads nothing else.
 const FILTERS: &[(&str, usize, &str)] = &[
-    ("grep", 1, "-v|--invert-match -E -F -i -x -w -z -o"),
+    ("grep", 1, "-v|--invert-match -E -F -i -x -w -z -o -e"),
     ("egrep", 1, "-v -i -x -w"),
     ("sed", 1, "-n -E|-r"),
     ("awk", 1, "-F="),
     ("cut", 0, "-c= -b= -f= -d="),
-    ("head", 0, "-n="),
-    ("tail", 0, "-n="),
+    ("head", 0, "-n= -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
+    ("tail", 0, "-n= -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
     ("sort", 0, "-u -r -z"),
     ("uniq", 0, ""),
     ("tr", 2, ""),
@@ -43,7 +43,8 @@ impl Invocation {
         };
         let options = self.options(spec);
         let may_not_end = |word: &Word| {
-            let loops = ["while", "for", "do", "getline", "func", "ARG"];
+            // A `do` loop has a `while` too.
+            let loops = ["while", "for", "getline", "func", "ARG"];
             self.program() == "awk" && loops.iter().any(|it| word.text.contains_str(it))
         };
         !options.has_unknown()

@@ -139,6 +139,7 @@ pub fn unapply(it: &Reading) -> Result<Plan> {
         .command
         .piped_from_git()
         .filter(|git| git.verb() == "diff")
+        .filter(|_| it.command.piped_from().is_some_and(|it| it.only_reads()))
     else {
         return Ok(Plan::default());
     };

@@ -230,8 +230,10 @@ fn git_reads(git: &Git) -> bool {
     let arguments = git.command.arguments();
     let first = arguments.first().map_or("", Word::as_str);
     let has = |options| {
-        let mut words = arguments.iter().take_while(|word| word.as_str() != "--");
-        words.any(|word| may_be(word, options))
+        let before = arguments.iter().take_while(|word| word.as_str() != "--");
+        // A `--` may be an option's value, as in `git grep -e --`, so options can follow it.
+        let dashed = arguments.iter().filter(|word| word.text.starts_with(b"-"));
+        before.chain(dashed).any(|word| may_be(word, options))
     };
     let plain = |it: &Word| {
         ["color.", "core.quotepath=", "core.quotePath="]
@@ -277,7 +279,18 @@ fn sed_prints(mut script: &[u8]) -> Option<()> {
                 // Where a delimiter inside `[…]` ends the text differs between seds.
                 byte if byte == end => return (!in_class).then_some(()),
                 b'\\' if !in_class => drop(script.split_off_first()),
-                b'[' => in_class = is_regex,
+                // The `]` of `[:alpha:]` does not end the class around it.
+                b'[' if in_class && matches!(script.first(), Some(b':' | b'.' | b'=')) => {
+                    let (name, rest) = script.strip_prefix(b":")?.split_once_str(":]")?;
+                    (end != b':' && name.iter().all(u8::is_ascii_lowercase)).then_some(())?;
+                    *script = rest;
+                }
+                // Nor does one that comes first.
+                b'[' if is_regex && !in_class => {
+                    in_class = true;
+                    *script = script.strip_prefix(b"^").unwrap_or(*script);
+                    *script = script.strip_prefix(b"]").unwrap_or(*script);
+                }
                 b']' => in_class = false,
                 _ => {}
             }
@@ -288,6 +301,7 @@ fn sed_prints(mut script: &[u8]) -> Option<()> {
             b'/' => skip_past(&mut script, b'/', true)?,
             b's' => {
                 let end = *script.split_off_first()?;
+                (end.is_ascii_punctuation() && !b"[]^\\".contains(&end)).then_some(())?;
                 skip_past(&mut script, end, true)?;
                 skip_past(&mut script, end, false)?;
             }

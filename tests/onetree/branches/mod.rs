@@ -1,5 +1,6 @@
 //! A branch for each session, `push` and `uncommit`. Remotes are local folders.
 
+mod arriving;
 mod eight;
 mod making;
 mod plain_git;

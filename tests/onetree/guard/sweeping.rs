@@ -174,3 +174,14 @@ fn a_merge_can_be_finished_or_given_up() {
     follow(&conflicted(&world), "git merge --abort");
     assert_eq!(world.owners(), ["b.txt: B"]);
 }
+
+#[test]
+fn the_offer_for_untracking_and_adding_again_deletes_nothing() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    let refusal = refused(&a, "git rm -rq --cached . && git add . && git commit -m x");
+    a.run(suggestion(&refusal));
+    let tree = world.git(&["ls-tree", "-r", "--name-only", "HEAD"]);
+    assert!(tree.contains("b.txt") && tree.contains("a.txt"), "{tree}");
+    assert_b_is_untouched(&world);
+}
