@@ -194,6 +194,9 @@ impl Weave {
     ) -> Option<Author> {
         let owner = step.by.owner()?;
         let others = |id| !self.changes.is_by(id, &step.by);
+        if self.live_changes().all(others) {
+            return None;
+        }
         // Nearly every edit fails this, which costs far less than making the text.
         let length = run::length(&self.runs, |marks| marks.is_in(others));
         let longest = |run: &Run| run.text.lines().map(<[u8]>::len).max().unwrap_or(0);

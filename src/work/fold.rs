@@ -20,6 +20,9 @@ use crate::time::Timestamp;
 /// How soon after an edit tool's write a change of format counts as its format-on-edit hook.
 const FORMATTER_DELAY: Duration = Duration::from_secs(10);
 
+/// A step compares each writer's lines with every other's, which takes as long as this much text.
+const BYTES_PER_PAIR_OF_WRITERS: usize = 4096;
+
 /// What one step of the fold did to work that was there before it.
 pub struct Consequence {
     pub outcome: Outcome,
@@ -44,7 +47,7 @@ pub struct Fold<'w> {
     at: Timestamp,
     /// HEAD's entry at the last step, and what it holds.
     head: (Option<(Mode, gix::ObjectId)>, Version),
-    /// How much text the steps have gone over.
+    /// What the steps have cost, as an amount of text.
     bytes: usize,
     /// Gathered only while this is `Some`, since each needs a copy of the weave.
     consequences: Option<Vec<Consequence>>,
@@ -225,10 +228,11 @@ impl<'w> Fold<'w> {
         }
         let head = &self.head.1;
         if let Version::Text { bytes, .. } = disk {
-            self.bytes += bytes.len();
+            let cost = bytes.len() + self.writers.len().pow(2) * BYTES_PER_PAIR_OF_WRITERS;
+            self.bytes += cost;
             // Even a fold from a checkpoint may take two steps.
             work.longest_fold
-                .update(|most| most.max(self.bytes.saturating_sub(2 * bytes.len())));
+                .update(|most| most.max(self.bytes.saturating_sub(2 * cost)));
         }
         let reached = self.reached.get_or_insert_with(|| Reached {
             weave: Weave::new(self.path, head),

@@ -370,7 +370,9 @@ fn a_kill_before_any_change_to_a_file_loses_nothing() {
         "wait4",
     ] {
         for nth in 1.. {
-            world.sh("cd ..; rm -rf repo home; cp -a saved/* .").ok();
+            // Into the same folders, by which onetree knows a checkout.
+            let empty = "find . ../home -mindepth 1 ! -path ./.git -delete";
+            world.sh(&format!("{empty}; cp -a ../saved/* ..")).ok();
             let inject = format!("inject={call}:signal=KILL:when={nth}");
             let mut strace = world.session("A").command("strace");
             let out = strace

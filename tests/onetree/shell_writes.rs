@@ -150,6 +150,7 @@ fn typical_writes_are_credited_without_a_question() {
         world.sh("git reset -q --hard && git clean -qfd").ok();
         std::fs::remove_dir_all(world.state_dir()).unwrap();
     }
-    // These two find their files only as they run.
-    assert_eq!(in_doubt, [WRITES[5].0, WRITES[29].0]);
+    // These find their files only as they run, from a search, a pathspec or a folder.
+    let by_place = ["git checkout HEAD~1 -- notes.md", "ruff format src"];
+    assert_eq!(in_doubt, [[WRITES[5].0, WRITES[29].0], by_place].concat());
 }

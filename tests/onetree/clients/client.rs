@@ -163,7 +163,10 @@ impl<'s> Client<'s> {
                 let input = json!({"command": command, "description": "Run", "initial_wait": 120});
                 self.tool("bash", input)
             }
-            Kind::Gemini | Kind::Qwen => {
+            Kind::Gemini => self.tool("run_shell_command", json!({"command": command})),
+            // Qwen Code stops reading when the shell exits, so a busy machine loses the last output.
+            Kind::Qwen => {
+                let command = format!("{command}; sleep 0.5");
                 self.tool("run_shell_command", json!({"command": command}))
             }
             Kind::OpenCode2 => self.tool("shell", json!({"command": command})),
