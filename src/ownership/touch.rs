@@ -132,12 +132,6 @@ impl<'a> Passage<'a> {
             .filter(|it| !token::is_blank(hunk.lines[it.0].text))
         {
             let line = hunk.lines[at];
-            let start = if passage.span.is_empty() {
-                at
-            } else {
-                passage.span.start
-            };
-            passage.span = start..at + 1;
             if line.marks.in_head() {
                 passage.old.push(line.text);
             } else if line
@@ -146,7 +140,16 @@ impl<'a> Passage<'a> {
                 .is_none_or(|by| !changes.same_owner(by, id))
             {
                 passage.new.push(line.text);
+            } else {
+                // Its writer took it back, so nothing can rest on it.
+                continue;
             }
+            let start = if passage.span.is_empty() {
+                at
+            } else {
+                passage.span.start
+            };
+            passage.span = start..at + 1;
         }
         passage
     }

@@ -62,6 +62,8 @@ impl FileLog {
                         log.reported = log.reported.min(Position(revised.0.saturating_sub(1)));
                         log.revised = log.revised.min(Some(revised)).or(Some(revised));
                         log.sole.take_if(|(position, _)| *position >= revised);
+                        // A call that reports late may show that work was lost before the commit.
+                        log.clean.take_if(|position| *position >= revised);
                     }
                     groups.insert(group.revises.unwrap_or(position), group);
                 }

@@ -196,6 +196,17 @@ fn edits_within_each_others_lines_still_add_up() {
 }
 
 #[test]
+fn lines_that_their_writer_took_back_hold_nothing_up() {
+    let shape = Shape {
+        lines: 6,
+        steps: 16,
+        trespass: true,
+        ..UNIQUE
+    };
+    assert!(unasked::<Pure>(1000, shape) < 100.0);
+}
+
+#[test]
 #[ignore = "takes a minute; .ci/run runs it"]
 fn five_thousand_chains_of_each_shape() {
     for (shape, least) in [(UNIQUE, 99.5), (REPEATED, 50.0)] {
