@@ -122,15 +122,7 @@ fn imports_point_downward() {
         .into_iter()
         .filter(|file| file.extension().is_some_and(|it| it == "rs"))
     {
-        let top = file
-            .strip_prefix(&source)
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
+        let top = top_module(file.strip_prefix(&source).unwrap());
         if ["main", "lib"].contains(&top) {
             continue;
         }
@@ -181,13 +173,7 @@ fn assert_no_import_circle(folder: &str) {
     let mut uses = BTreeMap::<String, Vec<String>>::new();
     for file in files_below(&root) {
         let below = file.strip_prefix(&root).unwrap();
-        let part = below
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
+        let part = top_module(below);
         let depth = below.iter().count() - usize::from(below.ends_with("mod.rs"));
         let text = fs::read_to_string(&file).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
@@ -216,4 +202,10 @@ fn assert_no_import_circle(folder: &str) {
         uses.is_empty(),
         "src/{folder} has a circle, or uses its mod.rs: {uses:?}"
     );
+}
+
+/// The outermost module that a source file is in, from its path below a folder.
+fn top_module(below: &Path) -> &str {
+    let first = below.iter().next().unwrap();
+    first.to_str().unwrap().trim_end_matches(".rs")
 }
