@@ -21,6 +21,12 @@ pub fn in_foreground(terminal: impl std::os::fd::AsFd) -> bool {
     rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| group.as_raw_pid() == own)
 }
 
+/// The leader of a process's session; 0 when that is outside this pid namespace.
+pub(super) fn session_of(pid: u32) -> Option<u32> {
+    // SAFETY: no memory is involved. rustix rejects the 0.
+    u32::try_from(unsafe { libc::getsid(pid.cast_signed()) }).ok()
+}
+
 /// Identifies our pid namespace; 0 where there are none. A sandbox or a container has its own.
 pub fn namespace() -> u64 {
     static OWN: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
@@ -65,8 +71,6 @@ fn parse_stat(pid: u32, stat: &[u8]) -> Option<Info> {
 /// this reads `struct kinfo_proc`, which the libc crate does not declare, by its offsets.
 #[cfg(target_os = "macos")]
 pub fn info(pid: u32) -> Option<Info> {
-    use rustix::process::{Pid, getsid};
-
     const SIZE: usize = 648;
     const START_SECONDS: usize = 0;
     const START_MICROS: usize = 8;
@@ -96,16 +100,13 @@ pub fn info(pid: u32) -> Option<Info> {
     }
     let word = |at: usize| record[at..].first_chunk().copied().map(u32::from_ne_bytes);
     let name = std::ffi::CStr::from_bytes_until_nul(&record[NAME..]).ok()?;
-    let session = getsid(Pid::from_raw(raw)).ok();
     let has_terminal = word(TERMINAL)? != u32::MAX;
     Some(Info {
         pid,
         parent: word(PARENT)?,
         name: name.to_string_lossy().into_owned(),
         started: u64::from(word(START_SECONDS)?) * 1_000_000 + u64::from(word(START_MICROS)?),
-        terminal_leader: session
-            .filter(|_| has_terminal)
-            .map(|id| id.as_raw_pid().unsigned_abs()),
+        terminal_leader: session_of(pid).filter(|_| has_terminal),
     })
 }
 

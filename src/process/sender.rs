@@ -1,9 +1,8 @@
 //! Who sent a signal. What a terminal sends has reached the command already, and must not be passed on.
 
 use libc::c_int;
-use rustix::process::{Pid, getpid, getsid};
 
-use super::info::{Info, in_foreground, info};
+use super::info::{Info, in_foreground, info, session_of};
 
 /// Linux's `si_code` for a signal sent with `kill`.
 const SENT_BY_USER: c_int = 0;
@@ -48,15 +47,15 @@ fn has_the_keyboard() -> bool {
 /// sshd, or else has started the session, as `script` has. A shell in another window is neither.
 fn may_run_our_terminal(pid: i32) -> bool {
     // The kernel's own, or one of two signals that came at once.
-    let Some(sender) = Pid::from_raw(pid) else {
+    if pid == 0 {
         return true;
-    };
-    let own = info(getpid().as_raw_pid().unsigned_abs());
+    }
+    let (pid, own) = (pid.unsigned_abs(), std::process::id());
     let parent = |child: &Info| info(child.parent).filter(|_| child.pid > 1);
-    getsid(Some(sender)) != getsid(None)
-        && info(pid.unsigned_abs()).is_some_and(|sender| {
+    session_of(pid) != session_of(own)
+        && info(pid).is_some_and(|sender| {
             sender.terminal_leader.is_none()
-                || std::iter::successors(own, parent).any(|it| it.pid == sender.pid)
+                || std::iter::successors(info(own), parent).any(|it| it.pid == sender.pid)
         })
 }
 
