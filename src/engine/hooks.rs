@@ -90,7 +90,7 @@ fn of_call(dialect: &Dialect, event: Event, payload: &Payload) -> Result<Report>
     };
     report.cwd = tools::folder(tool, payload);
     report.steps = closing(dialect, payload);
-    let id = payload.call_id.clone();
+    let id = tools::call_id(&action, payload);
     if event != Event::Before {
         let outcome = tools::outcome(tool, event, payload, dialect);
         report.steps.push(Step::After(id, action, outcome));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::dialect::{Dialect, Event, Tool};
 use super::patch;
@@ -61,6 +62,15 @@ pub fn action(tool: Tool, payload: &Payload, dialect: &Dialect) -> Result<Option
         Tool::Read(matters) if !matters(&input.required::<PathBuf>(FILE)?) => return Ok(None),
         Tool::Output | Tool::Read(_) => Action::Read,
     }))
+}
+
+/// The engine's id for the call. An edit that has none is known by its input, which tells apart
+/// several edits of one file that are under way at once.
+pub fn call_id(action: &Action, payload: &Payload) -> Option<String> {
+    payload.call_id.clone().or_else(|| {
+        let input = payload.raw_input?.get().as_bytes();
+        matches!(action, Action::Edit(_)).then(|| xxh3_64(input).to_string())
+    })
 }
 
 /// Where the call runs.

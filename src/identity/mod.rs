@@ -22,9 +22,15 @@ pub const AMBIGUOUS: &str = "several sessions are running this same command, so 
 /// The key of the note that a session's shells have no variable with its id.
 const UNNAMED_SHELL: &str = "unnamed shell";
 
-/// Lets a command that no variable names be matched with this session's running calls.
+/// Called in a hook of a session whose shells have no variable with its id, so that a command can
+/// still be matched with its running calls. An id in the hook's environment is that of an outer
+/// agent, which started this one. Its shells inherit that too, so it is noted as saying nothing.
 pub fn note_unnamed_shell(id: &SessionId) -> Result<()> {
-    Note::<()>::open((UNNAMED_SHELL, id))?.map_or(Ok(()), Note::save)
+    let inherited = environment::named()?;
+    let outer = inherited.iter().map(|named| Some(&named.caller.id));
+    outer.chain([None]).try_for_each(|outer| {
+        Note::<()>::open((UNNAMED_SHELL, id, outer))?.map_or(Ok(()), Note::save)
+    })
 }
 
 /// What the command line says.
@@ -117,27 +123,28 @@ fn by_hook_call(
                     && sessions.ancestors(id).any(|up| *up == named.caller.id))
         })
     };
-    let holding = |is_candidate: &dyn Fn(&SessionId) -> bool| -> BTreeSet<&SessionId> {
-        work.open_calls()
-            .filter(|call| call.process.is_none() && is_candidate(&call.session))
-            .filter(|call| {
-                work.command_of(call)
-                    .is_some_and(|(text, cwd)| Script::parse(text, &cwd).holds(argv))
-            })
-            .map(|call| &call.session)
-            .collect()
+    // Gemini CLI may hide variables from its hooks, and the shell of a sub-agent of Copilot has an
+    // id that no event has.
+    let says_nothing = |named: &environment::Named| match named.variable {
+        environment::SESSION => false,
+        environment::COPILOT if sessions.get(&named.caller.id).is_none() => true,
+        _ => environment::is_under_gemini(),
     };
-    let mut ids = holding(&is_named);
-    // The shell of a sub-agent of Copilot has an id that no event has.
-    let settles_it = |named: &environment::Named| {
-        named.variable == environment::SESSION
-            || !environment::is_under_gemini()
-                && (named.variable != environment::COPILOT
-                    || sessions.get(&named.caller.id).is_some())
+    let may_be_unnamed = |id: &SessionId| {
+        let telling = named.iter().filter(|named| !says_nothing(named));
+        let mut outer = telling.map(|named| Some(&named.caller.id)).chain([None]);
+        outer.all(|outer| note::exists((UNNAMED_SHELL, id, outer)))
     };
-    if ids.is_empty() && !named.iter().any(settles_it) {
-        ids = holding(&|id| note::exists((UNNAMED_SHELL, id)));
-    }
+    let ids: BTreeSet<&SessionId> = work
+        .open_calls()
+        .filter(|call| call.process.is_none())
+        .filter(|call| is_named(&call.session) || may_be_unnamed(&call.session))
+        .filter(|call| {
+            work.command_of(call)
+                .is_some_and(|(text, cwd)| Script::parse(text, &cwd).holds(argv))
+        })
+        .map(|call| &call.session)
+        .collect();
     if ids.len() > 1 {
         return Err(sessions.choose(AMBIGUOUS.to_owned(), ids.into_iter()));
     }

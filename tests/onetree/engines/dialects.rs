@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::{Value, json};
 
-use super::{hook, shop};
+use super::shop;
 use crate::common::{ONETREE, Run, World};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,6 +27,8 @@ struct Window<'w> {
     /// The engines through whose settings each event arrives.
     routes: Vec<&'static str>,
     calls: Cell<u32>,
+    /// The variables of the agent that started this one.
+    inherited: Vec<(&'static str, &'static str)>,
 }
 
 impl<'w> Window<'w> {
@@ -42,6 +44,7 @@ impl<'w> Window<'w> {
             agent,
             routes: vec![own],
             calls: Cell::new(0),
+            inherited: Vec::new(),
         }
     }
 
@@ -80,7 +83,11 @@ impl<'w> Window<'w> {
         if !is_before {
             event[field] = response;
         }
-        let answer = |route: &&str| hook(self.world, route, event.to_string()).silent().json();
+        let answer = |route: &&str| {
+            let mut hook = self.world.command(ONETREE);
+            hook.args(["hook", route]).envs(self.inherited.clone());
+            hook.feed(event.to_string()).ok().silent().json()
+        };
         self.routes.iter().map(answer).collect()
     }
 
@@ -137,6 +144,7 @@ impl<'w> Window<'w> {
         };
         self.call(tool, json!({"command": command}), || {
             let mut shell = self.world.command("sh");
+            shell.envs(self.inherited.clone());
             shell.args(["-c", command]).envs(variable).out().stdout
         })
     }
@@ -302,6 +310,39 @@ fn another_session_that_runs_the_same_command_is_not_taken_for_gemini() {
         },
     );
     assert_eq!(world.owners(), ["a.txt: A"]);
+}
+
+#[test]
+fn an_agent_that_another_started_commits_its_own_work() {
+    for agent in ALL {
+        for variable in ["CLAUDE_CODE_SESSION_ID", "ONETREE_SESSION"] {
+            let world = shop();
+            let mut window = Window::new(&world, agent);
+            window.inherited.push((variable, "Pets"));
+            window.edit("a.txt", "two", "TWO");
+            world.session("Pets").write("sub/b.txt", "cat\n");
+            window.shell("onetree commit -m work").unwrap();
+            assert_eq!(world.owners(), ["sub/b.txt: Pets"], "{agent:?} {variable}");
+        }
+    }
+}
+
+#[test]
+fn edits_of_one_file_that_overlap_need_no_ids() {
+    for (agent, tool) in [(CopilotCli, "Edit"), (Gemini, "replace")] {
+        let world = shop();
+        let window = Window::new(&world, agent);
+        let edits = [("one", "1"), ("three", "3")]
+            .map(|(old, new)| json!({"path": "a.txt", "old_string": old, "new_string": new}));
+        for edit in &edits {
+            window.send(true, tool, edit, "");
+        }
+        world.save("a.txt", "1\ntwo\n3\n");
+        for edit in &edits {
+            window.send(false, tool, edit, "Done");
+        }
+        assert_eq!(world.owners(), ["a.txt: A"], "{agent:?}");
+    }
 }
 
 #[test]
