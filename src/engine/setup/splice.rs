@@ -90,15 +90,12 @@ impl<'a> Document<'a> {
 
     /// Gives a file with no value its root.
     pub fn with_root(&self, value: &impl Serialize) -> Result<String> {
-        let in_comment = self.tokens.last().is_some_and(|last| {
-            matches!(last.token, Token::CommentLine(_)) && last.range.end == self.text.len()
-        });
-        let gap = if in_comment {
-            self.line_break(0)
-        } else {
-            String::new()
-        };
-        Ok(format!("{}{gap}{}", self.text, self.render(value, 0)?))
+        let end = self.text.len();
+        // A last comment with no line end would swallow what follows it.
+        let unended = (self.tokens.last())
+            .filter(|last| matches!(last.token, Token::CommentLine(_)) && last.range.end == end);
+        let at = unended.map_or(end, |comment| comment.range.start);
+        Ok(self.splice([(at..at, self.render(value, 0)?.as_str())]))
     }
 
     pub fn without_root(&self) -> String {

@@ -63,6 +63,7 @@ fn every_other_byte_is_kept() {
         "",
         "\n",
         "{}\n",
+        "// only this",
         "\u{feff}{\r\n\t\"model\": \"opus\"\r\n}\r\n",
         "{\"env\":{\"A\":\"\\u00e9\"},\"n\":1.50}",
         "// mine\n{\n    \"hooks\": { // why\n        \"Stop\": [{\"hooks\": [{\"command\": \"say done\"}]},],\n    },\n}\n",
