@@ -65,6 +65,9 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
         reason: format!("uncommit: {}", text::count(taken.len(), "commit")).into(),
         is_draft: &|_, _| false,
     })?;
+    // On a disk that ignores case, only the index can hold a rename that changed nothing else.
+    let uncommitted = edits.iter().filter(|edit| edit.entry.is_none());
+    repo.adopt_spellings(uncommitted.map(|edit| &edit.path))?;
     work.refresh()?;
     for branch in &mut follower.branches.0 {
         branch.commits.retain(|it| !taken.contains(&it.source));

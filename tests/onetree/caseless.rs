@@ -107,6 +107,25 @@ fn a_rename_commits_one_name() {
 }
 
 #[test]
+fn a_rename_is_uncommitted() {
+    for (rename, renamed) in RENAMES {
+        for (next, files) in [
+            (["commit", "-mx"], renamed),
+            (["discard", "--all"], ORIGINAL),
+        ] {
+            let Some(world) = world() else { return };
+            let a = world.session("A");
+            a.run(rename).ok();
+            a.commit("x").ok();
+            a.onetree(&["uncommit"]).ok();
+            assert_eq!(names(&world), [ORIGINAL, renamed, renamed]);
+            a.onetree(&next).ok();
+            assert_clean(&world, files);
+        }
+    }
+}
+
+#[test]
 fn a_rename_is_discarded_and_restored() {
     for (rename, renamed) in RENAMES {
         for operand in ["--all", "src", "SRC"] {
