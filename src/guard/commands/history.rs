@@ -277,6 +277,29 @@ pub fn history(it: &Reading) -> Result<Plan> {
     Ok(plan.and(Step::History(Harm::Rewrite, above)))
 }
 
+/// `git replay --onto BASE FROM..BRANCH`, which moves the branch unless it only prints or is given
+/// another ref. Its other forms only add commits.
+pub fn replay(it: &Reading) -> Result<Plan> {
+    let action = it.options.value("--ref-action");
+    let moves = !it.options.has("--ref") && action.is_none_or(|it| it.as_str() != "print");
+    let (Some(base), true) = (it.options.value("--onto"), moves) else {
+        return Ok(Plan::default());
+    };
+    let ranges = it.operands().iter().map(Word::as_str);
+    let tips = ranges.filter_map(|range| match range.rsplit("..").next()? {
+        "" => Some("HEAD"),
+        tip => Some(tip).filter(|tip| !tip.starts_with(['^', '-'])),
+    });
+    let Some(base) = it.commit(base)?.map(|base| format!("^{}", base.0)) else {
+        return Ok(Plan::default());
+    };
+    let replaced = it.made_by_sessions(&Vec::from_iter(tips.chain([base.as_str()])))?;
+    Ok(Plan::new(
+        Step::History(Harm::Rewrite, replaced),
+        Remedy::Look,
+    ))
+}
+
 /// By the option, or else by the first of these settings that is set.
 fn wants_autostash(it: &Reading, settings: &[&str]) -> Result<bool> {
     let mut wanted = it.options.switch("--autostash");

@@ -141,6 +141,7 @@ const COMMANDS: &[Command] = &[
          --assume-unchanged --skip-worktree --fsmonitor-valid --unresolve",
     ),
     ("git update-ref", plumbing::update_ref, "-d -m= --no-deref"),
+    ("git refs", plumbing::update_ref, "--message= --no-deref"),
     ("git show", plumbing::show, ""),
     ("git cat-file", plumbing::show, "-p"),
     (
@@ -165,6 +166,11 @@ const COMMANDS: &[Command] = &[
         "git history",
         history::history,
         "-n|--dry-run --update-refs= --empty= --reedit-message",
+    ),
+    (
+        "git replay",
+        history::replay,
+        "--onto= --ref= --ref-action=",
     ),
     (
         "gh",

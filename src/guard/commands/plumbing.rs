@@ -81,10 +81,14 @@ pub fn update_index(it: &Reading) -> Result<Plan> {
     Ok(Plan::on_files(paths, change, Remedy::Commit))
 }
 
+/// `git update-ref`, and its newer spellings `git refs update` and `git refs delete`.
 pub fn update_ref(it: &Reading) -> Result<Plan> {
+    let is_refs = it.git.is_some_and(|git| git.verb() == "refs");
     let (name, target) = match it.operands() {
-        [name, ..] if it.options.has("-d") => (name, None),
-        [name, target, ..] => (name, Some(target)),
+        [verb, name, ..] if is_refs && verb.as_str() == "delete" => (name, None),
+        [verb, name, target, ..] if is_refs && verb.as_str() == "update" => (name, Some(target)),
+        [name, ..] if !is_refs && it.options.has("-d") => (name, None),
+        [name, target, ..] if !is_refs => (name, Some(target)),
         _ => return Ok(Plan::default()),
     };
     let full_name = it.full_name(name)?.to_string();

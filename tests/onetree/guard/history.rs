@@ -113,3 +113,30 @@ fn git_history_rewrites_no_neighbours_commit() {
     follow(&a, "git history drop HEAD~");
     assert_eq!(world.committed("a.txt"), "a\n");
 }
+
+/// As above: only a newer git has these.
+#[test]
+fn git_refs_and_replay_spare_a_neighbours_commit() {
+    let world = World::new(&START);
+    let (a, b) = both_committed(&world);
+    let dropping = [
+        "git refs update refs/heads/main HEAD~",
+        "git refs update --message back HEAD HEAD~2",
+        "git refs delete refs/heads/main",
+    ];
+    let rewriting = [
+        "git replay --onto HEAD~2 HEAD~..main",
+        "git replay --onto=HEAD~2 main~..",
+    ];
+    all_refused(&a, "would drop commits of", &dropping);
+    all_refused(&a, "would rewrite commits of «B»", &rewriting);
+    all_allowed(
+        &a,
+        &[
+            "git refs list refs/heads/main HEAD~",
+            "git refs create refs/heads/old HEAD~",
+            "git replay --ref-action=print --onto HEAD~2 HEAD~..main",
+        ],
+    );
+    all_allowed(&b, &dropping[..1]);
+}
