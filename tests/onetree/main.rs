@@ -29,5 +29,6 @@ mod soak;
 mod terminal;
 #[cfg(target_os = "linux")]
 mod tracing;
+mod transcripts;
 mod transparent;
 mod verbs;

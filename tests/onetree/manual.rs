@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::common::{Run, World};
+use crate::common::World;
 
 fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -36,30 +36,6 @@ fn files_below(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
-fn the_readmes_transcript_is_real() {
-    let world = World::new(&[("zoo.txt", "Zoo\n\ndog\n"), (".gitignore", "*.bak\n")]);
-    let transcript = blocks("README.md", "console").remove(0);
-    let mut replayed = String::new();
-    for (title, typed) in transcript.lines().filter_map(|line| line.split_once(" $ ")) {
-        let session = world.session(&title.to_lowercase()).titled(Some(title));
-        let out = session
-            .command("sh")
-            .args(["-c", &format!("{typed} 2>&1")])
-            .out();
-        replayed += &format!("{title} $ {typed}\n{}", out.stdout);
-    }
-    // The commit's id depends on the time.
-    let id = transcript
-        .split_once("[main ")
-        .map_or("", |(_, rest)| &rest[..7]);
-    assert_eq!(
-        replayed.replace(&world.git(&["rev-parse", "HEAD"])[..7], id),
-        transcript
-    );
-    assert_eq!(world.committed("zoo.txt"), "Animals\n\ndog\n");
-}
-
-#[test]
 fn the_readmes_other_onetree_commands_run() {
     let world = World::new(&[]);
     fs::create_dir(world.home.join(".claude")).unwrap();
@@ -81,24 +57,38 @@ fn the_manuals_config_is_the_default() {
 }
 
 #[test]
-fn every_link_leads_to_a_page() {
+fn every_link_leads_to_a_page_and_a_heading() {
     for page in files_below(&project("docs"))
         .into_iter()
-        .chain([project("README.md")])
+        .chain(["README.md", "CHANGELOG.md"].map(project))
     {
         let text = fs::read_to_string(&page).unwrap();
         let targets = text
             .split("](")
             .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            .filter_map(|rest| rest.split(')').next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let linked = match file {
+                "" => Ok(text.clone()),
+                file => fs::read_to_string(page.with_file_name(file)),
+            };
             assert!(
-                page.with_file_name(target).exists(),
+                linked.is_ok_and(|text| heading.is_empty() || has_heading(&text, heading)),
                 "{} links to {target}",
                 page.display()
             );
         }
     }
+}
+
+/// Whether a heading has this anchor, as GitHub makes them.
+fn has_heading(page: &str, anchor: &str) -> bool {
+    page.lines().filter(|it| it.starts_with('#')).any(|line| {
+        let mut words = line.to_lowercase();
+        words.retain(|c| c.is_alphanumeric() || " -_".contains(c));
+        words.trim().replace(' ', "-") == anchor
+    })
 }
 
 #[test]
