@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::{Naming, Tool, patch};
 use crate::shell::Place;
+use crate::{files, limits};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -15,6 +18,8 @@ pub enum Target {
     Sources(Place, &'static str),
     /// A manifest or lock file in this folder or above it, where the project's root may be.
     Manifest(PathBuf, &'static str),
+    /// The manifest of the workspace's package that has this name or folder.
+    Member(String, &'static str),
     Copy {
         from: Place,
         to: Place,
@@ -36,6 +41,11 @@ pub enum How {
 
 impl Target {
     pub fn names(&self, path: &Path) -> Option<Naming> {
+        let is_listed = |names: &str| {
+            names
+                .split(' ')
+                .any(|it| path.file_name() == Some(it.as_ref()))
+        };
         let (named, naming) = match self {
             Target::File(place, naming) => (place.is(path), *naming),
             Target::Tree(place) => (place.covers(path), Naming::Replace),
@@ -50,15 +60,14 @@ impl Target {
                     Naming::Edit,
                 )
             }
-            Target::Manifest(folder, names) => {
-                let listed = names
-                    .split(' ')
-                    .any(|name| path.file_name() == Some(name.as_ref()));
-                (
-                    listed && path.parent().is_some_and(|it| folder.starts_with(it)),
-                    Naming::Edit,
-                )
-            }
+            Target::Manifest(folder, names) => (
+                is_listed(names) && path.parent().is_some_and(|it| folder.starts_with(it)),
+                Naming::Edit,
+            ),
+            Target::Member(member, names) => (
+                is_listed(names) && is_manifest_of(member, path),
+                Naming::Edit,
+            ),
             Target::Copy { from, how, .. } => (
                 *how == How::Move && from.covers(path) || self.source(path).is_some(),
                 Naming::Replace,
@@ -76,7 +85,7 @@ impl Target {
             Target::Tree(_) => Tool::Remover,
             Target::Sources(place, _) if place.is(path) && !place.is_glob() => Tool::Formatter,
             Target::Sources(..) => Tool::FolderFormatter,
-            Target::Manifest(..) => Tool::PackageManager,
+            Target::Manifest(..) | Target::Member(..) => Tool::PackageManager,
         }
     }
 
@@ -132,7 +141,7 @@ impl Target {
             Target::Copy { from, to, how } => {
                 [Some(to.base()), (*how == How::Move).then_some(from.base())]
             }
-            Target::Manifest(..) | Target::Patch { .. } => [None, None],
+            Target::Manifest(..) | Target::Member(..) | Target::Patch { .. } => [None, None],
         };
         folders.into_iter().flatten()
     }
@@ -149,6 +158,7 @@ impl Target {
             Target::Manifest(folder, names) => {
                 vec![Target::Manifest(crate::path::follow(folder), names)]
             }
+            Target::Member(..) => vec![self.clone()],
             Target::Copy { from, to, how } => {
                 // A link to a folder that nothing went into is itself what was made.
                 let went_in = |name| to.base().join(name).symlink_metadata().is_ok();
@@ -169,4 +179,26 @@ impl Target {
                 .collect(),
         }
     }
+}
+
+/// pnpm also takes a name without its scope.
+fn is_manifest_of(member: &str, manifest: &Path) -> bool {
+    let is_in_folder = || {
+        manifest
+            .parent()
+            .is_some_and(|it| it.ends_with(member.trim_start_matches("./")))
+    };
+    let has_name = |text: Vec<u8>| {
+        let mut lines = text
+            .lines()
+            .map(|line| line.trim_start_with(|c| " \t\"".contains(c)));
+        let name = lines
+            .find(|line| line.starts_with(b"name"))
+            .unwrap_or_default();
+        ["\"", "/"]
+            .iter()
+            .any(|start| name.contains_str(format!("{start}{member}\"")))
+    };
+    !member.is_empty()
+        && (is_in_folder() || files::read(manifest, limits::NEEDS_FILE_BYTES).is_ok_and(has_name))
 }

@@ -131,22 +131,43 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
 }
 
 fn manifests(it: &Invocation, program: &str) -> Vec<Target> {
-    let managers = PACKAGE_MANAGERS
+    let mut managers = PACKAGE_MANAGERS
         .iter()
-        .filter(|(name, ..)| *name == program);
-    let manifest = |&(_, verbs, files): &(&str, &str, &'static str)| {
-        let options = it.options("-C|--prefix|--dir|--cwd|--directory= -F|--filter=");
-        // On its own, `yarn` installs.
-        let verb = options.operands().first().map_or("install", Word::as_str);
-        let mut there = it.clone();
-        options.values("-C").for_each(|folder| there.enter(folder));
-        let writes = verbs
-            .split(' ')
-            .any(|listed| listed == verb || listed == "*");
-        there
-            .folder
-            .filter(|_| writes)
-            .map(|folder| Target::Manifest(folder, files))
+        .filter(|it| it.0 == program)
+        .peekable();
+    if managers.peek().is_none() {
+        return Vec::new();
+    }
+    let options = it.options(match program {
+        "npm" => "-C|--prefix= -F|-w|--workspace=",
+        _ => "-C|--prefix|--dir|--cwd|--directory= -F|--filter|-p|--package=",
+    });
+    let mut members = Vec::from_iter(options.values("-F"));
+    let operands = match options.operands() {
+        [verb, member, rest @ ..] if verb.as_str() == "workspace" => {
+            members.push(member);
+            rest
+        }
+        all => all,
     };
-    managers.filter_map(manifest).collect()
+    // On its own, `yarn` installs.
+    let verb = operands.first().map_or("install", Word::as_str);
+    let mut there = it.clone();
+    options.values("-C").for_each(|folder| there.enter(folder));
+    let (Some(folder), mut targets) = (there.folder, Vec::new()) else {
+        return Vec::new();
+    };
+    for &(_, verbs, files) in managers {
+        if !verbs.split(' ').any(|it| it == verb || it == "*") {
+            continue;
+        }
+        // With nothing to add, it leaves the manifest alone, which is the first of its files.
+        let only_locks = matches!(verb, "install" | "i" | "ci") && operands.len() <= 1;
+        let locks = files.split_once(' ').filter(|_| only_locks);
+        let files = locks.map_or(files, |it| it.1);
+        targets.push(Target::Manifest(folder.clone(), files));
+        let member = |name: &&Word| Target::Member(name.as_str().to_owned(), files);
+        targets.extend(members.iter().map(member));
+    }
+    targets
 }
