@@ -246,6 +246,17 @@ fn provided<'a>(source: &Source<'a>) -> HashSet<&'a [u8]> {
     source.lines.iter().flat_map(of_line).collect()
 }
 
+/// In Rust, what is imported and never named again is there for its methods.
+fn is_trait(source: &Source, import: &Line, name: &[u8]) -> bool {
+    let mut code = source.lines.iter().filter(|line| line.import.is_none());
+    source
+        .statement(import)
+        .next()
+        .is_some_and(|it| it.is("use"))
+        && name.first().is_some_and(u8::is_ascii_uppercase)
+        && !code.any(|line| line.names().any(|it| it.1 == name))
+}
+
 /// One file of the commit, and one with work that is left out.
 struct Pair<'p, 'a> {
     user: &'p File<'a>,
@@ -270,13 +281,29 @@ impl<'a> Pair<'_, 'a> {
 
     fn imports(&self) -> Vec<(&'a [u8], usize)> {
         let lines = self.source.new_lines().filter(|_| self.is_one_file());
-        let names = lines.flat_map(|(source, line, at)| {
-            source
-                .imported(line)
-                .into_iter()
-                .map(move |name| (name, at))
-        });
-        names.filter(|it| self.wanted.free.contains(it.0)).collect()
+        let mut needed = Vec::new();
+        for (source, line, at) in lines {
+            for name in source.imported(line) {
+                let is_unseen = || line.imports_all_of().is_some() || is_trait(source, line, name);
+                if self.wanted.free.contains(name) || is_unseen() && self.shares_new_name() {
+                    needed.push((name, at));
+                }
+            }
+        }
+        needed
+    }
+
+    /// Whether both use a name that the file did not have. That is all the evidence there is for an
+    /// import that does not say what it brings.
+    fn shares_new_name(&self) -> bool {
+        let members = HashSet::<&[u8]>::from_iter(self.wanted.members.iter().map(|it| it.0));
+        let mut code = self.source.new_lines().filter(|it| it.1.import.is_none());
+        code.any(|(_, line, _)| {
+            line.names().any(|(at, name)| match line.is_member(at) {
+                true => members.contains(name),
+                false => self.wanted.free.contains(name),
+            })
+        })
     }
 
     fn packages(&self) -> Vec<(&'a [u8], usize)> {

@@ -9,6 +9,10 @@ use crate::path::RepoPath;
 /// Keys whose values look like a dependency's.
 const SETTINGS: &str = "version edition rust-version resolver requires-python python python_version minversion go toolchain node";
 
+/// The most used Python packages that are imported under another name.
+const MODULES: &str = "attrs:attr beautifulsoup4:bs4 djangorestframework:rest_framework grpcio:grpc \
+    opencv_python:cv2 pillow:pil protobuf:google psycopg2_binary:psycopg2 scikit_image:skimage scikit_learn:sklearn";
+
 pub fn dependencies<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
     let line = line.trim_ascii();
     let strings = Vec::from_iter(line.split_str("\"").skip(1).step_by(2));
@@ -68,8 +72,9 @@ fn leading_name(text: &[u8]) -> &[u8] {
 pub fn provides(package: &[u8], module: &[u8]) -> bool {
     let plain = |name: &[u8]| name.to_ascii_lowercase().replace("-", "_");
     let (package, module) = (plain(package), plain(module));
-    let rest = module.strip_prefix(&package[..]);
+    let rest = module.strip_prefix(package.strip_prefix(b"@types/").unwrap_or(&package));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
+        || is_among(&bstr::join(":", [&package, &module]), MODULES)
         || ["python_", "py"]
             .iter()
             .any(|it| package.strip_prefix(it.as_bytes()) == Some(&module))

@@ -314,7 +314,7 @@ impl Committed for Head<'_> {
             let mut command = git::command(self.work.checkout());
             grep(&mut command, &commit.0.to_string(), word, folder, language)
         };
-        *(known.entry([word.to_vec(), folder.to_vec()])).or_insert_with(|| !may_search || search())
+        *(known.entry([word.to_vec(), folder.to_vec()])).or_insert_with(|| may_search && search())
     }
 
     fn has_path(&self, path: &[u8]) -> bool {

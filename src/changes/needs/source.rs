@@ -86,6 +86,27 @@ impl<'a> Line<'a> {
         !(self.is_member(at) || starts_entry && self.has(at + 1, ": ="))
     }
 
+    fn standard_header(&self) -> Option<&(&'static str, &'static str)> {
+        let mut headers = HEADERS.iter().filter(|_| self.has(1, "include"));
+        headers.find(|(name, _)| self.has(3, name))
+    }
+
+    /// The module or header whose names an import brings in without saying which they are.
+    pub fn imports_all_of(&self) -> Option<&'a [u8]> {
+        let mut last = self
+            .tokens
+            .iter()
+            .rev()
+            .skip_while(|it| it.is("; >"))
+            .peekable();
+        let is_wildcard = last.peek().is_some_and(|it| it.is("*"));
+        let is_header = self.has(1, "include") && self.standard_header().is_none();
+        let name = last
+            .filter(|it| !it.is("import h hpp"))
+            .find_map(|it| it.name().or(it.text()));
+        name.filter(|_| self.import.is_some() && self.indent == 0 && (is_wildcard || is_header))
+    }
+
     fn after_modifiers(&self, from: usize) -> usize {
         let rest = self.tokens.iter().skip(from);
         from + rest.take_while(|token| token.is(MODIFIERS)).count()
@@ -141,10 +162,10 @@ impl<'a> Source<'a> {
         if line.import.is_none() {
             return Vec::new();
         }
-        if line.has(1, "include") {
-            let header = HEADERS.iter().find(|(name, _)| line.has(3, name));
-            let names = header.into_iter().flat_map(|(_, names)| names.split(' '));
-            return names.map(str::as_bytes).collect();
+        if let Some((_, names)) = line.standard_header() {
+            return names.split(' ').map(str::as_bytes).collect();
+        } else if let Some(module) = line.imports_all_of() {
+            return vec![module];
         }
         if self.language.indexes == "*" {
             let alias = line.names().map(|it| it.1).find(|name| *name != b"import");
