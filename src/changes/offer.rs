@@ -45,7 +45,7 @@ pub fn commit_offer(work: &Work, owner: &Owner, script: &Script, cwd: &Path, ame
     // Nothing ran, and `onetree commit` cannot do these itself.
     let on_index = (stagings.iter().enumerate())
         .filter(|(at, it)| !it.is_added_back(work, &stagings[at + 1..]))
-        .filter_map(|(_, it)| it.if_index_only(&folder));
+        .filter_map(|(_, it)| it.if_more_than_staging(&folder));
     let first = String::from_iter(enter.into_iter().chain(on_index.map(|it| it + " && ")));
     let request = Request {
         paths: commit

@@ -21,7 +21,8 @@ pub(super) struct Staging {
 
 impl Staging {
     pub fn of(work: &Work, invocation: &Invocation) -> Option<Self> {
-        let is_staging = |git: &Git| matches!(git.verb(), "add" | "stage" | "rm" | "update-index");
+        let is_staging =
+            |git: &Git| matches!(git.verb(), "add" | "stage" | "rm" | "mv" | "update-index");
         let git = Git::of(invocation).filter(|git| is_staging(git) && !git.redirected)?;
         let options = git.command.options(OPTIONS);
         let folder = (work.checkout()).locate(&path::follow(git.command.folder()?))?;
@@ -37,11 +38,12 @@ impl Staging {
         matches!(self.git.verb(), "add" | "stage")
     }
 
-    /// The command, for someone who stands in `folder`, if it does something that no file on disk shows.
-    pub fn if_index_only(&self, folder: &RepoPath) -> Option<String> {
+    /// The command, for someone who stands in `folder`, if it does more than a commit of the files
+    /// on disk would.
+    pub fn if_more_than_staging(&self, folder: &RepoPath) -> Option<String> {
         let place =
             (self.folder != *folder).then(|| format!(" -C {}", self.folder.operand(folder)));
-        (!self.changes().is_empty())
+        (!self.changes().is_empty() || matches!(self.git.verb(), "rm" | "mv"))
             .then(|| format!("git{} {}", place.unwrap_or_default(), self.git.command))
     }
 
