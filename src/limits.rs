@@ -181,5 +181,11 @@ pub const DETACH_WAIT: Duration = Duration::from_secs(1);
 pub const NEEDS_FILES: usize = 500;
 pub const NEEDS_FILE_BYTES: u64 = 1 << 20;
 
-/// How many names it looks for in all of HEAD. Any further one is taken to be there.
+/// How many names it looks for in all of HEAD. Any further one is asked about.
 pub const NEEDS_SEARCHES: usize = 32;
+
+/// How many of the processes that a command leaves running are followed.
+pub const JOBS: usize = 16;
+
+/// For how long after their session's last call those are followed.
+pub const IDLE_JOBS: Duration = Duration::from_hours(24);

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 
 use super::site::{self, Plan, Site};
 use super::traced::Observer;
-use super::{Action, Answer, Call, enclosing, lifecycle, news};
+use super::{Action, Answer, Call, lifecycle, news, unattended};
 use crate::changes;
 use crate::debug::debug;
 use crate::error::{Error, Result};
 use crate::guard;
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
-use crate::observe::{declared, pending, runs_git, scan};
+use crate::observe::{declared, pending, scan};
 use crate::record::{abandoned, writers};
-use crate::shell::Script;
+use crate::shell::{Git, Script};
 use crate::time::Timestamp;
 use crate::work::Work;
 
@@ -141,16 +141,14 @@ impl<'a> Running<'a> {
     /// Returns the refusal, if the call must not run.
     pub fn begin(&mut self) -> Option<&str> {
         self.each_site(|running, site| lifecycle::see(&mut site.work, &running.call.caller));
-        // The guard's answer to a commit has to know what those have made.
-        if self
-            .script
-            .as_ref()
-            .is_some_and(|script| runs_git(script, &["add", "commit"]))
-        {
-            self.each_site(|running, site| {
-                enclosing::background(&mut site.work, &running.call.caller.id)
-            });
-        }
+        // The guard has to know what background commands have made.
+        let mut invocations = self.script.iter().flat_map(Script::invocations);
+        let is_guarded =
+            self.may_write && invocations.any(|it| Git::of(it).is_some() || it.program() == "rm");
+        self.each_site(|_, site| match is_guarded {
+            true => unattended::catch_up(&mut site.work),
+            false => unattended::end_finished(&mut site.work),
+        });
         self.each_site(Self::note_staging);
         if !self.setup.force {
             self.guard();
@@ -177,7 +175,7 @@ impl<'a> Running<'a> {
         if self.may_write {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
-            abandoned::close(work, abandoned::had_process)?;
+            unattended::abandon(work, abandoned::had_process)?;
             pending::before(work)?;
         }
         let declared = declared::before(work, &site.targets)?;
@@ -198,8 +196,13 @@ impl<'a> Running<'a> {
             }
             _ => None,
         };
+        let is_scanned = matches!(watch, Watch::Scan(_));
+        let own = (self.setup.attended || is_scanned)
+            .then(|| work.own_process())
+            .flatten();
         let record = CallRecord {
-            process: self.setup.attended.then(|| work.own_process()).flatten(),
+            process: own.filter(|_| self.setup.attended),
+            opener: own.filter(|_| is_scanned),
             command,
             declared,
             watch,

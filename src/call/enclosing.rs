@@ -1,13 +1,13 @@
-//! Scanned commands that are still running: the one that this process is part of, as in
-//! `sed -i … f && onetree commit`, and those in the background. A scan records at a command's end,
-//! which is too late for a commit, so this records the part so far.
+//! The scanned command that this process is part of, as in `sed -i … f && onetree commit`. A scan
+//! records at a command's end, which is too late for a commit, so this records the part so far.
 
-use super::{Action, Answer, Call, news, tell};
+use super::{Action, Answer, Call, news, tell, unattended};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::Watch;
 use crate::observe::{Ran, scan};
-use crate::session::{Caller, SessionId};
+use crate::record::abandoned;
+use crate::session::Caller;
 use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -19,7 +19,8 @@ pub fn catch_up(
     caller: &Caller,
     is_it: impl Fn(&Script) -> bool,
 ) -> Result<Answer> {
-    background(work, &caller.id).or_log();
+    unattended::abandon(work, abandoned::had_process).or_log();
+    unattended::catch_up(work).or_log();
     // An older call may never have run, its permission denied, and must not be credited.
     let enclosing = work
         .open_calls()
@@ -50,18 +51,4 @@ pub fn catch_up(
         notice: tell::notice(work, &call, Some(&script), &[], &written)?,
         ..Answer::default()
     })
-}
-
-/// Records what has changed while the session's background commands ran.
-pub(super) fn background(work: &mut Work, id: &SessionId) -> Result<()> {
-    let running = work
-        .open_calls()
-        .filter(|call| call.background && call.session == *id);
-    for call in Vec::from_iter(running.cloned()) {
-        if let Watch::Scan(baseline) = call.watch {
-            let ran = Ran::new(work, &call, Timestamp::now());
-            scan::after(work, &ran, baseline, Some(&call))?;
-        }
-    }
-    Ok(())
 }

@@ -1,16 +1,18 @@
 //! A call's `after`.
 
 use super::site::Site;
-use super::{Action, Done, Running, lifecycle, news, tell, wrapped};
+use super::{Action, Done, Running, lifecycle, news, tell, unattended, wrapped};
+use crate::debug::OrLog;
 use crate::error::Result;
-use crate::ledger::{CallRecord, Watch};
+use crate::ledger::{CallRecord, ImageId, Watch};
 use crate::notice::Listener;
-use crate::observe::declared::{self, Tool};
+use crate::observe::declared::{self, Target, Tool};
 use crate::observe::{Ran, pending, runs_git, scan, trace};
 use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
 use crate::record::{compact, found, losses};
 use crate::time::Timestamp;
+use crate::work::Work;
 
 impl Running<'_> {
     /// Runs `command`, giving it something to feed its output to, and returns what is worth
@@ -95,6 +97,10 @@ impl Running<'_> {
                 done.output,
                 &written,
             )?);
+            // What they may yet explain cannot be folded.
+            if work.ledger().wants_compaction(work.now()) {
+                running.tolerate(unattended::catch_up(work));
+            }
             compact::if_due(work)
         });
         let start = if self.is_mid_line { "\n" } else { "" };
@@ -105,12 +111,31 @@ impl Running<'_> {
     fn observe_unannounced(&self, site: &mut Site, done: Done) -> Result<Vec<RepoPath>> {
         let (work, caller) = (&mut site.work, &self.call.caller);
         news::check_branch(work, &caller.id, false)?;
+        // Two files of settings may send the same `after`. Without an id, only its files tell an
+        // edit from the last, so the change has to be the one that was expected of that.
+        let mut calls = work.ledger().state().calls.iter().rev();
+        let is_repeated = calls.any(|it| {
+            it.key == self.key && it.session == caller.id && self.repeats(work, it, &site.targets)
+        });
         match self.call.action {
-            Action::Edit(_) if !done.failed => {
+            Action::Edit(_) if !done.failed && !is_repeated => {
                 declared::unannounced(work, &caller.owner(), &site.targets)
             }
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn repeats(&self, work: &Work, earlier: &CallRecord, targets: &[Target]) -> bool {
+        let is_same = |target: &Target| {
+            let edit = earlier.edit_of(&target.path)?;
+            let base = work
+                .contents()
+                .on_disk_form(&edit.path, edit.before.state.image);
+            let base = base.or_log()?.map(|it| it.bytes);
+            let made = target.change.apply(base.as_deref())?;
+            Some(edit.expected?.saved()? == ImageId::of(&made))
+        };
+        self.call.id.is_some() || targets.iter().all(|it| is_same(it) == Some(true))
     }
 
     /// Records the call's writes and ends it. Returns the files that it surely wrote.
@@ -132,18 +157,9 @@ impl Running<'_> {
         let written = match record.watch {
             Watch::Scan(baseline) => {
                 switched |= ran.may_have_switched();
-                let rest = CallRecord {
-                    began: ended,
-                    background: true,
-                    ..record.clone()
-                };
+                let rest = unattended::rest_of(work, &ran, done.still_running);
                 let mut written = declared::after(work, &ran, targets, None, &[])?;
-                written.extend(scan::after(
-                    work,
-                    &ran,
-                    baseline,
-                    done.still_running.then_some(&rest),
-                )?);
+                written.extend(scan::after(work, &ran, baseline, rest.as_ref())?);
                 written
             }
             Watch::Trace | Watch::Wrapper if !self.setup.attended => {

@@ -3,13 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::site;
+use super::{site, unattended};
 use crate::changes;
-use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ledger::{Record, Seen, visits};
-use crate::record::abandoned;
 use crate::session::{self, Caller, Owner, SessionId};
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -91,7 +89,7 @@ fn everywhere(id: &SessionId, step: impl Fn(&mut Work) -> Result<()>) -> Result<
 /// The agent has stopped for now, so a call that has had no `after` never will.
 pub fn end_turn(caller: &Caller) -> Result<()> {
     everywhere(&caller.id, |work| {
-        abandoned::close(work, |call| call.session == caller.id && !call.background)
+        unattended::abandon(work, |call| call.session == caller.id && !call.background)
     })
 }
 
@@ -117,10 +115,8 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
         .ancestors(id)
         .find(|up| sessions.get(up).is_none_or(|up| up.ended.is_none()));
     let heir = heir.or(session.parent.as_ref()).unwrap_or(id).clone();
-    for id in &ending {
-        super::enclosing::background(work, id).or_log();
-    }
-    let closed = abandoned::close(work, |call| ending.contains(&call.session));
+    let jobs = unattended::outliving(work, &ending, &heir);
+    let closed = unattended::abandon(work, |call| ending.contains(&call.session));
     let mut records = Vec::new();
     let sessions = work.sessions();
     // A parent that has made no call here has to be known, to be told and to be a neighbour.
@@ -143,5 +139,6 @@ pub fn end_in(work: &mut Work, id: &SessionId) -> Result<()> {
             .into_iter()
             .map(|id| Record::Ended(id, Timestamp::now())),
     );
+    records.extend(jobs);
     work.append(&records).and(closed)
 }

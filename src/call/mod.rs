@@ -14,6 +14,7 @@ mod site;
 mod tell;
 mod traced;
 mod types;
+mod unattended;
 mod unscanned;
 mod wrapped;
 

@@ -8,7 +8,7 @@ use super::question::{Question, Reason, Size};
 use super::{Request, claim};
 use crate::error::Result;
 use crate::ledger::{Claimed, Declined, Event, Image, Memo, Memory, Record};
-use crate::ownership::{self, OnDoubt, Selection, Summary, Weave};
+use crate::ownership::{self, OnDoubt, Selection, Summary, UnsureShare, Weave};
 use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, SessionId};
@@ -178,19 +178,25 @@ impl<'a> Asked<'a> {
         let (path, caller) = (&file.path, &self.request.owner);
         let (answer, is_named) = (self.request.on_doubt(path), self.is_named(path)?);
         let has_own = summary.shares.iter().any(|share| share.owner == *caller);
+        let is_open = |share: &UnsureShare| {
+            self.is_tied_to(&share.session)
+                && !self.has_declined(&Declined::Command(share.command.clone()), path)
+        };
+        // Otherwise the answer may be meant for something else in the file.
+        let is_all_there_is = !has_own && !summary.unsure.iter().any(is_open);
         for share in &summary.unsure {
             let (id, what) = (&share.session, Declined::Command(share.command.clone()));
             let (is_tied, was_declined) = (self.is_tied_to(id), self.has_declined(&what, path));
             let is_taken = match answer {
+                OnDoubt::Take if is_open(share) => true,
                 OnDoubt::Take => {
-                    is_tied
-                        || !self
-                            .work
-                            .sessions()
-                            .is_neighbour(caller, &id.clone().into())
+                    let sessions = self.work.sessions();
+                    is_all_there_is
+                        && (is_tied || !sessions.is_neighbour(caller, &id.clone().into()))
                 }
                 // A file may be named for the sake of the caller's own lines in it.
-                OnDoubt::Stop => is_tied && is_named && !(was_declined && has_own),
+                OnDoubt::Stop if has_own => is_named && is_open(share) && !share.is_unattended(),
+                OnDoubt::Stop => is_named && is_tied,
                 OnDoubt::Leave => false,
             };
             if is_taken {
@@ -206,7 +212,7 @@ impl<'a> Asked<'a> {
                 let size = match file.found.image {
                     Image::Absent => Size::Deleted,
                     _ if summary.shares.is_empty() && !self.is_in_head(path)? => Size::New,
-                    _ => Size::Lines { added, removed },
+                    _ => Size::Lines(added, removed),
                 };
                 // Beside the caller's own lines, the name of the file says little about them.
                 let lines = file.weave.select(&Selection {

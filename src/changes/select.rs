@@ -166,7 +166,9 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
             Ok(choice) => {
                 if let Some(mut status) = status.filter(|_| choice != Choice::Disk) {
                     status.summary.unsure.retain(|share| {
-                        !asked.has_declined(&Declined::Command(share.command.clone()), &file.path)
+                        doubt == OnDoubt::Take
+                            || !asked
+                                .has_declined(&Declined::Command(share.command.clone()), &file.path)
                     });
                     selected.left.push(status);
                 }

@@ -76,6 +76,7 @@ impl Stakes<'_> {
                 .iter()
                 .any(|it| (it.added, it.removed) == (added, removed));
             let certainty = match self.relations.of(&owner) {
+                Relation::Own if share.is_unattended() => Certainty::Unattended,
                 Relation::Bystander if is_own_too => continue,
                 Relation::Stranger | Relation::Kin if is_own_too => Certainty::Contested,
                 _ => Certainty::Unsure,

@@ -224,6 +224,8 @@ pub struct Stake {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
+    /// It changed while a command of the caller's ran unattended, so it may well be the user's.
+    Unattended,
     Sure,
     /// It changed while the owner's command ran.
     Unsure,
@@ -368,7 +370,12 @@ impl SimulatedState {
             file.now.apply(path, change);
             interrupts |= file.in_operation && file.now != before;
             for stake in &file.stakes {
-                let is_bystanders = self.relations.of(&stake.owner) == Relation::Bystander
+                let sweeps = matches!(change, Change::Stage { .. } | Change::Commit);
+                let owner = match stake.certainty {
+                    Certainty::Unattended if sweeps => &Owner::User,
+                    _ => &stake.owner,
+                };
+                let is_bystanders = self.relations.of(owner) == Relation::Bystander
                     || stake.certainty == Certainty::Contested;
                 if is_bystanders && named && matches!(change, Change::Stage { .. }) {
                     self.taken.insert(path.clone());
@@ -380,8 +387,7 @@ impl SimulatedState {
                     _ => true,
                 });
                 let object = Object::File(path.clone());
-                let finding =
-                    harm.and_then(|it| self.relations.judge(it, &stake.owner, object, !named));
+                let finding = harm.and_then(|it| self.relations.judge(it, owner, object, !named));
                 found.extend(finding.map(|it| Finding {
                     once: it.once || is_bystanders,
                     ..it

@@ -336,6 +336,7 @@ impl Call {
         });
         new::CallRecord {
             session, opened, process, background, command,
+            opener: None, jobs: Vec::new(), is_detached: false,
             key: key(self.key),
             began: self.ready.max(self.began),
             finished: self.finished.map(place),
@@ -400,7 +401,7 @@ impl Event {
                 let Write { by, evidence, before, after, since, command, manner, tool, carried } = *write;
                 let evidences = [Declared, Traced, Scanned, Unsure, Contested, Unannounced];
                 new::Event::Write(Box::new(new::Write {
-                    means: new::Means::Program, also: Vec::new(),
+                    means: new::Means::Program, also: Vec::new(), text: None,
                     kind: kind(manner, &command),
                     by, command, tool, carried,
                     evidence: evidences[evidence as usize],

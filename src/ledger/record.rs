@@ -8,7 +8,7 @@ use bstr::BString;
 use minicbor::{Decode, Encode};
 
 use super::encoding::branch;
-use super::{Image, ImageId, Stamp};
+use super::{Image, ImageId, Occasion, Stamp};
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::{Owner, Process, Session, SessionId};
@@ -106,6 +106,12 @@ pub struct CallRecord {
     /// The files that it named beforehand.
     #[n(8)] pub declared: Vec<Declared>,
     #[n(9)] pub watch: Watch,
+    /// For a scanned command: the process that began the call, and so is older than any of its own.
+    #[n(10)] pub opener: Option<Process>,
+    /// The processes that it goes on in, in the background.
+    #[cbor(n(11), default)] pub jobs: Vec<Process>,
+    /// It has had its last `after`, and is over when its jobs are.
+    #[cbor(n(12), default)] pub is_detached: bool,
 }
 
 impl CallRecord {
@@ -268,15 +274,25 @@ pub struct Write {
     /// The saved weave of a rename's source, or of a restored copy.
     #[n(8)] pub carried: Option<ImageId>,
     #[cbor(n(9), default)] pub means: Means,
-    /// For an unsure write: the other sessions whose commands were running, with those commands.
+    /// For an unsure write: the other sessions whose commands were running, with each [`Occasion`].
     #[cbor(n(10), default)] pub also: Vec<(SessionId, String)>,
+    /// For an unsure write: the [`Occasion::fingerprint`] of the command.
+    #[n(11)] pub text: Option<u32>,
 }
 
 impl Write {
+    pub fn occasion(&self) -> String {
+        let occasion = Occasion {
+            label: self.command.as_deref().unwrap_or_default(),
+            is_unattended: self.means == Means::Unattended,
+        };
+        occasion.stored(self.text)
+    }
+
     /// Whether other sessions are told of it: it is its session's, or probably so.
     pub fn raises_notices(&self) -> bool {
         let is_probable = self.evidence == Evidence::Unsure
-            && self.also.is_empty()
+            && (self.also.iter()).all(|(_, it)| Occasion::read(it).is_unattended)
             && self.means != Means::Unattended;
         self.evidence.is_sure() || self.evidence == Evidence::Unannounced || is_probable
     }

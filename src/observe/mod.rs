@@ -36,12 +36,14 @@ pub struct Ran<'a> {
     pub record: &'a CallRecord,
     pub by: Owner,
     pub ended: Timestamp,
-    /// A shell call's text, as read and as it is shown.
+    /// A shell call's text, as read and as it is shown. Its shell has left a detached one's behind.
     pub script: Option<Script>,
     pub label: Option<String>,
     /// Whether one of its processes locked HEAD, where tracing can tell.
     pub moved_head: Option<bool>,
     pub approved: Option<&'a ApprovedRun>,
+    /// It had no `after`, so nobody knows when it ended, or whether it began.
+    pub is_abandoned: bool,
 }
 
 impl<'a> Ran<'a> {
@@ -57,9 +59,10 @@ impl<'a> Ran<'a> {
             label: script
                 .as_ref()
                 .map(|script| script.label(&work.checkout().root)),
-            script,
+            script: script.filter(|_| !record.is_detached),
             moved_head: None,
             approved: None,
+            is_abandoned: false,
         }
     }
 
@@ -73,8 +76,12 @@ impl<'a> Ran<'a> {
         moment.since(self.record.began.on_system_clock()) <= limits::soon()
     }
 
+    fn is_unattended(&self) -> bool {
+        self.record.background || self.is_abandoned
+    }
+
     fn was_quick(&self) -> bool {
-        !self.record.background && self.is_soon(self.ended.on_system_clock())
+        !self.is_unattended() && self.is_soon(self.ended.on_system_clock())
     }
 
     /// Whether a change of branch meanwhile counts as its own doing.

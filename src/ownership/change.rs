@@ -183,10 +183,12 @@ impl Weave {
             Claimed::Owners(owners) => {
                 // A sub-agent's commands become its parent's, and stay unsure.
                 for author in &mut self.changes.authors {
-                    if let (Author::Unsure { session, .. }, Some(heir)) = (author, to.session())
-                        && owners.iter().any(|it| it.session() == Some(session))
+                    if let (Author::Unsure { session, also, .. }, Some(heir)) =
+                        (author, to.session())
                     {
-                        *session = heir.clone();
+                        (also.iter_mut().map(|it| &mut it.0).chain([session]))
+                            .filter(|id| owners.iter().any(|it| it.session() == Some(id)))
+                            .for_each(|id| *id = heir.clone());
                     }
                 }
                 self.changes

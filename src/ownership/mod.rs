@@ -41,7 +41,7 @@ pub use change::{Author, Claimed};
 pub use restore::{Moments, Restored};
 pub use select::{Choice, OnDoubt, Selection, Stop};
 pub use step::{Intent, Outcome, Step};
-pub use summary::{Doubt, Share, Summary};
+pub use summary::{Doubt, Share, Summary, UnsureShare};
 pub use version::Version;
 
 use crate::path::RepoPath;

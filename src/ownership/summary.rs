@@ -7,6 +7,7 @@ use super::Weave;
 use super::change::{Author, ChangeId};
 use super::run::{Marks, Run};
 use super::version::Body;
+use crate::ledger::Occasion;
 use crate::session::{Owner, SessionId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,10 +48,19 @@ pub struct UnsureShare {
 impl UnsureShare {
     /// Why the lines are unsure, in words.
     pub fn cause(&self) -> String {
-        match self.command.as_str() {
+        let how = if self.is_unattended() {
+            " unattended"
+        } else {
+            ""
+        };
+        match Occasion::read(&self.command).label {
             "" => "from an edit that was not seen to begin".to_owned(),
-            command => format!("changed while `{}` ran", crate::text::plain(command)),
+            label => format!("changed while `{}` ran{how}", crate::text::plain(label)),
         }
+    }
+
+    pub fn is_unattended(&self) -> bool {
+        Occasion::read(&self.command).is_unattended
     }
 }
 

@@ -53,7 +53,7 @@ pub fn record_wipes(work: &mut Work) {
     }
 }
 
-fn unattended(work: &Work, meant: impl Fn(&CallRecord) -> bool) -> Vec<CallRecord> {
+pub fn unattended(work: &Work, meant: impl Fn(&CallRecord) -> bool) -> Vec<CallRecord> {
     let calls = work
         .ledger()
         .state()

@@ -97,7 +97,7 @@ fn compact_files(work: &Work, reported: Position, parts: &mut Parts) {
     let (now, window) = (work.now(), work.config().notice.window);
     let calls = Vec::from_iter(
         work.open_calls()
-            .filter(|call| now.since(call.began) <= window),
+            .filter(|call| call.background || now.since(call.began) <= window),
     );
     let mut only_tombstones = Vec::new();
     for path in work.ledger().paths() {

@@ -55,6 +55,8 @@ pub struct Credit<'a> {
     pub means: Means,
     /// For an unsure change: the other sessions whose commands were running, with those commands.
     pub also: Vec<(SessionId, String)>,
+    /// For an unsure change: the fingerprint of the command's text.
+    pub text: Option<u32>,
 }
 
 /// How much of what happened between the two readings is meant.
@@ -92,6 +94,7 @@ impl Credit<'_> {
             tool: false,
             means: Means::Program,
             also: Vec::new(),
+            text: None,
         }
     }
 
@@ -107,6 +110,7 @@ impl Credit<'_> {
             tool: self.tool,
             means: self.means,
             also: self.also.clone(),
+            text: self.text,
             carried: match self.origin {
                 Origin::Restored(weave) => Some(weave),
                 _ => None,

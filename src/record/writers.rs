@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::ledger::{CallRecord, Watch};
 use crate::limits;
 use crate::path::RepoPath;
-use crate::shell::Script;
 use crate::work::Work;
 
 const POLL: Duration = Duration::from_millis(2);
@@ -35,12 +34,7 @@ pub fn names_any<'p>(
     call: &CallRecord,
     paths: impl IntoIterator<Item = &'p RepoPath>,
 ) -> bool {
-    let effects = once_cell::unsync::Lazy::new(|| {
-        let command = work.command_of(call);
-        command
-            .map(|(text, cwd)| Script::parse(text, &cwd).effects())
-            .unwrap_or_default()
-    });
+    let effects = once_cell::unsync::Lazy::new(|| work.effects_of(call));
     (paths.into_iter()).any(|path| {
         call.edit_of(path).is_some() || effects.names(&work.checkout().absolute(path)).is_some()
     })

@@ -52,6 +52,8 @@ pub struct Script {
     opaque: bool,
     /// It is too long or too deeply nested to be read to its end.
     pub past_limit: bool,
+    /// It starts something and does not wait for it, as with `&`.
+    pub detaches: bool,
 }
 
 impl Script {

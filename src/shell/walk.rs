@@ -98,6 +98,7 @@ impl Walker {
             output = match separator {
                 ast::SeparatorOperator::Sequence => self.chain(chain, shell)?,
                 ast::SeparatorOperator::Async => {
+                    self.script.detaches = true;
                     let mut subshell = self.copy(shell)?;
                     self.chain(chain, &mut subshell)?
                 }

@@ -79,6 +79,7 @@ impl Walker {
             return Ok(None);
         }
         self.budget.spend(it.words.len())?;
+        self.script.detaches |= matches!(it.program(), "setsid" | "tmux" | "screen" | "pm2");
         if let Some(inner) = unwrapped(&it) {
             return self.deeper(|walker| walker.start(inner, shell));
         }

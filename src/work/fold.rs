@@ -241,7 +241,7 @@ impl<'w> Fold<'w> {
         let by = match write.map(|write| (write, &write.by)) {
             Some((write, Owner::Session(id))) if !write.evidence.is_sure() => Author::Unsure {
                 session: id.clone(),
-                command: write.command.clone().unwrap_or_default(),
+                command: write.occasion(),
                 also: write.also.clone(),
             },
             Some((_, owner)) => Author::Owner(owner.clone()),
@@ -274,6 +274,8 @@ impl<'w> Fold<'w> {
             by_hand: write.is_some_and(|write| write.means == Means::Hand),
             intent: write.map_or(Intent::Save, |write| match write.kind {
                 WriteKind::Edit => Intent::Edit,
+                // Beside a server or a watcher, most changes are the user's.
+                WriteKind::Unstated if write.means == Means::Unattended => Intent::Save,
                 _ => Intent::Wipe,
             }),
             formatter: formatter.cloned(),

@@ -31,7 +31,7 @@ use crate::ledger::{CallKey, CallRecord, CommandText, Images, Ledger, OnDisk, Re
 use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
-use crate::shell::Script;
+use crate::shell::{Effects, Script};
 use crate::time::Timestamp;
 
 /// The ledger and the repository of one checkout, as of the last [`Work::refresh`]. The repository
@@ -198,6 +198,18 @@ impl Work {
     }
 
     pub fn is_open(&self, call: &CallRecord) -> bool {
+        let is_visible = |process: &Process| process.namespace == process::namespace();
+        // One with jobs is open until a call has recorded what they wrote last.
+        let is_followed = || self.is_recent(call) || call.jobs.iter().any(is_visible);
+        call.finished.is_none()
+            && (call.process.filter(is_visible)).map_or_else(is_followed, self.is_running())
+    }
+
+    pub fn has_running_job(&self, call: &CallRecord) -> bool {
+        call.jobs.iter().copied().any(self.is_running())
+    }
+
+    pub fn is_recent(&self, call: &CallRecord) -> bool {
         // A background command may run for as long as its session is live.
         let session = self
             .ledger
@@ -206,11 +218,7 @@ impl Work {
             .get(&call.session)
             .filter(|_| call.background);
         let alive = session.map_or(call.began, |session| session.last_call.max(call.began));
-        let recent = self.now.since(alive) <= self.config.notice.window;
-        let visible = call
-            .process
-            .filter(|process| process.namespace == process::namespace());
-        call.finished.is_none() && visible.map_or(recent, self.is_running())
+        self.now.since(alive) <= self.config.notice.window
     }
 
     pub fn open_calls(&self) -> impl Iterator<Item = &CallRecord> {
@@ -234,6 +242,9 @@ impl Work {
             command: None,
             declared: Vec::new(),
             watch: Watch::Nothing,
+            opener: None,
+            jobs: Vec::new(),
+            is_detached: false,
         }
     }
 
@@ -251,6 +262,14 @@ impl Work {
     pub fn command_of(&self, call: &CallRecord) -> Option<(String, PathBuf)> {
         let CommandText { text, cwd } = self.images().get_value(call.command?).ok()?;
         Some((text, cwd.into_path_buf().ok()?))
+    }
+
+    /// What a shell call's text says that it writes. In the background, `npm install && npm start`
+    /// is long past its first part, so such a text says nothing.
+    pub fn effects_of(&self, call: &CallRecord) -> Effects {
+        let command = self.command_of(call);
+        let effects = command.map(|(text, cwd)| Script::parse(text, &cwd).effects());
+        (effects.filter(|it| !(call.background && it.runs_others))).unwrap_or_default()
     }
 
     /// A shell call's command, as other sessions are shown it.

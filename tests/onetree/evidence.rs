@@ -446,7 +446,9 @@ fn a_killed_runs_write_is_not_credited_to_a_quick_command_beside_it() {
     let killed = world.session("B").run("echo 2 >> b; kill -9 $PPID");
     assert_eq!(killed.status.code(), None);
     a.hook("after", call);
-    assert_eq!(world.owners(), ["b: user"]);
+    assert_eq!(world.owners(), ["b: (unsure)"]);
+    a.commit("x").code(1).says("nothing to commit");
+    world.session("B").commit("x").code(1).says("--take b");
 }
 
 #[test]
@@ -524,5 +526,43 @@ fn an_edit_that_was_denied_does_not_give_the_same_change_to_the_user() {
         world.session("A").hook("before", edit);
         world.session(writer).shell("echo 2 >> a");
         assert_eq!(world.owners(), [owners]);
+    }
+}
+
+#[test]
+fn a_repeated_after_leaves_the_users_save_alone() {
+    for id in [json!("1"), json!(null)] {
+        let world = World::new(&[("a", "1\n2\n3\n")]);
+        let a = world.session("A");
+        let edit = json!({"call": id, "writes": ["a"], "content": "one\n2\n3\n"});
+        a.hook("before", edit.clone());
+        world.save("a", "one\n2\n3\n");
+        a.hook("after", edit.clone());
+        world.save("a", "one\n2\n3\ndraft\n");
+        a.hook("after", edit);
+        assert_eq!(world.owners(), ["a: A user"]);
+    }
+}
+
+#[test]
+fn a_package_manager_is_credited_with_the_manifests_that_it_writes() {
+    let manifests = ["package.json", "p/core/package.json", "p/web/package.json"];
+    for (command, credited) in [
+        ("pnpm add --filter @shop/kernel ms", [true, true, false]),
+        ("pnpm -F kernel add ms", [true, true, false]),
+        ("npm -w p/web install ms", [true, false, true]),
+        ("yarn workspace @shop/web add ms", [true, false, true]),
+        ("pnpm install", [false, false, false]),
+    ] {
+        let world = World::new(&manifests.map(|it| (it, "{}\n")));
+        let a = world.session("A");
+        a.hook("before", json!({"command": command}));
+        for (file, name) in manifests.iter().zip(["shop", "kernel", "web"]) {
+            world.save(file, format!("{{\n  \"name\": \"@shop/{name}\"\n}}\n"));
+        }
+        a.hook("after", json!({"command": command}));
+        let owners = world.owners();
+        let is_credited = |file| owners.contains(&format!("{file}: A"));
+        assert_eq!(manifests.map(is_credited), credited, "{command}");
     }
 }

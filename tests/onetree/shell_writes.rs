@@ -94,12 +94,13 @@ const FILES: [&str; 6] = [
     "Cargo.toml",
 ];
 
-const STAND_INS: [(&str, &str); 5] = [
-    ("node", "src/c.js"),
-    ("prettier", "src/c.js"),
-    ("ruff", "src/a.py src/b.py"),
-    ("npm", "package.json package-lock.json"),
-    ("cargo", "Cargo.toml Cargo.lock"),
+/// A program, the files that it writes, and how.
+const STAND_INS: [(&str, &str, &str); 5] = [
+    ("node", "src/c.js", "echo new >>"),
+    ("prettier", "src/c.js", "echo 'x = old;' >"),
+    ("ruff", "src/a.py src/b.py", "echo 'x = old' >"),
+    ("npm", "package.json package-lock.json", "echo new >>"),
+    ("cargo", "Cargo.toml Cargo.lock", "echo new >>"),
 ];
 
 #[test]
@@ -107,11 +108,14 @@ const STAND_INS: [(&str, &str); 5] = [
 fn typical_writes_are_credited_without_a_question() {
     let world = World::new(&[("notes.md", "older\n")]);
     FILES.iter().for_each(|file| world.save(file, "old\n"));
+    FILES[..3]
+        .iter()
+        .for_each(|file| world.save(file, "x=old\n"));
     world.sh("git add -A && git commit -qm files").ok();
-    for (program, files) in STAND_INS {
+    for (program, files, write) in STAND_INS {
         world.script(
             format!("../bin/{program}"),
-            &format!("#!/bin/sh\nfor f in {files}; do echo new >> $f; done\n"),
+            &format!("#!/bin/sh\nfor f in {files}; do {write} $f; done\n"),
         );
     }
     let path = format!(
@@ -150,7 +154,6 @@ fn typical_writes_are_credited_without_a_question() {
         world.sh("git reset -q --hard && git clean -qfd").ok();
         std::fs::remove_dir_all(world.state_dir()).unwrap();
     }
-    // These find their files only as they run, from a search, a pathspec or a folder.
-    let by_place = ["git checkout HEAD~1 -- notes.md", "ruff format src"];
-    assert_eq!(in_doubt, [[WRITES[5].0, WRITES[29].0], by_place].concat());
+    // These find their files only as they run.
+    assert_eq!(in_doubt, [WRITES[5].0, WRITES[29].0]);
 }

@@ -58,7 +58,17 @@ pub(super) enum Reason {
 pub(super) enum Size {
     New,
     Deleted,
-    Lines { added: usize, removed: usize },
+    /// Added and removed.
+    Lines(usize, usize),
+}
+
+impl Size {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Lines(a, b), Self::Lines(c, d)) => Self::Lines(a + c, b + d),
+            _ => self,
+        }
+    }
 }
 
 impl Reason {

@@ -198,18 +198,19 @@ impl Words<'_> {
     fn files(&self, points: &[&Point]) -> String {
         let paths = BTreeSet::from_iter(points.iter().map(|point| &point.path));
         let name = |(path, count): (RepoPath, usize)| {
-            let point = points.iter().find(|point| point.path == path);
-            let note = match point.map(|point| &point.reason) {
-                None => format!("/ ({count} files)"),
-                Some(Reason::Unsure { size, .. }) => match *size {
-                    Size::New => " (new)".to_owned(),
-                    Size::Deleted => " (deleted)".to_owned(),
-                    Size::Lines { added, removed } if added + removed > 0 => {
-                        format!(" (+{added} -{removed})")
-                    }
-                    Size::Lines { .. } => String::new(),
-                },
-                Some(_) => String::new(),
+            let here = points.iter().filter(|point| point.path == path);
+            let sizes = here.filter_map(|point| match point.reason {
+                Reason::Unsure { size, .. } => Some(size),
+                _ => None,
+            });
+            let note = match sizes.reduce(Size::and) {
+                _ if count > 1 => format!("/ ({count} files)"),
+                Some(Size::New) => " (new)".to_owned(),
+                Some(Size::Deleted) => " (deleted)".to_owned(),
+                Some(Size::Lines(added, removed)) if added + removed > 0 => {
+                    format!(" (+{added} -{removed})")
+                }
+                _ => String::new(),
             };
             self.file(&path) + &note
         };

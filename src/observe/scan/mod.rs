@@ -139,10 +139,26 @@ pub fn after(
         (ran.ended, after) = (Timestamp::now(), before.retake(work)?);
     }
     let closing = match then {
-        Some(call) => work.continue_call(call, after.store(work)?).into(),
+        Some(call) => {
+            let [_, rest] = work.continue_call(call, after.store(work)?);
+            vec![ran.record.finish(), rest]
+        }
         None => vec![ran.record.finish()],
     };
     compare(work, &ran, (&before, &after), Some(&closing))
+}
+
+/// For a call that will have no `after`: what it may have written is unsure. The call stays open,
+/// and what it may have wiped is left to whoever ends it.
+pub fn abandoned(work: &mut Work, call: CallRecord, baseline: Baseline) -> Result<()> {
+    let before = Scan::load(work, baseline)?;
+    let after = before.retake(work)?;
+    let ran = Ran {
+        script: None,
+        is_abandoned: true,
+        ..Ran::new(work, &call, Timestamp::now())
+    };
+    compare(work, &ran, (&before, &after), Some(&[])).map(drop)
 }
 
 /// For a traced command that ran git: records what became of HEAD and of staged content since

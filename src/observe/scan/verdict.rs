@@ -9,7 +9,7 @@ use super::Scan;
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::lines;
-use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Watch, WriteKind};
+use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Watch, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Credit, Origin};
 use crate::session::SessionId;
@@ -51,14 +51,14 @@ impl<'a> Judge<'a> {
                 .map(|(text, cwd)| Script::parse(text, &cwd));
             Rival {
                 record: call.clone(),
-                effects: script.as_ref().map(Script::effects).unwrap_or_default(),
+                effects: work.effects_of(call),
                 script,
                 baseline: OnceCell::new(),
             }
         });
         Self {
             ran,
-            effects: ran.script.as_ref().map(Script::effects).unwrap_or_default(),
+            effects: work.effects_of(own),
             rivals: rivals.collect(),
             text: OnceCell::new(),
         }
@@ -71,7 +71,7 @@ impl<'a> Judge<'a> {
             .filter(|rival| rival.record.session != self.ran.record.session)
     }
 
-    /// `None` where a command that is still running will account for the change. `changed` is when
+    /// `None` where something else will account for the change, as a command that is still running. `changed` is when
     /// the file last did.
     pub fn verdict(
         &self,
@@ -82,6 +82,11 @@ impl<'a> Judge<'a> {
     ) -> Option<Credit<'static>> {
         let absolute = work.checkout().absolute(path);
         let (naming, tool) = (self.effects.names(&absolute), self.effects.tool(&absolute));
+        let (naming, tool) = match self.ran.is_abandoned {
+            true if self.may_have_made(work, path, [before.image, after.image]) => (None, None),
+            true => return None,
+            false => (naming, tool),
+        };
         let is_named = tool > Some(Tool::FolderFormatter);
         // One that has finished has recorded its part.
         let claimants = self.rivals.iter().filter(|rival| {
@@ -101,9 +106,13 @@ impl<'a> Judge<'a> {
                 true
             }
             Some(Tool::Remover) if !after.image.has_content() => true,
-            // What it leaves beyond that may be the other command's, and so may a wipe.
+            // What it leaves may be the other command's, unless git had it. So may a wipe.
             _ if tool == Some(Tool::Remover) || !after.image.has_content() => {
-                self.rivals().next().is_none() && self.ran.is_soon(changed)
+                let is_put_back = || {
+                    self.ran.runs_git(&WIPING)
+                        && is_in_git(work, path, after).or_log() == Some(true)
+                };
+                self.ran.is_soon(changed) && (self.rivals().next().is_none() || is_put_back())
             }
             _ => {
                 self.ran.is_soon(changed)
@@ -140,7 +149,7 @@ impl<'a> Judge<'a> {
         Some(Credit {
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
-                Means::Program if self.ran.record.background => Means::Unattended,
+                Means::Program if self.ran.is_unattended() => Means::Unattended,
                 means => means,
             },
             also: if evidence.is_sure() {
@@ -148,8 +157,25 @@ impl<'a> Judge<'a> {
             } else {
                 self.also_running(work, path, after.image)
             },
+            text: (self.ran.record.command.map(Occasion::fingerprint))
+                .filter(|_| !evidence.is_sure()),
             ..self.ran.credit(evidence, kind)
         })
+    }
+
+    /// For a call that had no `after`. A hook call may have been denied, so a file that somebody
+    /// was already working on is left out, unless the session's programs are what writes it.
+    fn may_have_made(&self, work: &Work, path: &RepoPath, [before, after]: [Image; 2]) -> bool {
+        let naming = self.effects.names(&work.checkout().absolute(path));
+        let is_wipe = !after.has_content() || naming == Some(Naming::Replace);
+        let is_generated = || {
+            let log = work.live_log_of(path);
+            let last = log.writes().next_back();
+            last.is_some_and(|(_, it)| it.by == self.ran.by && it.kind == WriteKind::Unstated)
+        };
+        let has_begun = self.ran.record.process.is_some();
+        (naming.is_some() || self.effects.runs_others)
+            && (!before.has_content() || !is_wipe && (has_begun || is_generated()))
     }
 
     fn text(&self, work: &Work) -> &[u8] {
@@ -168,12 +194,13 @@ impl<'a> Judge<'a> {
     }
 
     /// The other sessions whose scanned commands began before the file was like this, and go on.
+    /// Of each, the latest counts.
     fn also_running(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<(SessionId, String)> {
         let mut running: Vec<(SessionId, String)> = Vec::new();
-        for rival in self
-            .rivals()
-            .filter(|rival| rival.record.finished.is_none())
-        {
+        let unfinished = self.rivals().filter(|it| it.record.finished.is_none());
+        let mut unfinished = Vec::from_iter(unfinished);
+        unfinished.sort_by_key(|rival| std::cmp::Reverse(rival.record.began));
+        for rival in unfinished {
             let Watch::Scan(baseline) = rival.record.watch else {
                 continue;
             };
@@ -185,14 +212,31 @@ impl<'a> Judge<'a> {
                 .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
                 && running.iter().all(|(id, _)| *id != rival.record.session)
             {
-                running.push((
-                    rival.record.session.clone(),
-                    work.label_of(&rival.record).unwrap_or_default(),
-                ));
+                let occasion = Occasion {
+                    label: &work.label_of(&rival.record).unwrap_or_default(),
+                    is_unattended: rival.record.background,
+                };
+                let text = rival.record.command.map(Occasion::fingerprint);
+                running.push((rival.record.session.clone(), occasion.stored(text)));
             }
         }
         running
     }
+}
+
+/// Whether git has stored this very content.
+fn is_in_git(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
+    let saved = state.image.saved().map(|_| state.image);
+    let Some(content) = saved.map_or(Ok(None), |it| work.contents().on_disk_form(path, it))? else {
+        return Ok(false);
+    };
+    let (repo, stored) = (
+        work.repo()?,
+        work.contents().checked_in(path, &content, state.head)?,
+    );
+    Ok(repo
+        .gix()
+        .has_object(repo.hash(gix::objs::Kind::Blob, &stored.bytes)?))
 }
 
 /// Whether `text` holds every line that came or went. For a file that is written whole, holding all

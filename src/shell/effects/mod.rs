@@ -49,6 +49,8 @@ pub enum Tool {
 pub struct Effects {
     /// Known to change no file, no index and no branch.
     pub reads_only: bool,
+    /// It starts a program that may write files which the text does not name.
+    pub runs_others: bool,
     targets: Vec<Target>,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
@@ -91,6 +93,7 @@ impl Effects {
         folders.dedup();
         Effects {
             reads_only,
+            runs_others,
             targets,
             overwritten: script.overwrites().map(|(file, _)| file).collect(),
             folders,

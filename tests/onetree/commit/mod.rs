@@ -12,6 +12,7 @@ mod question;
 mod queue;
 mod racing_fixes;
 mod twins;
+mod unattended;
 
 use crate::common::{Agent, Out, World};
 

@@ -316,3 +316,64 @@ fn the_guards_offer_keeps_to_the_named_paths_and_repeats_what_was_for_the_index(
     answer(&a, &refusal.code(125).stderr, "commit").ok();
     assert_eq!(last_files(&world), ["made", "old"]);
 }
+
+#[test]
+fn leaving_one_commands_changes_says_nothing_of_another_with_the_same_label() {
+    let world = World::new(&[("a", TEN), ("b", TEN)]);
+    world.script("../gen", "#!/bin/sh\necho \"$1\" >> b\n");
+    let a = world.session("A");
+    a.write("a", "A\n");
+    a.shell("../gen --check");
+    a.onetree(&["commit", "-m", "1", "--leave", "b"]).ok();
+    a.write("a", "again\n");
+    a.shell("../gen --update");
+    a.commit("2").code(1).says("--take b");
+}
+
+#[test]
+fn an_answer_does_not_take_what_was_left_before_in_the_same_file() {
+    let world = World::new(&[("a", TEN)]);
+    let a = world.session("A");
+    a.edit("a", "2\n", "two\n");
+    generate(&a, "tests", "echo draft >> a");
+    a.onetree(&["commit", "-m", "1", "--leave", "a"]).ok();
+    generate(&a, "gen", "sed s/5/five/ a > ../b; cat ../b > a");
+    let stop = a.commit("2").code(1);
+    answer(&a, &stop.stderr, "--take")
+        .ok()
+        .says("left in a: unsure lines");
+    assert_eq!(
+        world.committed("a"),
+        TEN.replace("2", "two").replace("5", "five")
+    );
+    a.onetree(&["commit", "-m", "3", "--take", "a"]).ok();
+    assert_eq!(world.committed("a"), world.read("a"));
+}
+
+#[test]
+fn a_parent_is_asked_about_what_came_while_its_sub_agent_and_another_ran() {
+    let world = World::new(&[]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let (helper, make) = (a.sub_agent("helper"), json!({"command": "make"}));
+    a.write("a", "A\n");
+    helper.hook("before", make.clone());
+    b.hook("before", make.clone());
+    world.save("made", "1\n");
+    b.hook("after", make.clone());
+    helper.hook("after", make);
+    helper.end();
+    a.commit("x").code(1).says("--take made");
+}
+
+#[test]
+fn the_guards_offer_repeats_a_removal_and_a_move_that_did_not_run() {
+    let world = World::new(&[("a", TEN), ("b", "b\n"), ("c", "c\n")]);
+    let a = world.session("A");
+    world.session("B").write("a", "B\n");
+    let refusal = a
+        .run("git rm -q b && git mv c d && git add -A && git commit -m x")
+        .code(125);
+    let command = refusal.stderr.lines().last().unwrap();
+    a.run(command).ok();
+    assert_eq!(last_files(&world), ["b", "c", "d"]);
+}
