@@ -166,7 +166,8 @@ fn base_of(timeline: &Timeline, index: usize, edit: Edit) -> Result<Option<Vec<u
 }
 
 /// The step in which the edit was made, and how it shows there. One that shows nowhere was
-/// undone before anybody read the file, most likely by whoever replaced the file last.
+/// undone before anybody read the file: in the step that starts with what the tool found, or else
+/// by whoever replaced the file last.
 fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, Shown)>> {
     let (mut best, mut hiding) = (None, None);
     for index in timeline.window.start..timeline.steps.len() {
@@ -193,13 +194,14 @@ fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, Shown)>
             && (step.may_hide_a_write() || timeline.changes(index)?)
         {
             hiding = hiding.max(Some((
+                edit.original.is_some() && edit.original == before.as_deref(),
                 step.may_hide_a_write(),
                 step.event.write().is_some(),
                 index,
             )));
         }
     }
-    if let (None, Some((false, _, index))) = (best, hiding) {
+    if let (None, Some((_, false, _, index))) = (best, hiding) {
         timeline.make_room_before(index);
     }
     Ok(best

@@ -2,6 +2,8 @@
 //! Whatever the order, no line gets a wrong owner and no loss goes untold.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::{Value, json};
 
@@ -271,13 +273,16 @@ fn every_order(lists: &[&[Step]]) -> Vec<Vec<Step>> {
     }
 }
 
-/// Some calls wait for others, so far more threads than cores are of use.
-fn in_parallel<T: Sync>(cases: &[T], test: impl Fn(&T) + Sync) {
-    std::thread::scope(|scope| {
-        for chunk in cases.chunks(cases.len().div_ceil(12)) {
-            scope.spawn(|| chunk.iter().for_each(&test));
-        }
+/// Some calls wait for others, so far more threads than cores are of use. Every case is run.
+fn in_parallel<T: Sync + Debug>(cases: &[T], test: impl Fn(&T) + Sync) {
+    let fails = |case: &&T| catch_unwind(AssertUnwindSafe(|| test(case))).is_err();
+    let failed: Vec<_> = std::thread::scope(|scope| {
+        let chunks = cases.chunks(cases.len().div_ceil(12));
+        let run = |chunk| scope.spawn(move || Vec::from_iter(<[T]>::iter(chunk).filter(fails)));
+        let threads = Vec::from_iter(chunks.map(run));
+        (threads.into_iter().flat_map(|it| it.join().unwrap())).collect()
     });
+    assert!(failed.is_empty(), "these failed: {failed:?}");
 }
 
 fn two_edits_and_a_save(means: Means, every: usize) {
@@ -289,8 +294,12 @@ fn two_edits_and_a_save(means: Means, every: usize) {
     );
 }
 
-fn three_edits_a_wipe_and_a_commit(means: Means, seeds: u64) {
-    in_parallel(&Vec::from_iter(0..seeds), |&seed| {
+fn three_edits_a_wipe_and_a_commit(seeds: u64) {
+    let cases = Vec::from_iter(
+        ALL.into_iter()
+            .flat_map(|it| (0..seeds).map(move |seed| (it, seed))),
+    );
+    in_parallel(&cases, |&(means, seed)| {
         let mut random = fastrand::Rng::with_seed(seed);
         let commit = vec![Step::Commit(if random.bool() { USER } else { 'A' })];
         let mut lists = vec![call('A'), call('B'), call('C'), call(WIPER), commit];
@@ -324,8 +333,8 @@ const ALL: [Means; 5] = [
 fn some_orders_of_each_kind() {
     for means in ALL {
         two_edits_and_a_save(means, 13);
-        three_edits_a_wipe_and_a_commit(means, 6);
     }
+    three_edits_a_wipe_and_a_commit(6);
 }
 
 #[test]
@@ -335,12 +344,10 @@ fn every_order_of_two_edits_and_a_save() {
         .for_each(|means| two_edits_and_a_save(means, 1));
 }
 
-/// `ONETREE_SEEDS` gives the number of orders for each means. With more it fails, on the wipes
-/// that docs/restore.md lists as put down to the wrong session.
+/// `ONETREE_SEEDS` gives the number of orders for each means.
 #[test]
 #[ignore = "takes a minute; .ci/run runs it"]
 fn seeded_orders_of_three_edits_a_wipe_and_a_commit() {
-    let seeds = std::env::var("ONETREE_SEEDS").map_or(10, |seeds| seeds.parse().unwrap());
-    ALL.into_iter()
-        .for_each(|means| three_edits_a_wipe_and_a_commit(means, seeds));
+    let seeds = std::env::var("ONETREE_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
+    three_edits_a_wipe_and_a_commit(seeds);
 }
