@@ -149,7 +149,7 @@ impl<'a> Teller<'a> {
                 && removal.cause().by.as_ref().unwrap_or(&Owner::User) == by
                 && removal.owners.contains(of)
                 && !removal.losers.contains(of)
-                && !changes::is_back(self.work, path, removal, of, &[])
+                && !changes::is_back(self.work, path, removal, of)
         });
         let name = |owner| self.work.sessions().name(owner);
         let what = self.files(still_gone.map(|it| &it.0)).map(|files| match *of == self.owner {
@@ -179,7 +179,7 @@ impl<'a> Teller<'a> {
                 .filter(|owner| is_meant && test(owner))
             {
                 if !removal.attempt_was(owner, Attempt::Restored)
-                    && !changes::is_back(self.work, path, removal, owner, &[])
+                    && !changes::is_back(self.work, path, removal, owner)
                 {
                     losses.push(Loss {
                         path,

@@ -2,12 +2,15 @@
 
 use super::answers::{self, Asked};
 use super::question::Reason;
-use super::{Request, Selected, missing};
+use super::restore::missing_where;
+use super::{Request, Selected};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::ledger::{Attempt, Declined, WriteKind};
+use crate::ledger::{Attempt, Declined, Removal, WriteKind};
 use crate::ownership::OnDoubt;
+use crate::path::RepoPath;
 use crate::record::{found, losses};
+use crate::session::Owner;
 use crate::work::Work;
 
 /// Records any loss that no call has noticed yet, as when an editor has just saved a stale copy.
@@ -33,13 +36,16 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
     if lost.is_empty() {
         return Ok(());
     }
-    for gone in missing(work, &work.ledger().history()?, &lost)? {
+    let is_open = |path: &RepoPath, removal: &Removal, owner: &Owner| {
+        owner == caller
+            && lost.iter().any(|it| it.covers(path))
+            && removal.losers.contains(caller)
+            && removal.kind != Some(WriteKind::Edit)
+            && !asked.has_declined(&Declined::Loss(removal.position), path)
+    };
+    for gone in missing_where(work, &work.ledger().history()?, is_open) {
         let (path, removal) = (&gone.path, &gone.removal);
         let what = Declined::Loss(removal.position);
-        let is_wipe = removal.losers.contains(caller) && removal.kind != Some(WriteKind::Edit);
-        if !is_wipe || !gone.owners.contains(caller) || asked.has_declined(&what, path) {
-            continue;
-        }
         if request.on_doubt(path) == OnDoubt::Leave {
             selected.answers.decline(what, path);
         } else {

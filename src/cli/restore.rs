@@ -36,7 +36,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         is_person: owner == Owner::User || matches!(context.rule, Rule::Terminal | Rule::Ancestor),
         paths: &paths,
     };
-    let missing = changes::missing(&context.work, &history, &paths)?;
+    let missing = changes::missing(&context.work, &history, &paths);
     let rest = ways_to_the_rest(&context, global, &restorer, &missing, &sessions);
     if args.list {
         list(&context, &missing, &sessions)?;

@@ -73,7 +73,19 @@ pub fn history_of_removals(work: &mut Work) -> Result<History> {
 }
 
 /// Newest first. What mere edits deleted is included only for a file that is named itself.
-pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Result<Vec<Missing>> {
+pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Vec<Missing> {
+    missing_where(work, history, |path, removal, _| {
+        let is_covered = paths.is_empty() || paths.iter().any(|it| it.covers(path));
+        is_covered && (!removal.losers.is_empty() || removal.is_wholesale() || paths.contains(path))
+    })
+}
+
+/// Newest first. Each owner's share of a removal that passes `is_wanted` costs a merge or more.
+pub(super) fn missing_where(
+    work: &Work,
+    history: &History,
+    is_wanted: impl Fn(&RepoPath, &Removal, &Owner) -> bool,
+) -> Vec<Missing> {
     let mut states = BTreeMap::<_, Vec<_>>::new();
     for (position, _, path, event) in &history.events {
         let both = event.states().into_iter().flat_map(<[_; 2]>::from);
@@ -84,9 +96,11 @@ pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Result<Vec
     }
     let mut missing = Vec::new();
     for (path, removal) in history.removals.iter().rev() {
-        let is_covered = paths.is_empty() || paths.iter().any(|it| it.covers(path));
-        let matters = !removal.losers.is_empty() || removal.is_wholesale() || paths.contains(path);
-        if !is_covered || !matters || removal.kind == Some(WriteKind::Restore) {
+        let mut owners = removal.owners.clone();
+        owners.retain(|owner| {
+            is_wanted(path, removal, owner) && !removal.attempt_was(owner, Attempt::Restored)
+        });
+        if owners.is_empty() || removal.kind == Some(WriteKind::Restore) {
             continue;
         }
         let mut later = Vec::from_iter(
@@ -99,16 +113,7 @@ pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Result<Vec
         );
         later.dedup_by_key(|side| side.image);
         later.truncate(LATER_STATES);
-        let mut owners = Vec::new();
-        for owner in removal
-            .owners
-            .iter()
-            .filter(|it| !removal.attempt_was(it, Attempt::Restored))
-        {
-            if !is_back(work, path, removal, owner, &later) {
-                owners.push(owner.clone());
-            }
-        }
+        keep_those_not_back(work, path, removal, &later, &mut owners);
         if !owners.is_empty() {
             missing.push(Missing {
                 path: path.clone(),
@@ -117,25 +122,26 @@ pub fn missing(work: &Work, history: &History, paths: &[RepoPath]) -> Result<Vec
             });
         }
     }
-    Ok(missing)
+    missing
 }
 
-/// Whether what a removal took from `owner` is in the file again, as after `git stash pop`, or
-/// was in one of these `later` states.
-pub fn is_back(
+/// Whether what a removal took from `owner` is in the file again, as after `git stash pop`.
+pub fn is_back(work: &Work, path: &RepoPath, removal: &Removal, owner: &Owner) -> bool {
+    let mut owners = vec![owner.clone()];
+    keep_those_not_back(work, path, removal, &[], &mut owners);
+    owners.is_empty()
+}
+
+/// Drops the owners whose work is in the file again, or was in one of these `later` states.
+fn keep_those_not_back(
     work: &Work,
     path: &RepoPath,
     removal: &Removal,
-    owner: &Owner,
     later: &[FileState],
-) -> bool {
+    owners: &mut Vec<Owner>,
+) {
     let Some(taking) = taking(work, path, removal) else {
-        return false;
-    };
-    let holds = |now: &Version| {
-        let Restored { version, complete } =
-            taking.restore(std::slice::from_ref(owner), now, false);
-        complete && version == *now
+        return;
     };
     let contents = work.contents();
     let now = work
@@ -145,7 +151,15 @@ pub fn is_back(
     let later = later
         .iter()
         .filter_map(|&state| contents.version(path, state, None).ok());
-    now.or_log().into_iter().chain(later).any(|it| holds(&it))
+    for now in now.or_log().into_iter().chain(later) {
+        owners.retain(|owner| {
+            let restored = taking.restore(std::slice::from_ref(owner), &now, false);
+            !restored.complete || restored.version != now
+        });
+        if owners.is_empty() {
+            break;
+        }
+    }
 }
 
 /// `None` if a copy or a commit that it names is gone.
@@ -174,7 +188,7 @@ fn taking(work: &Work, path: &RepoPath, removal: &Removal) -> Option<Taking> {
 
 pub fn restore(work: &mut Work, history: &History, restorer: &Restorer) -> Result<Restoration> {
     let sessions = work.sessions_of(history.sessions.clone());
-    let mut pending = restorer.choose(&missing(work, history, restorer.paths)?, &sessions);
+    let mut pending = restorer.choose(&missing(work, history, restorer.paths), &sessions);
     let mut restoration = Restoration::default();
     // One round takes each file's newest, since the next is merged into the result.
     while !pending.is_empty() {

@@ -185,7 +185,7 @@ fn a_hundred_steps_lose_no_line() {
 
 crate::common::under_both_observers! {
     #[ignore = "takes minutes; .ci/run runs it"]
-    fn a_thousand_steps_lose_no_line(observer) {
-        simulate(observer, 2, 10);
+    fn two_thousand_steps_lose_no_line(observer) {
+        simulate(observer, 2, 20);
     }
 }
