@@ -8,15 +8,8 @@ use bstr::ByteSlice;
 
 use super::group::{Group, Likeness};
 use super::kind::Kind;
-use super::shape;
 use super::token::{self, Depth};
-
-/// A parenthesis after one of these is no call.
-const KEYWORDS: [&str; 28] = [
-    "and", "as", "assert", "async", "await", "case", "default", "del", "elif", "else", "except",
-    "for", "if", "import", "in", "is", "match", "not", "of", "or", "raise", "return", "switch",
-    "throw", "typeof", "while", "with", "yield",
-];
+use super::{parentheses, shape};
 
 type Token = Vec<u8>;
 
@@ -191,15 +184,12 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
     if matches!(kind, Kind::Shell | Kind::Markdown) {
         return tokens;
     }
-    let optional = optional_parentheses(&tokens);
+    let optional = parentheses::optional(&tokens, kind);
     let text = |at: Option<usize>| at.and_then(|at| tokens.get(at)).map_or(&b""[..], |it| it);
     let kept = (0..tokens.len()).filter_map(|at| {
         let (before, after) = (text(at.checked_sub(1)), text(Some(at + 1)));
         let is_optional = match &tokens[at][..] {
-            b"," => {
-                matches!(after, b"" | b")" | b"]" | b"}" | b">" | b"{")
-                    || before == b"}" && kind == Kind::Rust
-            }
+            b"," if before == b"}" && kind == Kind::Rust => true,
             b"{" | b"}" => kind == Kind::Rust,
             b"|" => {
                 kind == Kind::Web && matches!(before, b"" | b"=" | b":" | b"(" | b"<" | b"," | b">")
@@ -211,38 +201,6 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
         (!is_optional).then(|| tokens[at].clone())
     });
     kept.collect()
-}
-
-/// For each token, whether it is a parenthesis that is neither a call's nor decides precedence.
-fn optional_parentheses(tokens: &[Token]) -> Vec<bool> {
-    let is_one_of = |at: Option<usize>, signs: &[&str]| {
-        let token = at.and_then(|at| tokens.get(at));
-        token.is_some_and(|token| signs.iter().any(|it| it.as_bytes() == token))
-    };
-    let mut optional = Vec::from_iter(tokens.iter().map(|it| matches!(it[..], [b'(' | b')'])));
-    // Each open one, and whether it holds a sum, and an alternative.
-    let mut open = Vec::<(usize, bool, bool)>::new();
-    for (at, token) in tokens.iter().enumerate() {
-        match (&token[..], open.last_mut()) {
-            (b"(", _) => open.push((at, false, false)),
-            (b"+" | b"-", Some(last)) => last.1 |= last.0 + 1 < at,
-            (b"||" | b"or", Some(last)) => last.2 = true,
-            (b")", Some(&mut (start, sum, alternative))) => {
-                open.pop();
-                let before = start.checked_sub(1);
-                let follows_value = before
-                    .and_then(|at| tokens[at].last())
-                    .is_some_and(|&it| token::is_word(it) || b")]".contains(&it));
-                let beside = |signs| is_one_of(before, signs) || is_one_of(Some(at + 1), signs);
-                let matters = follows_value && !is_one_of(before, &KEYWORDS)
-                    || sum && (beside(&["*", "/", "."]) || is_one_of(before, &["-"]))
-                    || alternative && beside(&["&&", "and", "!", "not", "."]);
-                (optional[start], optional[at]) = (!matters, !matters);
-            }
-            _ => {}
-        }
-    }
-    optional
 }
 
 /// In a command only the amount of white space between words is free.
@@ -266,13 +224,22 @@ fn read_command(line: &[u8], tokens: &mut Vec<Token>) {
 
 /// Formatters swap bullets, emphasis marks and escapes, and pad tables.
 fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
-    for word in line.fields_with(|it| it.is_ascii_whitespace() || it == '|') {
-        let is_signed = matches!(word, [b'-' | b'+', b'0'..=b'9', ..]);
-        let kept = word
-            .iter()
-            .copied()
-            .filter(|it| is_signed || !b"*_-+\\\0".contains(it));
-        tokens.extend(Some(Vec::from_iter(kept)).filter(|it| !it.is_empty()));
+    let text = match line.trim_start_with(|it| matches!(it, ' ' | '\t' | '>')) {
+        _ if shape::is_underline(line) => b"",
+        [b'-' | b'+', b' ' | b'\t', rest @ ..] => rest,
+        text => text,
+    };
+    // Wrapping repeats a quotation's mark on each line.
+    if tokens.is_empty() && line.trim_start().starts_with(b">") {
+        tokens.push(b">".to_vec());
+    }
+    for word in text.fields_with(|it| it.is_ascii_whitespace() || it == '|') {
+        let is_letter = |at: usize| word.get(at).is_some_and(u8::is_ascii_alphanumeric);
+        let kept = (0..word.len()).filter(|&at| match word[at] {
+            b'_' => is_letter(at.wrapping_sub(1)) && is_letter(at + 1),
+            byte => !b"*\\\0".contains(&byte),
+        });
+        tokens.extend(Some(Vec::from_iter(kept.map(|at| word[at]))).filter(|it| !it.is_empty()));
     }
 }
 

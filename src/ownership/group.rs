@@ -247,19 +247,27 @@ impl Sides<'_> {
             bare.map_or(Depth::default(), |at| Depth::of(&lines[at..=at]))
         };
         loop {
-            let with_old = open - nearest(self.old, &self.old_tokens, old);
-            let with_new = open + nearest(self.new, &self.new_tokens, new);
-            let (lines, taken) = if with_new.size() < open.size() {
-                open = with_new;
-                (&mut group.new, take(new))
-            } else if with_old.size() < open.size() {
-                open = with_old;
-                (&mut group.old, take(old))
-            } else {
+            let from_old = nearest(self.old, &self.old_tokens, old);
+            let from_new = nearest(self.new, &self.new_tokens, new);
+            // One line on each side is needed where wrapping split a line such as `)};`.
+            let choices = [
+                (false, true, open + from_new),
+                (true, false, open - from_old),
+                (true, true, open + from_new - from_old),
+            ];
+            let Some((takes_old, takes_new, left)) =
+                choices.into_iter().find(|it| it.2.size() < open.size())
+            else {
                 return;
             };
-            if let Some(at) = taken {
-                *lines = lines.start.min(at)..lines.end.max(at + 1);
+            open = left;
+            for (takes, lines, gap) in [
+                (takes_old, &mut group.old, &mut *old),
+                (takes_new, &mut group.new, &mut *new),
+            ] {
+                if let Some(at) = takes.then(|| take(gap)).flatten() {
+                    *lines = lines.start.min(at)..lines.end.max(at + 1);
+                }
             }
         }
     }

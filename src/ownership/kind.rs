@@ -15,7 +15,7 @@ pub(super) enum Kind {
     Indented,
     /// Formatters swap its bullets and emphasis marks.
     Markdown,
-    /// Commands, in which quotes, signs and the gaps between words all carry meaning.
+    /// Commands, patterns and tables, in which quotes, signs and the gaps between words all carry meaning.
     Shell,
     /// Formatters swap its quotes and drop zeros from its numbers.
     Web,
@@ -44,6 +44,8 @@ impl Kind {
             b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
             b"md" | b"mdx" | b"markdown" => Self::Markdown,
             b"sh" | b"bash" | b"zsh" | b"mk" | b"dockerfile" => Self::Shell,
+            b"csv" | b"tsv" | b"env" | b"gitattributes" => Self::Shell,
+            _ if name.starts_with(b".env") || name.ends_with(b"ignore") => Self::Shell,
             _ if matches!(
                 stem,
                 b"makefile" | b"gnumakefile" | b"dockerfile" | b"containerfile"

@@ -17,6 +17,7 @@ mod kind;
 mod moves;
 mod names;
 mod needs;
+mod parentheses;
 mod put_back;
 mod render;
 mod restore;

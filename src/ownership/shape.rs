@@ -8,10 +8,34 @@ use super::kind::Kind;
 use super::token::{self, Depth};
 
 /// Words that go on with the statement above them.
-const CONTINUING: [&str; 10] = [
+const CONTINUING: [&str; 14] = [
     "else", "elif", "elsif", "elseif", "except", "finally", "catch", "rescue", "ensure", "then",
+    "and", "or", "AND", "OR",
 ];
-const CLOSING: [&str; 4] = ["end", "fi", "done", "esac"];
+const CLOSING: [&str; 10] = [
+    "end",
+    "fi",
+    "done",
+    "esac",
+    "endif",
+    "endfor",
+    "endblock",
+    "endregion",
+    "END",
+    "COMMIT",
+];
+/// Words whose statement, if nothing ends it on their line, takes in the next.
+const GOVERNING: [&str; 5] = ["if", "for", "while", "do", "template"];
+/// Words that need something after them.
+const MODIFYING: [&str; 7] = [
+    "default",
+    "export",
+    "static",
+    "async",
+    "public",
+    "protected",
+    "private",
+];
 const IMPORTING: [&str; 8] = [
     "import ",
     "from ",
@@ -55,7 +79,7 @@ pub(super) fn depth(lines: &[&[u8]], kind: Kind) -> Depth {
     Depth::of_bytes(lines.flat_map(|line| unquoted(code(line)).map(|it| it.1)))
 }
 
-/// Whether these lines begin or end a string, a comment or a code fence, and not both.
+/// Whether these lines begin or end a string, a comment, a code fence or a here-document, and not both.
 pub(super) fn cuts_text(lines: &[&[u8]]) -> bool {
     let count = |mark: &str| {
         lines
@@ -71,6 +95,15 @@ pub(super) fn cuts_text(lines: &[&[u8]]) -> bool {
         .iter()
         .any(|mark| count(mark) % 2 == 1)
         || begun > count("*/")
+        || (lines.iter().filter_map(|line| heredoc_end(line)))
+            .any(|end| lines.iter().all(|line| !line.trim_ascii().starts_with(end)))
+}
+
+/// The word that ends a here-document which begins on this line.
+fn heredoc_end(line: &[u8]) -> Option<&[u8]> {
+    let rest = (line.split_once_str("<<")?.1).trim_start_with(|it| "<-~'\"".contains(it));
+    let word = &rest[..rest.iter().take_while(|&&it| token::is_word(it)).count()];
+    word.first()?.is_ascii_uppercase().then_some(word)
 }
 
 pub(super) fn width(line: &[u8]) -> usize {
@@ -97,15 +130,19 @@ pub(super) fn with_ending(line: &[u8], new: &[u8]) -> Vec<u8> {
     [&line[..old.start], new, &line[old.end..]].concat()
 }
 
-fn first_word(line: &[u8]) -> &[u8] {
-    let line = line.trim_ascii_start();
-    &line[..line.iter().take_while(|&&it| token::is_word(it)).count()]
+/// Also behind the signs of a preprocessor or a template: `#else`, `{% endif %}`, `{{ end }}`.
+fn starts_with_keyword(line: &[u8], keywords: &[&str]) -> bool {
+    let text = match line.trim_ascii_start() {
+        [b'#', rest @ ..] => rest,
+        [b'{', b'%' | b'{', rest @ ..] => rest.trim_start_with(|it| matches!(it, '-' | ' ')),
+        text => text,
+    };
+    let (word, rest) = text.split_at(text.iter().take_while(|&&it| token::is_word(it)).count());
+    is_one_of(word, keywords) && !rest.trim_ascii_start().starts_with(b"=")
 }
 
-fn starts_with_keyword(line: &[u8], keywords: &[&str]) -> bool {
-    let word = first_word(line);
-    let rest = &line.trim_ascii_start()[word.len()..];
-    keywords.iter().any(|it| it.as_bytes() == word) && !rest.trim_ascii_start().starts_with(b"=")
+fn is_one_of(word: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|it| it.as_bytes() == word)
 }
 
 pub(super) fn closes(line: &[u8]) -> bool {
@@ -140,16 +177,37 @@ pub(super) fn leads_on(line: &[u8], kind: Kind) -> bool {
         text,
         [] | [b'@', ..] | [b'#', b'[', ..] | [b'/', b'*', ..] | [.., b'*', b'/']
     );
-    is_open || is_prefix && ending(line).is_empty() || is_heading(line, kind)
+    let is_unfinished = !matches!(kind, Kind::Markdown | Kind::Indented)
+        && !text.ends_with(b"}")
+        && (starts_with_keyword(text, &GOVERNING)
+            || text.fields().all(|it| is_one_of(it, &MODIFYING)));
+    is_open || (is_prefix || is_unfinished) && ending(line).is_empty() || is_heading(line, kind)
 }
 
 /// Whether the lines below belong to this one although they are not indented.
 pub(super) fn is_heading(line: &[u8], kind: Kind) -> bool {
     match (kind, line.trim_ascii_end()) {
+        (_, text) if is_underline(text) => true,
         (Kind::Markdown, text) => text.starts_with(b"#"),
         (Kind::Shell, text) => text.starts_with(b"FROM "),
         (Kind::Plain, [b'[', name @ .., b']']) => !name.contains(&b','),
+        (Kind::Plain, text) => matches!(text.trim_ascii_start(), b"private" | b"protected"),
         _ => false,
+    }
+}
+
+/// The rule under a title or a table's head, or between two documents.
+pub(super) fn is_underline(line: &[u8]) -> bool {
+    line.find_not_byteset("-=~|: \r\n").is_none()
+        && line.iter().filter(|it| b"-=~".contains(it)).count() >= 3
+}
+
+/// Whether a line ends in `;`, or in no sign that could end an entry. `None` for any other.
+pub(super) fn has_semicolon(line: &[u8]) -> Option<bool> {
+    match code(line).last()? {
+        b';' => Some(true),
+        b',' | b'}' | b'\\' => None,
+        _ => Some(false),
     }
 }
 

@@ -62,8 +62,11 @@ pub(super) fn touching(
     let moved = Vec::from_iter(
         moved.filter_map(|at| hunk.lines[at].marks.remover.zip(hunk.lines[at].marks.adder)),
     );
-    let has_separators =
-        passages.len() == 1 && moved.is_empty() || hunk.separators() != Separators::Unknown;
+    let separators = match passages.len() == 1 && moved.is_empty() {
+        true => Separators::Free,
+        false => hunk.separators(),
+    };
+    let has_separators = separators != Separators::Unknown;
     for (of, on) in moved.into_iter().filter(|_| !has_separators) {
         need(of, on);
     }
@@ -97,7 +100,10 @@ pub(super) fn touching(
         }
         for (upper, shape) in passages[..at].iter().zip(&shapes) {
             let between = upper.span.end.min(lower.span.start)..lower.span.start;
-            let are_entries = shape.is_some() && *shape == shapes[at] && !upper.rivals(lower, kind);
+            let are_entries = shape.is_some()
+                && *shape == shapes[at]
+                && !upper.rivals(lower, kind)
+                && (separators != Separators::Free || upper.ends_like(lower));
             let is_parted = blanks[between.start] < blanks[between.end];
             let are_apart = match kept[between.start] < kept[between.end] {
                 true => !upper.encloses(lower, kind),
@@ -199,6 +205,12 @@ impl<'a> Passage<'a> {
         (!hunk.next_code().is_some_and(goes_on)).then_some(shape)
     }
 
+    /// False where one ends in `;` and the other in nothing, so that one is half a statement.
+    fn ends_like(&self, other: &Self) -> bool {
+        let end = |it: &Self| shape::has_semicolon(it.sides().last()?.last()?);
+        end(self).zip(end(other)).is_none_or(|(a, b)| a == b)
+    }
+
     /// Whether one sets again what the other removed.
     fn rivals(&self, other: &Self, kind: Kind) -> bool {
         let ([old, new], [other_old, other_new]) =
@@ -224,18 +236,20 @@ impl<'a> Passage<'a> {
     /// Whether this passage ends what it begins, and `lower` begins something new.
     fn is_sibling_above(&self, lower: &Self, kind: Kind) -> bool {
         let traits = self.traits(kind);
-        let begins = |first: &[u8]| {
+        let begins = |lines: &[&[u8]]| {
+            let first = lines[0];
+            let is_title = lines.get(1).is_some_and(|it| shape::is_underline(it));
             shape::width(first) <= traits.level
                 && !shape::closes(first)
                 && !shape::continues(first)
-                && (!traits.has_heading || shape::is_heading(first, kind))
+                && (!traits.has_heading || is_title || shape::is_heading(first, kind))
         };
         traits.is_balanced
             && lower.traits(kind).is_balanced
             && self
                 .sides()
                 .all(|lines| !shape::leads_on(lines[lines.len() - 1], kind))
-            && lower.sides().all(|lines| begins(lines[0]))
+            && lower.sides().all(begins)
             && !self.rivals(lower, kind)
     }
 }

@@ -35,6 +35,17 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
             "return (\n  <a>\n    <b />\n  </a>\n);\n",
         ),
         ("f.js", "f(`a ${g('=')+1}`)\n", "f(`a ${g(\"=\") + 1}`);\n"),
+        (
+            "f.js",
+            "f(...a || b, c % d * e, await g + 1)\n",
+            "f(...(a || b), (c % d) * e, (await g) + 1);\n",
+        ),
+        (
+            "f.jsx",
+            "x = a && <b c=\"d\" />\n",
+            "x = a && (\n  <b c=\"d\" />\n);\n",
+        ),
+        ("f.py", "x = -2 ** n\n", "x = -(2**n)\n"),
         ("f.css", "a{color:#FFF}\n", "a {\n  color: #fff;\n}\n"),
         (
             "f.py",
@@ -96,6 +107,18 @@ fn a_change_of_meaning_is_not_formatting() {
         ("f.sh", "echo '$HOME'", "echo \"$HOME\""),
         ("Makefile", "    cc main.c", "\tcc main.c"),
         ("f.yml", "python: 3.1", "python: 3.10"),
+        ("f.py", "t = (a,)", "t = (a)"),
+        ("f.py", "f((a, b))", "f(a, b)"),
+        ("f.py", "y = a / (b * c)", "y = a / b * c"),
+        ("f.py", "y = (a * b) ** c", "y = a * b ** c"),
+        ("f.py", "y = not (a and b)", "y = not a and b"),
+        ("f.py", "y = (a if b else c)[0]", "y = a if b else c[0]"),
+        ("f.js", "y = (await a).b", "y = await a.b"),
+        ("f.ts", "let y: (A | B)[]", "let y: A | B[]"),
+        ("f.rs", "y = (*a).b;", "y = *a.b;"),
+        (".gitignore", "* .log", "*.log"),
+        ("f.csv", "1,2,", "1,2"),
+        ("f.md", "pass --force to my_tool", "pass -force to my_tool"),
         ("f.md", "offset is -5", "offset is +5"),
     ] {
         let file = respelled(name, &format!("{before}\n"), &format!("{after}\n"));

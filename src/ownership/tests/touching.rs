@@ -39,6 +39,15 @@ fn the_later_writer_waits_for_what_it_touches() {
         ("docstring.py", ["k()\n", "k()\n\"\"\"\nText.\n\"\"\"\n", "k()\n\"\"\"\nText.\nMore.\n\"\"\"\n"]),
         ("paragraph.md", ["k\n", "k\n\nIt is\nso.\n", "k\n\nIt is\nnot\nso.\n"]),
         ("renamed.py", ["from m import k\n", "from m import k, a\n", "from m import k, b\n"]),
+        ("title.rst", ["k\n", "k\n\nUse\n---\n\na\n", "k\n\nUse\n---\n\na\n\nb\n"]),
+        ("table.md", ["k\n", "k\n\n| h |\n|---|\n| a |\n", "k\n\n| h |\n|---|\n| a |\n| b |\n"]),
+        ("heredoc.sh", ["k\n", "k\ncat <<'END'\na\n\nz\nEND\n", "k\ncat <<'END'\na\n\nrm b\n\nz\nEND\n"]),
+        ("private.rb", ["k\n", "k\n\nprivate\n\ndef a\nend\n", "k\n\nprivate\n\ndef a\nend\n\ndef b\nend\n"]),
+        ("ifdef.c", ["int k;\n", "int k;\n\n#ifdef X\n\nint a;\n\n#endif\n", "int k;\n\n#ifdef X\n\nint a;\n\nint b;\n\n#endif\n"]),
+        ("braceless.c", ["k();\n", "k();\na();\n", "k();\nif (b)\na();\n"]),
+        ("condition.sql", ["FROM k\nLIMIT 1;\n", "FROM k\nWHERE a\nLIMIT 1;\n", "FROM k\nWHERE a\nAND b\nLIMIT 1;\n"]),
+        ("tail.rs", ["{\n  k();\n  1\n}\n", "{\n  k();\n  let x = 2;\n  x\n}\n", "{\n  k();\n  let x = 2;\n  b();\n  x\n}\n"]),
+        ("modifier.js", ["k()\n", "function a() {}\nk()\n", "export default\nfunction a() {}\nk()\n"]),
         ("cut.rs", ["q\n  .z();\n", "q\n  .a()\n  .z();\n", "q\n  .a();\n"]),
     ];
     for (name, texts) in cases {
@@ -52,6 +61,7 @@ fn the_later_writer_waits_for_what_it_touches() {
 fn entries_and_sibling_blocks_go_in_either_order() {
     #[rustfmt::skip]
     let cases = [
+        ("titles.rst", ["k\n", "k\n\nAaa\n---\n\na\n", "k\n\nAaa\n---\n\na\n\nBbb\n---\n\nb\n"], "k\n\nBbb\n---\n\nb\n"),
         ("M.java", ["f(\n  int k\n)\n", "f(\n  int k,\n  int a\n)\n", "f(\n  int k,\n  int a,\n  int b\n)\n"], "f(\n  int k,\n  int b\n)\n"),
         ("before.sql", ["(\n  k int\n);\n", "(\n  k int,\n  a text\n);\n", "(\n  k int,\n  b date,\n  a text\n);\n"], "(\n  k int,\n  b date\n);\n"),
         ("removed.py", ["[\n  'j',\n  'k'\n]\n", "[\n  'j'\n]\n", "[\n  'j',\n  'b'\n]\n"], "[\n  'j',\n  'b',\n  'k'\n]\n"),

@@ -35,7 +35,7 @@ const RUSTFMT: Sample = Sample {
     formatter: "rustfmt --edition 2024",
     head: "const untidy:u8=1;\n\nfn main() {\n    start();\n@    stop();\n}\n",
     a: "use alpha::{z,y};\nlet alpha=alpha_items.iter().filter(|item| item.first_long_method_name().second_long_method_name(argument).is_some()).count();\n",
-    b: "match beta {1=>beta_one(),_=>beta_call(2)};\nbeta_call(\n2,\n);\n",
+    b: "match beta {1=>{beta_one()} _=>beta_call(\n2,\n)};\n",
 };
 
 impl Sample {
