@@ -1,9 +1,11 @@
 //! HEAD moved. A commit of one owner's work is recognised exactly; any other move is aligned.
 
+use std::cell::LazyCell;
+
 use super::align::align;
 use super::change::{Author, ChangeId, Ids};
 use super::needs::reach;
-use super::run::{self, Line, Marks};
+use super::run::{self, Line, Marks, Run};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::Events;
 use super::version::{Body, Parts};
@@ -45,14 +47,14 @@ impl Weave {
         let mut tries = owners
             .iter()
             .flat_map(|it| [(it, OnDoubt::Leave), (it, OnDoubt::Take)]);
+        let needs = LazyCell::new(|| self.needs());
         let part = |(owner, doubt)| {
-            let owners = std::slice::from_ref(owner);
-            let plan = self.plan_commit(&Selection {
-                owners,
+            let selection = Selection {
+                owners: std::slice::from_ref(owner),
                 doubt,
                 neighbour: &|_| false,
-            });
-            let (ids, choice) = plan.ok()?;
+            };
+            let (ids, choice) = self.plan_commit(&selection, &needs).ok()?;
             matches!(choice, Choice::Part(part) if part == *version).then_some(ids)
         };
         let Some(ids) = is_disk.then_some(all).or_else(|| tries.find_map(part)) else {
@@ -191,6 +193,33 @@ impl Weave {
         self.runs.splice(window, runs);
         self.drop_superseded(landed.clone());
         events.committed.extend(landed);
+    }
+
+    /// A line that came to the disk and to HEAD at once may have been put on opposite sides of
+    /// another's deleted lines. Then the changes since `earlier` add it and remove it, for nothing.
+    pub(super) fn match_arrivals(&mut self, earlier: &Ids) {
+        let is_new = |id: ChangeId| !earlier.contains(&id);
+        let together = |a: &Run, b: &Run| !a.marks.is_kept() && !b.marks.is_kept();
+        for hunk in self.runs.chunk_by_mut(together) {
+            if !hunk
+                .iter()
+                .any(|run| run.marks.added_by().is_some_and(is_new))
+            {
+                continue;
+            }
+            let before = hunk.iter().filter(|run| run.marks.is_in(|id| !is_new(id)));
+            let before = bstr::concat(before.map(|run| &run.text));
+            if !run::spell(hunk, Marks::on_disk, &before) {
+                continue;
+            }
+            for Run { text, marks } in hunk {
+                if marks.added_by().is_some_and(is_new) {
+                    text.clear();
+                }
+                marks.remover.take_if(|id| is_new(*id));
+            }
+        }
+        self.runs.retain(|run| !run.text.is_empty());
     }
 
     /// Once all of a rewrite is committed, the lines under it are nobody's work.

@@ -67,7 +67,7 @@ pub struct DoubtfulLine {
 struct Split<'a> {
     weave: &'a Weave,
     selection: &'a Selection<'a>,
-    needs: Vec<Need>,
+    needs: &'a [Need],
     all: Ids,
     own: Ids,
     unsure: Ids,
@@ -76,7 +76,7 @@ struct Split<'a> {
 impl Weave {
     /// HEAD plus these owners' work.
     pub fn select(&self, selection: &Selection<'_>) -> Result<Choice, Stop> {
-        Ok(self.plan_commit(selection)?.1)
+        Ok(self.plan_commit(selection, &self.needs())?.1)
     }
 
     /// The disk minus these owners' work.
@@ -84,8 +84,12 @@ impl Weave {
         Ok(self.plan_discard(selection)?.1)
     }
 
-    pub(super) fn plan_commit(&self, selection: &Selection<'_>) -> Result<(Ids, Choice), Stop> {
-        let split = Split::new(self, selection);
+    pub(super) fn plan_commit(
+        &self,
+        selection: &Selection<'_>,
+        needs: &[Need],
+    ) -> Result<(Ids, Choice), Stop> {
+        let split = Split::new(self, selection, needs);
         let others = &split.all - &split.own;
         let dependent = &split.needing(others.clone()) & &split.own;
         let clear = split.neighbours_clear();
@@ -135,7 +139,8 @@ impl Weave {
     }
 
     pub(super) fn plan_discard(&self, selection: &Selection<'_>) -> Result<(Ids, Choice), Stop> {
-        let split = Split::new(self, selection);
+        let needs = self.needs();
+        let split = Split::new(self, selection, &needs);
         let others = &split.all - &split.own;
         let built_on = &split.needing(split.own.clone()) & &others;
         let undone = match selection.doubt {
@@ -170,7 +175,7 @@ impl Weave {
 }
 
 impl<'a> Split<'a> {
-    fn new(weave: &'a Weave, selection: &'a Selection<'a>) -> Self {
+    fn new(weave: &'a Weave, selection: &'a Selection<'a>, needs: &'a [Need]) -> Self {
         let all: Ids = weave.live_changes().collect();
         let those = |test: &dyn Fn(Option<&Owner>) -> bool| {
             all.iter()
@@ -181,7 +186,7 @@ impl<'a> Split<'a> {
         Self {
             weave,
             selection,
-            needs: weave.needs(),
+            needs,
             own: those(&|owner| owner.is_some_and(|it| selection.owners.contains(it))),
             unsure: those(&|owner| owner.is_none()),
             all,
@@ -235,7 +240,7 @@ impl<'a> Split<'a> {
         let weave = self.weave;
         let mut doubtful = Ids::new();
         if weave.kind != Kind::Lock || weave.body.disk != Body::Text {
-            doubtful = &weave.shared_changes(&self.needs) | &weave.rewritten_away();
+            doubtful = &weave.shared_changes(self.needs) | &weave.rewritten_away();
         }
         let is_neighbours = |id: &ChangeId| {
             weave

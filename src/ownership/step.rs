@@ -123,10 +123,12 @@ impl Weave {
         if step.intent == Intent::Save && self.is_rewind(&disk, &step) {
             step.intent = Intent::Wipe;
         }
+        let earlier = head_pending.then(|| self.changes.ids_where(|_| true));
         self.write(&disk, &step, &mut events);
-        if head_pending {
+        if let Some(earlier) = earlier {
             // After the disk, so that what a pull brings is first written and then committed.
             self.move_head(&head, &head_by.into(), &step.by, &mut events);
+            self.match_arrivals(&earlier);
         }
         let as_head = disk.text == head.text;
         let mut outcome = self.settle(&step.by, as_head, events);

@@ -76,6 +76,16 @@ impl Summary {
 
 impl Weave {
     pub fn summary(&self) -> Summary {
+        let is_shared = self.needs().iter().any(|it| {
+            matches!((self.changes.owner(it.of), self.changes.owner(it.on)), (Some(a), Some(b)) if a != b)
+        });
+        let mut summary = self.counts();
+        summary.doubt = is_shared.then_some(Doubt::Shared).or(summary.doubt);
+        summary
+    }
+
+    /// [`Self::summary`] without the costly search for shared lines.
+    pub fn counts(&self) -> Summary {
         let mut counts = Vec::<(&Author, usize, usize)>::new();
         let mut count = |id: ChangeId, added: usize, removed: usize| {
             let author = self.changes.author(id);
@@ -127,11 +137,7 @@ impl Weave {
             }
         }
         summary.shares.sort_by(|a, b| a.owner.cmp(&b.owner));
-        let is_shared = self.needs().iter().any(|it| {
-            matches!((self.changes.owner(it.of), self.changes.owner(it.on)), (Some(a), Some(b)) if a != b)
-        });
-        let unsure = (!summary.unsure.is_empty()).then_some(Doubt::Unsure);
-        summary.doubt = is_shared.then_some(Doubt::Shared).or(unsure);
+        summary.doubt = (!summary.unsure.is_empty()).then_some(Doubt::Unsure);
         summary
     }
 }

@@ -289,7 +289,7 @@ impl<'w> Fold<'w> {
         if let (Some(consequences), Some(earlier)) = (&mut self.consequences, earlier)
             && outcome != Outcome::default()
         {
-            let shares = reached.weave.summary().shares;
+            let shares = reached.weave.counts().shares;
             consequences.push(Consequence {
                 outcome,
                 earlier,
@@ -380,12 +380,12 @@ impl<'w> Fold<'w> {
 
     /// The session whose work is all that the file has.
     pub fn sole(&self) -> Option<SessionId> {
-        self.weave()?.summary().sole()?.session().cloned()
+        self.weave()?.counts().sole()?.session().cloned()
     }
 
     /// The sessions that still have something in the file.
     fn writers(&self) -> Vec<Writer> {
-        let Some(summary) = self.weave().map(Weave::summary) else {
+        let Some(summary) = self.weave().map(Weave::counts) else {
             return Vec::new();
         };
         let owners = summary
@@ -436,7 +436,7 @@ impl<'w> Fold<'w> {
             writers: self.writers(),
             sole: self.sole().and(
                 weave
-                    .summary()
+                    .counts()
                     .shares
                     .first()
                     .map(|share| (share.added, share.removed)),

@@ -47,6 +47,14 @@ fn a_pull_under_uncommitted_work() {
 }
 
 #[test]
+fn a_pull_right_below_deleted_lines_leaves_no_work() {
+    let mut file = File::new("f", "top\nold\nend\n");
+    file.edit("A", "old\n", "");
+    both(&mut file, "user", "top\nold\nup\nend\n", "top\nup\nend\n");
+    assert_eq!(file.summary(), "A+0-1");
+}
+
+#[test]
 fn a_soft_reset_gives_the_lines_to_their_committer_as_first_writer() {
     let mut file = File::new("f", "top\nfn a() {\n}\nlimit = 2\n");
     file.edit("B", "{\n", "{\n  b();\n");

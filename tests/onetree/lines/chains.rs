@@ -212,11 +212,10 @@ fn thousands_of_chains_of_unique_lines() {
     chains_of_each_size(UNIQUE, [5000, 1000, 5000], 99.5);
 }
 
-/// Seed 2839 fails, on the repeated line that docs/ownership.md lists.
 #[test]
 #[ignore = "takes a minute; .ci/run runs it"]
 fn thousands_of_chains_with_lone_braces() {
-    chains_of_each_size(REPEATED, [2000, 50, 500], 50.0);
+    chains_of_each_size(REPEATED, [5000, 1000, 5000], 50.0);
 }
 
 fn chains_of_each_size(shape: Shape, [short, long, crowded]: [u32; 3], least: f64) {
