@@ -21,6 +21,7 @@ pub fn cases(files: usize) -> Vec<Case> {
         Case::new("commit on a branch", "commit", commit_on_branch)
             .goal(2.0)
             .rounds(5),
+        Case::new("uncommit", "git reset --soft", uncommit).rounds(3),
     ]
 }
 
@@ -55,6 +56,16 @@ fn branch(place: &Place) -> Round {
         .arg(worktree)
         .ms()?;
     place.git(&["branch", "-qD", "ours", "theirs"]).ms()?;
+    Ok([ours, theirs])
+}
+
+fn uncommit(place: &Place) -> Round {
+    start(place)?;
+    commit(place)?;
+    let ours = place.onetree(&["uncommit"]).ms()?;
+    commit(place)?;
+    let theirs = place.git(&["reset", "-q", "--soft", "HEAD~"]).ms()?;
+    place.git(&["reset", "-q", "--soft", "ORIG_HEAD"]).ms()?;
     Ok([ours, theirs])
 }
 

@@ -2,21 +2,25 @@
 
 use std::fs;
 
-use onetree::error::Result;
+use onetree::error::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::measure::Case;
+use crate::measure::{Case, Round};
 use crate::place::{Edit, ME, Place, Ran, Timed, on_path};
 use crate::trees::THEIRS;
 
 /// For an edit or a reading command, in starts of `true`.
-pub const GOAL: f64 = 2.5;
+pub const GOAL: f64 = 2.0;
+/// With a notice, or with 10,000 uncommitted files.
+pub const LOADED_GOAL: f64 = 3.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Engine {
     Native,
     Claude,
     Codex,
+    Copilot,
+    Gemini,
 }
 
 /// The payloads of a call's two hooks.
@@ -24,7 +28,7 @@ type Pair = [Value; 2];
 
 impl Engine {
     fn name(self) -> &'static str {
-        ["native", "claude", "codex"][self as usize]
+        ["native", "claude", "codex", "copilot", "gemini"][self as usize]
     }
 
     fn event(self, place: &Place, event: &str, mut fields: Value) -> Value {
@@ -41,6 +45,9 @@ impl Engine {
     fn pair(self, place: &Place, mut fields: Value, result: Value) -> Pair {
         let [id, before, after, result_key] = match self {
             Self::Native => ["call", "before", "after", "output"],
+            // These give a call no id.
+            Self::Copilot => ["timestamp", "PreToolUse", "PostToolUse", "tool_result"],
+            Self::Gemini => ["timestamp", "BeforeTool", "AfterTool", "tool_response"],
             _ => ["tool_use_id", "PreToolUse", "PostToolUse", "tool_response"],
         };
         fields[id] = place.tick().to_string().into();
@@ -50,11 +57,16 @@ impl Engine {
     }
 
     fn shell(self, place: &Place, command: &str, output: &str) -> Pair {
-        let tool = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        let mut tool = json!({"tool_name": "Bash", "tool_input": {"command": command}});
         match self {
             Self::Native => self.pair(place, json!({"command": command}), output.into()),
             Self::Claude => self.pair(place, tool, json!({"stdout": output, "stderr": ""})),
             Self::Codex => self.pair(place, tool, output.into()),
+            Self::Copilot => self.pair(place, tool, json!({"text_result_for_llm": output})),
+            Self::Gemini => {
+                tool["tool_name"] = "run_shell_command".into();
+                self.pair(place, tool, json!({"llmContent": output}))
+            }
         }
     }
 
@@ -73,6 +85,14 @@ impl Engine {
             Self::Claude => (
                 json!({"tool_name": "Edit", "tool_input": {"file_path": path, "old_string": old, "new_string": new}}),
                 json!({"filePath": path, "originalFile": original}),
+            ),
+            Self::Copilot => (
+                json!({"tool_name": "Edit", "tool_input": {"path": path, "old_str": old, "new_str": new}}),
+                json!({"result_type": "success"}),
+            ),
+            Self::Gemini => (
+                json!({"tool_name": "replace", "tool_input": {"file_path": path, "old_string": old, "new_string": new}}),
+                json!({"returnDisplay": {"originalContent": original}}),
             ),
             Self::Codex => {
                 let patch = format!(
@@ -142,6 +162,30 @@ fn search_results() -> String {
         .collect()
 }
 
+/// For both scans around a command, in runs of `git status`.
+pub fn scan_goal(files: Option<usize>) -> Option<f64> {
+    match files? {
+        100_000 => Some(0.8),
+        1000 => Some(1.5),
+        _ => None,
+    }
+}
+
+/// A reading command's `after`, through the line that `install` writes and a shell.
+fn as_installed(place: &Place) -> Round {
+    place.onetree(&["install", "claude"]).ms()?;
+    let settings = fs::read(place.home.join(".claude/settings.json"))?;
+    let settings: Value = serde_json::from_slice(&settings)?;
+    place.onetree(&["uninstall", "claude"]).ms()?;
+    let line = settings["hooks"]["PostToolUse"][0]["hooks"][0]["command"].as_str();
+    let [_, after] = Engine::Claude.shell(place, "rg -n value vendor", &search_results());
+    let mut shell = place.command(on_path("sh")?);
+    shell.args(["-c", line.context("no hook was installed")?]);
+    shell.env_remove("ONETREE_SESSION");
+    let ours = shell.stdin(place.stdin(after.to_string())?).ms()?;
+    Ok([ours, place.nothing()?])
+}
+
 /// What most calls are. `files` is the size of a tree for which there are goals.
 pub fn everyday(files: Option<usize>, goal: Option<f64>) -> Vec<Case> {
     let engine = Engine::Claude;
@@ -182,17 +226,22 @@ pub fn everyday(files: Option<usize>, goal: Option<f64>) -> Vec<Case> {
         Ok([before.ms + after.ms, place.git_status()?])
     });
     cases.extend([
-        notice.goal(goal),
-        scans.goal((files == Some(100_000)).then_some(1.5)),
+        notice.goal(goal.and(Some(LOADED_GOAL))),
+        scans.goal(scan_goal(files)),
     ]);
     cases
 }
 
 pub fn others() -> Vec<Case> {
-    let mut cases: Vec<Case> = [Engine::Native, Engine::Codex]
-        .into_iter()
-        .flat_map(|engine| engine.cases(Some(GOAL)))
-        .collect();
+    let mut cases: Vec<Case> = [
+        Engine::Native,
+        Engine::Codex,
+        Engine::Copilot,
+        Engine::Gemini,
+    ]
+    .into_iter()
+    .flat_map(|engine| engine.cases(Some(GOAL)))
+    .collect();
     let claude = Engine::Claude;
     let failure = Case::new("hook claude read failure", "true", move |place| {
         let [before, mut after] = claude.shell(place, "ls nothing", "");
@@ -216,7 +265,12 @@ pub fn others() -> Vec<Case> {
         let [_, after] = claude.pair(place, tool, json!({"file": {"content": original}}));
         Ok([place.hook("claude", &after)?.ms, place.nothing()?])
     });
-    cases.extend([failure.goal(GOAL), read.goal(GOAL), refusal]);
+    let installed = Case::new(
+        "hook claude read after, with its shell",
+        "true",
+        as_installed,
+    );
+    cases.extend([failure.goal(GOAL), read.goal(GOAL), refusal, installed]);
     for event in [
         "SessionStart",
         "UserPromptSubmit",

@@ -114,7 +114,9 @@ pub fn all() -> Vec<Scene> {
             Generated(20_000),
             observer,
             |place| uncommitted(place, 10_000),
-            everyday(None, observer),
+            (hooks::everyday(None, Some(hooks::LOADED_GOAL)).into_iter())
+                .chain(verbs::everyday(None, observer))
+                .collect(),
         );
         add(
             "32-sessions",

@@ -104,7 +104,7 @@ pub fn cases(observer: Observer) -> Vec<Case> {
             Through::Cat,
             output,
         )
-        .goal((output.1 == 100).then_some(2.0))
+        .goal((output.1 == 100).then_some(1.25))
     };
     let mut cases: Vec<Case> = outputs.iter().map(relayed).collect();
     let log = OUTPUTS[0];

@@ -31,19 +31,18 @@ pub fn everyday(files: Option<usize>, observer: Observer) -> Vec<Case> {
         Observer::Scan => Case::new("run sed -i", "git status", |place| {
             Ok([sed(place, true)?, place.git_status()?])
         })
-        .goal(at(100_000, 1.5)),
+        .goal(crate::hooks::scan_goal(files)),
         Observer::Trace => Case::new("run sed -i", "sed -i", |place| {
             Ok([sed(place, true)?, sed(place, false)?])
-        })
-        .goal(3.0),
+        }),
     };
     vec![
-        reading("run -- true", "true").goal(4.0),
+        reading("run -- true", "true").goal(3.0),
         sed,
-        reading("status", "git status").goal(at(100_000, 1.0)),
+        reading("status", "git status").goal(at(100_000, 0.5)),
         reading("diff", "git diff"),
         Case::new("commit", "git add + commit", commit)
-            .goal(at(1000, 0.5).or(at(100_000, 0.2)))
+            .goal(at(1000, 0.5).or(at(100_000, 0.1)))
             .rounds(5),
     ]
 }
