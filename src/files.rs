@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::debug::{OrLog, debug};
-use crate::{file_owner, limits};
+use crate::error::{Context, Error, Result};
+use crate::{file_owner, limits, text};
 
 /// `None` where the path, or a folder on the way to it, is not there.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -40,6 +41,15 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// A settings file that people edit, ours or an agent's. `None` if there is none.
+pub fn read_settings(path: &Path) -> Result<Option<String>> {
+    let name = || text::plain_path(path);
+    let bytes = if_present(read(path, limits::CONFIG_BYTES))
+        .with_context(|| format!("cannot read {}", name()))?;
+    let not_text = |_| Error::new(format!("{} is not UTF-8 text", name())).hint("save it as UTF-8");
+    bytes.map(String::from_utf8).transpose().map_err(not_text)
+}
+
 /// Replaces a user's file in one step. Makes missing folders, and keeps its mode and any symlink.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     replace_from(path, content)
@@ -64,7 +74,7 @@ pub fn write_atomically(path: &Path, mut content: impl Read, mode: Option<u32>) 
     builder
         .prefix(TEMP_PREFIX)
         .permissions(Permissions::from_mode(mode.unwrap_or(0o666)));
-    // The lock tells `remove_leftovers` that it is in use; that may just have taken it, though.
+    // The lock keeps `remove_leftovers` away. If that came before the lock, make another file.
     let mut temp = loop {
         let temp = builder.tempfile_in(path.parent().unwrap_or(path))?;
         temp.as_file().lock().or_log();
@@ -121,8 +131,8 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 
 /// Takes the kernel's exclusive lock on `file`, which goes when the file is closed or we die.
 ///
-/// A process sits out a stuck lock once. Until that one comes free, its waits for the ledger's
-/// locks are only long enough for a holder that is at work.
+/// One call takes the ledger's locks many times, and a stopped holder must not cost the full wait
+/// each time. So after one wait has timed out, those waits are short until that lock comes free.
 pub fn lock(file: &File, mut patience: Duration) -> io::Result<()> {
     /// The inode of the lock that was given up on, or 0.
     static STUCK: AtomicU64 = AtomicU64::new(0);

@@ -1,4 +1,5 @@
-// Rust's own start-up reads /proc/self/maps, only to word a stack overflow: a twentieth of a hook call.
+// Rust's usual start-up reads /proc/self/maps so that it can report a stack overflow. That takes a
+// twentieth of a hook call, so this does the rest of that start-up itself.
 #![no_main]
 
 #[cfg(static_glibc)]

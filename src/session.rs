@@ -98,6 +98,7 @@ pub struct Caller {
     /// Used while the session has no title.
     pub default_title: Option<String>,
     pub parent: Option<SessionId>,
+    /// The process whose end is the session's, as a terminal's shell.
     pub anchor: Option<Process>,
     /// The conversation that this one replaced, as by `/clear`.
     pub predecessor: Option<SessionId>,
@@ -244,8 +245,8 @@ impl Sessions {
         std::iter::successors(parent(id), move |id| parent(id)).take(self.all.len())
     }
 
-    /// The conversation that the session replaced, the one that that replaced, and so on. One that
-    /// has been taken up again since speaks for itself.
+    /// The conversation that the session replaced, the one that that replaced, and so on. The chain
+    /// stops before one that has been resumed since, whose work is its own again.
     pub fn predecessors<'a>(
         &'a self,
         id: &SessionId,
@@ -299,7 +300,7 @@ impl Sessions {
         let session = self.get(owner.session()?)?;
         let is_silent = self.now.since(session.last_call) >= limits::SILENCE;
         let (id, name) = (text::shell_word(owner.as_str()), self.label(owner));
-        // One with an anchor ends with it.
+        // A terminal's session ends by itself when the terminal closes.
         (is_silent && session.anchor.is_none() && self.state(&session.id) == State::Live).then(|| {
             format!(
                 "If the user has cleared or closed {name}, they can end it from a terminal with `onetree --session {id} session end`"

@@ -17,7 +17,7 @@ pub enum Setting {
 }
 
 pub fn set(path: &Path, setting: Setting) -> Result<()> {
-    let old = file::read_text(path)?.unwrap_or_default();
+    let old = files::read_settings(path)?.unwrap_or_default();
     let mut document: DocumentMut = old.parse().map_err(|error: toml_edit::TomlError| {
         file::broken(path, &old, error.span(), error.message())
     })?;

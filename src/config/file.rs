@@ -9,9 +9,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::{Feature, Tier};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::path::RepoPath;
-use crate::{files, limits, text};
+use crate::{files, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -60,22 +60,13 @@ impl Features {
 
 impl ConfigFile {
     pub fn read(path: &Path) -> Result<Self> {
-        read_text(path)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(path, &text))
+        files::read_settings(path)?
+            .map_or_else(|| Ok(Self::default()), |text| Self::parse(path, &text))
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         toml::from_str(text).map_err(|error| broken(path, text, error.span(), error.message()))
     }
-}
-
-pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let name = || text::plain_path(path);
-    let bytes = files::if_present(files::read(path, limits::CONFIG_BYTES));
-    let bytes = bytes.with_context(|| format!("cannot read {}", name()))?;
-    let not_text = |_| Error::new(format!("{} is not UTF-8 text", name())).hint("save it as UTF-8");
-    bytes
-        .map(|bytes| String::from_utf8(bytes).map_err(not_text))
-        .transpose()
 }
 
 pub fn broken(

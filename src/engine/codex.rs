@@ -28,19 +28,20 @@ struct Item {
     call_id: Option<String>,
 }
 
-/// Codex turns a shell call that is only `apply_patch <<EOF` into a patch, and never ends it.
+/// Codex turns a shell call that is only `apply_patch <<EOF` into a call of its patch tool, and
+/// never reports the end of the shell call.
 pub fn ended_calls(payload: &Payload) -> Vec<String> {
     let replaced = payload.event_name == "PreToolUse" && payload.tool_name == "apply_patch";
     let shell_call = payload.fields.get(&["parent_tool_use_id"]);
     Vec::from_iter(shell_call.filter(|_| replaced))
 }
 
-/// Titles are generated in a thread that has no transcript, and never reports its end.
+/// Codex generates titles in a conversation of its own, which has no transcript and never ends.
 pub fn is_conversation(payload: &Payload) -> bool {
     payload.transcript.is_some()
 }
 
-/// A prompt that steers a turn has that turn's id, and its slow commands go on.
+/// A prompt that is typed during a turn has that turn's id, and the turn's commands go on running.
 pub fn is_mid_turn(payload: &Payload) -> bool {
     let has_called = || {
         let turn: String = payload.fields.get(&["turn_id"])?;
@@ -65,7 +66,7 @@ pub fn add_earlier_output(payload: &Payload, outcome: &mut Outcome) {
         return;
     };
     let mut chunks = Vec::new();
-    // Mostly the command before this one is near the end.
+    // A short read first, since the previous command is usually near the end.
     for most in [32 << 10, EARLIER_OUTPUT_BYTES] {
         let text = tail(transcript, most).unwrap_or_default();
         chunks.clear();
@@ -79,8 +80,8 @@ pub fn add_earlier_output(payload: &Payload, outcome: &mut Outcome) {
     outcome.output = bstr::join("\n", chunks).into();
 }
 
-/// Goes back to the end of another command, whose event had all that came before. Returns whether
-/// it got there.
+/// Collects output backwards, up to the end of the previous command, whose own event covered all
+/// before it. Returns whether that end was found.
 fn output_since_last_command(transcript: &[u8], call: &str, chunks: &mut Vec<BString>) -> bool {
     for line in transcript.rsplit_str("\n") {
         let record = || {

@@ -20,7 +20,7 @@ pub struct Dialect {
     pub reports_clearing: bool,
     /// The edit tools that delete the line end after deleted text too.
     pub deletes_line_end: &'static [&'static str],
-    /// False for a prompt that may be the engine's own errand, which must not become a neighbour.
+    /// False for a conversation that the engine holds for itself, which must not become a neighbour.
     pub is_conversation: fn(&Payload) -> bool,
     /// True for a prompt that comes while the calls of a turn may be running.
     pub is_mid_turn: fn(&Payload) -> bool,

@@ -111,7 +111,7 @@ fn of_session(dialect: &Dialect, event: Event, payload: &Payload) -> Report {
     let is_main = caller.parent.is_none();
     if is_main && matches!(event, Event::Start | Event::Prompt | Event::Stop) {
         caller.title = (dialect.title)(payload);
-        // What the engine itself submits is in tags.
+        // A prompt that starts with a tag is the engine's own, and makes no title.
         let typed = payload
             .prompt
             .as_ref()

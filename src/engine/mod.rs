@@ -25,6 +25,8 @@ mod transcript;
 use std::io::Read;
 
 use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use once_cell::sync::Lazy;
 
 pub use claude::shell as claude_shell;
 pub use heard::last_heard;
@@ -34,23 +36,30 @@ use crate::error::{Context, Error, Result};
 use crate::limits;
 
 /// A format of hook events.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Protocol {
-    /// onetree's own, for any harness
     Native,
-    /// Claude Code's hooks
-    Claude,
-    /// Codex's hooks
-    Codex,
-    /// The hooks of Copilot CLI, and of Copilot in VS Code
-    #[value(alias = "vscode")]
-    Copilot,
-    /// Cursor's hooks
-    Cursor,
-    /// Gemini CLI's hooks
-    Gemini,
-    /// Qwen Code's hooks
-    Qwen,
+    Hooks(Engine),
+}
+
+impl ValueEnum for Protocol {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: Lazy<Vec<Protocol>> = Lazy::new(|| {
+            let hooked = Engine::all().filter(|engine| engine.dialect().is_some());
+            let native = std::iter::once(Protocol::Native);
+            native.chain(hooked.map(Protocol::Hooks)).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Native => {
+                Some(PossibleValue::new("native").help("onetree's own, for any harness"))
+            }
+            Self::Hooks(engine) => engine.to_possible_value(),
+        }
+    }
 }
 
 /// What a hook prints.
@@ -67,12 +76,7 @@ impl Protocol {
     pub fn answer(self, input: impl Read) -> Reply {
         let answered = read_event(input).and_then(|event| match self {
             Self::Native => native::answer(&event),
-            Self::Claude => hooks::answer(Engine::Claude, &event),
-            Self::Codex => hooks::answer(Engine::Codex, &event),
-            Self::Copilot => hooks::answer(Engine::Copilot, &event),
-            Self::Cursor => hooks::answer(Engine::Cursor, &event),
-            Self::Gemini => hooks::answer(Engine::Gemini, &event),
-            Self::Qwen => hooks::answer(Engine::Qwen, &event),
+            Self::Hooks(engine) => hooks::answer(engine, &event),
         });
         answered.unwrap_or_else(|error| self.failure(error))
     }
@@ -81,7 +85,7 @@ impl Protocol {
     pub fn failure(self, error: Error) -> Reply {
         let json = match self {
             Self::Native => native::failure(&error),
-            _ => "{}".to_owned(),
+            Self::Hooks(_) => "{}".to_owned(),
         };
         Reply {
             json,

@@ -1,7 +1,7 @@
 //! An event that several settings files send us, from an engine that gives its calls no id.
 //!
-//! With an id, the call pipeline knows a copy from a second try. Without one, the copy of a call
-//! that is refused once would pass for the second try. Copies have the same `timestamp`.
+//! The guard refuses some calls once and lets a second try run. It tells a copy of the first try
+//! from the second by the call's id. With no id, copies are known here by their equal `timestamp`.
 
 use std::hash::{Hash, Hasher};
 

@@ -116,11 +116,8 @@ fn own_session(caller: &Caller) -> String {
 /// One search and replace.
 #[derive(Deserialize)]
 pub struct Swap {
-    #[serde(alias = "old_string")]
     pub old: BString,
-    #[serde(alias = "new_string")]
     pub new: BString,
-    #[serde(alias = "replace_all")]
     pub all: Option<bool>,
 }
 

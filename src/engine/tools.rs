@@ -111,8 +111,8 @@ fn edits(input: &Fields, deletes_line_end: bool) -> Result<Vec<Edit>> {
 
 fn swap(part: &Fields, deletes_line_end: bool) -> Option<Swap> {
     let (mut old, new): (BString, BString) = (part.get(OLD)?, part.get(NEW).unwrap_or_default());
-    // Where no line end follows, this matches nothing, and the change from the file that the tool
-    // found counts.
+    // If no line end follows in the file, this matches nothing. The edit is then judged by the
+    // original text in the tool's response.
     if deletes_line_end && new.is_empty() && old.last().is_some_and(|last| *last != b'\n') {
         old.push(b'\n');
     }

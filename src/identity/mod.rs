@@ -97,7 +97,7 @@ fn unnamed(argv: &[OsString], work: Option<&Work>) -> Result<(Caller, Rule)> {
     {
         return Ok((Caller::new(id), Rule::HookCall));
     }
-    // An agent that was started from another's shell has both their variables. Its own hook ran last.
+    // An agent that another started has the variables of both. It is the one that called last.
     let last_call =
         |named: &environment::Named| Some(work?.sessions().get(&named.caller.id)?.last_call);
     let chosen = named
@@ -110,6 +110,7 @@ fn unnamed(argv: &[OsString], work: Option<&Work>) -> Result<(Caller, Rule)> {
     }
 }
 
+/// The session whose agent has reported a shell call that holds this command, and not yet its end.
 fn by_hook_call(
     named: &[environment::Named],
     argv: &[OsString],

@@ -6,7 +6,6 @@ use std::hash::{Hash, Hasher};
 use std::io::Read;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -48,7 +47,7 @@ impl<T: Default + Serialize + DeserializeOwned> Note<T> {
             }
             (None, _) => return Ok(None),
         };
-        files::lock(&file, Duration::from_secs(5))?;
+        files::lock(&file, limits::LEDGER_WAIT)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let value = serde_json::from_slice(&bytes).unwrap_or_default();

@@ -5,7 +5,7 @@ use crate::error::{Context, Result};
 use crate::process::{self, Info};
 use crate::session::{Caller, Process, SessionId};
 
-/// Programs that only pass a command on, so that each call has a new one.
+/// Programs that only pass a command on. Each command has a new one, so none can stand for a session.
 const GO_BETWEENS: [&str; 25] = [
     "ash",
     "bash",
@@ -58,6 +58,7 @@ pub fn calling_program() -> Option<Info> {
     ancestors.last()
 }
 
+/// A session that lasts as long as this process.
 fn anchored(name: &str, info: &Info) -> Result<Caller> {
     let kind = if name == "terminal" { name } else { "process" };
     Ok(Caller {

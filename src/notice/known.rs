@@ -12,7 +12,7 @@ use super::watched::{self, Watched};
 use crate::limits;
 use crate::path::{above, below, join};
 
-/// What a mention comes to, if any file fits it.
+/// The one file that a mention means, or the finding that several fit equally.
 #[derive(PartialEq, Eq)]
 pub enum Meant {
     File(Vec<u8>),

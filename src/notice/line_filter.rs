@@ -13,7 +13,7 @@ use super::watched::{self, Watched};
 use crate::limits;
 use crate::path::RepoPath;
 
-/// Stands at a cut in a line, so that what is left of a word there is no path.
+/// Put where a line was cut, so that the piece of a word there is not taken for a path.
 pub const CUT: &[u8] = b"_";
 
 /// How much is read again on each side of a cut in a line. Escapes make a path longer.
@@ -92,7 +92,7 @@ impl LineFilter {
 }
 
 impl Kept {
-    /// Hits near a cut are left to the seam that spans it.
+    /// Skips hits near a cut in a line. `pass` reads the text on both sides of that again, joined.
     fn add_lines(&mut self, raw: &[u8], watched: &Watched, cut_before: bool, cut_after: bool) {
         let text = decode(raw);
         let margin = |cut: bool| if cut { LONGEST_PATH / 4 } else { 0 };

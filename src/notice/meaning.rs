@@ -1,6 +1,6 @@
 //! Turns hits into the watched files that they mean, and stays silent when that is not clear.
 //!
-//! A file that is not watched takes a mention just as a watched one does.
+//! Files that are not watched compete for a mention too. If one of them wins, nothing is said.
 
 use std::collections::BTreeSet;
 

@@ -129,8 +129,8 @@ impl Mention {
         }
     }
 
-    /// Keeps memory bounded, given how many others were kept. Paths that seem to be outside the
-    /// checkout are the only ones without number, so they have an allowance of their own.
+    /// Keeps memory bounded, given how many others were kept. An output can name any number of paths
+    /// outside the checkout, so those have a smaller limit and cannot crowd out the rest.
     pub fn is_worth_keeping(&self, watched: &Watched, kept: usize, outside: &mut usize) -> bool {
         const MOST_OUTSIDE: usize = 2048;
         let is_outside = self.form == Form::Absolute && below(&watched.root, &self.path).is_none();
@@ -189,10 +189,11 @@ fn without_climb(mut path: &[u8]) -> &[u8] {
     path
 }
 
-/// `test` or `build`, but not `Makefile`, which is no word of any language.
+/// Whether it may be ordinary prose, as `test` or `build` may and `Makefile` may not.
 fn is_plain_word(written: &[u8]) -> bool {
-    let coined = written.len() > 4 && written.ends_with(b"file") && written[0].is_ascii_uppercase();
-    !coined
+    let is_like_makefile =
+        written.len() > 4 && written.ends_with(b"file") && written[0].is_ascii_uppercase();
+    !is_like_makefile
         && !written
             .iter()
             .any(|byte| matches!(byte, b'/' | b'.') || is_line_break(*byte))
@@ -227,7 +228,8 @@ fn setting(before: &[u8], after: &[u8]) -> Setting {
     }
 }
 
-/// Whether a word stands where a list has a file's name: alone, in a column, or after its facts.
+/// Whether a word stands where a list has a file's name: alone, in a column, or after what
+/// `ls -l` or `wc` says of it.
 fn is_listed(before: &[u8], after: &[u8]) -> bool {
     let after = after.strip_prefix(b"*").unwrap_or(after);
     let has_prose = |text: &[u8]| {

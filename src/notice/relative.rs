@@ -35,7 +35,8 @@ pub struct Relative<'a> {
 }
 
 impl<'a> Relative<'a> {
-    /// Equal for spots at which one mention means the same. Times and counters make no difference.
+    /// A hash of all that decides a path's meaning at this spot, by which answers are remembered.
+    /// Digits are left out, so that log lines which differ only in a time or a count share one.
     pub fn surroundings(&self) -> u64 {
         let mut lead = self.spot.lead.to_vec();
         lead.retain(|byte| !byte.is_ascii_digit());

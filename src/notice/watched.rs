@@ -136,8 +136,8 @@ impl<'a> Watched<'a> {
         keys.contains(&hash(key))
     }
 
-    /// How many breaks between words the absolute path of a file with this key can have, if there
-    /// is such a file.
+    /// The most spaces, brackets and the like in the absolute path of a watched file with this
+    /// [`key`], which bounds how far back its path can start. `None` if there is no such file.
     #[inline]
     pub fn breaks(&self, key: &[u8]) -> Option<usize> {
         let breaks = match self.breaks.get() {
@@ -214,7 +214,8 @@ pub fn hash(value: impl std::hash::Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-/// The plain end of the name with which `text` ends. Any spelling of a path has the path's key.
+/// The run of ordinary name characters at the end of `text`, up to [`KEY_BYTES`]. It is the same
+/// however a path is printed, so it serves to look the path up.
 #[inline]
 pub fn key(text: &[u8]) -> &[u8] {
     let near = &text[text.len().saturating_sub(KEY_BYTES)..];

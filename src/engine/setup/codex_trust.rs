@@ -10,10 +10,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::hook_file::{self, Entry, Group};
-use super::{Connection, Scope, is_same_file, read_settings};
+use super::{Connection, Scope, is_same_file};
 use crate::debug::OrLog;
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
+use crate::files::read_settings;
 use crate::text;
 
 #[derive(Deserialize, Default)]

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{
-    Connection, PROGRAM, Scope, codex_trust, find_program, is_same_file, read_settings, this_binary,
-};
+use super::{Connection, PROGRAM, Scope, codex_trust, find_program, is_same_file, this_binary};
 use crate::debug::OrLog;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::files::read_settings;
 use crate::text;
 
 /// The binary that an agent's `onetree commit` runs, which should be this one.
@@ -76,7 +75,7 @@ impl Connection {
         }
     }
 
-    /// Both engines are stricter than we are, and drop the whole file.
+    /// Claude Code and Codex parse more strictly than we do, and ignore a whole file that fails.
     fn engine_can_read(&self) -> Result<()> {
         let text = self.text.as_deref().unwrap_or_default();
         let bare = text.trim_start_matches('\u{feff}');

@@ -48,9 +48,9 @@ pub struct Entry {
     path: Vec<(Container, usize)>,
 }
 
-/// Shell text, because other engines read these files too: some drop `args`, some block a call
-/// on any failure or on output that is not JSON. With the binary gone or killed, this still
-/// succeeds. The braces are for Cursor, which may append the event as a here-document.
+/// One line of shell that succeeds and prints JSON even if the binary is gone or killed. Several
+/// engines read each other's files, and some block a call on a failure or on other output.
+/// The braces are for Cursor, which may append the event as a here-document.
 fn command(program: &str, engine: Engine) -> String {
     // Only Codex reads its file, and it would ask for trust again if the line changed.
     if engine == Engine::Codex {

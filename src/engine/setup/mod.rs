@@ -17,7 +17,7 @@ use rustix::fs::Access;
 use super::Engine;
 use super::table::Link;
 use crate::error::{Context, Error, Result};
-use crate::{files, limits, text};
+use crate::{files, text};
 
 /// The name by which agents run us.
 const PROGRAM: &str = "onetree";
@@ -111,7 +111,7 @@ impl Connection {
             Scope::Project(root) => root.join(engine.row().project_folder),
         };
         let file = folder.join(engine.row().file);
-        let text = read_settings(&file)?;
+        let text = files::read_settings(&file)?;
         Ok(Self {
             engine,
             scope: scope.clone(),
@@ -139,7 +139,7 @@ impl Connection {
             Link::Hooks(_) => {
                 let wanted = hook_file::wanted(self.engine, program);
                 let new = hook_file::with_only(old.unwrap_or_default(), self.engine, &wanted);
-                // The last line end also tells a file that we made from one that was blank.
+                // Only a file that we make gets a last line end, by which `uninstall` knows to remove it.
                 self.explain(new)? + if old.is_none() { "\n" } else { "" }
             }
             Link::Script(_) if old.is_some() && self.program()?.is_none() => {
@@ -188,15 +188,6 @@ impl Connection {
             .with_context(|| format!("left {} alone", text::plain_path(&self.file)))
             .map_err(|error| error.hint("correct that file, and try again"))
     }
-}
-
-fn read_settings(file: &Path) -> Result<Option<String>> {
-    let read = || -> Result<_> {
-        let bytes = files::if_present(files::read(file, limits::CONFIG_BYTES))?;
-        let text = bytes.map(String::from_utf8).transpose();
-        text.map_err(|_| Error::new("it is not UTF-8").hint("save it as UTF-8"))
-    };
-    read().with_context(|| format!("cannot read {}", text::plain_path(file)))
 }
 
 fn this_binary() -> Result<PathBuf> {
