@@ -190,8 +190,14 @@ pub fn give_back() {
                     continue;
                 };
                 // The file system's clock runs a tick behind.
-                let is_ours =
-                    [0, creator].contains(&found.uid()) && found.ctime() >= start.second - 1;
+                // A new name for an old file, as in a view, does not make the file new.
+                let is_linked = !found.is_dir() && found.nlink() > 1;
+                let made = if is_linked {
+                    found.mtime()
+                } else {
+                    found.ctime()
+                };
+                let is_ours = [0, creator].contains(&found.uid()) && made >= start.second - 1;
                 if is_ours && found.uid() != owner.uid {
                     lchown(entry.path(), Some(owner.uid), Some(owner.gid)).or_log();
                 }

@@ -1,13 +1,14 @@
-//! Copies of ignored dependencies. They are real copies, since a link of any kind lets a command
-//! damage the original or resolve workspace packages to the checkout; `fs::copy` clones where the
-//! file system can.
+//! The view's own folders of ignored dependencies and settings. A symlink to the checkout's would
+//! let a command empty them, and resolve workspace packages to the checkout. Their files are
+//! copies, unless `share` links them.
 //!
-//! Both sides' stat data is kept, so an unchanged file costs two `lstat` calls, and a change to
-//! either side, even in place, is put right at the next entry.
+//! Both sides' stat data is kept, so an unchanged copy costs two `lstat` calls, and a change to
+//! either side, even in place, is put right at the next entry. A linked file costs nothing while
+//! its two folders are unchanged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, DirEntry, File, Metadata};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use super::disk;
 use super::relocate::Relocation;
 use super::request::{Progress, Setup};
+use super::share::{self, Linker};
 use crate::cache;
 use crate::error::{Context, Result};
 use crate::git::Checkout;
@@ -55,6 +57,7 @@ pub struct Copied {
     entries: Entries,
 }
 
+/// All but the linked files.
 type Entries = BTreeMap<BString, Copied>;
 
 struct Mirror<'a> {
@@ -67,6 +70,19 @@ struct Mirror<'a> {
 struct Pair<'a> {
     source: &'a Path,
     copy: &'a Path,
+    /// Set among the files of installed packages.
+    linker: Option<&'a Linker>,
+}
+
+impl<'a> Pair<'a> {
+    /// An entry of this folder, in the mirror `top`.
+    fn inner(self, top: Pair, source: &'a Path, copy: &'a Path) -> Self {
+        Self {
+            source,
+            copy,
+            linker: self.linker.filter(|_| !share::is_rewritten(top.copy, copy)),
+        }
+    }
 }
 
 /// Makes the view's copies of `paths`, and of git's hooks, equal to the checkout's. `record` is the
@@ -84,7 +100,7 @@ pub fn refresh(
         setup,
         copied: AtomicUsize::new(0),
     };
-    let one = |from: &Path, copy: &Path, known| {
+    let one = |from: &Path, copy: &Path, linker: Option<Linker>, known| {
         // A symlink to what the view lacks, as to an environment kept elsewhere, is followed.
         let real = path::follow(from);
         let in_view = |path: RepoPath| {
@@ -94,6 +110,7 @@ pub fn refresh(
         let top = Pair {
             source: if stays { from } else { &real },
             copy,
+            linker: linker.as_ref(),
         };
         mirror.entry(top, top, known).or_else(|_| {
             // A command may have made a part of the copy read-only.
@@ -107,10 +124,11 @@ pub fn refresh(
             disk::make_way(&view.root, path.as_path())?;
             let known = known.remove(path).unwrap_or_default();
             let (from, copy) = (source.absolute(path), view.absolute(path));
-            copied.insert(path, one(&from, &copy, known)?);
+            let linker = share::holds_packages(path, &from).then(Linker::default);
+            copied.insert(path, one(&from, &copy, linker, known)?);
         }
         let (from, copy) = (source.common_dir.join("hooks"), view.git_dir.join("hooks"));
-        Ok((copied, one(&from, &copy, hooks)?))
+        Ok((copied, one(&from, &copy, None, hooks)?))
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let copied = in_pool::<Result<_>>(cores.min(MOST_THREADS), all)??;
@@ -140,7 +158,9 @@ impl Mirror<'_> {
         let entries = if source.is_dir() {
             let mut entries = known.entries;
             if !same {
-                entries = list(at, copy.as_ref(), entries).with_context(failed)?;
+                entries = self
+                    .list(top, at, copy.as_ref(), entries)
+                    .with_context(failed)?;
             }
             self.entries(top, at, &mut entries)?;
             entries
@@ -178,16 +198,78 @@ impl Mirror<'_> {
         todo.into_par_iter().try_for_each(|(name, known)| {
             let name = OsStr::from_bytes(name);
             let (source, copy) = (&at.source.join(name), &at.copy.join(name));
-            *known = self.entry(top, Pair { source, copy }, std::mem::take(known))?;
+            *known = self.entry(top, at.inner(top, source, copy), std::mem::take(known))?;
             Ok(())
         })
     }
 
-    fn copy(&self, top: Pair, at: Pair, source: &Metadata) -> io::Result<()> {
+    /// Links what it can of the source folder, and returns its other entries with what is known of
+    /// each. Those of the copy that the source lacks are removed.
+    fn list(
+        &self,
+        top: Pair,
+        at: Pair,
+        copy: Option<&Metadata>,
+        mut known: Entries,
+    ) -> io::Result<Entries> {
+        let among_packages = at.copy.ends_with("node_modules");
+        let is_cache = |name: &OsStr| {
+            name == "__pycache__" || among_packages && CACHES.iter().any(|cache| name == *cache)
+        };
+        let mut left_over = HashSet::new();
+        if copy.is_some_and(Metadata::is_dir) {
+            left_over.extend(disk::list(at.copy)?.iter().map(DirEntry::file_name));
+        } else {
+            disk::remove(at.copy)?;
+            fs::create_dir(at.copy)?;
+        }
+        let mut entries = Entries::new();
+        for entry in disk::list(at.source)? {
+            let name = entry.file_name();
+            if is_cache(&name) {
+                continue;
+            }
+            let (source, copy) = (&entry.path(), &at.copy.join(&name));
+            let is_there = left_over.remove(&name);
+            let known = known.remove(name.as_bytes().as_bstr());
+            let may_link = known.is_none() && entry.file_type().is_ok_and(|kind| kind.is_file());
+            if !(may_link && self.link(at.inner(top, source, copy), is_there)?) {
+                entries.insert(name.into_vec().into(), known.unwrap_or_default());
+            }
+        }
+        for name in left_over.iter().filter(|name| !is_cache(name)) {
+            disk::remove(&at.copy.join(name))?;
+        }
+        Ok(entries)
+    }
+
+    /// Returns whether the file is linked now.
+    fn link(&self, at: Pair, is_there: bool) -> io::Result<bool> {
+        let Some(linker) = at.linker.filter(|_| !holds_paths(at.source)) else {
+            return Ok(false);
+        };
+        if is_there {
+            if share::is_linked(at.source, at.copy) {
+                return Ok(true);
+            }
+            disk::remove(at.copy)?;
+        }
+        let is_linked = linker.link(at.source, at.copy);
+        if is_linked {
+            self.count_one();
+        }
+        Ok(is_linked)
+    }
+
+    fn count_one(&self) {
         let done = self.copied.fetch_add(1, Ordering::Relaxed) + 1;
         if done.is_multiple_of(REPORT_EVERY) {
             (self.setup.report)(Progress::Mirroring { files: done });
         }
+    }
+
+    fn copy(&self, top: Pair, at: Pair, source: &Metadata) -> io::Result<()> {
+        self.count_one();
         disk::remove(at.copy)?;
         if source.is_symlink() {
             let target = at.source.read_link()?;
@@ -224,36 +306,6 @@ impl Mirror<'_> {
         }
         Ok(())
     }
-}
-
-/// The entries of the source folder, with what is known of each. Those of the copy that the source
-/// lacks are removed.
-fn list(at: Pair, copy: Option<&Metadata>, mut known: Entries) -> io::Result<Entries> {
-    let among_packages = at.copy.ends_with("node_modules");
-    let is_cache = |name: &BString| {
-        name == "__pycache__" || among_packages && CACHES.iter().any(|cache| name == cache)
-    };
-    let names = |folder: &Path| {
-        let names = disk::list(folder)?
-            .into_iter()
-            .map(|entry| entry.file_name().into_vec().into());
-        io::Result::Ok(names.filter(|name| !is_cache(name)))
-    };
-    if !copy.is_some_and(Metadata::is_dir) {
-        disk::remove(at.copy)?;
-        fs::create_dir(at.copy)?;
-    }
-    let mut entries = Entries::new();
-    for name in names(at.source)? {
-        let known = known.remove(&name).unwrap_or_default();
-        entries.insert(name, known);
-    }
-    for name in names(at.copy)? {
-        if !entries.contains_key(&name) {
-            disk::remove(&at.copy.join(OsStr::from_bytes(&name)))?;
-        }
-    }
-    Ok(entries)
 }
 
 /// Whether installers write absolute paths into this file.

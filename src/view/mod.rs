@@ -13,6 +13,7 @@ mod mirror;
 mod output;
 mod relocate;
 mod request;
+mod share;
 mod tracked;
 mod tracking;
 mod tree;

@@ -1,7 +1,7 @@
 //! `run --alone`: what a view holds, and that nothing leaks into it or out of it.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
@@ -301,7 +301,7 @@ fn dependencies_are_mirrored_and_kept_fresh_on_both_sides() {
 
     alone(
         &a,
-        "cd app/node_modules; echo two > dep/index.js; rm -r old; mkdir extra",
+        "cd app/node_modules; sed -i.old s/one/two/ dep/index.js; rm -r old; mkdir extra",
     )
     .ok();
     assert_eq!(world.read("app/node_modules/dep/index.js"), "one\n");
@@ -316,6 +316,68 @@ fn dependencies_are_mirrored_and_kept_fresh_on_both_sides() {
     assert_eq!(untouched(), before);
     world.sh("rm -r app/node_modules").ok();
     assert_eq!(sees(&a, "ls app"), "main.js\n");
+}
+
+#[test]
+fn packages_share_their_files_with_the_checkout_and_nothing_else_does() {
+    let packages = [
+        "node_modules/dep/index.js",
+        "node_modules/dep/.eslintrc",
+        "node_modules/.pnpm/dep@1/node_modules/dep/index.js",
+        "env/lib/python3/site-packages/dep.py",
+        "vendor/org/dep/dep.php",
+        ".yarn/cache/dep.zip",
+    ];
+    let others = [
+        ".env",
+        ".git/hooks/pre-push",
+        ".husky/_/h",
+        "app.egg-info/PKG-INFO",
+        "data/test.db",
+        "env/.lock",
+        "env/pyvenv.cfg",
+        "env/lib/python3/site-packages/app.pth",
+        "node_modules/.bin/tool",
+        "node_modules/.yarn-state.yml",
+        "node_modules/.pnpm/lock.yaml",
+        "node_modules/.pnpm/app@file+app/node_modules/app/index.js",
+        "node_modules/.pnpm/client@1/node_modules/.prisma/client/index.js",
+        "vendor/composer/autoload_static.php",
+    ];
+    let world = World::new(&[(".gitignore", "/*\n!.gitignore\n")]);
+    world.configure("[view]\nmirror = ['data']\n");
+    for path in packages.iter().chain(&others) {
+        world.save(path, "installed\n");
+    }
+    let a = world.session("A");
+    let root = view_root(&a);
+    let inode = |root: &PathBuf, path| root.join(path).metadata().unwrap().ino();
+    // A clone cannot be told from a copy by its stat data.
+    let clone = "cp --reflink=always .env ../clone || cp -c .env ../clone";
+    let links = !world.sh(clone).status.success();
+    let all_are_shared = || {
+        for path in packages {
+            let is_linked = inode(&root, path) == inode(&world.repo, path);
+            assert_eq!(is_linked, links, "{path}");
+        }
+    };
+    all_are_shared();
+
+    let in_view = others
+        .join(" ")
+        .replace(".git/", "$(git rev-parse --git-dir)/");
+    let rewrite = format!("for f in {in_view}; do echo view >> $f; done");
+    alone(&a, &format!("set -e; {rewrite}; rm {}", packages.join(" "))).ok();
+    for path in packages.iter().chain(&others) {
+        assert_eq!(world.read(path), "installed\n", "{path}");
+    }
+
+    // An upgrade puts new files in the place of the old.
+    world
+        .sh("cd node_modules/dep; echo newer > new; mv new index.js")
+        .ok();
+    assert_eq!(sees(&a, "cat node_modules/dep/index.js"), "newer\n");
+    all_are_shared();
 }
 
 #[test]
