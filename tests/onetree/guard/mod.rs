@@ -6,6 +6,7 @@ mod differential;
 mod discarding;
 mod false_blocks;
 mod history;
+mod newest_git;
 mod operations;
 mod overwriting;
 mod reach;
