@@ -5,7 +5,7 @@
 //! `docs/architecture.md` shows how the private modules stack.
 
 #![cfg_attr(
-    not(target_os = "linux"),
+    not(all(target_os = "linux", target_arch = "x86_64")),
     allow(dead_code, reason = "much is only for the tracer")
 )]
 

@@ -65,7 +65,7 @@ pub fn all() -> Vec<Scene> {
     use Tree::Generated;
     let mut all = Vec::new();
     let mut add = |name, tree, observer, set_up, cases| {
-        if observer == Scan || cfg!(target_os = "linux") {
+        if observer == Scan || cfg!(all(target_os = "linux", target_arch = "x86_64")) {
             all.push(Scene {
                 name,
                 tree,

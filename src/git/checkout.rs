@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::path::{self, RepoPath};
+use crate::time::Timestamp;
 use crate::{cache, files, text};
 
 /// One git work tree. `root` has no symlink in it.
@@ -106,6 +107,14 @@ impl Checkout {
 
     pub fn absolute(&self, path: &RepoPath) -> PathBuf {
         self.root.join(path.as_path())
+    }
+
+    /// When the repository was made. On a disk that keeps no times of birth, that is the time of a
+    /// file which git writes only then.
+    pub fn made(&self) -> Option<Timestamp> {
+        let born = self.git_dir.metadata().and_then(|it| it.created());
+        let made = born.or_else(|_| self.git_dir.join("description").metadata()?.modified());
+        made.ok().map(Timestamp::from)
     }
 
     pub fn head(&self) -> Result<Head> {

@@ -7,7 +7,8 @@ use super::writers;
 use crate::debug::debug;
 use crate::error::{Context, Result};
 use crate::ledger::{
-    CallRecord, Cause, FileRecord, Means, News, Position, Record, Removal, Watch, WriteKind,
+    CallRecord, Cause, Evidence, FileRecord, Image, Means, News, Position, Record, Removal, Watch,
+    WriteKind,
 };
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -121,7 +122,7 @@ fn examine(work: &Work, path: &RepoPath, log: &FileLog, patient: bool) -> Result
         }
         for consequence in &consequences {
             note_commit(consequence, &mut findings);
-            note_removal(work, group, consequence, &mut findings)?;
+            note_removal(work, log, group, consequence, &mut findings)?;
             reported = Some(group[0].position);
         }
     }
@@ -163,15 +164,38 @@ fn note_commit(step: &Consequence, findings: &mut Findings) {
         .extend(owners.filter_map(Owner::session).map(topic));
 }
 
+/// Whether the step replaces a file that its own command made, and tracing saw only a part of what
+/// that command wrote. The rest is then no more the user's than under the scan, which sees none of it.
+fn is_scratch(work: &Work, log: &FileLog, step: &Consequence, position: Position) -> bool {
+    let Some(write) = step.write.as_ref() else {
+        return false;
+    };
+    let made_it = |call: &CallRecord| {
+        log.writes().any(|(entry, first)| {
+            (call.opened..=position).contains(&entry.position)
+                && (first.evidence, first.before.image) == (Evidence::Traced, Image::Absent)
+                && (&first.by, &first.command) == (&write.by, &write.command)
+        })
+    };
+    work.ledger().state().calls.iter().any(|call| {
+        matches!(call.watch, Watch::Scan(_))
+            && write.by.session() == Some(&call.session)
+            && call.finished.is_none_or(|finished| finished >= position)
+            && made_it(call)
+    })
+}
+
 fn note_removal(
     work: &Work,
+    log: &FileLog,
     group: &[Entry],
     step: &Consequence,
     findings: &mut Findings,
 ) -> Result<()> {
-    let Some((owners, losers)) = judge(step) else {
+    let Some((owners, mut losers)) = judge(step) else {
         return Ok(());
     };
+    losers.retain(|it| *it != Owner::User || !is_scratch(work, log, step, group[0].position));
     let sure = step
         .write
         .as_ref()

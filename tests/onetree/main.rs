@@ -27,7 +27,7 @@ mod shell_writes;
 mod snapshot;
 mod soak;
 mod terminal;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod tracing;
 mod transcripts;
 mod transparent;

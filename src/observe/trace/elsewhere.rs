@@ -1,4 +1,4 @@
-//! Systems on which nothing can be traced without root.
+//! Systems on which nothing is traced.
 
 use std::io;
 use std::os::fd::BorrowedFd;

@@ -45,10 +45,6 @@ impl Job {
     }
 
     /// Leaves word for `explain`.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only Linux traces")
-    )]
     pub(super) fn note(&self, why: &Untraced) {
         let line = format!("`{}`, because {why}", self.label());
         // It only adds to what `doctor` can say.

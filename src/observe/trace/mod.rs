@@ -3,17 +3,11 @@
 
 mod job;
 #[cfg_attr(
-    all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    ),
+    all(target_os = "linux", target_arch = "x86_64"),
     path = "linux/mod.rs"
 )]
 #[cfg_attr(
-    not(all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    )),
+    not(all(target_os = "linux", target_arch = "x86_64")),
     path = "elsewhere.rs"
 )]
 mod system;

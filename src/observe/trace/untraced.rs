@@ -24,6 +24,8 @@ pub enum Untraced {
     IoUring,
     Foreign,
     HardLink,
+    StillOpen,
+    Lease,
     NoWatch,
     Nested,
     Killed,
@@ -34,7 +36,7 @@ impl fmt::Display for Untraced {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Off => "`trace` is off",
-            Self::System => "tracing needs Linux on x86-64 or aarch64",
+            Self::System => "tracing needs Linux on x86-64",
             Self::IgnoresCase => "this checkout's disk ignores case",
             Self::Kernel => "tracing needs seccomp listeners as in Linux 5.19",
             Self::Privilege => {
@@ -51,6 +53,8 @@ impl fmt::Display for Untraced {
             Self::IoUring => "it used io_uring",
             Self::Foreign => "it ran a 32-bit program",
             Self::HardLink => "it wrote to a file that has another hard link",
+            Self::StillOpen => "it gave a new name to a file that was open for writing",
+            Self::Lease => "it took a lease on a file",
             Self::NoWatch => "this user's inotify limit was reached",
             Self::Nested => "an onetree inside it changed files for others",
             Self::Killed => "its supervisor was killed",

@@ -19,7 +19,7 @@ impl Observer {
     }
 }
 
-/// Makes the tests `name::scan` and, on Linux, `name::trace` of each `fn name(observer) {…}`.
+/// Makes the tests `name::scan` and, where it exists, `name::trace` of each `fn name(observer) {…}`.
 macro_rules! under_both_observers {
     ($($(#[$attribute:meta])* fn $name:ident($observer:ident) $body:block)*) => {$(
         fn $name($observer: $crate::common::Observer) $body
@@ -32,7 +32,7 @@ macro_rules! under_both_observers {
             }
 
             $(#[$attribute])*
-            #[cfg(target_os = "linux")]
+            #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
             #[test]
             fn trace() {
                 super::$name($crate::common::Observer::Trace);

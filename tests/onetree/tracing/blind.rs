@@ -1,6 +1,6 @@
 //! Where tracing cannot see, the scan takes over and nothing is lost.
 
-use super::{evidence, perl, script, world};
+use super::{PAUSE, Running, evidence, perl, script, world};
 use crate::common::{Run, World};
 
 /// `text` has to write `f` over the user's uncommitted work, where tracing does not see it.
@@ -59,6 +59,49 @@ fn a_hard_link_from_outside() {
 }
 
 #[test]
+fn a_lease_is_neither_refused_nor_broken() {
+    use libc::{F_SETLEASE, F_UNLCK, F_WRLCK};
+    let code = format!(
+        r#"for (1..300) {{ open W, ">f"; print W "x" x $_; close W; open R, "<f";
+        fcntl R, {F_SETLEASE}, {F_WRLCK} or die "$!"; select undef, undef, undef, 0.001;
+        fcntl R, {F_SETLEASE}, {F_UNLCK} or die "$!"; close R }}"#
+    );
+    let world = world(&[]);
+    let a = world.session("A");
+    a.run(&format!("{} || : >f", perl(&code))).ok().silent();
+    assert_eq!(world.read("f"), "x".repeat(300));
+    world.onetree(&["--session", "user", "log"]).says("lease");
+}
+
+#[test]
+fn opens_that_do_not_block_never_fail() {
+    let code = r#"use Fcntl; fork; fork;
+        for (1..300) { sysopen F, "f", O_WRONLY | O_CREAT | O_NONBLOCK or print "$!\n"; close F; link "f", "g"; unlink "g" }
+        1 while wait > 0"#;
+    assert_eq!(world(&[]).session("A").run(&perl(code)).ok().stdout, "");
+}
+
+#[test]
+fn scratch_files_that_are_written_unseen_are_nobodys_loss() {
+    let world = world(&[(".gitignore", "*.log\n")]);
+    for unseen in [
+        "echo a >t; ln t ../u; sleep 0.2; echo b >>../u",
+        "exec 3>../u; ln ../u t; sleep 0.2; echo b >&3",
+        "exec 3>u; ln u t; sleep 0.2; echo b >&3; rm u",
+        "exec 3>t; echo a >&3; ln t u; sleep 0.2; echo b >&3; rm u",
+        "exec 3>u.log; mv u.log t; sleep 0.2; echo b >&3",
+    ] {
+        let text = format!("rm -f ../u; {unseen}; sleep 0.3; rm t; sleep 0.3");
+        world.session("A").run(&script(&world, &text)).ok().silent();
+    }
+    // What the user adds to the file of a command that is seen whole is still the user's.
+    let text = script(&world, &format!("echo a >t; sleep 0.3; {PAUSE}; rm t"));
+    let running = Running::paused(&world.session("A"), &text);
+    world.save("t", "a\nthe user's\n");
+    running.finish().ok().says("work of the user from t");
+}
+
+#[test]
 fn a_process_that_may_not_be_read() {
     let world = world(&[]);
     let code = perl(&format!(
@@ -78,7 +121,6 @@ fn a_process_that_may_not_be_read() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 #[ignore = "needs gcc; .ci/run runs it"]
 fn a_32_bit_program() {

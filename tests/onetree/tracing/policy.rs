@@ -9,7 +9,9 @@ const SHOW_PRIVILEGES: &str = "grep NoNewPrivs /proc/self/status";
 
 /// Whether tracing would cost this user's commands their setuid programs.
 fn would_lose() -> bool {
-    !rustix::process::geteuid().is_root() && !rustix::thread::no_new_privs().unwrap()
+    let rights = rustix::thread::capabilities(None).unwrap().effective;
+    !rights.contains(rustix::thread::CapabilitySet::SYS_ADMIN)
+        && !rustix::thread::no_new_privs().unwrap()
 }
 
 fn balanced() -> World {
@@ -18,7 +20,6 @@ fn balanced() -> World {
     world
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn the_balanced_tier_traces_only_where_no_privilege_is_lost() {
     let world = balanced();
@@ -42,6 +43,18 @@ fn the_balanced_tier_traces_only_where_no_privilege_is_lost() {
         .out()
         .ok();
     assert_eq!(evidence(&world), [kind, "g traced"]);
+}
+
+/// As in a container with Docker's default rights.
+#[test]
+fn root_that_may_not_install_a_filter_keeps_setuid_programs_too() {
+    let world = balanced();
+    const SYS_ADMIN: u32 = 21;
+    let (prctl, drop) = (libc::SYS_prctl, libc::PR_CAPBSET_DROP);
+    let text = format!("{SHOW_PRIVILEGES}; echo x >f");
+    let code = format!("syscall {prctl}, {drop}, {SYS_ADMIN}; exec qw(onetree run -c), '{text}'");
+    let out = world.session("A").command("perl").args(["-e", &code]).out();
+    assert_eq!(out.ok().stdout, world.sh(SHOW_PRIVILEGES).stdout);
 }
 
 #[test]
@@ -87,7 +100,7 @@ fn a_setuid_program_keeps_its_privileges_if_named_or_else_the_next_time() {
 
     world.script("../deploy", "#!/bin/sh\n/bin/su --version\n");
     let first = run("../deploy staging");
-    if would_lose() {
+    if would_lose() && !rustix::process::geteuid().is_root() {
         assert_ne!(first.says("/bin/su").says("Run it again").stdout, bare);
         assert_ne!(run("perl -e 1").silent().stdout, bare);
     } else {

@@ -1,6 +1,6 @@
 //! A traced command sees signals and debuggers as the bare command does.
 
-use super::{evidence, perl, script, world};
+use super::{Running, evidence, perl, script, world};
 use crate::common::Run;
 
 /// Runs a program that makes many held calls under a storm of signals, and prints how many failed.
@@ -31,7 +31,6 @@ const CALLS: &str =
     r#"for (1..600) { open(F, ">a") && close(F) && rename("a", "b") && unlink("b") or $bad++ }"#;
 const REPORT: &str = r#"kill KILL, $k; print $bad + 0, "\n"; $got or die "no signal came""#;
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn perl_under_any_signal() {
     for signal in ["CHLD", "ALRM", "USR1", "TERM"] {
@@ -42,7 +41,6 @@ fn perl_under_any_signal() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn a_fork_that_inherits_the_handler() {
     let code = format!(
@@ -52,7 +50,6 @@ fn a_fork_that_inherits_the_handler() {
     never_fails(&perl(&code));
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 #[ignore = "needs Python; .ci/run runs it"]
 fn python_with_a_child_handler_and_threads() {
@@ -89,7 +86,6 @@ print(bad)' 2>&1 | grep -v -i -e deprecat -e fork"#,
     );
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 #[ignore = "needs busybox; .ci/run runs it"]
 fn busybox_sh_with_background_jobs() {
@@ -105,7 +101,6 @@ fn an_alarm_still_ends_the_wait_for_a_fifo() {
     never_fails(&format!("mkfifo fifo; {}", perl(code)));
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn an_ignored_signal_does_not_end_a_wait() {
     use libc::{SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_wait};
@@ -116,6 +111,41 @@ fn an_ignored_signal_does_not_end_a_wait() {
         print syscall({SYS_epoll_wait}, $e, $event, 1, -1) == 1 ? 0 : $!, "\n"; wait"#
     );
     never_fails(&perl(&code));
+}
+
+#[test]
+fn an_ignored_signal_does_not_cut_a_write_short() {
+    let code = r#"$SIG{USR1} = sub {}; $SIG{USR2} = IGNORE; pipe R, W; $p = $$; $all = join ",", 1..200000;
+        fork or do { close W; $got .= $_, kill((WINCH, USR2, CHLD)[$n++ % 3], $p) while sysread R, $_, 9999; exit($got ne $all) };
+        $short = length($all) - syswrite W, $all; close W; wait; print $short + $?, "\n""#;
+    never_fails(&perl(code));
+}
+
+#[test]
+fn a_handled_signal_and_a_closed_pipe_still_cut_a_write_short() {
+    for cut in ["kill USR1, $p; sleep 100", "exit"] {
+        never_fails(&perl(&format!(
+            r#"$SIG{{USR1}} = sub {{}}; $SIG{{PIPE}} = IGNORE; pipe R, W; $p = $$;
+            $k = fork or do {{ sysread R, $_, 1; kill WINCH, $p; {cut} }}; close R;
+            $n = syswrite W, "x" x 1e6; kill KILL, $k; print $n > 0 && $n < 1e6 ? 0 : $n, "\n""#
+        )));
+    }
+}
+
+#[test]
+fn a_later_command_can_debug_what_an_earlier_one_started() {
+    let world = world(&[]);
+    let a = world.session("A");
+    // Yama would let only its ancestors attach.
+    let (prctl, ptracer) = (libc::SYS_prctl, libc::PR_SET_PTRACER);
+    let server = format!(
+        r#"syscall {prctl}, {ptracer}, -1; $SIG{{USR1}} = sub {{}}; $| = 1; print "$$\n"; <STDIN>"#
+    );
+    let mut server = Running::start(&a, &perl(&server));
+    let (ptrace, seize, pid) = (libc::SYS_ptrace, libc::PTRACE_SEIZE, server.line());
+    let debugger = format!(r#"syscall({ptrace}, {seize}, {pid}, 0, 0) == 0 or die "$!""#);
+    a.run(&perl(&debugger)).ok();
+    server.finish().ok();
 }
 
 #[test]
@@ -164,7 +194,6 @@ fn leak_sanitizer_works_in_a_program_with_a_handler() {
         .says("detected memory leaks");
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 #[ignore = "needs user namespaces; .ci/run runs it"]
 fn in_a_pid_namespace_with_the_outer_proc() {

@@ -3,10 +3,9 @@
 //! A call that waits for the supervisor can be interrupted, and is restarted only if the handler
 //! has `SA_RESTART`. So a process that installs any other handler is attached with ptrace, with
 //! its threads and forks, until it runs another program. When a signal comes, the interrupted
-//! call is marked as one to restart. A task that a debugger in the command wants is detached.
-//!
-//! Only x86-64 keeps that mark in a register that a tracer can set.
+//! call is marked as one to restart. A task that a traced debugger wants is detached.
 
+use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use libc::{c_int, c_long};
@@ -14,6 +13,7 @@ use rustix::io::Errno;
 
 use super::listener::Answer;
 use super::procfs;
+use super::short_write::ShortWrites;
 use super::syscall::{self, Request};
 use super::task::{Task, next_change};
 use crate::debug::OrLog;
@@ -21,12 +21,13 @@ use crate::limits;
 
 /// The kernel's own results for an interrupted call, which a program never sees.
 const RESTART_IF_ASKED: i64 = 512;
-const RESTART_ALWAYS: i64 = 513;
+pub const RESTART_ALWAYS: i64 = 513;
 const RESTART_UNLESS_HANDLED: i64 = 514;
 
 /// Their types differ between C libraries.
 const CONT: c_long = libc::PTRACE_CONT as c_long;
 const DETACH: c_long = libc::PTRACE_DETACH as c_long;
+const SYSCALL: c_long = libc::PTRACE_SYSCALL as c_long;
 const GETREGS: c_long = 12;
 const SETREGS: c_long = 13;
 const SEIZE: c_long = libc::PTRACE_SEIZE as c_long;
@@ -36,21 +37,24 @@ const LISTEN: c_long = libc::PTRACE_LISTEN as c_long;
 const FOLLOW: c_int = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
-    | libc::PTRACE_O_TRACEEXEC;
+    | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACESYSGOOD;
+
+/// What a task stops with on its way into or out of a call.
+pub const CALL_STOP: c_int = libc::SIGTRAP | 0x80;
 
 const STOPS: [c_int; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 /// x86-64's `user_regs_struct`, and the places in it.
-type Registers = [u64; 27];
-const RESULT: usize = 10;
-const NUMBER: usize = 15;
-const ARGUMENTS: [usize; 6] = [14, 13, 12, 7, 9, 8];
+pub type Registers = [u64; 27];
+pub const RESULT: usize = 10;
+pub const NUMBER: usize = 15;
+pub const ARGUMENTS: [usize; 6] = [14, 13, 12, 7, 9, 8];
 
 /// Whether it can work here: a sandbox may forbid ptrace, and a task has only one tracer.
 pub fn is_available() -> bool {
     let own = Task(rustix::process::getpid().as_raw_pid());
-    cfg!(target_arch = "x86_64")
-        && request(CONT, own, 0) == Err(Errno::SRCH)
+    request(CONT, own, 0) == Err(Errno::SRCH)
         && procfs::status(procfs::OWN.as_ref(), "TracerPid").is_some_and(|tracer| tracer == "0")
 }
 
@@ -60,6 +64,7 @@ pub struct Restarter {
     detaching: Vec<Task>,
     /// The task that was last detached for a debugger, which may not have attached it yet.
     yielded: Option<Task>,
+    short_writes: ShortWrites,
 }
 
 impl Restarter {
@@ -110,6 +115,10 @@ impl Restarter {
 
     /// Resumes a task that has stopped. Returns what a parent without ptrace would have learnt.
     pub fn resume(&mut self, task: Task, status: c_int) -> Option<c_int> {
+        if self.short_writes.follow(task, status) {
+            request(SYSCALL, task, 0).or_log();
+            return None;
+        }
         let detaching = self
             .detaching
             .extract_if(.., |other| *other == task)
@@ -120,7 +129,11 @@ impl Restarter {
         }
         let (signal, event) = (libc::WSTOPSIG(status), status >> 16);
         let job_control = event == libc::PTRACE_EVENT_STOP && STOPS.contains(&signal);
-        let delivered = if event == 0 { signal } else { 0 };
+        let delivered = if event == 0 && signal != CALL_STOP {
+            signal
+        } else {
+            0
+        };
         if !job_control && !STOPS.contains(&signal) {
             mark_for_restart(task);
         }
@@ -137,10 +150,9 @@ impl Restarter {
 
 /// Undoes what being traced did to the call that `task` was in.
 fn mark_for_restart(task: Task) {
-    let mut registers: Registers = [0; _];
-    if request(GETREGS, task, registers.as_mut_ptr() as u64).is_err() {
+    let Some(mut registers) = registers(task) else {
         return;
-    }
+    };
     let (number, result) = (
         registers[NUMBER] as i64,
         (registers[RESULT] as i64).wrapping_neg(),
@@ -159,7 +171,46 @@ fn mark_for_restart(task: Task) {
         _ => return,
     };
     registers[RESULT] = -mark as u64;
+    set_registers(task, &registers);
+}
+
+pub fn registers(task: Task) -> Option<Registers> {
+    let mut registers: Registers = [0; _];
+    request(GETREGS, task, registers.as_mut_ptr() as u64).ok()?;
+    Some(registers)
+}
+
+pub fn set_registers(task: Task, registers: &Registers) {
     request(SETREGS, task, registers.as_ptr() as u64).or_log();
+}
+
+/// Has the supervisor of another command let go of `task`, as of a server that is to be debugged.
+/// The request is a SIGCHLD with a value, which is repeated since a real one can swallow it.
+pub fn ask_for(task: Task) {
+    let status = |of: i32, key| procfs::status(&procfs::folder(of), key);
+    let supervisor = || {
+        let tracer = status(task.0, "TracerPid")?.parse().ok()?;
+        let own = rustix::process::getpid().as_raw_pid();
+        (tracer != own && status(tracer, "Name")? == status(own, "Name")?).then_some(tracer)
+    };
+    let start = Instant::now();
+    while let Some(tracer) = supervisor().filter(|_| start.elapsed() < limits::DETACH_WAIT) {
+        let value = libc::sigval {
+            sival_ptr: task.0 as usize as *mut _,
+        };
+        // SAFETY: the value is only a number.
+        unsafe { libc::sigqueue(tracer, libc::SIGCHLD, value) };
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Takes one SIGCHLD from a signalfd. Returns the task, if it is a request by [`ask_for`].
+pub fn read_signal(signals: &OwnedFd) -> Option<Task> {
+    let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
+    rustix::io::read(signals, &mut bytes).ok()?;
+    // SAFETY: the structure is all numbers.
+    let signal: libc::signalfd_siginfo = unsafe { std::mem::transmute(bytes) };
+    (signal.ssi_code == libc::SI_QUEUE).then_some(Task(signal.ssi_int))
 }
 
 /// Opening a FIFO waits by itself, and programs count on an alarm to end that.

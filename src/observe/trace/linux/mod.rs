@@ -16,6 +16,7 @@ mod privilege;
 mod procfs;
 mod recorder;
 mod resolve;
+mod short_write;
 mod stash;
 mod supervisor;
 mod syscall;
@@ -28,7 +29,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::process::{Pid, geteuid, getpid};
+use rustix::process::{Pid, getpid};
 use rustix::thread::{CapabilitySet, capabilities, no_new_privs};
 
 use handover::Journal;
@@ -52,8 +53,8 @@ struct Requirements {
 impl Requirements {
     fn find(level: Level) -> Result<Self, Untraced> {
         let may = |right| capabilities(None).is_ok_and(|sets| sets.effective.contains(right));
-        let drops_privileges =
-            !geteuid().is_root() && no_new_privs() != Ok(true) && !may(CapabilitySet::SYS_ADMIN);
+        // Root is no exception: its command may become another user, and then run `sudo`.
+        let drops_privileges = no_new_privs() != Ok(true) && !may(CapabilitySet::SYS_ADMIN);
         if drops_privileges && level == Level::Harmless {
             return Err(Untraced::Privilege);
         }

@@ -83,6 +83,13 @@ impl Entry {
         self.closes >= self.opens
     }
 
+    /// Whether the file is open for writing, or about to be. An open that has been let through
+    /// and does not block would fail on the lease by which the kernel is asked.
+    fn is_open(&self, path: &Path) -> bool {
+        let is_opening = !self.all_closed() && !self.callers.is_empty();
+        is_opening || self.opens > 0 && has_writer(path).unwrap_or(!self.all_closed())
+    }
+
     fn note(&mut self, event: ReadFlags) {
         let closed = event.contains(ReadFlags::CLOSE_WRITE);
         let modified = event.contains(ReadFlags::MODIFY);
@@ -196,6 +203,13 @@ impl OpenWrites {
         Ok(())
     }
 
+    pub fn is_open(&self, path: &Path) -> bool {
+        match self.entries.get(path) {
+            Some(entry) => entry.is_open(path),
+            None => has_writer(path) == Some(true),
+        }
+    }
+
     /// What a rename of `path` would carry.
     pub fn carried_from(&self, path: &Path) -> Option<Moved> {
         let open = self
@@ -205,10 +219,10 @@ impl OpenWrites {
         Some(Moved {
             from: path.to_owned(),
             image: OnDisk::read(path).ok()?.image,
-            open: if open > 0 && has_writer(path) == Some(false) {
-                0
-            } else {
+            open: if open > 0 && self.is_open(path) {
                 open
+            } else {
+                0
             },
         })
     }
@@ -272,7 +286,7 @@ impl OpenWrites {
         let Some(entry) = self.entries.get_mut(path) else {
             return;
         };
-        let open = entry.opens > 0 && has_writer(path).unwrap_or(!entry.all_closed());
+        let open = entry.is_open(path);
         if open && !deadline {
             // It may not have been there when it was opened.
             self.watch

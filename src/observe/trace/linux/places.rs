@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::git::{Checkout, Mode};
 use crate::observe::trace::job::Job;
 use crate::path::RepoPath;
-use crate::time::Timestamp;
 use crate::work::Work;
 use crate::{config, limits};
 
@@ -141,11 +140,7 @@ impl<'a> Places<'a> {
         });
         // File times lag the clock by up to one tick.
         let start = self.job.began.on_system_clock() - Duration::from_millis(10);
-        let made = checkout
-            .git_dir
-            .metadata()
-            .and_then(|found| found.created());
-        !is_tool && !made.is_ok_and(|made| Timestamp::from(made) >= start)
+        !is_tool && checkout.made() < Some(start)
     }
 }
 

@@ -380,11 +380,15 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Has the rest of the command scanned as well. Once it has ended, no scan would follow.
-    pub fn scan_too(&mut self, why: &Untraced) {
-        if !std::mem::replace(&mut self.scanning, true) && self.ended.is_none() {
-            self.attempt(|it| handover::to_scan(it.job, &mut it.places, why, &[]));
-        }
+    /// Once the command has ended, no second scan would follow.
+    pub fn can_start_scan(&self) -> bool {
+        !self.scanning && self.ended.is_none()
+    }
+
+    pub fn start_scan(&mut self, why: &Untraced) {
+        self.scanning = true;
+        self.flush(None);
+        self.attempt(|it| handover::to_scan(it.job, &mut it.places, why, &[]));
     }
 
     pub fn outcome(&mut self) -> Outcome {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, getpid, set_child_subreaper, setsid};
 
-use super::eintr_restart::Restarter;
+use super::eintr_restart::{self, Restarter};
 use super::handover::Journal;
 use super::listener::{Answer, Listener, NotificationBuffer};
 use super::open_writes::Occasion;
@@ -124,7 +124,7 @@ pub fn supervise(
         idle_wakeups: 0,
     };
     if !supervisor.needed {
-        supervisor.handler.recorder.scan_too(&Untraced::Busy);
+        supervisor.handler.scan_too(&Untraced::Busy);
     }
     let _ = ours.shutdown(std::net::Shutdown::Both);
     while supervisor.needed || supervisor.parent.is_some() {
@@ -177,10 +177,9 @@ impl Supervisor<'_> {
         }
         self.needed &= !call.contains(PollFlags::HUP);
         if !children.is_empty() {
-            let _ = rustix::io::read(
-                &self.children,
-                &mut [0; size_of::<libc::signalfd_siginfo>()],
-            );
+            if let Some(wanted) = eintr_restart::read_signal(&self.children) {
+                self.yield_to_debugger(Task(0), Some(wanted));
+            }
             self.serve_children();
         }
         if waiting && self.ticked.elapsed() >= self.tick {
@@ -229,7 +228,7 @@ impl Supervisor<'_> {
         };
         let answer = answer.unwrap_or_else(|why| {
             // The call is held meanwhile, so the scan misses nothing.
-            self.handler.recorder.scan_too(&why);
+            self.handler.scan_too(&why);
             Answer::Proceed
         });
         if let Some(listener) = &self.listener {
@@ -247,10 +246,8 @@ impl Supervisor<'_> {
         match request {
             Request::Sigaction(address) => drop(self.restarter.attach_if_needed(task, address)),
             Request::Debug(other) => {
-                let (answer, change) = self.restarter.yield_to_debugger(task, other.map(Task));
-                change
-                    .into_iter()
-                    .for_each(|(task, status)| self.changed(task, status));
+                let answer = self.yield_to_debugger(task, other.map(Task));
+                other.map(Task).into_iter().for_each(eintr_restart::ask_for);
                 return Ok(answer);
             }
             Request::Exec(name) => {
@@ -267,9 +264,22 @@ impl Supervisor<'_> {
                 return Ok(answer);
             }
             _ if !self.tracing => {}
+            // Any file that we opened from now on might be the one, and that would break the lease.
+            Request::Lease => {
+                self.stop_tracing();
+                return Err(Untraced::Lease);
+            }
             _ => self.handler.handle(task, request)?,
         }
         Ok(Answer::Proceed)
+    }
+
+    fn yield_to_debugger(&mut self, caller: Task, other: Option<Task>) -> Answer {
+        let (answer, change) = self.restarter.yield_to_debugger(caller, other);
+        if let Some((task, status)) = change {
+            self.changed(task, status);
+        }
+        answer
     }
 
     fn hinder(&mut self, task: Task, how: Hindered) {
@@ -286,7 +296,7 @@ impl Supervisor<'_> {
         self.handler.recorder.catch_up();
         if message.may_write_for_others(&self.job.caller.id) {
             self.stop_tracing();
-            self.handler.recorder.scan_too(&Untraced::Nested);
+            self.handler.scan_too(&Untraced::Nested);
         }
         Some(Answer::Fail(nested::reply(self.tracing)))
     }

@@ -44,7 +44,11 @@ pub enum Request {
     OpenHow(Name, u64),
     Truncate(Name),
     Chmod(Name),
-    Link(Name),
+    Link {
+        from: Name,
+        to: Name,
+    },
+    Symlink(Name),
     Unlink(Name),
     Rename {
         from: Name,
@@ -58,6 +62,7 @@ pub enum Request {
     /// This task is about to get another tracer; `None` for the caller.
     Debug(Option<i32>),
     Listen,
+    Lease,
     Exec(Name),
     Nothing,
 }
@@ -75,8 +80,8 @@ pub const SYNCHRONOUS: [c_int; 7] = [
     libc::SIGSYS,
 ];
 
-/// The same on every architecture, but libc has it for only some.
-const SYS_FCHMODAT2: c_long = 452;
+/// `F_SETLEASE`, and `F_SETDELEG`, which libc lacks.
+const LEASING: &[u32] = &[libc::F_SETLEASE as u32, 1040];
 
 /// `PTRACE_TRACEME`, `PTRACE_ATTACH` and `PTRACE_SEIZE`.
 const ATTACHING: &[u32] = &[0, 16, 0x4206];
@@ -118,32 +123,26 @@ pub const TRAPS: &[Trap] = {
         trap(Writes, SYS_openat2, Always, |a| OpenHow(at(a[0], a[1]), a[2])),
         trap(Writes, SYS_truncate, Always, |a| Truncate(here(a[0]))),
         trap(Writes, SYS_fchmodat, Always, |a| Chmod(at(a[0], a[1]))),
-        trap(Writes, SYS_FCHMODAT2, Always, |a| Chmod(at(a[0], a[1]))),
+        trap(Writes, SYS_fchmodat2, Always, |a| Chmod(at(a[0], a[1]))),
         // Unpackers call this for every file that they have open, where it is seen anyway.
         trap(Writes, SYS_fchmod, AnyBit(1, S_IXUSR), |a| Chmod(at(a[0], 0))),
-        trap(Writes, SYS_linkat, Always, |a| Link(at(a[2], a[3]))),
-        trap(Writes, SYS_symlinkat, Always, |a| Link(at(a[1], a[2]))),
+        trap(Writes, SYS_linkat, Always, |a| Link { from: at(a[0], a[1]), to: at(a[2], a[3]) }),
+        trap(Writes, SYS_symlinkat, Always, |a| Symlink(at(a[1], a[2]))),
         trap(Writes, SYS_unlinkat, OneOf(2, &[0]), |a| Unlink(at(a[0], a[1]))),
-        trap(Writes, SYS_RENAMEAT, Always, |a| renaming(at(a[0], a[1]), at(a[2], a[3]), 0)),
+        trap(Writes, SYS_renameat, Always, |a| renaming(at(a[0], a[1]), at(a[2], a[3]), 0)),
         trap(Writes, SYS_renameat2, Always, |a| renaming(at(a[0], a[1]), at(a[2], a[3]), a[4])),
+        trap(Writes, SYS_fcntl, OneOf(1, LEASING), |_| Lease),
         trap(Writes, SYS_io_uring_setup, Always, |a| IoUring(a[1])),
         trap(Writes, SYS_seccomp, AnyBit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER as u32), |a| {
             // Without a program, it only asks whether the flag is known.
             if a[2] == 0 { Nothing } else { Listen }
         }),
-        #[cfg(target_arch = "x86_64")]
         trap(Writes, SYS_open, AnyBit(1, WRITING), |a| Open(here(a[0]), a[1] as c_int)),
-        #[cfg(target_arch = "x86_64")]
         trap(Writes, SYS_creat, Always, |a| Open(here(a[0]), O_CREAT | O_WRONLY | O_TRUNC)),
-        #[cfg(target_arch = "x86_64")]
         trap(Writes, SYS_chmod, Always, |a| Chmod(here(a[0]))),
-        #[cfg(target_arch = "x86_64")]
-        trap(Writes, SYS_link, Always, |a| Link(here(a[1]))),
-        #[cfg(target_arch = "x86_64")]
-        trap(Writes, SYS_symlink, Always, |a| Link(here(a[1]))),
-        #[cfg(target_arch = "x86_64")]
+        trap(Writes, SYS_link, Always, |a| Link { from: here(a[0]), to: here(a[1]) }),
+        trap(Writes, SYS_symlink, Always, |a| Symlink(here(a[1]))),
         trap(Writes, SYS_unlink, Always, |a| Unlink(here(a[0]))),
-        #[cfg(target_arch = "x86_64")]
         trap(Writes, SYS_rename, Always, |a| renaming(here(a[0]), here(a[1]), 0)),
         trap(EintrRestart, SYS_rt_sigaction, Handler, |a| Sigaction(a[1])),
         trap(EintrRestart, SYS_ptrace, OneOf(0, ATTACHING), |a| Debug((a[0] != 0).then_some(a[1] as i32))),
@@ -166,32 +165,18 @@ pub fn decode(number: c_long, arguments: &[u64; 6]) -> Option<Request> {
     Some((trap.decode)(arguments))
 }
 
-pub use architecture::*;
-
-#[cfg(target_arch = "x86_64")]
-mod architecture {
-    pub const NATIVE: u32 = 0xc000_003e;
-    pub const SYS_RENAMEAT: libc::c_long = libc::SYS_renameat;
-    /// `openat`, `unlinkat` and `renameat` of i386.
-    pub const FOREIGN_AT: [u32; 3] = [295, 301, 302];
-}
-
-#[cfg(target_arch = "aarch64")]
-mod architecture {
-    pub const NATIVE: u32 = 0xc000_00b7;
-    pub const SYS_RENAMEAT: libc::c_long = 38;
-    /// `openat`, `unlinkat` and `renameat` of 32-bit Arm.
-    pub const FOREIGN_AT: [u32; 3] = [322, 328, 329];
-}
+/// `AUDIT_ARCH_X86_64`.
+pub const NATIVE: u32 = 0xc000_003e;
 
 /// A 32-bit program's common writes. They are held only to learn that it is time to scan.
 pub fn foreign_traps() -> Vec<(u32, Only)> {
     const OPEN: u32 = 5;
+    const OPENAT: u32 = 295;
     const CREAT_LINK_UNLINK_CHMOD_RENAME_SYMLINK: [u32; 6] = [8, 9, 10, 15, 38, 83];
-    let [openat, others @ ..] = FOREIGN_AT;
-    let opens = [(OPEN, 1), (openat, 2)]
+    const UNLINKAT_RENAMEAT: [u32; 2] = [301, 302];
+    let opens = [(OPEN, 1), (OPENAT, 2)]
         .map(|(number, flags)| (number, Only::AnyBit(flags, WRITE_FLAGS as u32)));
-    let others = others
+    let others = UNLINKAT_RENAMEAT
         .into_iter()
         .chain(CREAT_LINK_UNLINK_CHMOD_RENAME_SYMLINK);
     opens

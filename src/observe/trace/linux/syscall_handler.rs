@@ -49,6 +49,15 @@ impl<'a> SyscallHandler<'a> {
         self.writes.review(occasion, &mut self.recorder)
     }
 
+    /// Has the rest of the command scanned as well. Its writes so far are recorded first, or the
+    /// scan would start from them as the user's.
+    pub fn scan_too(&mut self, why: &Untraced) {
+        if self.recorder.can_start_scan() {
+            self.review(Occasion::Deadline);
+            self.recorder.start_scan(why);
+        }
+    }
+
     /// An error says why the rest of the command has to be scanned.
     pub fn handle(&mut self, task: Task, request: Request) -> Result<(), Untraced> {
         match request {
@@ -61,7 +70,8 @@ impl<'a> SyscallHandler<'a> {
             },
             Request::Truncate(name) => self.change(task, name, true, Intent::Truncate),
             Request::Chmod(name) => self.change(task, name, true, Intent::Touch),
-            Request::Link(name) => self.change(task, name, false, Intent::Touch),
+            Request::Symlink(name) => self.change(task, name, false, Intent::Touch),
+            Request::Link { from, to } => self.link(task, from, to),
             Request::Unlink(name) => self.change(task, name, false, Intent::Remove),
             Request::Rename { from, to, flags } => {
                 let (Some(from), Some(to)) = (
@@ -123,7 +133,7 @@ impl<'a> SyscallHandler<'a> {
         match found {
             Some(found) if !FileType::from_raw_mode(found.st_mode).is_file() => return Ok(()),
             Some(found) if found.st_nlink > 1 && self.recorder.shares_device(found.st_dev) => {
-                self.recorder.scan_too(&Untraced::HardLink)
+                self.scan_too(&Untraced::HardLink)
             }
             _ if only_new => self.recorder.before_locking(task, &path),
             _ => {}
@@ -160,6 +170,19 @@ impl<'a> SyscallHandler<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn link(&mut self, task: Task, from: Name, to: Name) -> Result<(), Untraced> {
+        let target = self.resolve(task, to, false)?;
+        let Some(to) = target.filter(|to| self.recorder.wants(&to.path, false)) else {
+            return Ok(());
+        };
+        if let Some(from) = self.resolve(task, from, true)?
+            && self.writes.is_open(&from.path)
+        {
+            self.scan_too(&Untraced::StillOpen);
+        }
+        self.begin(task, &to.path, Intent::Touch)
     }
 
     /// A folder's rename is a rename of each file in it.
@@ -205,6 +228,10 @@ impl<'a> SyscallHandler<'a> {
             steps.push((from.to_owned(), Intent::Remove));
         }
         if arrives && let Some(moved) = self.writes.carried_from(from) {
+            // Its opening was not followed, so neither can its closing be.
+            if !leaves && self.writes.is_open(from) {
+                self.scan_too(&Untraced::StillOpen);
+            }
             steps.push((to.to_owned(), Intent::Receive(moved)));
         }
     }
