@@ -1,6 +1,7 @@
 //! Makes what hooks changed the caller's work in the checkout, whether they then passed or failed.
 //!
-//! Only the files of the commit count: the caller's, and those that a hook staged.
+//! Only the files of the commit count: the caller's, and those that a hook staged. A hook that
+//! fails may be asking for its change to another tracked file, as to a lock file, so then those do too.
 
 use std::collections::BTreeSet;
 
@@ -43,15 +44,17 @@ impl Watch {
         owner: &Owner,
         place: &Place,
         plan: &Plan,
-        staged: Option<&Changes>,
+        (staged, has_failed): (Option<&Changes>, bool),
         tell: Tell,
     ) -> Result<()> {
         work.refresh()?;
         let fixed = match place {
             Place::View(view) => {
+                let changed = has_failed.then(|| view.changed_files()).transpose()?;
                 let paths: BTreeSet<_> = plan
                     .changes
                     .keys()
+                    .chain(changed.iter().flatten())
                     .chain(staged.into_iter().flat_map(Changes::keys))
                     .collect();
                 let mut fixed = Vec::new();

@@ -70,7 +70,7 @@ pub(super) fn before(
             &options.request.owner,
             &place,
             plan,
-            staged.as_ref().ok(),
+            (staged.as_ref().ok(), passed.is_err()),
             tell,
         );
         let is_view = matches!(place, Place::View(_));

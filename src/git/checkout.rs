@@ -64,7 +64,10 @@ impl Checkout {
 
     fn nearest(real: &Path) -> Option<Self> {
         // A view is scratch space: a onetree that runs in one has nothing to record, guard or commit.
-        let is_view = |found: &Self| found.git_dir.iter().any(|name| name == VIEW_STATE);
+        let has = |path: &Path, wanted| path.iter().any(|name| name == wanted);
+        let is_view = |found: &Self| {
+            has(&found.root, "views") && has(&path::follow(&found.git_dir), VIEW_STATE)
+        };
         real.ancestors()
             .find_map(Self::at)
             .filter(|found| !is_view(found))

@@ -40,10 +40,13 @@ pub fn reset(source: &Repo, view: &Checkout, head: &Head, relocation: &Relocatio
         }
     }
     set_head(view, head)?;
-    Ok(disk::update(
-        &view.root.join(".git"),
-        &line(b"gitdir: ", folder),
-    )?)
+    // A link and no `gitdir:` file, since hooks read `.git/COMMIT_EDITMSG` and the like by that name.
+    let link = view.root.join(".git");
+    if !link.read_link().is_ok_and(|old| old == *folder) {
+        disk::remove(&link)?;
+        std::os::unix::fs::symlink(folder, link)?;
+    }
+    Ok(())
 }
 
 /// Drops the objects that commands wrote, which leaves the real ones.

@@ -80,7 +80,7 @@ impl Tree {
         };
         let record = tree.state.join(RECORD);
         let placed =
-            cache::load::<Placed>(&record).filter(|_| tree.checkout.root.join(".git").is_file());
+            cache::load::<Placed>(&record).filter(|_| tree.checkout.root.join(".git").is_symlink());
         disk::remove(&record)?;
         let owner = setup.owner.cloned();
         // Whatever the last command broke, starting over mends it.

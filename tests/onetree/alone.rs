@@ -117,7 +117,7 @@ fn build_output_serves_only_the_work_that_it_came_from() {
     let files = "find . -type f | LC_ALL=C sort | xargs";
     assert_eq!(
         alone(e, files).ok().says("build output was removed").stdout,
-        "./.git ./.gitignore ./.yarn/cache/dep ./src/f ./target/.rustc_info.json ./target/debug/deps/lib\n"
+        "./.gitignore ./.yarn/cache/dep ./src/f ./target/.rustc_info.json ./target/debug/deps/lib\n"
     );
 }
 

@@ -273,3 +273,34 @@ fn a_commit_does_not_follow_a_switch_of_branch() {
         .says("other");
     assert_eq!(subjects(&world), ["start"]);
 }
+
+#[test]
+fn a_hook_in_a_view_finds_the_message_under_dot_git() {
+    let world = World::new(&[]);
+    hook(
+        &world,
+        "commit-msg",
+        "grep -q '^feat: ' .git/COMMIT_EDITMSG",
+    );
+    let a = world.session("A");
+    world.session("B").write("b", "B\n");
+    a.write("a", "A\n");
+    a.commit("something").code(1).says("commit-msg hook failed");
+    a.commit("feat: something").ok();
+}
+
+#[test]
+fn a_hook_that_updates_another_file_and_fails_passes_the_second_time() {
+    let world = World::new(&[("manifest", "1\n"), ("lock", "1\n")]);
+    hook(
+        &world,
+        "pre-commit",
+        "cmp -s manifest lock || { cp manifest lock; exit 1; }",
+    );
+    let a = world.session("A");
+    world.session("B").write("b", "B\n");
+    a.write("manifest", "2\n");
+    a.commit("x").code(1).says("a hook changed lock");
+    a.commit("x").ok();
+    assert_eq!(world.committed("lock"), "2\n");
+}
