@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::question::{Question, Reason, Size};
 use super::{Request, claim};
 use crate::error::Result;
-use crate::ledger::{Claimed, Declined, Event, Image, Memo, Memory, Record};
+use crate::ledger::{Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Record};
 use crate::ownership::{self, OnDoubt, Selection, Summary, UnsureShare, Weave};
 use crate::path::RepoPath;
 use crate::record::found;
@@ -19,6 +19,8 @@ use crate::work::{FileWork, Work};
 pub struct Answers {
     taken: Vec<(RepoPath, Claimed)>,
     declined: BTreeMap<Declined, Vec<RepoPath>>,
+    /// What a predecessor did to the index, and the caller takes.
+    staged: Vec<IndexCommand>,
     /// Files whose losses are back, or were left.
     pub(super) settled: Vec<RepoPath>,
 }
@@ -58,6 +60,7 @@ impl Answers {
         records.extend(
             memos
                 .chain(settled)
+                .chain(self.staged.into_iter().map(Memo::Staged))
                 .map(|it| Record::Memo(owner.clone(), it)),
         );
         work.append(&records)
@@ -160,12 +163,67 @@ impl<'a> Asked<'a> {
     }
 
     /// What is still unsure after [`Self::apply`] is not the caller's. To a session it is as if the
-    /// user had made it, and to the user as if that session had.
+    /// user had made it, and to the user as if that session had. But where the caller has built on a
+    /// change that a neighbour may yet take, that one has to commit first.
     pub fn disown_rest(&self, file: &mut FileWork) {
-        if self.request.owner != Owner::User {
-            return file.weave.assign_unsure(&Owner::User, |_, _| true);
+        if self.request.owner == Owner::User {
+            return assign_to_likeliest(&mut file.weave);
         }
-        assign_to_likeliest(&mut file.weave);
+        let mut unsure = file.weave.counts().unsure;
+        unsure.retain(|share| self.is_open_for_neighbour(share, &file.path));
+        let mut theirs = (!unsure.is_empty()).then(|| file.weave.clone());
+        file.weave.assign_unsure(&Owner::User, |_, _| true);
+        let Some(weave) = &mut theirs else { return };
+        for UnsureShare {
+            session, command, ..
+        } in unsure
+        {
+            weave.assign_unsure(&session.clone().into(), |id, ran| {
+                *id == session && ran == command
+            });
+        }
+        weave.assign_unsure(&Owner::User, |_, _| true);
+        let caller = &self.request.owner;
+        let split = weave.select(&Selection {
+            owners: std::slice::from_ref(caller),
+            doubt: OnDoubt::Stop,
+            neighbour: &|other| self.work.sessions().is_neighbour(caller, other),
+        });
+        if split.is_err_and(|stop| !stop.can_take) {
+            std::mem::swap(&mut file.weave, weave);
+        }
+    }
+
+    fn is_open_for_neighbour(&self, share: &UnsureShare, path: &RepoPath) -> bool {
+        let (owner, what) = (
+            share.session.clone().into(),
+            Declined::Command(share.command.clone()),
+        );
+        self.work
+            .sessions()
+            .is_neighbour(&self.request.owner, &owner)
+            && !memory(self.work, &owner).is_some_and(|it| it.has_declined(&what, path))
+    }
+
+    /// Asks about what the caller's predecessors did to the index alone.
+    pub fn apply_to_index(&self, answers: &mut Answers, question: &mut Question) {
+        for &id in &self.predecessors {
+            let (what, owner) = (Declined::WorkOf(id.clone()), Owner::from(id.clone()));
+            for command in memory(self.work, &owner).iter().flat_map(|it| &it.staged) {
+                for path in command.paths(self.work) {
+                    let taken = command.only_for(&path);
+                    let own = memory(self.work, &self.request.owner);
+                    match self.request.on_doubt(&path) {
+                        _ if !self.request.covers(&path)
+                            || own.is_some_and(|it| it.staged.contains(&taken)) => {}
+                        OnDoubt::Take => answers.staged.push(taken),
+                        _ if self.has_declined(&what, &path) => {}
+                        OnDoubt::Leave => answers.decline(what.clone(), &path),
+                        OnDoubt::Stop => question.ask(&path, Reason::Predecessor(owner.clone())),
+                    }
+                }
+            }
+        }
     }
 
     fn apply_to_unsure(

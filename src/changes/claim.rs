@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{FileStatus, Request, status};
+use super::{FileStatus, Request, memory, status};
 use crate::error::{Error, Result};
 use crate::git::Head;
-use crate::ledger::{Claimed, Event, Events, FileRecord, FileState, Record};
+use crate::ledger::{Claimed, Event, Events, FileRecord, FileState, Memo, Record};
 use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, SessionId};
@@ -95,15 +95,16 @@ pub fn hand_over(work: &Work, from: &SessionId, heir: &SessionId) -> Vec<Record>
         from: Claimed::Of(from.clone().into()),
         to: heir.clone().into(),
     };
-    let paths = if from == heir {
-        Vec::new()
-    } else {
-        work.owners().paths_of(from)
-    };
-    paths
-        .iter()
-        .map(|path| claim_record(path, claim.clone()))
-        .collect()
+    if from == heir {
+        return Vec::new();
+    }
+    let paths = work.owners().paths_of(from);
+    let staged = memory(work, &from.clone().into())
+        .into_iter()
+        .flat_map(|it| &it.staged);
+    let staged = staged.map(|it| Record::Memo(heir.clone().into(), Memo::Staged(it.clone())));
+    let claims = paths.iter().map(|path| claim_record(path, claim.clone()));
+    claims.chain(staged).collect()
 }
 
 /// The record that makes an owner's lines in a file, as it was last known, the user's under `head`.

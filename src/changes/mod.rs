@@ -4,6 +4,7 @@ mod answers;
 mod claim;
 mod diff;
 mod discard;
+mod index_command;
 mod needs;
 mod offer;
 mod question;

@@ -120,6 +120,15 @@ impl Request {
                 .any(|given| given.covers(path))
     }
 
+    /// [`Self::on_doubt`] for what the caller's lines need. Given both answers, a file leaves its
+    /// doubtful lines and takes that.
+    pub(super) fn on_need(&self, path: &RepoPath) -> OnDoubt {
+        match self.take.contains(path) {
+            true => OnDoubt::Take,
+            false => self.on_doubt(path),
+        }
+    }
+
     /// The more exact of `--take` and `--leave` decides.
     pub(super) fn on_doubt(&self, path: &RepoPath) -> OnDoubt {
         let nearest = |given: &[RepoPath]| {
@@ -156,17 +165,24 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
         asked.apply(&mut file, &mut selected.answers, &mut selected.question)?;
         let status = FileStatus::of(&file);
         asked.disown_rest(&mut file);
-        let doubt = match request.on_doubt(&file.path) {
-            OnDoubt::Take if borrow::is_lock(&file.path) => OnDoubt::Stop,
+        let answer = request.on_doubt(&file.path);
+        let is_clear = || choose(work, request, &file, Weave::select, OnDoubt::Stop).is_ok();
+        let doubt = match answer {
+            // The answer was for another point, and must not bring in lines that nobody asked about.
+            OnDoubt::Take if borrow::is_lock(&file.path) || is_clear() => OnDoubt::Stop,
             doubt => doubt,
         };
         match choose(work, request, &file, Weave::select, doubt) {
             Err(stop) if borrow::is_lock(&file.path) => locks.push((file, stop)),
-            Err(stop) => selected.stop_at(work, request, file, stop)?,
+            Err(stop) => {
+                let owners =
+                    borrow::shared_dependencies(work, request, &mut selected, (&file, &stop))?;
+                selected.ask_about_dependencies(work, request, (file, stop), owners)?;
+            }
             Ok(choice) => {
                 if let Some(mut status) = status.filter(|_| choice != Choice::Disk) {
                     status.summary.unsure.retain(|share| {
-                        doubt == OnDoubt::Take
+                        answer == OnDoubt::Take
                             || !asked
                                 .has_declined(&Declined::Command(share.command.clone()), &file.path)
                     });
@@ -178,11 +194,8 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
     }
     // After the manifests, to which these add.
     for (file, stop) in locks {
-        match borrow::lock(work, request, &mut selected, &file.path, &[])? {
-            None => selected.stop_at(work, request, file, stop)?,
-            Some(_) if request.on_doubt(&file.path) == OnDoubt::Take => {}
-            Some(owners) => selected.question.ask(&file.path, Reason::Lock(owners)),
-        }
+        let owners = borrow::lock(work, request, &mut selected, &file.path, &[])?;
+        selected.ask_about_dependencies(work, request, (file, stop), owners)?;
     }
     Ok(selected)
 }
@@ -191,6 +204,7 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
 pub fn select_whole(work: &mut Work, request: &Request) -> Result<Selected> {
     wiped::look_for_losses(work, request);
     let mut selected = select(work, request)?;
+    Asked::new(work, request).apply_to_index(&mut selected.answers, &mut selected.question);
     needs::ask(work, request, &mut selected)?;
     wiped::ask(work, request, &mut selected)?;
     Ok(selected)
@@ -204,6 +218,20 @@ pub(super) fn settled(work: &Work, request: &Request, path: &RepoPath) -> Result
     asked.apply(&mut file, answers, question)?;
     asked.disown_rest(&mut file);
     Ok(file)
+}
+
+/// The file as the caller wrote it, if the user has since corrected its lines.
+pub(super) fn if_corrected(
+    work: &Work,
+    request: &Request,
+    path: &RepoPath,
+) -> Result<Option<Version>> {
+    let file = settled(work, request, path)?;
+    let chosen = |doubt| choose(work, request, &file, Weave::select, doubt);
+    Ok(match (chosen(OnDoubt::Stop), chosen(OnDoubt::Leave)) {
+        (Err(stop), Ok(Choice::Part(written))) if stop.is_corrected => Some(written),
+        _ => None,
+    })
 }
 
 impl Selected {
@@ -245,6 +273,22 @@ impl Selected {
             taken: Vec::new(),
             sole,
         });
+        Ok(())
+    }
+
+    /// For a file that cannot be split. `owners` are those whose dependencies were taken to make it whole.
+    fn ask_about_dependencies(
+        &mut self,
+        work: &Work,
+        request: &Request,
+        (file, stop): (FileWork, Stop),
+        owners: Option<Vec<Owner>>,
+    ) -> Result<()> {
+        match owners {
+            None => self.stop_at(work, request, file, stop)?,
+            Some(_) if request.on_doubt(&file.path) == OnDoubt::Take => {}
+            Some(owners) => self.question.ask(&file.path, Reason::Dependencies(owners)),
+        }
         Ok(())
     }
 

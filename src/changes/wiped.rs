@@ -2,7 +2,8 @@
 
 use super::answers::{self, Asked};
 use super::question::Reason;
-use super::restore::missing_where;
+use super::restore::{is_in, missing_where};
+use super::select::if_corrected;
 use super::{Request, Selected};
 use crate::debug::OrLog;
 use crate::error::Result;
@@ -27,8 +28,21 @@ pub(super) fn look_for_losses(work: &mut Work, request: &Request) {
 }
 
 pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {
-    let (caller, asked) = (&request.owner, Asked::new(work, request));
-    let lost = answers::memory(work, caller)
+    let asked = Asked::new(work, request);
+    for loser in asked.sessions().map(|id| Owner::from(id.clone())) {
+        ask_about(work, (request, &asked), &loser, selected)?;
+    }
+    Ok(())
+}
+
+/// `loser` is the caller, or a conversation that it replaced.
+fn ask_about(
+    work: &Work,
+    (request, asked): (&Request, &Asked),
+    loser: &Owner,
+    selected: &mut Selected,
+) -> Result<()> {
+    let lost = answers::memory(work, loser)
         .into_iter()
         .flat_map(|it| &it.lost);
     let lost = Vec::from_iter(lost.filter(|path| request.covers(path)).cloned());
@@ -37,27 +51,39 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
         return Ok(());
     }
     let is_open = |path: &RepoPath, removal: &Removal, owner: &Owner| {
-        owner == caller
+        owner == loser
             && lost.iter().any(|it| it.covers(path))
-            && removal.losers.contains(caller)
+            && removal.losers.contains(loser)
             && removal.kind != Some(WriteKind::Edit)
             && !asked.has_declined(&Declined::Loss(removal.position), path)
     };
     for gone in missing_where(work, &work.ledger().history()?, is_open) {
         let (path, removal) = (&gone.path, &gone.removal);
         let what = Declined::Loss(removal.position);
-        if request.on_doubt(path) == OnDoubt::Leave {
+        // It came while a command ran, and is asked about as the user's correction.
+        let is_correction = removal.kind == Some(WriteKind::Unstated)
+            && if_corrected(work, request, path)?
+                .is_some_and(|written| is_in(work, &gone, &written));
+        if is_correction || request.on_doubt(path) == OnDoubt::Leave {
             selected.answers.decline(what, path);
         } else {
             let (cause, can_restore) = (
                 removal.cause(),
-                !removal.attempt_was(caller, Attempt::Conflict),
+                !removal.attempt_was(loser, Attempt::Conflict),
             );
             selected
                 .question
                 .ask(path, Reason::Wiped { cause, can_restore });
+            // Once it is back, it has to be taken too.
+            if *loser != request.owner && request.on_doubt(path) == OnDoubt::Stop {
+                selected
+                    .question
+                    .ask(path, Reason::Predecessor(loser.clone()));
+            }
         }
     }
-    selected.answers.settled = lost;
+    if *loser == request.owner {
+        selected.answers.settled = lost;
+    }
     Ok(())
 }

@@ -3,19 +3,12 @@
 //! A difference between the index and HEAD is the caller's if one of its commands named the path,
 //! and was of the kind that makes such a difference.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
-use bstr::ByteSlice;
-
 use super::plan::Plan;
 use crate::changes::{self, Request};
-use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
-use crate::git::{self, Content, Head, Mode};
-use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
-use crate::path::RepoPath;
+use crate::git::{Content, Head, Mode};
+use crate::ledger::{IndexChange, Memo, Record};
 use crate::view::Changes;
 use crate::work::Work;
 
@@ -28,8 +21,7 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
     let (repo, head) = (work.repo()?, work.head()?.commit);
     let index = Index::read(repo)?;
     for command in commands {
-        // A pathspec that git turns down changed nothing.
-        let mut paths = differing(work, command).or_log().unwrap_or_default();
+        let mut paths = command.paths(work);
         paths.retain(|path| request.covers(path));
         for (path, staged) in paths.iter().zip(index.staged(repo, &paths)?) {
             let committed = repo.entry(head, path)?;
@@ -60,19 +52,6 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
         }
     }
     Ok(())
-}
-
-/// The paths that the command named, and that the index does not have as HEAD does.
-fn differing(work: &Work, command: &IndexCommand) -> Result<Vec<RepoPath>> {
-    let mut git = git::command(work.checkout());
-    let tree = work.repo()?.root_tree(work.head()?.commit)?;
-    git.current_dir(work.checkout().absolute(&command.folder))
-        .args(["diff-index", "--cached", "--name-only", "-z"])
-        .args(["--ignore-submodules=none", &tree.to_string(), "--"])
-        .args(command.pathspecs.iter().map(|it| OsStr::from_bytes(it)));
-    let names = git::output(&mut git, &[])?;
-    let paths = names.split_str("\0").filter(|name| !name.is_empty());
-    Ok(paths.filter_map(RepoPath::new).collect())
 }
 
 /// For once the commit has landed. A file that it only untracked stops being the caller's work, or

@@ -1,5 +1,7 @@
 //! Brings the dependencies that others added into a selection, with the lock file's matching state.
 
+use bstr::ByteSlice;
+
 use super::language::Language;
 use super::manifest;
 use crate::changes::select::{Change, Selected, settled};
@@ -73,6 +75,48 @@ pub fn lock(
         Taken::new("dependencies", &owners[1..]),
     )?;
     Ok(Some(owners.split_off(1)))
+}
+
+/// Takes the caller's dependencies where they are shared with others', as in a list that one of
+/// those began. Returns whose come with them, or `None` if more than dependencies is shared.
+pub fn shared_dependencies(
+    work: &Work,
+    request: &Request,
+    selected: &mut Selected,
+    (file, stop): (&FileWork, &Stop),
+) -> Result<Option<Vec<Owner>>> {
+    let (path, owners) = (
+        &file.path,
+        [std::slice::from_ref(&request.owner), &stop.first].concat(),
+    );
+    if Language::of_manifest(path).is_none()
+        || stop.can_take
+        || stop.is_corrected
+        || stop.first.is_empty()
+    {
+        return Ok(None);
+    }
+    let text = |owners, doubt| {
+        let choice = part_of(file, owners, doubt).ok();
+        choice.map_or(Ok(None), |choice| text_of(work, file, choice))
+    };
+    let (Some(narrow), Some(wide)) = (
+        text(&owners[..1], OnDoubt::Leave)?,
+        text(&owners, OnDoubt::Stop)?,
+    ) else {
+        return Ok(None);
+    };
+    let bytes = manifest::with_dependencies(path, (&narrow.bytes, &wide.bytes), |_| true);
+    let has = |text: &[u8], wanted: &[u8]| text.lines().any(|line| line == wanted);
+    if !(stop.lines.iter()).all(|it| has(&bytes, &it.text) == has(&wide.bytes, &it.text)) {
+        return Ok(None);
+    }
+    let (content, taken) = (
+        Content { bytes, ..wide },
+        Taken::new("dependencies", &stop.first),
+    );
+    selected.put(work, settled(work, request, path)?, content, taken)?;
+    Ok(Some(stop.first.clone()))
 }
 
 /// Takes one dependency that `others` added to a manifest.

@@ -364,6 +364,10 @@ impl<'a> Pair<'_, 'a> {
             Scope::File if self.is_one_file() && is_free => {
                 !language.shares_names || is_new_below(near)
             }
+            // pytest hands its fixtures to every test below.
+            Scope::File if is_free && module == b"conftest" => {
+                near.starts_with(far) && is_new_below(b"")
+            }
             Scope::Block | Scope::Member => {
                 (!holders.is_empty() || is_free && self.is_one_file() && language.shares_names)
                     && is_new_below(b"")

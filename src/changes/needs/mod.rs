@@ -56,17 +56,16 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
     // Whether to take a file is easier to say if one knows that the rest is built on it.
     let is_open = |delta: &Delta| selected.question.is_about_owner_of(&delta.path);
     let (open, sure): (Vec<_>, Vec<_>) = commit.iter().cloned().partition(is_open);
-    for need in find::needs(&sure, &open, &head) {
-        selected
-            .question
-            .ask(&need.source, Reason::UsedBy(need.user));
+    let uses = find::needs(&sure, &open, &head).into_iter();
+    for (source, user) in BTreeMap::from_iter(uses.map(|need| (need.source, need.user))) {
+        selected.question.ask(&source, Reason::UsedBy(user));
     }
     let mut seen = Vec::new();
     for _ in 0..ROUNDS {
         let rest = rest_deltas(work, &snapshot, selected, &commit);
         let mut has_taken = false;
         for need in find::needs(&commit, &rest, &head) {
-            if !seen.contains(&need) && request.on_doubt(&need.user) != OnDoubt::Leave {
+            if !seen.contains(&need) && request.on_need(&need.user) != OnDoubt::Leave {
                 has_taken |= meet(work, request, selected, &need)?;
                 seen.push(need);
             }
@@ -114,7 +113,7 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
         }
         Kind::Definition | Kind::File => false,
     };
-    if !can_take || request.on_doubt(&need.user) == OnDoubt::Stop {
+    if !can_take || request.on_need(&need.user) == OnDoubt::Stop {
         let source = need.source.clone();
         let reason = Reason::Needs {
             what,
@@ -230,7 +229,7 @@ fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<
             break;
         }
     }
-    let is_answered = |delta: &Delta| request.on_doubt(&delta.path) == OnDoubt::Leave;
+    let is_answered = |delta: &Delta| request.on_need(&delta.path) == OnDoubt::Leave;
     Ok(if deltas.iter().all(is_answered) {
         Vec::new()
     } else {

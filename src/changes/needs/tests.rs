@@ -68,6 +68,7 @@ fn needs_are_found() {
         (("a.rs", "out.write_all(b);\n"), ("a.rs", "use std::io::Write;\nfile.write_all(a);\n"), Import),
         (("A.java", "List<T> b = of();\n"), ("A.java", "import java.util.*;\nList<T> a;\n"), Import),
         (("a.c", "cart_add(2);\n"), ("a.c", "#include \"cart.h\"\ncart_add(1);\n"), Import),
+        (("t/a.py", "def test(cart):\n    assert cart\n"), ("t/conftest.py", "def cart():\n"), Definition),
         (("t/a.py", "from shop.prices import x\n"), ("src/shop/prices.py", ""), File),
         (("t/a.py", "open('data/one.json')\n"), ("t/data/one.json", ""), File),
         (("a.rs", "let m = HashMap::new();\n"), ("a.rs", "use std::collections::{BTreeMap, HashMap};\n"), Import),

@@ -37,8 +37,8 @@ pub(super) enum Reason {
     Predecessor(Owner),
     /// The caller's lines cannot be told from another's, or the user has corrected them.
     Lines(Stop),
-    /// The caller's turn at a lock file came after these owners'.
-    Lock(Vec<Owner>),
+    /// The caller's turn at a lock file, or at one list in a manifest, came after these owners'.
+    Dependencies(Vec<Owner>),
     /// The caller's lines need `what`, which is only in these owners' uncommitted work in `source`.
     Needs {
         what: String,

@@ -118,6 +118,9 @@ impl Words<'_> {
     /// What follows the names of the files.
     fn cause(&self, reason: &Reason) -> String {
         match reason {
+            Reason::Unsure { cause, .. } if self.request.owner == Owner::User => {
+                format!("{cause}; take it only if you made it")
+            }
             Reason::Unsure { cause, .. } => {
                 format!("{cause}; take it only if that is where it came from")
             }
@@ -132,7 +135,7 @@ impl Words<'_> {
                 Doubt::Shared => format!("shared with {}", self.names(&stop.with)),
                 Doubt::Unsure => "unsure who made these changes".to_owned(),
             },
-            Reason::Lock(owners) => format!(
+            Reason::Dependencies(owners) => format!(
                 "also holds the uncommitted dependencies of {}; --take commits those too, with their lines in the manifest",
                 self.names(owners)
             ),
@@ -270,6 +273,15 @@ impl Words<'_> {
             lines.push(
                 "Each path is answered on its own, so --take and --leave can be mixed.".into(),
             );
+        }
+        let takes_need = |it: &Reason| matches!(it, Reason::Needs { can_take: true, .. });
+        let both = &paths(&takes_need)
+            & &paths(&|it| it.is_about_owner() || matches!(it, Reason::Lines(_)));
+        if let Some(path) = both.first() {
+            let path = path.operand(&self.request.folder);
+            lines.push(format!(
+                "`--take {path} --leave {path}` brings what your lines there need, and leaves the doubtful ones."
+            ));
         }
         if !take.is_empty() || !wiped.is_empty() || !awaited.is_empty() {
             let (purpose, restore) = match wiped.is_empty() {

@@ -40,7 +40,14 @@ impl Restorer<'_> {
                 .session()
                 .into_iter()
                 .flat_map(|id| sessions.ancestors(id));
-            owner == self.owner || parents.any(|id| Some(id) == self.owner.session())
+            let mut replaced = self
+                .owner
+                .session()
+                .into_iter()
+                .flat_map(|id| sessions.predecessors(id));
+            owner == self.owner
+                || parents.any(|id| Some(id) == self.owner.session())
+                || replaced.any(|id| Some(id) == owner.session())
         };
         let concerns_caller = |it: &Missing, owner: &Owner| {
             is_caller(owner)

@@ -132,6 +132,14 @@ pub fn is_back(work: &Work, path: &RepoPath, removal: &Removal, owner: &Owner) -
     owners.is_empty()
 }
 
+/// Whether this version of the file has all that went.
+pub(super) fn is_in(work: &Work, gone: &Missing, version: &Version) -> bool {
+    taking(work, &gone.path, &gone.removal).is_some_and(|taking| {
+        let restored = taking.restore(&gone.owners, version, false);
+        restored.complete && restored.version == *version
+    })
+}
+
 /// Drops the owners whose work is in the file again, or was in one of these `later` states.
 fn keep_those_not_back(
     work: &Work,

@@ -64,3 +64,15 @@ fn the_next_commit_does_not_add_an_untracked_file_again() {
     a.commit("next").ok();
     assert_eq!(world.git(&["ls-tree", "--name-only", "HEAD"]), "next\n");
 }
+
+#[test]
+fn a_sub_agents_forced_file_is_its_parents() {
+    let world = World::new(&[(".gitignore", "*.log\n")]);
+    let a = world.session("A");
+    a.write("a", "A\n");
+    let helper = a.sub_agent("helper");
+    helper.shell("echo 1 > sample.log; git add -f sample.log");
+    helper.end();
+    a.commit("x").ok();
+    assert_eq!(last_files(&world), ["a", "sample.log"]);
+}

@@ -81,3 +81,16 @@ fn answer(agent: &Agent, question: &str, flag: &str) -> Out {
     let command = command.unwrap_or_else(|| panic!("no {flag} in {question}"));
     agent.command("bash").args(["-c", command]).out()
 }
+
+/// `/clear` in Claude Code: the session `new` replaces `old`.
+fn clear(world: &World) {
+    use crate::common::{ONETREE, Run};
+    for (id, event, cause) in [
+        ("old", "SessionEnd", "reason"),
+        ("new", "SessionStart", "source"),
+    ] {
+        let event = serde_json::json!({"hook_event_name": event, "session_id": id, "cwd": world.repo, cause: "clear"});
+        let mut hook = world.command(ONETREE);
+        hook.args(["hook", "claude"]).feed(event.to_string()).ok();
+    }
+}

@@ -141,3 +141,38 @@ fn a_second_install_does_not_wait_for_the_first() {
     );
     assert_eq!(world.owners(), ["package.json: A"]);
 }
+
+#[test]
+fn a_second_install_does_not_wait_for_a_list_that_the_first_began() {
+    let start = "[project]\nname = \"shop\"\n\n[tool.ruff]\nfix = true\n";
+    let world = World::new(&[("pyproject.toml", start)]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let list = "dependencies = [\n    \"six>=1\",\n]\n";
+    a.edit("pyproject.toml", "\n\n", &format!("\n{list}\n"));
+    a.edit("pyproject.toml", "true", "false");
+    b.edit("pyproject.toml", "[\n", "[\n    \"idna>=3\",\n");
+    let stop = b.commit("x").code(1).never_says("must commit first");
+    answer(&b, &stop.stderr, "--take").ok();
+    let expected = world.read("pyproject.toml").replace("false", "true");
+    assert_eq!(world.committed("pyproject.toml"), expected);
+    a.commit("y").ok();
+    assert_eq!(world.owners(), [""; 0]);
+}
+
+#[test]
+fn both_answers_take_the_import_and_leave_the_unsure_line() {
+    let world = World::new(&[("m.py", "import os\n\na = 1\n\nb = 2\n")]);
+    let (a, tests) = (world.session("A"), serde_json::json!({"command": "pytest"}));
+    world.session("B").edit("m.py", "os\n", "os\nimport re\n");
+    a.edit("m.py", "1", "re.I");
+    a.hook("before", tests.clone());
+    world.save("m.py", world.read("m.py").replace("2", "draft"));
+    a.hook("after", tests);
+    a.commit("x").code(1).says("`--take m.py --leave m.py`");
+    a.onetree(&["commit", "-m", "x", "--take", "m.py", "--leave", "m.py"])
+        .ok();
+    assert_eq!(
+        world.committed("m.py"),
+        "import os\nimport re\n\na = re.I\n\nb = 2\n"
+    );
+}

@@ -8,8 +8,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::json;
 
-use super::{answer, hook, last_files, subjects};
-use crate::common::{Agent, ONETREE, Run, World};
+use super::{answer, clear, hook, last_files, subjects};
+use crate::common::{Agent, World};
 
 const TEN: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n";
 
@@ -126,15 +126,8 @@ fn many_points_take_few_lines_and_a_folder_answers_only_what_was_asked() {
 fn the_work_from_before_clear_is_asked_about() {
     for (flag, files) in [("--take", &["one", "two"][..]), ("--leave", &["two"])] {
         let world = World::new(&[]);
-        let claude = |id: &str, event: &str, field: &str, value: &str| {
-            let payload = json!({"hook_event_name": event, "session_id": id, "cwd": world.repo, field: value});
-            let mut hook = world.command(ONETREE);
-            hook.args(["hook", "claude"]).feed(payload.to_string()).ok();
-        };
-        claude("old", "SessionStart", "source", "startup");
         world.session("old").write("one", "first half\n");
-        claude("old", "SessionEnd", "reason", "clear");
-        claude("new", "SessionStart", "source", "clear");
+        clear(&world);
         let new = world.session("new");
         new.write("two", "second half\n");
         let stop = new.commit("x").code(1).says("that this one replaced");
@@ -376,4 +369,75 @@ fn the_guards_offer_repeats_a_removal_and_a_move_that_did_not_run() {
     let command = refusal.stderr.lines().last().unwrap();
     a.run(command).ok();
     assert_eq!(last_files(&world), ["b", "c", "d"]);
+}
+
+#[test]
+fn what_was_generated_on_top_of_a_neighbours_generator_waits_for_it() {
+    for (flag, first) in [("--take", true), ("--leave", false)] {
+        let world = World::new(&[("index", "old\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.write("b", "B\n");
+        generate(&b, "gen", "echo '# b' > index");
+        generate(&a, "gen", "echo '    a' >> index");
+        let take = ["commit", "-m", "a", "--take", "index"];
+        a.onetree(&take).code(1).says("«B» must commit first");
+        b.onetree(&["commit", "-m", "b", flag, "index"]).ok();
+        assert_eq!(world.committed("index") == "# b\n", first);
+        a.onetree(&take).ok();
+    }
+}
+
+#[test]
+fn what_was_done_to_the_index_before_clear_is_asked_about() {
+    for (flag, files) in [("--take", &["a", "local"][..]), ("--leave", &["a"])] {
+        let world = World::new(&[("local", "1\n")]);
+        world.session("old").shell("git rm -q --cached local");
+        clear(&world);
+        let new = world.session("new");
+        new.write("a", "1\n");
+        let stop = new.commit("x").code(1).says("that this one replaced");
+        answer(&new, &stop.stderr, flag).ok();
+        assert_eq!(last_files(&world), files);
+        new.write("a", "2\n");
+        new.commit("y").ok();
+        assert_eq!(last_files(&world), ["a"]);
+    }
+}
+
+#[test]
+fn work_that_was_wiped_before_clear_is_restored_or_left() {
+    for (flag, files) in [("restore", &["a", "new"][..]), ("--leave", &["new"])] {
+        let world = World::new(&[("a", TEN)]);
+        let old = world.session("old");
+        old.edit("a", "2\n", "two\n");
+        world.sh("git checkout -q a").ok();
+        old.shell("git status");
+        clear(&world);
+        let new = world.session("new");
+        new.write("new", "1\n");
+        let stop = new.commit("x").code(1);
+        answer(&new, &stop.stderr, flag).ok();
+        assert_eq!(last_files(&world), files);
+        new.write("new", "2\n");
+        new.commit("y").ok();
+    }
+}
+
+#[test]
+fn the_users_correction_during_anothers_test_run_is_no_loss() {
+    let world = World::new(&[("a", TEN)]);
+    let a = world.session("A");
+    a.edit("a", "2\n", "one\ntow\n");
+    generate(
+        &world.session("B"),
+        "tests",
+        "sed s/tow/two/ a > ../b; cat ../b > a",
+    );
+    let stop = a
+        .commit("x")
+        .code(1)
+        .says("corrected")
+        .never_says("restore");
+    answer(&a, &stop.stderr, "--take").ok();
+    assert_eq!(world.committed("a"), world.read("a"));
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{answer, last_files};
+use super::{answer, clear, last_files};
 use crate::common::{World, wait_until};
 
 /// With `../job`, which runs each order that it is given until it is told to exit.
@@ -154,5 +154,23 @@ fn the_users_correction_beside_anothers_job_is_no_loss() {
         .never_says("restore");
     answer(&a, &question.stderr, "--take").ok();
     assert_eq!(world.committed("a"), world.read("a"));
+    stop(&world);
+}
+
+#[test]
+fn a_job_outlasts_clear() {
+    let world = with_job();
+    world.session("old").shell("../job >/dev/null 2>&1 &");
+    clear(&world);
+    let new = world.session("new");
+    world.pass(Duration::from_hours(2));
+    new.edit("a", "1\n", "one\n");
+    order(&world, "echo 1 > made");
+    new.commit("x").code(1).says("--take made");
+    new.end();
+    world.pass(Duration::from_hours(1));
+    assert_eq!(world.owners(), ["a: new", "made: (unsure)"]);
+    world.save("later", "1\n");
+    assert_eq!(world.owners()[1], "later: user");
     stop(&world);
 }
