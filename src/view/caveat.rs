@@ -32,7 +32,7 @@ impl fmt::Display for Caveat {
         match self {
             Self::OutsideEnvironment(file) => write!(
                 f,
-                "{} points Python at the shared checkout, so imports may see everyone's changes; use a virtual environment inside the checkout",
+                "{} points Python at the shared checkout, so a command that replaces PYTHONPATH sees everyone's changes; a virtual environment inside the checkout avoids that",
                 text::plain_path(file)
             ),
             Self::InstalledCopy(package) => write!(

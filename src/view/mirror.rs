@@ -245,7 +245,8 @@ impl Mirror<'_> {
 
     /// Returns whether the file is linked now.
     fn link(&self, at: Pair, is_there: bool) -> io::Result<bool> {
-        let Some(linker) = at.linker.filter(|_| !holds_paths(at.source)) else {
+        let is_relocated = || holds_paths(at.source) && short_text(at.source).is_some();
+        let Some(linker) = at.linker.filter(|_| !is_relocated()) else {
             return Ok(false);
         };
         if is_there {
@@ -283,21 +284,16 @@ impl Mirror<'_> {
         if !source.is_file() {
             return Ok(());
         }
-        if source.len() <= limits::RELOCATED_BYTES
-            && (at.copy == top.copy || holds_paths(at.source))
+        if (at.copy == top.copy || holds_paths(at.source))
+            && let Some(bytes) = short_text(at.source)
         {
-            let bytes = fs::read(at.source)?;
-            if !bytes.contains(&0) {
-                let relocation = self.setup.relocation;
-                let bytes = match relocation.is_counterpart(top.source, top.copy) {
-                    true => relocation.file(&bytes),
-                    false => {
-                        relocation.file(&Relocation::new(top.source, top.copy, []).file(&bytes))
-                    }
-                };
-                fs::write(at.copy, bytes)?;
-                return fs::set_permissions(at.copy, source.permissions());
-            }
+            let relocation = self.setup.relocation;
+            let bytes = match relocation.is_counterpart(top.source, top.copy) {
+                true => relocation.file(&bytes),
+                false => relocation.file(&Relocation::new(top.source, top.copy, []).file(&bytes)),
+            };
+            fs::write(at.copy, bytes)?;
+            return fs::set_permissions(at.copy, source.permissions());
         }
         fs::copy(at.source, at.copy)?;
         if cfg!(target_os = "macos") {
@@ -306,6 +302,11 @@ impl Mirror<'_> {
         }
         Ok(())
     }
+}
+
+fn short_text(file: &Path) -> Option<Vec<u8>> {
+    let bytes = files::read(file, limits::RELOCATED_BYTES).ok();
+    bytes.filter(|bytes| !bytes.contains(&0))
 }
 
 /// Whether installers write absolute paths into this file.

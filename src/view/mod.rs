@@ -11,6 +11,7 @@ mod index;
 mod lease;
 mod mirror;
 mod output;
+mod python;
 mod relocate;
 mod request;
 mod share;
@@ -161,6 +162,10 @@ impl View {
             if cargo_shares(name, key) {
                 command.env(name, self.lease.folder.join(CARGO_FOLDER));
             }
+        }
+        if self.tree.has_python_package && !holds_home {
+            let path = python::redirect(&self.lease.folder.join("python"), &self.relocation);
+            command.envs(path.or_log().map(|path| ("PYTHONPATH", path)));
         }
         // These would reinstall on finding the project in a new place.
         command

@@ -323,6 +323,7 @@ fn packages_share_their_files_with_the_checkout_and_nothing_else_does() {
     let packages = [
         "node_modules/dep/index.js",
         "node_modules/dep/.eslintrc",
+        "node_modules/dep/bin/native",
         "node_modules/.pnpm/dep@1/node_modules/dep/index.js",
         "env/lib/python3/site-packages/dep.py",
         "vendor/org/dep/dep.php",
@@ -349,6 +350,7 @@ fn packages_share_their_files_with_the_checkout_and_nothing_else_does() {
     for path in packages.iter().chain(&others) {
         world.save(path, "installed\n");
     }
+    world.save("node_modules/dep/bin/native", "\0");
     let a = world.session("A");
     let root = view_root(&a);
     let inode = |root: &PathBuf, path| root.join(path).metadata().unwrap().ino();
@@ -369,7 +371,7 @@ fn packages_share_their_files_with_the_checkout_and_nothing_else_does() {
     let rewrite = format!("for f in {in_view}; do echo view >> $f; done");
     alone(&a, &format!("set -e; {rewrite}; rm {}", packages.join(" "))).ok();
     for path in packages.iter().chain(&others) {
-        assert_eq!(world.read(path), "installed\n", "{path}");
+        assert!(!world.read(path).contains("view"), "{path}");
     }
 
     // An upgrade puts new files in the place of the old.

@@ -226,3 +226,19 @@ fn an_editable_install_in_the_python_on_the_path_is_named() {
     out.ok()
         .says("sums.pth points Python at the shared checkout");
 }
+
+#[test]
+#[ignore = "needs Python and uv; .ci/run runs it"]
+fn an_editable_install_outside_the_checkout_resolves_to_the_view() {
+    let world = python_project("uv venv ../env && uv pip install -p ../env -e . && touch lock");
+    let (a, b) = (world.session("A"), world.session("B"));
+    let own = "echo 'print(\"own\")' > \"$(echo ../env/lib/*)/site-packages/sitecustomize.py\"";
+    world.sh(own).ok();
+    a.write("src/sums/mine.py", "print('mine')\n");
+    b.write("src/sums/__init__.py", "half done (\n");
+    b.write("src/theirs.py", "");
+    let python = world.top.join("env/bin/python");
+    let import = |name| alone(&a, &format!("{} -c 'import {name}'", python.display()));
+    assert_eq!(import("sums.mine").ok().stdout, "own\nmine\n");
+    import("theirs").code(1).says("No module named 'theirs'");
+}
