@@ -70,6 +70,12 @@ impl Index {
             .collect())
     }
 
+    /// Whether a path below `folder` is listed. Of a split index, only the recent part is asked.
+    pub fn lists_below(&self, folder: &RepoPath) -> bool {
+        let [low, high] = [b"/", b"0"].map(|end| [folder.as_bytes(), end].concat());
+        !self.between(&low, &high).is_empty()
+    }
+
     /// Writes this index with `edits` applied to the new file `to`.
     pub fn write_edited(&self, repo: &Repo, edits: &[Edit], to: &Path) -> Result<()> {
         if self.needs_git() || repo.has_unknown_extension() {

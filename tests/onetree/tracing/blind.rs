@@ -59,6 +59,31 @@ fn a_hard_link_from_outside() {
 }
 
 #[test]
+fn a_container_daemon() {
+    let world = world(&[]);
+    let daemon = std::os::unix::net::UnixListener::bind(world.top.join("docker.sock")).unwrap();
+    let file = world.repo.join("f");
+    std::thread::spawn(move || {
+        let _client = daemon.accept().unwrap();
+        std::fs::write(file, "").unwrap();
+    });
+    let client = r#"use Socket; socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack_sockaddr_un "../docker.sock" or die; <S>"#;
+    world.sh("ln -s $(command -v perl) ../docker").ok();
+    let text = perl(client).replacen("perl", "../docker", 1);
+    falls_back(&world, &text, "container daemon");
+}
+
+#[test]
+fn a_file_that_was_added_to_an_ignored_folder_by_force_is_seen() {
+    let world = world(&[(".gitignore", "out\n")]);
+    world.save("out/f", "1\n");
+    world.git(&["add", "-f", "out/f"]);
+    let text = script(&world, "echo 2 >>out/f; echo x >out/g");
+    world.session("A").run(&text).ok();
+    assert_eq!(evidence(&world), ["out/f traced"]);
+}
+
+#[test]
 fn a_lease_is_neither_refused_nor_broken() {
     use libc::{F_SETLEASE, F_UNLCK, F_WRLCK};
     let code = format!(

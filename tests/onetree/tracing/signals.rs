@@ -102,6 +102,15 @@ fn an_alarm_still_ends_the_wait_for_a_fifo() {
 }
 
 #[test]
+fn an_alarm_still_ends_the_wait_for_a_lock() {
+    use libc::{F_OFD_SETLKW, F_WRLCK};
+    never_fails(&perl(&format!(
+        r#"$SIG{{ALRM}} = sub {{ alarm 1 }}; alarm 1; open A, ">lock"; open B, ">lock";
+        $lock = pack "sx30", {F_WRLCK}; fcntl A, {F_OFD_SETLKW}, $lock; fcntl B, {F_OFD_SETLKW}, $lock; print $!{{EINTR}} ? 0 : $!, "\n""#
+    )));
+}
+
+#[test]
 fn an_ignored_signal_does_not_end_a_wait() {
     use libc::{SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_wait};
     let code = format!(

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
+use crate::git::index::Index;
 use crate::git::{Checkout, Mode};
 use crate::observe::trace::job::Job;
 use crate::path::RepoPath;
@@ -144,8 +145,9 @@ impl<'a> Places<'a> {
     }
 }
 
-/// Whether the rules cover a folder, and HEAD has nothing in it all the same.
+/// Whether the rules cover a folder, and git tracks nothing in it all the same.
 fn all_ignored(work: &Work, folder: &RepoPath) -> Result<bool> {
     Ok(work.rules_cover(folder, true)?
-        && work.repo()?.folder(work.head()?.commit, folder)?.is_none())
+        && work.repo()?.folder(work.head()?.commit, folder)?.is_none()
+        && !Index::read(work.repo()?)?.lists_below(folder))
 }

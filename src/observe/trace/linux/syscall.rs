@@ -63,6 +63,7 @@ pub enum Request {
     Debug(Option<i32>),
     Listen,
     Lease,
+    LocalSocket,
     Exec(Name),
     Nothing,
 }
@@ -132,6 +133,7 @@ pub const TRAPS: &[Trap] = {
         trap(Writes, SYS_renameat, Always, |a| renaming(at(a[0], a[1]), at(a[2], a[3]), 0)),
         trap(Writes, SYS_renameat2, Always, |a| renaming(at(a[0], a[1]), at(a[2], a[3]), a[4])),
         trap(Writes, SYS_fcntl, OneOf(1, LEASING), |_| Lease),
+        trap(Writes, SYS_socket, OneOf(0, &[AF_UNIX as u32]), |_| LocalSocket),
         trap(Writes, SYS_io_uring_setup, Always, |a| IoUring(a[1])),
         trap(Writes, SYS_seccomp, AnyBit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER as u32), |a| {
             // Without a program, it only asks whether the flag is known.
@@ -162,7 +164,12 @@ fn renaming(from: Name, to: Name, flags: u64) -> Request {
 /// `None` for a call that is never held.
 pub fn decode(number: c_long, arguments: &[u64; 6]) -> Option<Request> {
     let trap = TRAPS.iter().find(|trap| trap.number == number)?;
-    Some((trap.decode)(arguments))
+    let is_held = match trap.only {
+        Only::Always | Only::Handler => true,
+        Only::AnyBit(argument, bits) => arguments[argument] as u32 & bits != 0,
+        Only::OneOf(argument, values) => values.contains(&(arguments[argument] as u32)),
+    };
+    is_held.then(|| (trap.decode)(arguments))
 }
 
 /// `AUDIT_ARCH_X86_64`.

@@ -8,6 +8,7 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use super::open_writes::{Intent, Occasion, OpenWrites};
+use super::procfs;
 use super::recorder::Recorder;
 use super::resolve::{Resolver, Target};
 use super::syscall::{Name, Request, WRITE_FLAGS};
@@ -16,6 +17,9 @@ use crate::git::Checkout;
 use crate::observe::trace::untraced::Untraced;
 
 const IORING_SETUP_SQPOLL: u64 = 1 << 1;
+
+/// Their containers are no part of the command, and may have the checkout mounted.
+const DAEMON_CLIENTS: [&str; 3] = ["docker", "podman", "nerdctl"];
 
 pub struct SyscallHandler<'a> {
     pub recorder: Recorder<'a>,
@@ -90,6 +94,13 @@ impl<'a> SyscallHandler<'a> {
                     &to.path,
                     flags & libc::RENAME_EXCHANGE != 0,
                 )
+            }
+            Request::LocalSocket => {
+                let program = procfs::status(&procfs::folder(task.0), "Name").unwrap_or_default();
+                match DAEMON_CLIENTS.iter().any(|it| program.starts_with(it)) {
+                    true => Err(Untraced::Daemon),
+                    false => Ok(()),
+                }
             }
             Request::IoUring(parameters) => {
                 let flags = readable(task.words(parameters))?.map_or(0, |[_sizes, flags]| flags);
