@@ -16,6 +16,7 @@ mod traced;
 mod types;
 mod unattended;
 mod unscanned;
+mod unsure_loss;
 mod wrapped;
 
 pub(crate) use begin::{Running, Setup};

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use bstr::BString;
 use once_cell::unsync::OnceCell;
 
+use super::unsure_loss::{self, UnsureLoss};
 use super::{Action, Call, tell};
 use crate::changes;
 use crate::error::Result;
@@ -84,6 +85,8 @@ struct Loss<'a> {
     owner: &'a Owner,
     sure: bool,
     has_copy: bool,
+    /// The owner is the user only for want of a sure one.
+    unsure: Option<UnsureLoss>,
 }
 
 /// The end of a line about these losses.
@@ -185,6 +188,11 @@ impl<'a> Teller<'a> {
                         path,
                         owner,
                         sure: removal.sure,
+                        unsure: (*owner == Owner::User)
+                            .then(|| {
+                                unsure_loss::of(self.work, path, removal, &self.call.caller.id)
+                            })
+                            .flatten(),
                         has_copy: removal.before.image.saved().is_some()
                             || !removal.before.image.has_content(),
                     });
@@ -205,7 +213,8 @@ impl<'a> Teller<'a> {
         let matters = |owner: &Owner| {
             *owner != self.owner && (!self.alone || owner.session().is_none_or(overlapped))
         };
-        let losses = self.losses(paths, cause, matters)?;
+        let mut losses = self.losses(paths, cause, matters)?;
+        losses.retain(|loss| loss.unsure != Some(UnsureLoss::Harmless));
         let owners = BTreeSet::from_iter(losses.iter().map(|loss| sessions.name(loss.owner)));
         let owners = Vec::from_iter(owners).join(" and ");
         let remedy = remedy(&losses);
@@ -221,6 +230,7 @@ impl<'a> Teller<'a> {
                 None => ("This call".to_owned(), "this command".to_owned()),
             };
         Ok(self.files(losses.iter().map(|loss| loss.path)).map(|files| match losses.iter().any(|loss| loss.sure) {
+            _ if losses.iter().all(|loss| loss.unsure.is_some()) => format!("Changes that appeared while your commands ran have gone from {files}. If they were the user's, {remedy}."),
             true => format!("{this_call} removed uncommitted work of {owners} from {files}. It is not yours to drop: {remedy}."),
             false => format!("Uncommitted work of {owners} went from {files} while {this_command} ran. If the command did that, {remedy}."),
         }))

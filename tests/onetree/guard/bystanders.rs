@@ -137,3 +137,39 @@ fn an_index_that_has_lost_its_entries_is_not_committed() {
     follow(&a, "git add a.txt && git commit -m x");
     assert_eq!(world.git(&["show", "--format=", "--name-only"]), "a.txt\n");
 }
+
+#[test]
+fn a_session_alone_hears_of_its_unsure_changes_only_when_they_are_wiped() {
+    let world = World::new(&START);
+    let a = world.session("A");
+    world.script(
+        "../generate",
+        "#!/bin/sh\necho made $1 > made.sql; echo made $1 >> a.txt\n",
+    );
+    let hears = |command: &str| {
+        let call = json!({"command": command});
+        assert_eq!(
+            a.hook("before", call.clone()).get("refuse"),
+            None,
+            "{command}"
+        );
+        world.sh(command).ok();
+        a.hook("after", call).to_string()
+    };
+    for command in [
+        "../generate",
+        "git stash -u",
+        "git stash pop",
+        "rm made.sql && ../generate again",
+        "git stash",
+        "git stash pop",
+    ] {
+        let heard = hears(command);
+        assert!(!heard.contains("[one tree]"), "{command}: {heard}");
+    }
+    let heard = hears("git checkout .");
+    assert!(
+        heard.contains("have gone from a.txt. If they were the user's"),
+        "{heard}"
+    );
+}
