@@ -1,26 +1,24 @@
-//! What became of a session's branch elsewhere: which of its commits are upstream now, by merge,
-//! rebase or squash, and which commits others have put on it.
+//! Which of a branch's commits are upstream now, by merge, rebase or squash.
 
 use bstr::ByteSlice;
 use gix::objs::Commit;
 use once_cell::unsync::OnceCell;
 
-use super::store::Branch;
 use crate::error::Result;
 use crate::git::{Oid, Repo, lines};
 use crate::path::RepoPath;
 use crate::replay::{Delta, Replay};
 
 /// A commit, with what it takes to know it under another id.
-struct Known {
-    id: Oid,
-    commit: Commit,
+pub(super) struct Known {
+    pub id: Oid,
+    pub commit: Commit,
     paths: Vec<RepoPath>,
     delta: OnceCell<Delta>,
 }
 
 impl Known {
-    fn read(repo: &Repo, id: Oid) -> Result<Self> {
+    pub fn read(repo: &Repo, id: Oid) -> Result<Self> {
         Ok(Self {
             id,
             commit: repo.commit(id)?,
@@ -29,7 +27,7 @@ impl Known {
         })
     }
 
-    fn delta(&self, repo: &Repo) -> Result<&Delta> {
+    pub fn delta(&self, repo: &Repo) -> Result<&Delta> {
         self.delta.get_or_try_init(|| Delta::of(repo, self.id))
     }
 
@@ -62,13 +60,13 @@ impl Known {
     }
 
     /// A rebase keeps these. A forge may add trailers.
-    fn has_heading_of(&self, other: &Self) -> bool {
+    pub fn has_heading_of(&self, other: &Self) -> bool {
         let (a, b) = (&self.commit, &other.commit);
         a.author == b.author && a.message.lines().next() == b.message.lines().next()
     }
 
     /// Whether `other` turns the same file into something else, be it only by order or a comma.
-    fn differs_from(&self, repo: &Repo, other: Oid) -> Result<bool> {
+    pub fn differs_from(&self, repo: &Repo, other: Oid) -> Result<bool> {
         let parents = (repo.parent(self.id)?, repo.parent(other)?);
         for path in &self.paths {
             if repo.entry(parents.0, path)? == repo.entry(parents.1, path)?
@@ -80,7 +78,7 @@ impl Known {
         Ok(false)
     }
 
-    fn is_copy_of(&self, repo: &Repo, other: &Self) -> Result<bool> {
+    pub fn is_copy_of(&self, repo: &Repo, other: &Self) -> Result<bool> {
         Ok(self.id == other.id
             || self.commit.author == other.commit.author
                 && self.delta(repo)? == other.delta(repo)?)
@@ -90,14 +88,16 @@ impl Known {
 /// The commits that the upstream has gained.
 pub struct Incoming<'r> {
     repo: &'r Repo,
-    upstream: Oid,
-    commits: Vec<Known>,
+    pub upstream: Oid,
+    pub(super) commits: Vec<Known>,
+    /// With the merges.
+    count: usize,
 }
 
 impl<'r> Incoming<'r> {
     pub fn since(repo: &'r Repo, upstream: Oid, local: Oid) -> Result<Self> {
-        let mut commits = Vec::new();
-        for id in repo.reachable(upstream, &[local])? {
+        let (all, mut commits) = (repo.reachable(upstream, &[local])?, Vec::new());
+        for &id in &all {
             if repo.commit(id)?.parents.len() == 1 {
                 commits.push(Known::read(repo, id)?);
             }
@@ -107,7 +107,13 @@ impl<'r> Incoming<'r> {
             repo,
             upstream,
             commits,
+            count: all.len(),
         })
+    }
+
+    /// Whether the upstream has gained no more than these since `commit`. After a plain `git pull`, it has.
+    pub fn has_all_since(&self, commit: Oid) -> Result<bool> {
+        Ok(self.repo.reachable(self.upstream, &[commit])?.len() <= self.count)
     }
 
     /// Whether one of them makes just the change that `commit` makes, in the same places. It then
@@ -144,7 +150,7 @@ impl<'r> Incoming<'r> {
 
     /// Those of a branch's commits that have arrived. With `is_deleted`, the remote had the branch
     /// and no longer does, so it may have gained commits there that were never seen here.
-    fn arrived(&self, name: &str, line: &[Known], is_deleted: bool) -> Result<Vec<Oid>> {
+    pub(super) fn arrived(&self, name: &str, line: &[Known], is_deleted: bool) -> Result<Vec<Oid>> {
         let (repo, mut arrived, mut rest) = (self.repo, Vec::new(), Vec::new());
         for commit in line {
             match self.holds(commit)? {
@@ -203,139 +209,4 @@ fn tells_of(message: &[u8], branch: &str, commits: &[&Known]) -> bool {
     let is_name =
         |word: &[u8]| word == branch.as_bytes() || word.ends_with(format!("/{branch}").as_bytes());
     commits.iter().all(is_listed) || says_merge && words.any(is_name)
-}
-
-/// What a pull does with a local commit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
-    Arrived,
-    /// It was amended since this version, which is the one that arrived.
-    AmendedSince(Oid),
-}
-
-#[derive(Debug, Default)]
-pub struct Review {
-    pub fates: Vec<(Oid, Fate)>,
-    /// Some of the branch is upstream.
-    pub has_arrived: bool,
-    /// Others' commits on the branch that the shared one lacks, oldest first.
-    pub foreign: Vec<Oid>,
-    /// Somebody changed this commit of the branch's, which cannot be brought in on top of it.
-    pub rewritten: Option<Oid>,
-}
-
-/// `sources` are the branch's commits on the shared branch. `elsewhere` are its tips on the remote
-/// and in other hands, and `last_seen` the remote's last, if it has been deleted there.
-pub fn review(
-    incoming: &Incoming,
-    branch: &Branch,
-    sources: &[Oid],
-    elsewhere: &[Oid],
-    last_seen: Option<Oid>,
-) -> Result<Review> {
-    let (repo, mut review) = (incoming.repo, Review::default());
-    let sources = sources
-        .iter()
-        .map(|id| Known::read(repo, *id))
-        .collect::<Result<Vec<_>>>()?;
-    let bases = [&branch.earlier_bases[..], &[branch.base]].concat();
-    let (own_tips, accounted) = (branch.own_tips(), branch.accounted_for());
-    let mut tips = Vec::from_iter(
-        elsewhere
-            .iter()
-            .copied()
-            .chain(last_seen)
-            .chain([branch.tip]),
-    );
-    tips.dedup();
-    for tip in tips {
-        let mut line = Vec::new();
-        for id in repo.line(tip, &bases)? {
-            let commit = Known::read(repo, id)?;
-            // A forge's button merges the upstream into a branch, which brings nothing of its own.
-            match commit.commit.parents[..] {
-                [_, merged] if repo.is_reached(Oid(merged), &[incoming.upstream])? => {}
-                // Nor does a reviewer's `git pull`, which merges what was pushed from here.
-                [_, merged] if repo.is_reached(Oid(merged), &accounted)? => {}
-                _ => line.push(commit),
-            }
-        }
-        let arrived = incoming.arrived(&branch.name, &line, Some(tip) == last_seen)?;
-        // Each source stands for one commit of the line.
-        let (mut unmatched, mut unexplained) = (Vec::from_iter(&sources), Vec::new());
-        for commit in &line {
-            let mut found = None;
-            for (at, source) in unmatched.iter().enumerate() {
-                let is_noted = branch
-                    .commits
-                    .iter()
-                    .any(|it| (it.source, it.copy) == (source.id, Some(commit.id)));
-                let noted = branch.commits.iter().find(|it| it.source == source.id);
-                let copy = noted.and_then(|it| it.copy).unwrap_or(source.id);
-                if is_noted
-                    || source.is_copy_of(repo, commit)? && !commit.differs_from(repo, copy)?
-                {
-                    found = Some(at);
-                    break;
-                }
-            }
-            match found.map(|at| unmatched.remove(at)) {
-                Some(source) if arrived.contains(&commit.id) => {
-                    review.settle(source.id, Fate::Arrived)
-                }
-                Some(_) => {}
-                None => unexplained.push(commit),
-            }
-        }
-        for commit in unexplained {
-            let is_own = repo.is_reached(commit.id, &own_tips)?;
-            review.has_arrived |= is_own && arrived.contains(&commit.id);
-            if arrived.contains(&commit.id) {
-                let later = unmatched.iter().position(|it| {
-                    it.commit.author == commit.commit.author
-                        && (is_own || it.has_heading_of(commit))
-                });
-                if let Some(later) = later.map(|at| unmatched.remove(at)) {
-                    review.settle(
-                        later.id,
-                        if is_own {
-                            Fate::AmendedSince(commit.id)
-                        } else {
-                            Fate::Arrived
-                        },
-                    );
-                }
-            } else if elsewhere.contains(&tip)
-                && !repo.is_reached(commit.id, &accounted)?
-                && !review.foreign.contains(&commit.id)
-            {
-                match unmatched.iter().any(|it| it.has_heading_of(commit)) {
-                    true => review.rewritten = Some(commit.id),
-                    false => review.foreign.push(commit.id),
-                }
-            }
-        }
-    }
-    // What is still undecided may have been amended, and pushed again, after it was merged.
-    for source in &sources {
-        for old in incoming
-            .commits
-            .iter()
-            .filter(|it| it.has_heading_of(source))
-        {
-            if old.delta(repo)?.is_mostly_in(source.delta(repo)?) {
-                review.settle(source.id, Fate::AmendedSince(old.id));
-            }
-        }
-    }
-    Ok(review)
-}
-
-impl Review {
-    fn settle(&mut self, source: Oid, fate: Fate) {
-        self.has_arrived = true;
-        if self.fates.iter().all(|(known, _)| *known != source) {
-            self.fates.push((source, fate));
-        }
-    }
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::path::RepoPath;
 use crate::replay::{Conflict, Delta, Replay, Target};
-use crate::session::Owner;
+use crate::session::{Owner, SessionId};
 use crate::work::Work;
 use crate::{changes, text};
 
@@ -51,7 +51,11 @@ impl<'r> Follower<'r> {
         basing: Basing,
         test: impl Fn(&Branch) -> bool,
     ) -> Result<Vec<(String, Result<Followed>)>> {
-        // Deleted branches are forgotten, so that they cost later calls nothing.
+        // What can hold nothing back any more is forgotten, so that it costs later calls nothing.
+        let is_forgotten = |id: &SessionId| work.sessions().get(id).is_none();
+        (self.branches.0).retain(|it| {
+            !(it.is_finished() && (!it.follows || it.owner.session().is_some_and(is_forgotten)))
+        });
         if Branches::read(work.checkout())?.0.len() != self.branches.0.len() {
             self.save()?;
         }
@@ -93,10 +97,12 @@ impl<'r> Follower<'r> {
         basing: Basing,
     ) -> Result<Followed> {
         let branch = &self.branches.0[at];
-        if local.on(at).next().is_none() {
-            if branch.arrived {
-                return self.finish(at).map(|()| Followed::Finished);
-            }
+        let is_empty = local.on(at).next().is_none();
+        if is_empty && branch.arrived {
+            return self.finish(at).map(|()| Followed::Finished);
+        } else if branch.closed {
+            return Ok(Followed::Unchanged);
+        } else if is_empty {
             // After a reset of the shared branch, this may be the last ref that holds them.
             if branch.copies().next().is_some() {
                 let (base, commits) = (branch.base, branch.commits.clone());
@@ -130,10 +136,11 @@ impl<'r> Follower<'r> {
     }
 
     fn finish(&mut self, at: usize) -> Result<()> {
-        let finished = self.branches.0.remove(at);
-        let on_it = Base::Ref(finished.reference());
+        let finished = &mut self.branches.0[at];
+        (finished.closed, finished.arrived, finished.commits) = (true, false, Vec::new());
+        let (on_it, onto) = (Base::Ref(finished.reference()), finished.onto.clone());
         for branch in self.branches.0.iter_mut().filter(|it| it.onto == on_it) {
-            branch.onto = finished.onto.clone();
+            branch.onto = onto.clone();
         }
         self.save()
     }
@@ -347,7 +354,7 @@ pub fn catch_up(work: &Work, caller: &Owner) -> Result<Vec<(String, Result<Follo
     }
     let head = work.checkout().head()?;
     let is_due = |it: &Branch| {
-        it.is_from(&head) && it.seen != head.commit && is_own(work, &it.owner, caller)
+        !it.closed && it.is_from(&head) && it.seen != head.commit && is_own(work, &it.owner, caller)
     };
     if !branches.0.iter().any(is_due) || work.repo()?.operation_in_progress().is_some() {
         return Ok(Vec::new());
@@ -358,4 +365,29 @@ pub fn catch_up(work: &Work, caller: &Owner) -> Result<Vec<(String, Result<Follo
         Follower::new(repo, &queue)?.follow_all(work, &mut queue, Basing::Keep, is_due)?;
     outcomes.retain(|(_, outcome)| *outcome != Ok(Followed::Unchanged));
     Ok(outcomes)
+}
+
+/// Notes that the remote has been given this tip of a branch.
+pub fn note_pushed(repo: &Repo, name: &str, tip: Oid) -> Result<()> {
+    let queue = Queue::enter(repo)?;
+    let mut follower = Follower::new(repo, &queue)?;
+    if let Some(at) = follower.branches.named(name) {
+        let branch = &mut follower.branches.0[at];
+        branch.pushed = Some(tip);
+        if branch.tip == tip {
+            (branch.replaced, branch.brought_in, branch.earlier_bases) = Default::default();
+        }
+    }
+    follower.save()
+}
+
+/// The same, for whichever branches plain git has pushed.
+pub fn note_plain_pushes(work: &Work) -> Result<()> {
+    for branch in Branches::read(work.checkout())?.0 {
+        let (repo, tip) = (work.repo()?, Some(branch.tip));
+        if !branch.closed && branch.pushed != tip && branch.on_remote(repo, work.head()?)? == tip {
+            note_pushed(repo, &branch.name, branch.tip)?;
+        }
+    }
+    Ok(())
 }

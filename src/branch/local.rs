@@ -143,7 +143,12 @@ impl Local {
             };
             if work.repo()?.is_reached(first.id, &[tip])? {
                 each.push(format!(
-                    "{} ({})",
+                    "{}{} ({})",
+                    if branch.is_finished() {
+                        "the one after "
+                    } else {
+                        ""
+                    },
                     text::plain(&branch.name),
                     work.sessions().label(&branch.owner)
                 ));

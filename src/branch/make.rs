@@ -1,7 +1,7 @@
 //! Giving a session a branch: a new one, or one that was another's.
 
 use super::follow::{Basing, Follower};
-use super::local::Local;
+use super::local::{Local, is_own};
 use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch, Branches};
@@ -37,6 +37,8 @@ pub fn make(
             it.owner == *caller && it.name != name
         })?;
     }
+    // Commits that were waiting for the next branch go to this one.
+    (follower.branches.0).retain(|it| !(it.closed && it.owner == *caller));
     let local = Local::read(work, &follower.branches)?;
     let shared = local
         .head
@@ -78,6 +80,7 @@ pub fn make(
                 arrived: false,
                 seen: None,
                 forced: false,
+                closed: false,
             });
             follower.branches.0.len() - 1
         }
@@ -108,6 +111,19 @@ pub fn make(
     Ok(follower.branches.0[at].clone())
 }
 
+/// If `name` is the shared branch and the caller's own is closed, lets its commits be pushed there.
+pub fn back_to_shared(work: &Work, caller: &Owner, name: &str) -> Result<bool> {
+    if work.head()?.branch_name() != Some(name.as_bytes()) {
+        return Ok(false);
+    }
+    let repo = work.repo()?;
+    let queue = Queue::enter(repo)?;
+    let mut follower = Follower::new(repo, &queue)?;
+    let is_closed = |it: &mut Branch| it.closed && is_own(work, &it.owner, caller);
+    let had_one = follower.branches.0.extract_if(.., is_closed).count() > 0;
+    follower.save().map(|()| had_one)
+}
+
 /// A name to suggest for the caller's branch, from its title.
 pub fn free_name(work: &Work, caller: &Owner) -> Result<String> {
     let title = caller
@@ -120,11 +136,19 @@ pub fn free_name(work: &Work, caller: &Owner) -> Result<String> {
     let stem = Some(Vec::from_iter(words.take(4)).join("-")).filter(|it| !it.is_empty());
     let stem = stem.unwrap_or_else(|| "work".to_owned());
     let (mut name, mut number) = (stem.clone(), 1);
-    while work
-        .repo()?
-        .reference(format!("refs/heads/{name}").as_bytes())?
-        .is_some()
-    {
+    let (repo, branches) = (work.repo()?, Branches::read(work.checkout())?);
+    let remote = Remote::for_push(repo, work.head()?, &stem).ok();
+    let is_taken = |name: &str| -> Result<bool> {
+        let there = remote
+            .as_ref()
+            .map(|it| repo.reference(it.tracking(name).as_bytes()));
+        Ok(branches.named(name).is_some()
+            || repo
+                .reference(format!("refs/heads/{name}").as_bytes())?
+                .is_some()
+            || there.transpose()?.flatten().is_some())
+    };
+    while is_taken(&name)? {
         number += 1;
         name = format!("{stem}-{number}");
     }
@@ -235,7 +259,7 @@ pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Resu
         || Branches::read(work.checkout())?
             .0
             .iter()
-            .all(|it| it.owner != *from)
+            .all(|it| it.owner != *from || it.is_finished())
     {
         return Ok(Vec::new());
     }
@@ -259,7 +283,7 @@ pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Resu
     let (mut names, mut records) = (Vec::new(), Vec::new());
     for at in 0..follower.branches.0.len() {
         let branch = &mut follower.branches.0[at];
-        if branch.owner == *from {
+        if branch.owner == *from && !branch.is_finished() {
             branch.owner = to.clone();
             names.push(branch.name.clone());
             records.extend(

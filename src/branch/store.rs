@@ -44,6 +44,9 @@ pub struct Branch {
     #[n(15)] pub seen: Option<Oid>,
     /// Its commits are not checked for names that only others' commits provide.
     #[n(16)] #[cbor(default)] pub forced: bool,
+    /// It is finished, or was deleted after a push, and no longer moves. Its owner's commits wait for
+    /// the next branch, so that no push of the shared one publishes them by surprise.
+    #[n(17)] #[cbor(default)] pub closed: bool,
 }
 
 /// What the base moves with.
@@ -74,6 +77,16 @@ impl Branch {
     pub fn is_from(&self, head: &Head) -> bool {
         head.branch_name()
             .is_some_and(|name| String::from_utf8_lossy(name) == self.shared)
+    }
+
+    /// Closed, with no commit left that may yet arrive upstream.
+    pub fn is_finished(&self) -> bool {
+        self.closed && self.commits.is_empty()
+    }
+
+    /// Its bases, the present one included.
+    pub fn bases(&self) -> Vec<Oid> {
+        [&self.earlier_bases[..], &[self.base]].concat()
     }
 
     pub fn copies(&self) -> impl Iterator<Item = Oid> {
@@ -125,11 +138,13 @@ impl Branches {
         })
     }
 
-    /// Without those whose ref has been deleted.
+    /// One whose ref has been deleted is closed if it was ever pushed, and otherwise left out.
     pub fn existing(repo: &Repo) -> Result<Self> {
         let mut kept = Vec::new();
-        for branch in Self::read(repo.checkout())?.0 {
-            if !branch.made || repo.reference(branch.reference().as_bytes())?.is_some() {
+        for mut branch in Self::read(repo.checkout())?.0 {
+            let exists = !branch.made || repo.reference(branch.reference().as_bytes())?.is_some();
+            branch.closed |= !exists && branch.pushed.is_some();
+            if exists || branch.closed {
                 kept.push(branch);
             }
         }

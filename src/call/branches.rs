@@ -30,6 +30,7 @@ impl Running<'_> {
             .as_ref()
             .is_some_and(|it| runs_git(it, &["push"]))
         {
+            branch::note_plain_pushes(work)?;
             let owners = published(work, began)?;
             let is_anothers =
                 |it: &Owner| it.session().is_some() && !branch::is_own(work, &caller, it);

@@ -18,6 +18,12 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
     let again = context.again(global, &format!("branch {}", text::shell_word(name)));
     context.work.repo()?.check_writable(&again)?;
     let owner = context.owner();
+    if branch::back_to_shared(&context.work, &owner, name)? {
+        let push = context.again(global, "push");
+        return out::answer(format!(
+            "Your commits stay on {BOLD}{name}{BOLD:#} alone, and `{push}` sends that.\n"
+        ));
+    }
     let made = branch::make(
         &mut context.work,
         &owner,
@@ -44,7 +50,8 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
 }
 
 fn list(work: &Work) -> Result<()> {
-    let branches = Branches::existing(work.repo()?)?;
+    let mut branches = Branches::existing(work.repo()?)?;
+    branches.0.retain(|it| !it.closed);
     let width = branches
         .0
         .iter()
@@ -89,7 +96,7 @@ pub fn tell(outcomes: &[(String, Result<Followed>)]) {
             Ok(Followed::Unchanged) => {}
             Ok(Followed::Moved) => out::say(format_args!("updated the branch {name}")),
             Ok(Followed::Finished) => out::say(format_args!(
-                "{name} is upstream, so commits no longer go to it; `git branch -D {}` deletes it",
+                "{name} is upstream, so its session's next commits wait for a new branch; `git branch -D {}` deletes it",
                 text::shell_word(name)
             )),
             Err(error) => out::error(

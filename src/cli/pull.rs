@@ -29,6 +29,11 @@ pub fn run(global: &Global) -> Result<()> {
             "Brought in {count} that others put on {name}.\n"
         ))?;
     }
+    for (name, base) in &pulled.merged_elsewhere {
+        out::answer(format_args!(
+            "Took the commits of {name} off the shared branch: they are in {base}, and not in {upstream}.\n"
+        ))?;
+    }
     super::branch::tell(&pulled.branches);
     if !pulled.submodules.is_empty() {
         out::hint(format_args!(

@@ -50,7 +50,11 @@ impl Unpushed {
                 subject: repo.subject(commit.id)?,
             });
         }
-        for branch in branches.0.iter().filter(|it| it.is_from(&local.head)) {
+        for branch in branches
+            .0
+            .iter()
+            .filter(|it| it.is_from(&local.head) && !it.closed)
+        {
             let (own, standing) = (
                 all.entry(branch.owner.clone()).or_default(),
                 super::branch::standing(work, branch)?,

@@ -1,13 +1,13 @@
 //! The sessions' branches in a pull: what the remote has of them, and what that brings in.
 
 use crate::branch::{
-    self, Base, Branch, Branches, Carried, Follower, Incoming, Local, Remote, Review,
+    self, Base, Branch, Branches, Carried, Fate, Follower, Incoming, Local, Remote, Review, Tips,
 };
 use crate::error::{Error, Result};
 use crate::git::{Head, Oid, Repo};
 use crate::ledger::Record;
 use crate::path::RepoPath;
-use crate::replay::Replay;
+use crate::replay::{Conflict, Replay};
 use crate::text;
 use crate::work::Work;
 
@@ -16,7 +16,11 @@ pub type OnRemote = Vec<(String, Option<Oid>)>;
 
 pub fn ask_remotes(repo: &Repo, head: &Head) -> Result<OnRemote> {
     let (branches, mut asked) = (Branches::existing(repo)?, Vec::new());
-    for branch in branches.0.iter().filter(|it| it.is_from(head)) {
+    for branch in branches
+        .0
+        .iter()
+        .filter(|it| it.is_from(head) && !it.is_finished())
+    {
         asked.extend(
             Remote::for_push(repo, head, &branch.name)
                 .ok()
@@ -40,8 +44,9 @@ pub struct Part {
     /// Its place in [`Branches`].
     at: usize,
     pub review: Review,
-    remote: Option<Oid>,
-    elsewhere: Vec<Oid>,
+    tips: Tips,
+    /// The base that it has been merged into, where that is not the upstream.
+    pub merged_into: Option<String>,
     /// Others' commits, as they now are on the shared branch and on this one.
     pub brought: Vec<Carried>,
     /// Why others' commits cannot be brought in.
@@ -50,7 +55,7 @@ pub struct Part {
 
 pub fn review(
     work: &Work,
-    branches: &Branches,
+    Follower { replay, branches }: &Follower,
     on_remote: &OnRemote,
     incoming: &Incoming,
 ) -> Result<Vec<Part>> {
@@ -59,7 +64,7 @@ pub fn review(
         .0
         .iter()
         .enumerate()
-        .filter(|(_, it)| it.is_from(&local.head))
+        .filter(|(_, it)| it.is_from(&local.head) && !it.is_finished())
     {
         let remote = on_remote
             .iter()
@@ -76,22 +81,91 @@ pub fn review(
         let moved = repo
             .reference(branch.reference().as_bytes())?
             .filter(|it| *it != branch.tip);
-        let elsewhere = Vec::from_iter(remote.into_iter().chain(moved));
-        let sources = Vec::from_iter(local.on(at).map(|it| it.id));
-        parts.push(Part {
-            at,
-            review: branch::review(incoming, branch, &sources, &elsewhere, last_seen)?,
+        let tips = Tips {
             remote,
-            elsewhere,
-            brought: Vec::new(),
+            moved,
+            last_seen,
+        };
+        let sources = Vec::from_iter(local.on(at).map(|it| it.id));
+        let against =
+            |incoming: &Incoming| branch::review(replay, incoming, branch, &sources, tips);
+        let start = sources.first().copied().unwrap_or(branch.base);
+        let mut review = match incoming.has_all_since(start)? {
+            true => against(incoming)?,
+            false => against(&Incoming::since(repo, incoming.upstream, start)?)?,
+        };
+        let mut merged_into = None;
+        if let Some((name, tip)) =
+            base_on_remote(repo, &local, branches, branch)?.filter(|_| !review.has_arrived)
+        {
+            review = against(&Incoming::since(repo, tip, branch.base)?)?;
+            // The upstream will never have these, and no push of the shared branch may give it them.
+            review
+                .fates
+                .retain(|(_, fate)| !matches!(fate, Fate::AmendedSince(_)));
+            for (_, fate) in review.fates.iter_mut().filter(|it| it.1 == Fate::Arrived) {
+                (*fate, merged_into) = (Fate::Absorbed, Some(name.clone()));
+            }
+        }
+        // A plain `git pull` of the branch has put these on the shared one already.
+        let is_here = |id: &mut Oid| {
+            local
+                .commits
+                .iter()
+                .any(|it| it.id == *id && it.branch.is_none())
+        };
+        let brought = review.foreign.extract_if(.., is_here);
+        let brought = Vec::from_iter(brought.map(|id| Carried {
+            source: id,
+            copy: Some(id),
+        }));
+        let mut part = Part {
+            at,
+            review,
+            tips,
+            merged_into,
+            brought,
             problem: None,
-        });
+        };
+        if let Some(commit) = part.review.rewritten {
+            part.give_up(
+                repo,
+                branches,
+                commit,
+                "is another version of a commit that was amended here too",
+            )?;
+        } else if let Some(commit) = part.review.taken_off {
+            let remote = Remote::for_push(repo, &local.head, &branch.name)?;
+            part.stop(branch::taken_off(repo, &remote, &branch.name, commit)?);
+        }
+        parts.push(part);
     }
     Ok(parts)
 }
 
+/// Where a pull request of the branch is merged, if that is neither the upstream nor a session's branch.
+fn base_on_remote(
+    repo: &Repo,
+    local: &Local,
+    all: &Branches,
+    branch: &Branch,
+) -> Result<Option<(String, Oid)>> {
+    let Base::Ref(base) = &branch.onto else {
+        return Ok(None);
+    };
+    let tracking = match base.strip_prefix("refs/heads/") {
+        Some(name) if all.named(name).is_some() => return Ok(None),
+        Some(name) => {
+            Remote::for_push(repo, &local.head, name).map_or(base.clone(), |it| it.tracking(name))
+        }
+        None => base.clone(),
+    };
+    let name = text::plain(tracking.splitn(3, '/').last().unwrap_or_default());
+    Ok(repo.reference(tracking.as_bytes())?.map(|tip| (name, tip)))
+}
+
 fn shares_commits(repo: &Repo, branch: &Branch, tip: Oid) -> Result<bool> {
-    let bases = [&branch.earlier_bases[..], &[branch.base]].concat();
+    let bases = branch.bases();
     let others = repo.reachable(tip, &[branch.own_tips(), bases.clone()].concat())?;
     Ok(repo.reachable(tip, &bases)?.len() > others.len())
 }
@@ -99,42 +173,75 @@ fn shares_commits(repo: &Repo, branch: &Branch, tip: Oid) -> Result<bool> {
 impl Part {
     /// Puts all of others' commits on `tip`, or none if one does not fit. Gives the new tip.
     pub fn bring_in(&mut self, replay: &Replay, branches: &Branches, tip: Oid) -> Result<Oid> {
-        let (repo, name) = (replay.repo, text::shell_word(&branches.0[self.at].name));
-        let problem = |commit: Oid, why: &str| -> Result<_> {
-            let (id, subject) = (commit.short(), repo.subject(commit)?);
-            let problem =
-                format!("what others put on {name} was not brought in: {id} ({subject}) {why}");
-            Ok(Some(Error::new(problem).hint(format!(
-                "`git show {id}` shows it; once the branch's session has made that change too, or if it is not wanted: git push --force-with-lease REMOTE {name}"
-            ))))
-        };
-        if let Some(commit) = self.review.rewritten {
-            self.problem = problem(commit, "is another version of one of its own commits")?;
-            return Ok(tip);
-        }
-        let mut onto = tip;
-        for &commit in &self.review.foreign {
+        let (repo, mut onto, mut brought) = (replay.repo, tip, Vec::new());
+        for commit in self.review.foreign.clone() {
             match replay.tree(commit, onto.into())? {
                 Ok(tree) if tree == repo.root_tree(onto)? => {}
                 Ok(tree) => {
                     onto = replay.flat_copy(commit, onto, tree)?;
-                    self.brought.push(Carried {
+                    brought.push(Carried {
                         source: onto,
                         copy: Some(commit),
                     });
                 }
                 Err(conflict) => {
-                    let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
-                    self.problem = problem(
-                        commit,
-                        &format!("conflicts with the shared branch in {files}"),
-                    )?;
-                    self.brought.clear();
+                    self.conflicts(repo, branches, commit, &conflict)?;
                     return Ok(tip);
                 }
             }
         }
+        self.brought.extend(brought);
         Ok(onto)
+    }
+
+    /// Whether this pull replaces or removes some of its commits that the upstream does not have.
+    pub fn revises(&self) -> bool {
+        self.review.fates.iter().any(|(_, fate)| fate.is_optional())
+    }
+
+    pub fn conflicts(
+        &mut self,
+        repo: &Repo,
+        branches: &Branches,
+        commit: Oid,
+        conflict: &Conflict,
+    ) -> Result<()> {
+        let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
+        let Some(base) = self.merged_into.take() else {
+            return self.give_up(
+                repo,
+                branches,
+                commit,
+                &format!("conflicts with the shared branch in {files}"),
+            );
+        };
+        let (id, subject) = (commit.short(), repo.subject(commit)?);
+        self.stop(Error::new(format!(
+            "it has been merged into {base}, but {id} ({subject}) needs its commits, in {files}"
+        )));
+        Ok(())
+    }
+
+    fn give_up(&mut self, repo: &Repo, branches: &Branches, commit: Oid, why: &str) -> Result<()> {
+        let remote = Remote::for_push(repo, &repo.checkout().head()?, self.name(branches));
+        let remote = text::shell_word(remote.map_or("origin".into(), |it| it.name));
+        let (name, id, subject) = (
+            text::shell_word(self.name(branches)),
+            commit.short(),
+            repo.subject(commit)?,
+        );
+        let problem =
+            format!("what others put on {name} was not brought in: {id} ({subject}) {why}");
+        self.stop(Error::new(problem).hint(format!(
+            "`git show {remote}/{name}` shows their version; once the branch's session has made that change too, or if it is not wanted: git push --force-with-lease {remote} {name}"
+        )));
+        Ok(())
+    }
+
+    fn stop(&mut self, problem: Error) {
+        self.review.fates.retain(|(_, fate)| !fate.is_optional());
+        self.review.foreign.clear();
+        self.problem = Some(problem);
     }
 
     pub fn name<'b>(&self, branches: &'b Branches) -> &'b str {
@@ -149,7 +256,8 @@ pub fn before_landing(work: &mut Work, follower: &mut Follower, parts: &[Part]) 
     for part in parts {
         let branch = &mut follower.branches.0[part.at];
         branch.arrived |= part.review.has_arrived;
-        branch.pushed = part.remote.or(branch.pushed);
+        // What the remote had before tells what was changed there, until that has been taken over.
+        branch.pushed = branch.pushed.or(part.tips.remote);
         branch.commits.extend(&part.brought);
         let owned = |it: &Carried| Record::Commit(it.source, branch.owner.clone(), work.now());
         records.extend(part.brought.iter().map(owned));
@@ -174,7 +282,13 @@ pub fn after_landing(
     let copy_of = |old: Oid| copies.iter().find(|it| it.1 == old).map(|it| it.0);
     for part in parts {
         let branch = &mut follower.branches.0[part.at];
-        for tip in part.elsewhere.iter().filter(|_| part.problem.is_none()) {
+        let Tips { remote, moved, .. } = part.tips;
+        branch.pushed = remote.filter(|_| part.problem.is_none()).or(branch.pushed);
+        for tip in [remote, moved]
+            .iter()
+            .flatten()
+            .filter(|_| part.problem.is_none())
+        {
             if !repo.is_reached(*tip, &branch.accounted_for())? {
                 branch.brought_in.push(*tip);
             }

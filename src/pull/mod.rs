@@ -20,7 +20,7 @@ pub use journal::recover;
 use rebase::Rebased;
 use upstream::Upstream;
 
-use crate::branch::{Basing, Followed, Follower, Incoming, check_no_operation, keep_owners};
+use crate::branch::{Basing, Fate, Followed, Follower, Incoming, check_no_operation, keep_owners};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Move, Oid, Queue, Repo};
@@ -38,6 +38,8 @@ pub struct Pulled {
     pub dropped: usize,
     /// How many of others' commits came in from which session's branch.
     pub brought_in: Vec<(String, usize)>,
+    /// The branches that have been merged into a base other than the upstream, each with that base.
+    pub merged_elsewhere: Vec<(String, String)>,
     pub branches: Vec<(String, Result<Followed>)>,
     /// Submodules whose recorded commit changed.
     pub submodules: Vec<RepoPath>,
@@ -165,36 +167,67 @@ fn plot(
     else {
         return Ok((pulled, course));
     };
-    let mut incoming = Incoming::since(repo, upstream.commit, local)?;
-    course.parts = branches::review(work, &follower.branches, on_remote, &incoming)?;
-    if let Some(fork) = rebases {
+    let incoming = Incoming::since(repo, upstream.commit, local)?;
+    course.parts = branches::review(work, follower, on_remote, &incoming)?;
+    let mut incoming = Some(incoming);
+    // What stands in the way of one branch's changes does not keep the upstream out.
+    while let Some(fork) = divergence.fork {
         let fates = Vec::from_iter(course.parts.iter().flat_map(|it| it.review.fates.clone()));
-        let Rebased {
-            tip,
-            copies,
-            dropped,
-        } = rebase::rebase(
+        if pulled.incoming == 0 && fates.iter().all(|it| matches!(it.1, Fate::AmendedSince(_))) {
+            break;
+        }
+        let fresh = || Incoming::since(repo, upstream.commit, local);
+        let mut incoming = incoming.take().map_or_else(fresh, Ok)?;
+        let rebased = rebase::rebase(
             replay,
             (fork, local),
             upstream.commit,
             &mut incoming,
             &fates,
-        )?
-        .or_else(|(commit, files)| {
-            Err(conflict::with_commit(
-                work,
-                &upstream.name,
-                commit,
-                &files.0,
-                folder,
-            )?)
-        })?;
-        (pulled.rebased, pulled.dropped) = (copies.len(), dropped);
-        (course.to, course.copies) = (tip, Some(copies));
+        )?;
+        match (rebased, course.parts.iter_mut().rfind(|it| it.revises())) {
+            (
+                Ok(Rebased {
+                    tip,
+                    copies,
+                    dropped,
+                    replaced,
+                }),
+                _,
+            ) => {
+                for (old, new) in replaced {
+                    let holds =
+                        |part: &&mut branches::Part| part.review.fates.iter().any(|it| it.0 == old);
+                    course
+                        .parts
+                        .iter_mut()
+                        .filter(holds)
+                        .for_each(|part| part.brought.push(new));
+                }
+                (pulled.rebased, pulled.dropped) = (copies.len(), dropped);
+                (course.to, course.copies) = (tip, Some(copies));
+                break;
+            }
+            (Err((commit, files)), Some(part)) => {
+                part.conflicts(repo, &follower.branches, commit, &files)?
+            }
+            (Err((commit, files)), None) => {
+                return Err(conflict::with_commit(
+                    work,
+                    &upstream.name,
+                    commit,
+                    &files.0,
+                    folder,
+                )?);
+            }
+        }
     }
     for part in &mut course.parts {
         course.to = part.bring_in(replay, &follower.branches, course.to)?;
         let name = part.name(&follower.branches).to_owned();
+        pulled
+            .merged_elsewhere
+            .extend(part.merged_into.clone().map(|base| (name.clone(), base)));
         match &part.problem {
             Some(problem) => pulled.branches.push((name, Err(problem.clone()))),
             None if part.brought.is_empty() => {}

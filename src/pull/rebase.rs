@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::branch::{Fate, Incoming};
+use crate::branch::{Carried, Fate, Incoming};
 use crate::error::Result;
 use crate::git::Oid;
 use crate::replay::{Conflict, Replay};
@@ -12,6 +12,8 @@ pub struct Rebased {
     /// Each new commit, with the one that it replaces.
     pub copies: Vec<(Oid, Oid)>,
     pub dropped: usize,
+    /// Each new commit that stands for another's version, after the commit that it replaces.
+    pub replaced: Vec<(Oid, Carried)>,
 }
 
 /// Replays `fork..local` on `onto`. As under git, merges are left out.
@@ -38,6 +40,7 @@ pub fn rebase(
         tip: onto,
         copies: Vec::new(),
         dropped: 0,
+        replaced: Vec::new(),
     };
     for commit in list.lines().map(Oid::parse) {
         let (commit, onto) = (commit?, rebased.tip);
@@ -49,6 +52,11 @@ pub fn rebase(
             rebased.dropped += 1;
             continue;
         }
+        let (version, change) = match fate {
+            Some(Fate::Absorbed) => continue,
+            Some(Fate::Replaced { by, change }) => (by, change),
+            _ => (commit, commit),
+        };
         let mut under = onto;
         if let Some(Fate::AmendedSince(old)) = fate {
             match replay.apply(Some(old), repo.parent(old)?, onto.into())? {
@@ -56,17 +64,22 @@ pub fn rebase(
                 Err(conflict) => return Ok(Err((commit, conflict))),
             }
         }
-        let tree = match replay.tree(commit, under.into())? {
+        let tree = match replay.tree(change, under.into())? {
             Ok(tree) => tree,
-            Err(conflict) => return Ok(Err((commit, conflict))),
+            Err(conflict) => return Ok(Err((version, conflict))),
         };
         let was_empty = repo.root_tree(commit)? == repo.root_tree(repo.parent(commit)?)?;
         if tree == repo.root_tree(onto)? && !was_empty {
             rebased.dropped += 1;
             continue;
         }
-        rebased.tip = replay.flat_copy(commit, onto, tree)?;
-        rebased.copies.push((rebased.tip, commit));
+        rebased.tip = replay.flat_copy(version, onto, tree)?;
+        if version != commit {
+            let (source, copy) = (rebased.tip, Some(version));
+            rebased.replaced.push((commit, Carried { source, copy }));
+        } else if rebased.tip != commit {
+            rebased.copies.push((rebased.tip, commit));
+        }
     }
     Ok(Ok(rebased))
 }

@@ -62,6 +62,9 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
     };
     let own = branches.of(caller, &local.head).or_else(inherited);
     let update = match own {
+        Some(at) if branches.0[at].closed => {
+            return Err(closed(work, caller, &local, &branches, at)?);
+        }
         Some(at) => of_branch(&repo, &local, &branches.0[at])?,
         None => of_shared(work, caller, &local, &branches)?,
     };
@@ -112,13 +115,43 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         (update.name.clone(), base.map(str::to_owned))
     });
     if own.is_some() {
-        note_pushed(&repo, &update)?;
+        branch::note_pushed(&repo, &update.name, update.to)?;
     }
     Ok(Pushed {
         to: text::plain(format!("{}/{}", update.remote.name, update.target)),
         owners,
         request,
     })
+}
+
+/// Why a session whose branch is closed does not simply push the shared one.
+fn closed(
+    work: &Work,
+    caller: &Owner,
+    local: &Local,
+    branches: &Branches,
+    at: usize,
+) -> Result<Error> {
+    let branch = &branches.0[at];
+    let (name, shared) = (text::plain(&branch.name), text::shell_word(&branch.shared));
+    let fate = if branch.is_finished() {
+        "is finished"
+    } else {
+        "has been deleted"
+    };
+    let way_on = match local.on(at).next() {
+        Some(_) => format!(
+            ".\nTo push your commits on a new branch:\n    onetree branch {} && onetree push",
+            branch::free_name(work, caller)?
+        ),
+        None => ", and you have no new commits".into(),
+    };
+    Ok(Error::new(format!(
+        "nothing was pushed: your branch {name} {fate}{way_on}"
+    ))
+    .hint(format!(
+        "to push to {shared} itself from now on: onetree branch {shared} && onetree push"
+    )))
 }
 
 fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<Update> {
@@ -145,6 +178,17 @@ fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<Upda
             text::shell_word(name)
         )));
     }
+    if let Some((from, pushed)) = from
+        .zip(branch.pushed)
+        .filter(|it| repo.gix().has_object(it.1.0))
+    {
+        let taken_off = repo.reachable(pushed, &[from])?;
+        if let Some(commit) = branch.copies().find(|it| taken_off.contains(it)) {
+            return Err(
+                branch::taken_off(repo, &remote, name, commit)?.context("nothing was pushed")
+            );
+        }
+    }
     Ok(Update {
         remote,
         name: name.clone(),
@@ -164,11 +208,28 @@ fn of_shared(work: &Work, caller: &Owner, local: &Local, branches: &Branches) ->
         std::str::from_utf8(name).context("the branch's name is not UTF-8; `git push` takes it")?;
     let to = local.head.commit.context("there is no commit to push")?;
     if let Some(held) = local.held_back(work, branches, to)? {
-        return Err(Error::new(format!(
+        let mut stop = format!(
             "nothing was pushed: {} holds {held}.\nTo push only your own commits, on a branch of yours:\n    onetree branch {} && onetree push",
             text::plain(name),
             branch::free_name(work, caller)?
-        )));
+        );
+        let earlier = caller
+            .session()
+            .into_iter()
+            .flat_map(|id| work.sessions().predecessors(id));
+        let mut earlier = earlier.filter_map(|id| branches.of(&id.clone().into(), &local.head));
+        if let Some(branch) = earlier
+            .next()
+            .map(|at| &branches.0[at])
+            .filter(|it| !it.closed)
+        {
+            stop += &format!(
+                "\nTo add them to {}, the branch of the conversation that this one replaced:\n    onetree claim --from {} && onetree push",
+                text::plain(&branch.name),
+                text::shell_word(branch.owner.as_str())
+            );
+        }
+        return Err(Error::new(stop));
     }
     let remote = Remote::for_push(repo, &local.head, name)?;
     // As under git's default, a branch goes to its own name unless `push.default` says otherwise.
@@ -264,17 +325,4 @@ fn send(
     command.args(["--", &remote.name, &format!("{}:refs/heads/{target}", to.0)]);
     let status = command.status().context("cannot run git")?;
     status.success().then_some(()).context("git push failed")
-}
-
-fn note_pushed(repo: &Repo, update: &Update) -> Result<()> {
-    let queue = Queue::enter(repo)?;
-    let mut follower = Follower::new(repo, &queue)?;
-    if let Some(at) = follower.branches.named(&update.name) {
-        let branch = &mut follower.branches.0[at];
-        branch.pushed = Some(update.to);
-        if branch.tip == update.to {
-            (branch.replaced, branch.brought_in, branch.earlier_bases) = Default::default();
-        }
-    }
-    follower.save()
 }

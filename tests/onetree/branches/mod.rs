@@ -2,10 +2,12 @@
 
 mod arriving;
 mod eight;
+mod finishing;
 mod making;
 mod plain_git;
 mod pushing;
 mod reviewing;
+mod rewritten;
 mod uncommitting;
 
 use crate::common::{Agent, Out, World};
