@@ -8,6 +8,7 @@ mod index_command;
 mod needs;
 mod offer;
 mod question;
+mod restaging;
 mod restore;
 mod select;
 mod staging;

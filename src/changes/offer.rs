@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::staging::{Staging, named_path};
-use super::{Request, select_whole};
+use super::{Request, restaging, select_whole};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git;
@@ -32,21 +32,35 @@ struct Commit {
     is_git: bool,
 }
 
-pub fn commit_offer(work: &Work, owner: &Owner, script: &Script, cwd: &Path, amend: bool) -> Offer {
+/// `None` if it would commit nothing.
+pub fn commit_offer(
+    work: &Work,
+    owner: &Owner,
+    script: &Script,
+    cwd: &Path,
+    amend: bool,
+) -> Option<Offer> {
     let invocations = script.invocations();
     let end = invocations.iter().position(|it| Commit::of(it).is_some());
     let commit = end.and_then(|at| Commit::of(&invocations[at]));
     let earlier = invocations.iter().take(end.unwrap_or(usize::MAX));
-    let stagings = Vec::from_iter(earlier.filter_map(|it| Staging::of(work, it)));
+    let stagings = Vec::from_iter(earlier.clone().filter_map(|it| Staging::of(work, it)));
     let folder = work.checkout().locate(&path::follow(cwd));
     let root = shell_word(work.checkout().root.as_os_str().as_bytes());
     let enter = folder.is_none().then(|| format!("cd {root} && "));
     let folder = folder.unwrap_or_default();
     // Nothing ran, and `onetree commit` cannot do these itself.
-    let on_index = (stagings.iter().enumerate())
-        .filter(|(at, it)| !it.is_added_back(work, &stagings[at + 1..]))
-        .filter_map(|(_, it)| it.if_more_than_staging(&folder));
-    let first = String::from_iter(enter.into_iter().chain(on_index.map(|it| it + " && ")));
+    let on_index = restaging::commands(work, owner, &stagings, &folder).or_log()?;
+    let only_stages = |it: &Invocation| {
+        it.only_reads()
+            || Git::of(it).is_some_and(|git| matches!(git.verb(), "add" | "rm" | "reset"))
+    };
+    let may_have_more = amend || !on_index.is_empty() || !earlier.clone().all(only_stages);
+    let first = String::from_iter(
+        enter
+            .into_iter()
+            .chain(on_index.into_iter().map(|it| it + " && ")),
+    );
     let request = Request {
         paths: commit
             .as_ref()
@@ -59,21 +73,20 @@ pub fn commit_offer(work: &Work, owner: &Owner, script: &Script, cwd: &Path, ame
         folder,
         ..Request::all_of(owner.clone())
     };
-    match question(work, &request).or_log().flatten() {
-        Some(question) => Offer::Question(question),
-        None => Offer::Command(request.command("")),
-    }
+    let offer = offer_of(work, &request, may_have_more).or_log();
+    offer.unwrap_or_else(|| Some(Offer::Command(request.command(""))))
 }
 
-fn question(work: &Work, request: &Request) -> Result<Option<String>> {
+fn offer_of(work: &Work, request: &Request, may_have_more: bool) -> Result<Option<Offer>> {
     // The guard only reads its own.
     let work = &mut Work::open(work.checkout().clone(), work.config().clone())?;
     let mut selected = select_whole(work, request)?;
     if !selected.question.is_open() {
-        return Ok(None);
+        let commits = may_have_more || !selected.changes.is_empty();
+        return Ok(commits.then(|| Offer::Command(request.command(""))));
     }
     selected.record_question(work, request)?;
-    Ok(Some(selected.question.body(work, request)))
+    Ok(Some(Offer::Question(selected.question.body(work, request))))
 }
 
 impl Commit {

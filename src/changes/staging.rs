@@ -13,9 +13,9 @@ const OPTIONS: &str = "-f|--force -A|--all -u|--update -n|--dry-run -N|--intent-
 
 /// One git command on the index of this checkout.
 pub(super) struct Staging {
-    git: Git,
-    options: Options,
-    folder: RepoPath,
+    pub git: Git,
+    pub options: Options,
+    pub folder: RepoPath,
     root: std::path::PathBuf,
 }
 
@@ -34,30 +34,8 @@ impl Staging {
         })
     }
 
-    fn is_add(&self) -> bool {
+    pub fn is_add(&self) -> bool {
         matches!(self.git.verb(), "add" | "stage")
-    }
-
-    /// The command, for someone who stands in `folder`, if it does more than a commit of the files
-    /// on disk would.
-    pub fn if_more_than_staging(&self, folder: &RepoPath) -> Option<String> {
-        let place =
-            (self.folder != *folder).then(|| format!(" -C {}", self.folder.operand(folder)));
-        (!self.changes().is_empty() || matches!(self.git.verb(), "rm" | "mv"))
-            .then(|| format!("git{} {}", place.unwrap_or_default(), self.git.command))
-    }
-
-    /// Whether it untracks files only to add them again. Alone, it would commit their deletion.
-    pub fn is_added_back(&self, work: &Work, later: &[Staging]) -> bool {
-        let adds_back = |add: &Staging| match (self.named(work), add.named(work)) {
-            (None, _) => true,
-            (Some(_), None) => false,
-            (Some(removed), Some(added)) => {
-                (removed.iter()).any(|one| added.iter().any(|it| one.covers(it) || it.covers(one)))
-            }
-        };
-        self.changes().contains(&IndexChange::Untrack)
-            && later.iter().filter(|it| it.is_add()).any(adds_back)
     }
 
     /// The paths that it spells out. `None` if it may reach others.
@@ -68,7 +46,7 @@ impl Staging {
         (!paths.is_empty() && !self.options.may_have_more()).then_some(paths)
     }
 
-    fn changes(&self) -> Vec<IndexChange> {
+    pub fn changes(&self) -> Vec<IndexChange> {
         let is_checkout = |word| {
             let folder = self.git.command.place(word).and_then(Place::into_path);
             folder.is_some_and(|it| it.join(".git").exists() && path::follow(&it) != self.root)

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
 
 use super::pending::{self, InProgress};
 use super::relations;
+use super::relations::{Relation, Relations};
 use super::stakes::Stakes;
-use super::verdict::{Certainty, Relation, Relations, SimulatedState, Stash, Step};
+use super::step::{Paths, Step};
+use super::verdict::{Certainty, SimulatedState, Stash};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
@@ -74,12 +77,21 @@ impl<'a> GuardContext<'a> {
             let recorded = self
                 .neighbours()
                 .flat_map(|id| self.work.owners().paths_of(id));
+            // One that has been resolved as HEAD has it is no change to a scan.
+            let operation = self.operation().or_log().flatten();
+            let conflicts = operation.and_then(|_| self.conflicts().or_log());
             let changed = scan.files.into_keys().chain(scan.staged.into_keys());
             changed
                 .chain(recorded)
                 .chain(self.stale().keys().cloned())
+                .chain(conflicts.into_iter().flatten())
                 .collect()
         })
+    }
+
+    /// All of [`Self::paths`], as a sweep reaches them.
+    pub fn everything(&self) -> Paths {
+        self.paths().iter().map(|it| (it.clone(), false)).collect()
     }
 
     /// Files whose index entry is from before this neighbour's commit.
@@ -131,6 +143,13 @@ impl<'a> GuardContext<'a> {
             .operation
             .get_or_try_init(|| InProgress::find(self.work))?
             .as_ref())
+    }
+
+    /// The files that are in conflict now.
+    pub fn conflicts(&self) -> Result<BTreeSet<RepoPath>> {
+        let entries = self.work.repo()?.git(["ls-files", "--unmerged", "-z"])?;
+        let path = |entry: &[u8]| RepoPath::new(entry.split_once_str("\t")?.1);
+        Ok(entries.split_str("\0").filter_map(path).collect())
     }
 
     pub fn stashes(&self) -> &[(Stash, Relation)] {
@@ -203,6 +222,14 @@ impl<'a> GuardContext<'a> {
         Ok(())
     }
 
+    /// Whether the caller's own merge or the like has made the file what it is.
+    pub fn is_of_own_operation(&self, path: &RepoPath) -> Result<bool> {
+        let is_own = |it: &InProgress| {
+            self.relations.of(&it.owner) == Relation::Own && it.paths.contains(path)
+        };
+        Ok(self.operation()?.is_some_and(is_own) && self.wrote_last(path)?)
+    }
+
     /// Whether the file is as a call of the caller's left it.
     fn wrote_last(&self, path: &RepoPath) -> Result<bool> {
         let log = self.work.live_log_of(path);
@@ -240,21 +267,11 @@ impl<'a> GuardContext<'a> {
         Ok(())
     }
 
-    /// Whether a session has uncommitted work, sure or unsure. The caller's predecessors' counts as its own.
-    pub fn has_work(&self, owner: &Owner) -> Result<bool> {
-        let listed = self.relations.listed.iter();
-        let selves = listed.filter(|(it, relation)| {
-            *it == owner || owner == self.caller && **relation == Relation::Own
-        });
-        for (owner, _) in selves {
-            for path in owner
-                .session()
-                .into_iter()
-                .flat_map(|id| self.work.owners().paths_of(id))
-            {
-                if self.stakes().has_work(&path, owner)? {
-                    return Ok(true);
-                }
+    /// Whether a session has uncommitted work, sure or unsure.
+    fn has_work(&self, id: &SessionId) -> Result<bool> {
+        for path in self.work.owners().paths_of(id) {
+            if self.stakes().has_work(&path, &id.clone().into())? {
+                return Ok(true);
             }
         }
         Ok(false)
@@ -273,7 +290,7 @@ impl<'a> GuardContext<'a> {
             let committed = work.ledger().state().commits.iter().any(|it| it.1 == owner);
             let is_at_work = work.sessions().state(id) == State::Live
                 && (committed || work.ledger().paths().iter().any(wrote));
-            found.extend((is_at_work || self.has_work(&owner)?).then_some(owner));
+            found.extend((is_at_work || self.has_work(id)?).then_some(owner));
         }
         Ok(found)
     }

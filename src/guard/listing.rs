@@ -1,7 +1,6 @@
-//! Asks git, and the filters after it, for the list of files that a command will be given.
+//! Asks git, `find`, `ls` or `grep`, and the filters after it, for the list of files that a command will be given.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -12,11 +11,17 @@ use crate::shell::{Git, Invocation, Word};
 /// What it would print now, if it is known only to list files.
 pub fn output(it: &Invocation) -> Option<Vec<u8>> {
     let Some(git) = Git::of(it) else {
-        let input = output(it.piped_from()?)?;
-        let mut filter = Command::new(it.program());
-        limit_time(&mut filter);
+        let input = match it.piped_from() {
+            Some(earlier) => output(earlier)?,
+            None => stays_in_checkout(it).then(Vec::new)?,
+        };
+        let mut command = Command::new(it.program());
+        command
+            .current_dir(it.folder()?)
+            .args(known(it, it.arguments())?);
+        limit_time(&mut command);
         // `grep` fails when it finds nothing.
-        return Some(git::output(filter.args(known(it.arguments())?), &input).unwrap_or_default());
+        return Some(git::output(&mut command, &input).unwrap_or_default());
     };
     let has = |names: &[&str]| {
         git.command
@@ -43,7 +48,11 @@ pub fn ask(git: &Git, arguments: &[&str], words: &[Word]) -> Option<Vec<u8>> {
     command.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
     command.args(["-c", "core.fsmonitor=false"]);
     limit_time(&mut command);
-    git::output(command.args(arguments).args(known(words)?), &[]).ok()
+    git::output(
+        command.args(arguments).args(known(&git.command, words)?),
+        &[],
+    )
+    .ok()
 }
 
 /// An operand can name a pipe or a device, which never ends.
@@ -57,9 +66,18 @@ fn limit_time(command: &mut Command) {
     };
 }
 
-fn known(words: &[Word]) -> Option<Vec<&OsStr>> {
-    words
-        .iter()
-        .map(|word| Some(OsStr::from_bytes(word.known()?)))
-        .collect()
+/// A search of other places may take long, and is for other files.
+fn stays_in_checkout(it: &Invocation) -> bool {
+    let is_within = |checkout: Checkout| {
+        let mut places = it.arguments().iter().filter_map(|word| it.place(word));
+        places.all(|place| place.resolved(true).base().starts_with(&checkout.root))
+    };
+    it.folder()
+        .and_then(Checkout::discover)
+        .is_some_and(is_within)
+}
+
+fn known(it: &Invocation, words: &[Word]) -> Option<Vec<OsString>> {
+    let each = words.iter().map(|word| it.expanded(word));
+    Some(each.collect::<Option<Vec<_>>>()?.concat())
 }

@@ -5,8 +5,11 @@
 //! What cannot be worked out runs: the guard is for mistakes, and the saved copies are the safety net.
 
 mod commands;
+mod conclusion;
 mod context;
+mod finding;
 mod listing;
+mod moves;
 mod need;
 mod overwrite;
 mod pending;
@@ -19,9 +22,11 @@ mod remedy;
 mod ruling;
 mod simulation;
 mod stakes;
+mod step;
 mod suggestion;
 mod unscanned;
 mod verdict;
+mod versions;
 
 use std::path::Path;
 
@@ -39,15 +44,16 @@ use simulation::Simulation;
 use overwrite::Replaced;
 pub use reach::{Inner, inner_checkouts};
 use refusal::Refusal;
+use relations::Relation;
 pub use ruling::Ruling;
 pub use unscanned::Unscanned;
-use verdict::Relation;
 
 /// Whether the script has a command that the guard would look at. This opens nothing.
 fn cares_about(script: &Script) -> bool {
     script.invocations().iter().any(|it| match Git::of(it) {
         Some(git) => match git.verb() {
-            "branch" => git.command.options("-D -f|--force").has_any("-D -f"),
+            "branch" => (git.command.options("-D -f|--force -m|-M|--move")).has_any("-D -f -m"),
+            "reflog" => git.command.arguments().len() > 1,
             verb => {
                 (git.may_be_alias() || commands::find("git", verb).is_some()) && !it.only_reads()
             }

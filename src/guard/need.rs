@@ -2,15 +2,15 @@
 //!
 //! These cost a `git` process each, so they are only looked at just before a refusal.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-
 use bstr::ByteSlice;
 
 use super::reading::Reading;
+use super::step::Paths;
+use super::verdict::SimulatedState;
 use crate::error::Result;
 use crate::git::{self, Oid, Operation};
-use crate::shell::{Place, Word};
+use crate::path::RepoPath;
+use crate::shell::Word;
 
 #[derive(Debug)]
 pub enum Need {
@@ -30,6 +30,8 @@ pub enum Need {
     NothingInTheWayOf(Oid),
     /// No file is in conflict.
     NoConflicts,
+    /// None but these, which the command stages.
+    NoConflictsBut(Paths),
     /// No file under these pathspecs is.
     NoConflictsIn(Vec<Word>),
     /// None of these is in progress.
@@ -56,10 +58,19 @@ impl Need {
         }
     }
 
-    pub fn is_met(&self, it: &Reading) -> Result<bool> {
+    /// Whether it can be decided after earlier commands that only staged or unstaged.
+    pub fn is_about_conflicts(&self) -> bool {
+        matches!(self, Self::NoConflicts | Self::NoConflictsBut(_))
+    }
+
+    pub fn is_met(&self, it: &Reading, state: &SimulatedState) -> Result<bool> {
+        let is_resolved =
+            |path: &RepoPath| state.versions(path).is_some_and(|it| !it.is_in_conflict());
         Ok(match self {
             Need::Matches { pathspecs, .. }
-                if pathspecs.iter().all(|word| expanded(it, word).is_empty()) =>
+                if pathspecs
+                    .iter()
+                    .all(|word| it.command.expanded(word).is_none()) =>
             {
                 true
             }
@@ -85,7 +96,9 @@ impl Need {
             Need::NoConflictsIn(paths) => ask(it, &["ls-files", "--unmerged"], paths)
                 .unwrap_or_default()
                 .is_empty(),
-            Need::NoConflicts => it.ask(&["ls-files", "--unmerged"])?.is_empty(),
+            Need::NoConflicts => it.context.conflicts()?.iter().all(is_resolved),
+            Need::NoConflictsBut(staged) => (it.context.conflicts()?.iter())
+                .all(|path| staged.contains_key(path) || is_resolved(path)),
             Need::NotDuring(kinds) => it
                 .context
                 .operation()?
@@ -116,21 +129,6 @@ fn status(it: &Reading, pathspecs: &[Word]) -> Result<Vec<Vec<u8>>> {
     Ok(lines.map(<[u8]>::to_vec).collect())
 }
 
-/// A pathspec as it reaches git; nothing if that is not known.
-fn expanded(it: &Reading, word: &Word) -> Vec<OsString> {
-    let as_written = Vec::from_iter(word.known().map(|text| OsStr::from_bytes(text).to_owned()));
-    match it
-        .command
-        .place(word)
-        .filter(Place::is_glob)
-        .map(|place| place.list())
-    {
-        Some(Some(found)) if !found.is_empty() => found.into_iter().map(OsString::from).collect(),
-        Some(None) => Vec::new(),
-        _ => as_written,
-    }
-}
-
 fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> {
     let mut command = git::command(it.checkout());
     command
@@ -138,10 +136,12 @@ fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> 
         .arg("--no-optional-locks");
     command.args(it.literal_paths().then_some("--literal-pathspecs"));
     git::output(
-        command
-            .args(arguments)
-            .arg("--")
-            .args(pathspecs.iter().flat_map(|word| expanded(it, word))),
+        command.args(arguments).arg("--").args(
+            pathspecs
+                .iter()
+                .filter_map(|word| it.command.expanded(word))
+                .flatten(),
+        ),
         &[],
     )
 }

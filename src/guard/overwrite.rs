@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::context::GuardContext;
-use super::verdict::{Finding, Harm, Object, Relation};
+use super::finding::{Finding, Harm, Object};
+use super::relations::Relation;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::git::{Content, Mode, Oid, lines};
@@ -124,7 +125,10 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
         object: Object::File(path.clone()),
         once: true,
     };
-    let erased = context.stakes().erased_by(path, new.as_ref())?;
+    let mut erased = context.stakes().erased_by(path, new.as_ref())?;
+    if !erased.is_empty() && context.is_of_own_operation(path)? {
+        erased.retain(|it| context.relations.of(it) != Relation::Bystander);
+    }
     let mut findings = Vec::from_iter(erased.into_iter().map(|owner| finding(Harm::Erase, owner)));
     if let (Some(old), Some(new)) = (old, &new) {
         let old = version(&old.bytes)?;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::relations;
-use super::verdict::{Relation, Stash};
+use super::relations::Relation;
+use super::verdict::Stash;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Checkout, Operation};
@@ -20,6 +21,8 @@ pub struct InProgress {
     pub owner: Owner,
     /// The files that it brings changes to.
     pub paths: BTreeSet<RepoPath>,
+    /// The branch that a rebase has left, and goes back to.
+    pub branch: Option<String>,
 }
 
 impl InProgress {
@@ -39,7 +42,13 @@ impl InProgress {
         // Between two commits of a series there is no such commit, and no such file.
         let names = repo.git(["diff", "--name-only", "--no-renames", "-z", range, "--"]);
         let names = names.unwrap_or_default();
+        let left = |folder| {
+            let file = work.checkout().git_dir.join(folder).join("head-name");
+            let name = std::fs::read_to_string(file).ok()?;
+            Some(name.trim_end().strip_prefix("refs/heads/")?.to_owned())
+        };
         Ok(Some(Self {
+            branch: ["rebase-merge", "rebase-apply"].into_iter().find_map(left),
             kind,
             owner: notes.starter(mark).map_or(Owner::User, |it| it.0.clone()),
             paths: names.split_str("\0").filter_map(RepoPath::new).collect(),

@@ -2,7 +2,7 @@
 
 use super::need::Need;
 use super::remedy::Remedy;
-use super::verdict::{Change, Paths, Step};
+use super::step::{Change, Paths, Step};
 
 /// By default, nothing that matters here.
 #[derive(Debug, Default)]

@@ -88,7 +88,19 @@ pub fn cleaned(git: &Git) -> Vec<PathBuf> {
     arguments.extend(takes_checkouts.then_some("-ff"));
     arguments.extend(options.values("-e").flat_map(|it| ["-e", it.as_str()]));
     arguments.push("--");
-    let said = listing::ask(git, &arguments, options.operands()).unwrap_or_default();
+    would_remove(git, &arguments, options.operands())
+}
+
+/// The ignored files and folders that a `git stash --all` may take, and that go with its entry.
+pub fn stashed(git: &Git) -> Vec<PathBuf> {
+    match git.verb() == "stash" && git.command.options("-a|--all -m=").has("-a") {
+        true => would_remove(git, &["clean", "--dry-run", "-dX", "--", ":/"], &[]),
+        false => Vec::new(),
+    }
+}
+
+fn would_remove(git: &Git, clean: &[&str], pathspecs: &[Word]) -> Vec<PathBuf> {
+    let said = listing::ask(git, clean, pathspecs).unwrap_or_default();
     let path = |line: &[u8]| {
         let (name, _) =
             gix_quote::ansi_c::undo(line.strip_prefix(b"Would remove ")?.as_bstr()).ok()?;

@@ -8,8 +8,10 @@ use gix::ObjectId;
 use gix::pathspec::{self, search::MatchKind};
 
 use super::context::GuardContext;
+use super::moves::Moves;
+use super::relations::Relation;
 use super::remedy::Remedy;
-use super::verdict::{Paths, Relation, Source, Step};
+use super::step::{Paths, Source, Step};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
@@ -30,10 +32,7 @@ pub struct Reading<'a> {
     pub folder: RepoPath,
     /// Nothing earlier in the script writes, so what does not exist now will not then.
     pub is_first: bool,
-    /// Something earlier in the script moves HEAD, so nothing is known of its commits.
-    pub head_moved: bool,
-    /// Something earlier takes commits off the branch, back to this one.
-    pub rewound_to: Option<Oid>,
+    pub moves: Moves,
 }
 
 impl Reading<'_> {
@@ -58,11 +57,7 @@ impl Reading<'_> {
     }
 
     pub fn everything(&self) -> Paths {
-        self.context
-            .paths()
-            .iter()
-            .map(|path| (path.clone(), false))
-            .collect()
+        self.context.everything()
     }
 
     pub fn paths_or_all(&self, pathspecs: &[Word]) -> Paths {
@@ -209,7 +204,7 @@ impl Reading<'_> {
             "" => None,
             "HEAD" | "@" => self.head.commit,
             name => {
-                let name = format!("{name}^{{commit}}");
+                let name = format!("{}^{{commit}}", self.moves.spell(name, self.head));
                 let hex = self.ask(&["rev-parse", "-q", "--verify", "--end-of-options", &name])?;
                 ObjectId::from_hex(&hex).ok().map(Oid)
             }
@@ -247,7 +242,7 @@ impl Reading<'_> {
 
     /// Those commits of a `git rev-list` whose makers are known, newest first.
     pub fn made_by_sessions(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
-        if self.head_moved || self.context.work.ledger().state().commits.is_empty() {
+        if self.moves.is_lost || self.context.work.ledger().state().commits.is_empty() {
             return Ok(Vec::new());
         }
         let commits = self.commits(revisions)?.into_iter();
@@ -258,14 +253,20 @@ impl Reading<'_> {
 
     fn commits(&self, revisions: &[&str]) -> Result<Vec<Oid>> {
         let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
-        let list = self.ask(&[&["rev-list", &limit], revisions, &["--"]].concat())?;
+        let tip = self.moves.spell("HEAD", self.head);
+        let revisions = Vec::from_iter(
+            revisions
+                .iter()
+                .map(|&it| if it == "HEAD" { &tip } else { it }),
+        );
+        let list = self.ask(&[&["rev-list", &limit], &revisions[..], &["--"]].concat())?;
         let ids = list.lines().filter_map(|hex| ObjectId::from_hex(hex).ok());
         Ok(ids.map(Oid).collect())
     }
 
     /// The commits of a `git rev-list`, with their makers. One that no session made is the user's.
     pub fn with_makers(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
-        if self.head_moved {
+        if self.moves.is_lost {
             return Ok(Vec::new());
         }
         let maker = |id| self.context.work.commits().owner(id).unwrap_or(Owner::User);

@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::context::GuardContext;
-use super::remedy::{Details, Remedy};
-use super::verdict::{Finding, Harm, Object};
+use super::finding::{Finding, Harm, Object};
+use super::remedy::{Details, NONE_IS_YOURS, Remedy};
 use crate::changes::{self, Offer};
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
@@ -42,7 +42,7 @@ impl Refusal {
         let mut theirs: Vec<&RepoPath> = worst.iter().filter_map(Finding::file).collect();
         theirs.sort_unstable();
         theirs.dedup();
-        let (purpose, command) = remedy.suggest(harm, &theirs, details);
+        let (purpose, command) = remedy.suggest(&theirs, details);
         // A second try runs, so the first has to hear all that it would do.
         let findings = if once { findings } else { &worst };
         let folder = details.folder.clone().unwrap_or_default();
@@ -162,7 +162,9 @@ impl Refusal {
     /// Gives a commit that it offers the script's message and options, and its question.
     pub(super) fn fit_commit(&mut self, context: &GuardContext, script: &Script, cwd: &Path) {
         if let Some(amend) = self.amends {
-            self.offer = changes::commit_offer(context.work, context.caller, script, cwd, amend);
+            let offer = changes::commit_offer(context.work, context.caller, script, cwd, amend);
+            let look = || (NONE_IS_YOURS, Offer::Command("onetree status".into()));
+            (self.purpose, self.offer) = offer.map_or_else(look, |it| (self.purpose, it));
         }
     }
 

@@ -3,11 +3,12 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::verdict::Harm;
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::shell::Word;
 use crate::text::shell_word;
+
+pub const NONE_IS_YOURS: &str = "None of it is yours. To see whose work is where";
 
 #[derive(Debug, Default)]
 pub enum Remedy {
@@ -25,9 +26,11 @@ pub enum Remedy {
     Reindex,
     Commit,
     Amend,
-    /// In the middle of a merge or the like, where only git can commit.
+    /// In the middle of a merge or the like, which only git can end.
     Finish {
-        commits: bool,
+        unstage: Vec<RepoPath>,
+        stage: Vec<RepoPath>,
+        then: Option<String>,
     },
     Discard {
         /// The branch, and where to move it.
@@ -40,8 +43,9 @@ pub enum Remedy {
     /// This git command, which neither stashes nor rewrites.
     Merge(&'static str, Vec<Word>),
     Revert(Vec<Oid>),
+    /// These two become [`Self::Finish`] or [`Self::Wait`].
     Unstage,
-    Force,
+    AbortRebase,
     Worktree {
         options: Vec<Word>,
         name: Word,
@@ -60,6 +64,8 @@ pub struct Details {
     /// The command after it, which a stash was made for.
     pub next: Option<String>,
     pub message: Option<String>,
+    /// A `git fetch` that came before it.
+    pub fetch: Option<String>,
     /// The caller's own files that the command would have reached.
     pub own: Vec<RepoPath>,
     pub own_is_all: bool,
@@ -94,27 +100,30 @@ impl Remedy {
     }
 
     /// What the command is for, and the command. `theirs` are the files that would be harmed.
-    pub fn suggest(
-        &self,
-        harm: Harm,
-        theirs: &[&RepoPath],
-        details: &Details,
-    ) -> (&'static str, String) {
-        let command = self.command(harm, theirs, details);
+    pub fn suggest(&self, theirs: &[&RepoPath], details: &Details) -> (&'static str, String) {
+        let command = self.command(theirs, details);
         if command.is_empty() {
-            let look = Remedy::Look.suggest(harm, theirs, details).1;
-            return ("None of it is yours. To see whose work is where", look);
+            let look = Remedy::Look.suggest(theirs, details).1;
+            return (NONE_IS_YOURS, look);
         }
         let root = shell_word(details.root.as_os_str().as_bytes());
         let enter = details.folder.is_none().then(|| format!("cd {root}"));
-        (self.purpose(), chain([enter, Some(command)]))
+        let takes_revision = matches!(
+            self,
+            Self::Discard {
+                then_reset: Some(_)
+            } | Self::Merge(..)
+                | Self::Worktree { .. }
+        );
+        let fetch = details.fetch.clone().filter(|_| takes_revision);
+        (self.purpose(), chain([enter, fetch, Some(command)]))
     }
 
     fn purpose(&self) -> &'static str {
         match self {
-            Self::Look => "To see whose work is where",
+            Self::Look | Self::Unstage | Self::AbortRebase => "To see whose work is where",
             Self::Wait { is_own: true } => {
-                "Their work is in a file that your merge or rebase changes too, so ask them to take it out. To see whose work is where"
+                "Their work is in the way of your merge or rebase, so ask them to take it out. To see whose work is where"
             }
             Self::Wait { is_own: false } => {
                 "Somebody else's merge or rebase is in progress: leave it to them, and commit when it is over. Your changes are safe on disk. To see whose work is where"
@@ -124,7 +133,7 @@ impl Remedy {
             Self::OwnDiff => "To see the changes that are yours to discard",
             Self::Commit => "To commit only your own changes (no git add needed)",
             Self::Amend => "To amend your commit with only your own changes",
-            Self::Finish { .. } => "To go on with only your own changes",
+            Self::Finish { .. } => "To do the same, and leave others' work on disk",
             Self::Discard { .. } => "To undo only your own changes",
             Self::Remove(..) => "To remove only the rest",
             Self::Alone => {
@@ -133,35 +142,32 @@ impl Remedy {
             Self::Pull => "To take in the upstream's commits under everyone's work",
             Self::Merge(..) => "To merge instead, with no stash",
             Self::Revert(_) => "To undo only your own commits",
-            Self::Unstage => "To leave that work on disk",
-            Self::Force => {
-                "There is no other way out, so force it; the owner is told and can restore its work"
-            }
             Self::Worktree { .. } => "To work there in a checkout of your own",
         }
     }
 
     /// Empty if no part of the job is the caller's.
-    fn command(&self, harm: Harm, theirs: &[&RepoPath], details: &Details) -> String {
-        let Details {
-            own,
-            command: refused,
-            ..
-        } = details;
+    fn command(&self, theirs: &[&RepoPath], details: &Details) -> String {
+        let own = &details.own;
         let message = shell_word(details.message.as_deref().unwrap_or("your message"));
-        let unstage = details.on("git restore --staged --", theirs.iter().copied());
         match self {
-            Self::Look | Self::Wait { .. } => "onetree status".into(),
+            Self::Look | Self::Wait { .. } | Self::Unstage | Self::AbortRebase => {
+                "onetree status".into()
+            }
             Self::Instead(_, command) => command.clone(),
             Self::Reindex => format!("git reset -q && onetree commit -m {message}"),
             Self::OwnDiff => "onetree diff".into(),
             Self::Commit => format!("onetree commit -m {message}"),
             Self::Amend if details.message.is_none() => "onetree commit --amend --no-edit".into(),
             Self::Amend => format!("onetree commit --amend -m {message}"),
-            Self::Finish { commits } => chain([
-                unstage.filter(|_| harm == Harm::Commit),
-                details.on("git add --", own.iter().filter(|it| !theirs.contains(it))),
-                commits.then(|| "git commit --no-verify --no-edit".into()),
+            Self::Finish {
+                unstage,
+                stage,
+                then,
+            } => chain([
+                details.on("git restore --staged --", unstage),
+                details.on("git add --", stage),
+                then.clone(),
             ]),
             Self::Discard { then_reset } => chain([
                 match details.own_is_all && !own.is_empty() {
@@ -194,8 +200,6 @@ impl Remedy {
                     .map(|id| format!(" {}", id.0.to_hex_with_len(12)));
                 format!("git revert --no-edit{}", String::from_iter(ids))
             }
-            Self::Unstage => chain([unstage, Some(refused.clone())]),
-            Self::Force => format!("onetree run --force -- {refused}"),
             Self::Worktree {
                 options,
                 name,

@@ -4,8 +4,8 @@ use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::finding::Finding;
 use super::refusal::Refusal;
-use super::verdict::Finding;
 use crate::ledger::{CallKey, Fact, Stamp};
 use crate::session::Owner;
 use crate::work::Work;

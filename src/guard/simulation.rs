@@ -2,16 +2,21 @@
 
 use std::path::Path;
 
+use super::commands::own_branch::Part;
 use super::context::GuardContext;
+use super::finding::Harm;
+use super::moves::Moves;
+use super::need::Need;
 use super::plan::Plan;
 use super::reading::Reading;
 use super::refusal::Refusal;
 use super::remedy::Remedy;
 use super::ruling::Ruling;
-use super::verdict::{Harm, SimulatedState, Step};
+use super::step::Step;
+use super::verdict::SimulatedState;
 use super::{commands, listing, suggestion};
 use crate::error::Result;
-use crate::git::{Head, Oid};
+use crate::git::Head;
 use crate::ledger::Fact;
 use crate::limits;
 use crate::path::RepoPath;
@@ -24,10 +29,15 @@ pub struct Simulation<'a> {
     state: SimulatedState,
     /// Nothing so far writes, so the checkout is still as the next command will find it.
     is_first: bool,
-    /// The same, but for staging.
-    only_staged: bool,
-    head_moved: bool,
-    rewound_to: Option<Oid>,
+    /// The same, but for staging that has all been played.
+    index_is_known: bool,
+    /// The first command that writes, while all since then run only if it succeeds.
+    gate: Option<Invocation>,
+    /// git is known to turn that one down.
+    gate_fails: bool,
+    moves: Moves,
+    /// An earlier `git fetch`, on which a suggestion may count.
+    fetch: Option<String>,
     /// The refusal of a push that removes nothing, and is still wrong.
     objection: Option<String>,
     script: Option<&'a Script>,
@@ -51,9 +61,11 @@ impl<'a> Simulation<'a> {
             head: context.work.head()?,
             cwd,
             is_first: true,
-            only_staged: true,
-            head_moved: false,
-            rewound_to: None,
+            index_is_known: true,
+            gate: None,
+            gate_fails: false,
+            moves: Moves::default(),
+            fetch: None,
             objection: None,
             script: None,
             lost_track: false,
@@ -102,6 +114,11 @@ impl<'a> Simulation<'a> {
             if self.lost_track {
                 break;
             }
+            if !invocation.follows_success {
+                (self.gate, self.gate_fails) = (None, false);
+            } else if self.gate_fails {
+                continue;
+            }
             let git = Git::of(invocation);
             let refusal = match self.alias(git.as_ref())? {
                 Some(script) => self.run(script.invocations())?,
@@ -114,7 +131,9 @@ impl<'a> Simulation<'a> {
                 return Ok(refusal);
             }
             self.once = Refusal::both(self.once.take(), refusal);
-            self.note_side_effects(invocation, git.as_ref());
+            if !self.gate_fails {
+                self.note_side_effects(invocation, git.as_ref());
+            }
         }
         Ok(None)
     }
@@ -133,16 +152,9 @@ impl<'a> Simulation<'a> {
             listed.as_ref().unwrap_or(&rest[0]),
             listed_git.as_ref().or(git),
         );
-        let Some((reading, mut plan)) = self.plan(invocation, git)? else {
+        let Some((reading, mut plan)) = self.plan(invocation, git, false)? else {
             return Ok(None);
         };
-        if rest[1..]
-            .iter()
-            .filter_map(Git::of)
-            .any(|it| it.verb() == "push")
-        {
-            self.rewound_to = commands::push::rewinds_to(&reading)?.or(self.rewound_to);
-        }
         if git.is_some_and(|git| git.verb() == "push") && self.objection.is_none() {
             self.objection = self.object_to_push(&reading, invocation)?;
         }
@@ -160,26 +172,22 @@ impl<'a> Simulation<'a> {
         let before = self.state.clone();
         let findings = self.state.play(&plan.steps);
         self.commands_left -= usize::from(git.is_some());
-        self.head_moved |= plan
-            .steps
-            .iter()
-            .any(|step| matches!(step, Step::Switch | Step::History(Harm::Drop, _)));
-        if findings.is_empty() {
+        if !findings.is_empty() && self.is_turned_down(&reading, &plan.needs, &before)? {
+            (self.state, self.gate_fails) = (before, true);
             return Ok(None);
         }
-        // The value of an option that is not known looks like an operand that matches nothing.
-        let is_certain = self.is_first && !reading.options.has_unknown();
-        for need in plan.needs.iter().filter(|_| is_certain) {
-            if !need.is_met(&reading)? {
-                self.state = before;
-                return Ok(None);
-            }
+        self.index_is_known &= invocation.is_plain() && !plan.steps.is_empty();
+        if rest[1..].iter().any(|it| it.program() == "git") {
+            self.note_move(&reading, &plan)?;
+        }
+        if findings.is_empty() {
+            return Ok(None);
         }
         self.takes_over |= findings.iter().any(|it| it.harm == Harm::Interrupt);
         // A stash is made for the sake of the next command, so that one's remedy may do.
         if let (Remedy::Alone, Some(next)) = (&plan.remedy, rest.get(1))
             && let Some(git) = Git::of(next)
-            && let Some((_, Plan { remedy, .. })) = self.plan(next, Some(&git))?
+            && let Some((_, Plan { remedy, .. })) = self.plan(next, Some(&git), false)?
             && matches!(
                 remedy,
                 Remedy::Pull | Remedy::Merge(..) | Remedy::Worktree { .. }
@@ -187,26 +195,58 @@ impl<'a> Simulation<'a> {
         {
             plan.remedy = remedy;
         }
-        let (mut remedy, mut details) = suggestion::fit(
-            self.context,
-            self.cwd,
-            (plan, before),
-            (&findings, self.only_staged),
-            rest,
-        )?;
+        let (mut remedy, mut details) =
+            suggestion::fit(self.context, self.cwd, (plan, before), &findings, rest)?;
         let harm = findings[0].harm;
-        if matches!(harm, Harm::Switch | Harm::Stage | Harm::Commit | Harm::Hook)
-            && let Some((purpose, command)) = self.on_own_branch(harm == Harm::Switch)?
+        if matches!(
+            harm,
+            Harm::Switch | Harm::Stage | Harm::Commit | Harm::Hook | Harm::Hide
+        ) && let Some((purpose, command)) =
+            self.on_own_branch(Some(Part::Branch).filter(|_| harm == Harm::Switch))?
         {
             remedy = Remedy::Instead(purpose, command);
         }
         details.command = self.shown_as.map_or(details.command, str::to_owned);
+        details.fetch.clone_from(&self.fetch);
         let sessions = self.context.work.sessions();
         Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
     }
 
+    /// Whether git refuses this command, or the one that has to succeed for it to run.
+    fn is_turned_down(&self, it: &Reading, needs: &[Need], state: &SimulatedState) -> Result<bool> {
+        if is_any_unmet(
+            it,
+            needs,
+            state,
+            self.index_is_known && state.operation.is_some(),
+        )? {
+            return Ok(true);
+        }
+        let Some(gate) = &self.gate else {
+            return Ok(false);
+        };
+        match self.plan(gate, Git::of(gate).as_ref(), true)? {
+            Some((it, plan)) => is_any_unmet(&it, &plan.needs, &self.context.start()?, false),
+            None => Ok(false),
+        }
+    }
+
+    /// Notes where a command takes HEAD other than forward.
+    fn note_move(&mut self, it: &Reading, plan: &Plan) -> Result<()> {
+        let has = |test: fn(&Step) -> bool| plan.steps.iter().any(test);
+        match commands::push::rewinds_to(it)? {
+            Some(commit) => self.moves.rewind(commit),
+            None if it.command.program() == "branch" => {}
+            None => {
+                self.moves.is_lost |= commands::push::publishes_head(it)?
+                    || has(|step| matches!(step, Step::Switch | Step::History(Harm::Drop, _)))
+            }
+        }
+        Ok(())
+    }
+
     /// The script's branch, commits and push, as onetree commands.
-    fn on_own_branch(&self, in_part: bool) -> Result<Option<(&'static str, String)>> {
+    fn on_own_branch(&self, in_part: Option<Part>) -> Result<Option<(&'static str, String)>> {
         let options_of = |verb: &str| commands::find("git", verb).map(|it| it.2);
         self.script.map_or(Ok(None), |script| {
             commands::own_branch::offer(self.context, self.cwd, script, in_part, options_of)
@@ -217,7 +257,7 @@ impl<'a> Simulation<'a> {
         let Some(objection) = commands::push::objection(reading)? else {
             return Ok(None);
         };
-        let offer = self.on_own_branch(true)?;
+        let offer = self.on_own_branch(Some(Part::Push))?;
         let (purpose, command) = offer.unwrap_or(("To push", "onetree push".into()));
         let push = crate::text::one_line(&push.to_string(), limits::REFUSED_COMMAND_CHARS);
         Ok(Some(format!(
@@ -242,16 +282,19 @@ impl<'a> Simulation<'a> {
                 || !git.command.arguments().is_empty()
         });
         self.lost_track |= has(&["claim", "end"]) || has(&["init"]) && elsewhere;
-        self.head_moved |= has(&[
-            "commit",
-            "merge",
-            "pull",
-            "rebase",
-            "cherry-pick",
-            "revert",
-            "am",
-        ]);
-        self.only_staged &= invocation.only_reads() || has(&["add", "reset"]);
+        match git {
+            Some(git) => self
+                .moves
+                .advance(git.verb(), &git.command.options("--amend -m=")),
+            None => self.moves.new_commits += usize::from(has(&["commit"])),
+        }
+        if has(&["fetch"]) && invocation.is_plain() && invocation.folder() == Some(self.cwd) {
+            self.fetch = Some(invocation.to_string());
+        }
+        if self.is_first && !invocation.only_reads() {
+            self.gate = Some(invocation.clone());
+        }
+        self.index_is_known &= invocation.only_reads() || has(&["add", "reset"]);
         self.is_first &= invocation.only_reads()
             && invocation.program() != "onetree"
             && !has(&["branch", "remote"]);
@@ -288,10 +331,12 @@ impl<'a> Simulation<'a> {
         self.context.folder(folder)
     }
 
+    /// With `as_first`, as if nothing came before it.
     fn plan<'r>(
         &self,
         invocation: &'r Invocation,
         git: Option<&'r Git>,
+        as_first: bool,
     ) -> Result<Option<(Reading<'r>, Plan)>>
     where
         'a: 'r,
@@ -325,11 +370,30 @@ impl<'a> Simulation<'a> {
             git,
             options,
             folder,
-            is_first: self.is_first,
-            head_moved: self.head_moved,
-            rewound_to: self.rewound_to,
+            is_first: self.is_first || as_first,
+            moves: if as_first {
+                Moves::default()
+            } else {
+                self.moves
+            },
         };
         let plan = plan(&reading)?;
         Ok(Some((reading, plan)))
     }
+}
+
+fn is_any_unmet(
+    it: &Reading,
+    needs: &[Need],
+    state: &SimulatedState,
+    knows_conflicts: bool,
+) -> Result<bool> {
+    // The value of an option that is not known looks like an operand that matches nothing.
+    for need in needs.iter().filter(|_| !it.options.has_unknown()) {
+        let can_tell = it.is_first || knows_conflicts && need.is_about_conflicts();
+        if can_tell && !need.is_met(it, state)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -3,7 +3,10 @@
 use gix::ObjectId;
 use gix::objs::Kind;
 
-use super::verdict::{Certainty, Entry, File, Relation, Relations, Staged, Stake, Versions};
+use super::relations::{Relation, Relations};
+use super::step::Entry;
+use super::verdict::{Certainty, File, Staged, Stake};
+use super::versions::Versions;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Mode, Oid, index};
@@ -266,7 +269,12 @@ impl Stakes<'_> {
         let mut erased = self.holdings(&weave);
         if let Some(version) = version {
             let (outcome, left) = self.after_write(path, &weave, version, self.caller)?;
-            erased.retain(|it| it.is_lost(&outcome, &left));
+            // Lines that go with the block around them are still their owner's in `left`, so
+            // whoever the outcome may mean by the user counts.
+            let may_be_meant =
+                |it: &Holding| it.owner == Owner::User || it.certainty != Certainty::Sure;
+            let went = |it: &Holding| may_be_meant(it) && outcome.removed.contains(&Owner::User);
+            erased.retain(|it| went(it) || it.is_lost(&outcome, &left));
         }
         erased.retain(|it| {
             self.relations.of(&it.owner) != Relation::Own && it.certainty != Certainty::Contested

@@ -50,7 +50,7 @@ impl Unscanned {
                     .map(|it| (it, false)),
             );
             let (mut edited, mut destroyed) = (
-                Vec::new(),
+                Contents::of(gits.iter().flat_map(reach::stashed).collect()).files,
                 Vec::from_iter(gits.iter().flat_map(reach::cleaned)),
             );
             for (place, naming) in script.places() {

@@ -2,206 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gix::ObjectId;
-
-use crate::git::{Mode, Oid, Operation};
+use super::finding::{Finding, Harm, Object};
+use super::relations::{Relation, Relations};
+use super::step::{Change, Paths, Source, Step};
+use super::versions::Versions;
+use crate::git::{Oid, Operation};
 use crate::path::RepoPath;
 use crate::session::Owner;
-
-/// One version of a file; `None` if it is absent.
-pub type Entry = Option<(Mode, ObjectId)>;
-
-/// The paths that a step reaches, each with whether the command spells it out.
-pub type Paths = BTreeMap<RepoPath, bool>;
-
-/// One thing that a command does.
-#[derive(Debug)]
-pub enum Step {
-    Files(Paths, Change),
-    /// Does this to commits, each given with its maker.
-    History(Harm, Vec<(Oid, Owner)>),
-    /// Takes the stash entry with this number, or else all, off the list. With `apply`, its
-    /// changes go to the disk first.
-    Unstash {
-        which: Option<usize>,
-        apply: bool,
-    },
-    /// Ends the merge, cherry-pick or revert in progress; with `any`, also a rebase or an `am`.
-    Conclude {
-        any: bool,
-    },
-    /// Leaves the index with an entry for every tracked file, or with next to none.
-    Reindex {
-        whole: bool,
-    },
-    /// Commits the index as a whole.
-    CommitIndex,
-    /// Commits on a branch other than this one, which the caller believes it is on.
-    CommitElsewhere(String),
-    Switch,
-    ActAs(Owner),
-}
-
-#[derive(Debug)]
-pub enum Change {
-    /// Copies the disk to the index.
-    Stage {
-        untracked: bool,
-        deletions: bool,
-    },
-    /// Copies the index to HEAD.
-    Commit,
-    /// Runs a hook that may shelve whatever is not staged.
-    Hook,
-    /// With `overlay`, a file that the source lacks is left alone.
-    Restore {
-        source: Source,
-        index: bool,
-        disk: bool,
-        overlay: bool,
-    },
-    /// `reset --merge`: takes back what is staged, and gives up if the disk has more.
-    Unmerge(Source),
-    Delete,
-    DeleteUntracked,
-    Stash {
-        untracked: bool,
-        keep_index: bool,
-    },
-    /// A stash that the same command puts back.
-    Autostash,
-    StashStaged,
-}
-
-impl Change {
-    /// What `git reset --hard` does.
-    pub fn reset(source: Source) -> Self {
-        Self::Restore {
-            source,
-            index: true,
-            disk: true,
-            overlay: false,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub enum Source {
-    Index,
-    Head,
-    /// What another commit has at the paths.
-    Commit(BTreeMap<RepoPath, Entry>),
-    Nothing,
-}
-
-/// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Harm {
-    ActAs,
-    Switch,
-    /// Concludes, cancels or alters a merge or the like.
-    Interrupt,
-    /// Commits the deletion of the files that the index has lost.
-    Empty,
-    Drop,
-    Rewrite,
-    Remove,
-    /// Removes an ignored file of which no copy can be kept.
-    Destroy,
-    /// Replaces a whole file by content that lacks uncommitted work.
-    Erase,
-    /// The same, where it lacks what a recent commit changed.
-    Undo,
-    Unstash,
-    Hide,
-    Commit,
-    Revert,
-    Stage,
-    Hook,
-    /// Commits on a branch that the caller does not know it is on.
-    Misplace,
-}
-
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub enum Object {
-    File(RepoPath),
-    Commit(Oid),
-    /// Anything else, in words.
-    Named(String),
-    Session,
-}
-
-#[derive(Clone, Debug, Hash)]
-pub struct Finding {
-    pub harm: Harm,
-    pub owner: Owner,
-    pub object: Object,
-    /// The user may have asked for this, so only the first try is refused.
-    pub once: bool,
-}
-
-impl Finding {
-    pub fn file(&self) -> Option<&RepoPath> {
-        match &self.object {
-            Object::File(path) => Some(path),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Relation {
-    Stranger,
-    /// A parent or a sub-agent. They have one job, so one may stage, commit or delete by name what
-    /// the other wrote, and choose the branch. Only sweeping it away is harm.
-    Kin,
-    /// The user, or a session that is no neighbour.
-    Bystander,
-    /// The caller, a conversation that it replaced, or kin that is no neighbour any more.
-    Own,
-}
-
-/// What every owner is to the caller.
-#[derive(Clone, Debug)]
-pub struct Relations {
-    pub listed: BTreeMap<Owner, Relation>,
-    pub rest: Relation,
-}
-
-impl Relations {
-    pub fn of(&self, owner: &Owner) -> Relation {
-        self.listed.get(owner).copied().unwrap_or(self.rest)
-    }
-
-    /// What comes of doing this to an owner's work. It is `swept` if the command does not name it.
-    fn judge(&self, harm: Harm, owner: &Owner, object: Object, swept: bool) -> Option<Finding> {
-        let once = match (self.of(owner), harm) {
-            (Relation::Stranger, _) => false,
-            (Relation::Kin, Harm::Remove | Harm::Hide) if swept => false,
-            (Relation::Bystander, Harm::Remove | Harm::Drop | Harm::Interrupt | Harm::Unstash) => {
-                true
-            }
-            (Relation::Bystander, Harm::Stage | Harm::Commit) if swept => true,
-            _ => return None,
-        };
-        let owner = owner.clone();
-        Some(Finding {
-            harm,
-            owner,
-            object,
-            once,
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Versions {
-    pub head: Entry,
-    pub index: Entry,
-    pub disk: Entry,
-    /// The index lists the path, be it without content.
-    pub listed: bool,
-}
 
 /// What the staged version of a file holds of one owner's work.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -290,12 +97,26 @@ impl SimulatedState {
 
     /// The harm of one command, the worst first, and what is refused for good before the rest.
     pub fn play(&mut self, steps: &[Step]) -> Vec<Finding> {
+        if steps.iter().any(|step| self.gives_up_at(step)) {
+            return Vec::new();
+        }
         let mut found = Vec::from_iter(steps.iter().flat_map(|step| self.step(step)));
         // If the command runs all the same, the commit that follows is not refused for it again.
         let staged = found.iter().filter(|it| it.once && it.harm == Harm::Stage);
         self.taken.extend(staged.filter_map(Finding::file).cloned());
         found.sort_by_key(|finding| (finding.once, finding.harm));
         found
+    }
+
+    /// Whether git stops here, before it has changed anything.
+    pub fn gives_up_at(&self, step: &Step) -> bool {
+        matches!(step, Step::Files(_, Change::Unmerge(source))
+            if (self.files.iter()).any(|(path, it)| it.now.blocks_unmerge(path, source)))
+    }
+
+    /// What the commands so far leave of a file that they have reached.
+    pub fn versions(&self, path: &RepoPath) -> Option<Versions> {
+        self.files.get(path).map(|file| file.now)
     }
 
     fn step(&mut self, step: &Step) -> Vec<Finding> {
@@ -330,11 +151,6 @@ impl SimulatedState {
             Step::CommitIndex => Vec::new(),
             Step::CommitElsewhere(was) => nobodys(Harm::Misplace, Object::Named(was.clone()), true),
             Step::Unstash { which, apply } => self.unstash(*which, *apply),
-            Step::Files(_, Change::Unmerge(source))
-                if (self.files.iter()).any(|(path, it)| it.now.blocks_unmerge(path, source)) =>
-            {
-                Vec::new()
-            }
             Step::Files(paths, Change::Autostash) => self.clone().change(paths, &Change::Autostash),
             Step::Files(paths, change @ (Change::Stash { .. } | Change::StashStaged)) => {
                 self.has_stashed = true;
@@ -502,96 +318,5 @@ impl File {
         {
             self.stakes.retain(|stake| !stake.on_disk);
         }
-    }
-}
-
-impl Versions {
-    fn apply(&mut self, path: &RepoPath, change: &Change) {
-        let submodule = self.disk.filter(|(mode, _)| *mode == Mode::Gitlink);
-        self.apply_to_file(path, change);
-        // What is checked out in a submodule is that checkout's business.
-        self.disk = submodule.or(self.disk);
-    }
-
-    fn apply_to_file(&mut self, path: &RepoPath, change: &Change) {
-        match change {
-            Change::Autostash => self.apply_to_file(
-                path,
-                &Change::Stash {
-                    untracked: false,
-                    keep_index: false,
-                },
-            ),
-            Change::Hook => {}
-            Change::Commit => self.head = self.index,
-            Change::Stage {
-                untracked,
-                deletions,
-            } => {
-                if (self.listed || *untracked) && (self.disk.is_some() || *deletions) {
-                    self.stage(self.disk);
-                }
-            }
-            Change::Restore {
-                source,
-                index,
-                disk,
-                overlay,
-            } => {
-                let entry = self.read(path, source);
-                // A file that was only announced is checked out empty.
-                let is_there = entry.is_some() || self.listed && matches!(source, Source::Index);
-                if is_there || self.listed && !overlay {
-                    if *disk {
-                        self.disk = entry;
-                    }
-                    if *index {
-                        self.stage(entry);
-                    }
-                }
-            }
-            Change::Unmerge(source) => {
-                let entry = self.read(path, source);
-                if self.index != entry {
-                    self.disk = entry;
-                    self.stage(entry);
-                }
-            }
-            Change::DeleteUntracked if self.listed => {}
-            Change::Delete | Change::DeleteUntracked => self.disk = None,
-            Change::Stash {
-                untracked,
-                keep_index,
-            } => {
-                if self.listed || self.head.is_some() || *untracked {
-                    self.disk = if *keep_index { self.index } else { self.head };
-                    self.stage(self.disk);
-                }
-            }
-            Change::StashStaged if self.index != self.head => {
-                self.disk = self.head;
-                self.stage(self.head);
-            }
-            Change::StashStaged => {}
-        }
-    }
-
-    fn stage(&mut self, entry: Entry) {
-        (self.index, self.listed) = (entry, entry.is_some());
-    }
-
-    fn read(&self, path: &RepoPath, source: &Source) -> Entry {
-        match source {
-            Source::Index => self.index,
-            Source::Head => self.head,
-            Source::Commit(entries) => entries.get(path).copied().flatten(),
-            Source::Nothing => None,
-        }
-    }
-
-    fn blocks_unmerge(&self, path: &RepoPath, source: &Source) -> bool {
-        let in_conflict = self.listed && self.index.is_none();
-        let is_edited = self.disk != self.index && self.disk.is_some();
-        !in_conflict && is_edited && self.index != self.read(path, source)
     }
 }

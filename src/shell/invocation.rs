@@ -1,6 +1,8 @@
 //! One program with its arguments, folder and streams.
 
+use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
@@ -20,6 +22,8 @@ pub struct Invocation {
     pub(super) source: Option<Word>,
     /// The file on stdout.
     pub(super) output: Option<(Word, Naming)>,
+    /// It runs only if the one before it succeeds.
+    pub follows_success: bool,
 }
 
 /// As shell text, with `…` for what is unknown.
@@ -79,6 +83,20 @@ impl Invocation {
         self.env.is_empty()
             && self.input.is_none()
             && self.words.iter().all(|word| word.path().is_some())
+    }
+
+    pub fn is_redirected(&self) -> bool {
+        self.source.is_some() || self.output.is_some()
+    }
+
+    /// An argument as it reaches the program, if that is known.
+    pub fn expanded(&self, word: &Word) -> Option<Vec<OsString>> {
+        let as_written = vec![OsStr::from_bytes(word.known()?).to_owned()];
+        let found = match self.place(word).filter(Place::is_glob) {
+            Some(place) => Vec::from_iter(place.list()?.into_iter().map(OsString::from)),
+            None => Vec::new(),
+        };
+        Some(if found.is_empty() { as_written } else { found })
     }
 
     /// Whether it is known to change nothing.
@@ -168,8 +186,8 @@ impl Invocation {
                     .find(|folder| folder.join(".git").exists())
                     .map(path)
             }
-            ("find", words) => found(words),
-            _ => self.output_from_git(),
+            ("find", words) => found(words).or_else(|| self.output_as_listing()),
+            _ => self.output_as_listing(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Walks the syntax tree as the shell would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use brush_parser::ast::{self, CompoundCommand as Compound};
@@ -28,6 +28,7 @@ fn walk(cwd: &Path, go: impl FnOnce(&mut Walker, &mut Shell) -> Result<(), Unrea
             ..Script::default()
         },
         pieces: Vec::new(),
+        saved: Vec::new(),
         budget: Budget::new(),
         depth: 0,
     };
@@ -45,6 +46,8 @@ pub struct Walker {
     pub script: Script,
     pub pieces: Vec<Rc<Piece>>,
     pub budget: Budget,
+    /// The files that the script fills with what git or a listing command prints.
+    pub saved: Vec<(PathBuf, Word)>,
     depth: usize,
 }
 
@@ -108,11 +111,31 @@ impl Walker {
     }
 
     fn chain(&mut self, chain: &ast::AndOrList, shell: &mut Shell) -> Result<Output, Unreadable> {
+        let start = self.script.invocations.len();
         let output = self.pipeline(&chain.first, shell)?;
+        // After `||`, `!` or a group, the last program's success is not what decides.
+        let is_simple =
+            |it: &ast::Pipeline| !it.bang && matches!(it.seq.last(), Some(ast::Command::Simple(_)));
+        let mut is_linked = is_simple(&chain.first);
         for link in &chain.additional {
+            let at = self.script.invocations.len();
             match link {
-                ast::AndOr::And(next) => drop(self.pipeline(next, shell)?),
-                ast::AndOr::Or(next) => self.maybe(shell, |it, shell| it.pipeline(next, shell))?,
+                ast::AndOr::And(next) => {
+                    self.pipeline(next, shell)?;
+                    let started = &mut self.script.invocations[at..];
+                    // A substitution that reads comes before its command, and decides nothing.
+                    let last = (started.len() > 1)
+                        .then(|| started.iter().position(|it| !it.only_reads()))
+                        .flatten();
+                    for it in started.iter_mut().take(last.map_or(1, |it| it + 1)) {
+                        it.follows_success = is_linked && at > start;
+                    }
+                    is_linked &= is_simple(next);
+                }
+                ast::AndOr::Or(next) => {
+                    self.maybe(shell, |it, shell| it.pipeline(next, shell))?;
+                    is_linked = false;
+                }
             }
         }
         Ok(output.filter(|_| chain.additional.is_empty()))

@@ -16,7 +16,7 @@ pub(super) const UNKNOWN: u8 = 0;
 pub struct Word {
     pub(super) text: BString,
     pub(super) glob: Option<Glob>,
-    /// For unknown text that is all of what git printed, or a filter made of that: the last of them.
+    /// For unknown text that is all of what git or a listing command printed, or a filter made of that: the last of them.
     pub(super) printed_by: Option<Rc<Invocation>>,
 }
 

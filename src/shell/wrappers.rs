@@ -72,7 +72,7 @@ impl Walker {
     /// Follows an invocation down to the programs that do the work.
     pub(super) fn start(
         &mut self,
-        it: Invocation,
+        mut it: Invocation,
         shell: &mut Shell,
     ) -> Result<Output, Unreadable> {
         if it.words.is_empty() || builtin(&it, shell) {
@@ -80,6 +80,8 @@ impl Walker {
         }
         self.budget.spend(it.words.len())?;
         self.script.detaches |= matches!(it.program(), "setsid" | "tmux" | "screen" | "pm2");
+        let saved = self.saved_input(&it);
+        it.input = saved.clone().or(it.input);
         if let Some(inner) = unwrapped(&it) {
             return self.deeper(|walker| walker.start(inner, shell));
         }
@@ -99,7 +101,11 @@ impl Walker {
             }
             _ => self.script.invocations.extend(behind_prefix(&it)),
         }
-        let output = it.prints().filter(|_| it.output.is_none());
+        self.note_saved(&it);
+        let output = saved
+            .filter(|_| it.program() == "cat")
+            .or_else(|| it.prints());
+        let output = output.filter(|_| it.output.is_none());
         self.budget
             .spend(output.as_ref().map_or(0, |word| word.text.len() / 64))?;
         self.script.invocations.push(it);
@@ -275,7 +281,18 @@ fn find_action(it: &Invocation) -> Option<Invocation> {
     let at = arguments
         .iter()
         .position(|word| matches!(word.as_str(), "-exec" | "-delete"))?;
-    let files = found(&arguments[..at]).unwrap_or_else(Word::unknown);
+    let listing = || {
+        let words = [&it.words[..=at], &[Word::literal("-print")]].concat();
+        Invocation {
+            words,
+            output: None,
+            ..it.clone()
+        }
+        .output_as_listing()
+    };
+    let files = found(&arguments[..at])
+        .or_else(listing)
+        .unwrap_or_else(Word::unknown);
     let words = if arguments[at].as_str() == "-delete" {
         // Without `-r`: `-delete` leaves a folder that still has files.
         vec![Word::literal("rm"), Word::literal("--"), files]

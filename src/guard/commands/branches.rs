@@ -7,7 +7,7 @@ use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Source, Step};
+use crate::guard::step::{Change, Source, Step};
 use crate::shell::Word;
 
 pub fn checkout(it: &Reading) -> Result<Plan> {
@@ -59,6 +59,7 @@ pub fn switch(it: &Reading) -> Result<Plan> {
 
 fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> {
     let options = &it.options;
+    let has_target = target.is_some();
     let target = target
         .map(previous_if_dash)
         .unwrap_or(Word::literal("HEAD"));
@@ -129,12 +130,23 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
         remedy
     };
     let unforced = commit.filter(|_| !options.has_any("-f -m"));
-    let mut plan = Plan::new(Step::Switch, remedy).and(Step::Conclude { any: true });
+    // A rebase has only borrowed HEAD from its branch, which no worktree can have meanwhile.
+    let rebased = it.context.operation()?.and_then(|it| it.branch.as_deref());
+    let returns = !options.has("-d") && rebased == Some(created.unwrap_or(&start).as_str());
+    let mut plan = match returns {
+        true => Plan::default(),
+        false => Plan::new(Step::Switch, remedy),
+    };
+    plan.steps.push(Step::Conclude { any: true });
+    if let Some(name) = options.value("--force-create") {
+        let moved = reset::leave_behind(it, &[name.as_str()], Some(&target), false)?;
+        plan.steps.extend(moved.steps);
+    }
     if options.has("-f") {
         let paths = it.everything();
         let source = commit.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
         plan.steps.push(Step::Files(paths, Change::reset(source)));
-    } else if commit != it.head.commit || created.is_none() {
+    } else if has_target || created.is_none() {
         plan.needs.push(Need::NoConflicts);
     }
     Ok(plan.needing(unforced.map(Need::NothingInTheWayOf)))

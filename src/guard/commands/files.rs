@@ -1,14 +1,16 @@
 //! git commands that work on files and the index.
 
 use bstr::ByteSlice;
+use gix::ObjectId;
 
 use crate::debug::OrLog;
 use crate::error::Result;
+use crate::git::Mode;
 use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Paths, Source, Step};
+use crate::guard::step::{Change, Paths, Source, Step};
 use crate::path::RepoPath;
 use crate::shell::Word;
 
@@ -197,5 +199,12 @@ pub fn rename(it: &Reading) -> Result<Plan> {
             .map(|path| (path, true))
     };
     let paths: Paths = sources.iter().filter_map(landing).collect();
-    Ok(Plan::on_files(paths, Change::Delete, Remedy::Look).needing(Need::tracked(sources, None)))
+    // It matters only that this is other content, in the index too.
+    let moved = (
+        Mode::File,
+        ObjectId::empty_tree(it.repo()?.gix().object_hash()),
+    );
+    let source = Source::Commit(paths.keys().map(|it| (it.clone(), Some(moved))).collect());
+    Ok(Plan::on_files(paths, Change::reset(source), Remedy::Look)
+        .needing(Need::tracked(sources, None)))
 }

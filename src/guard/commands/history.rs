@@ -3,11 +3,12 @@
 use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::git::Operation;
+use crate::guard::finding::Harm;
 use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Harm, Paths, Source, Step};
+use crate::guard::step::{Change, Paths, Source, Step};
 use crate::shell::Word;
 
 pub fn commit(it: &Reading) -> Result<Plan> {
@@ -18,7 +19,8 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     let mut steps = Vec::from_iter(it.commit_elsewhere());
     let mut remedy = Remedy::Commit;
     if options.has("--amend") {
-        let amended = it.made_by_sessions(&["-1", "HEAD"])?;
+        let mut amended = it.made_by_sessions(&["-1", "HEAD"])?;
+        amended.retain(|_| it.moves.new_commits == 0);
         if amended.iter().any(|(_, maker)| maker == it.context.caller) {
             remedy = Remedy::Amend;
         }
@@ -48,7 +50,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         in_head.retain(|path, _| matches!(repo.entry(it.head.commit, path), Ok(Some(_))));
         steps.push(Step::Files(in_head, stage(true)));
     }
-    steps.push(Step::Files(staged, stage(false)));
+    steps.push(Step::Files(staged.clone(), stage(false)));
     steps.push(Step::Files(committed, Change::Commit));
     steps.push(Step::Conclude { any: true });
     steps.extend((!only).then_some(Step::CommitIndex));
@@ -61,11 +63,11 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     if only || options.has("--amend") {
         needs.push(Need::NO_MERGE_OR_PICK);
     }
-    if !only && !options.has_any("-a -i") {
-        needs.push(Need::NoConflicts);
+    if !only && !options.has("-a") {
+        needs.push(Need::NoConflictsBut(staged));
     }
     if (only || options.has("-a"))
-        && it.context.operation()?.is_none()
+        && (it.context.operation()?).is_none_or(|it| it.kind != Operation::Merge)
         && !(has_hook || rewords || options.has_any("--amend --allow-empty"))
     {
         needs.push(Need::Changed(pathspecs.to_vec()));
@@ -223,7 +225,11 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
     let on_all = |change| Plan::on_files(it.everything(), change, Remedy::Unstage);
     let plan = match options.has_any("--abort --skip") {
         true if operation.kind == Operation::Rebase => Plan {
-            remedy: Remedy::Force,
+            remedy: match options.has("--abort") {
+                true => Remedy::AbortRebase,
+                // git goes on only once nobody has changes.
+                false => Remedy::Wait { is_own: true },
+            },
             ..reset::to(it, &Word::literal("HEAD"), Mode::Hard)?
         },
         // Giving up any other takes back everything that is staged.
@@ -240,7 +246,13 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
                 .and(hook)
                 .needing(Need::NoConflicts)
         }
-        false if options.has("--continue") => on_all(Change::Commit).needing(Need::NoConflicts),
+        false if options.has("--continue") => {
+            let mut plan = on_all(Change::Commit).needing(Need::NoConflicts);
+            if operation.kind == Operation::Rebase {
+                plan.remedy = Remedy::Wait { is_own: true };
+            }
+            plan
+        }
         false if options.has_any("--quit --edit-todo") => Plan::default(),
         false => return Ok(Plan::default()),
     };

@@ -78,7 +78,7 @@ const COMMANDS: &[Command] = &[
     (
         "git branch",
         reset::branch,
-        "-D -d|--delete -f|--force -q|--quiet -m|--move -c|--copy -t|--track?",
+        "-D -d|--delete -f|--force -q|--quiet -m|-M|--move -c|--copy -t|--track?",
     ),
     (
         "git clean",
@@ -101,6 +101,7 @@ const COMMANDS: &[Command] = &[
         "-u|--include-untracked -a|--all -k|--keep-index -S|--staged -m|--message= -q|--quiet \
          -p|--patch --index --pathspec-from-file=",
     ),
+    ("git reflog", stash::reflog, "--all --expire= -n|--dry-run"),
     (
         "git pull",
         history::pull,
@@ -132,7 +133,7 @@ const COMMANDS: &[Command] = &[
     (
         "git checkout-index",
         plumbing::checkout_index,
-        "-f|--force -a|--all -u|--index -q|--quiet -z --prefix= --temp",
+        "-f|--force -a|--all -u|--index -q|--quiet -z --prefix= --temp --stage=",
     ),
     (
         "git update-index",
@@ -183,6 +184,11 @@ const COMMANDS: &[Command] = &[
         "-r|-R|--recursive -f|--force -d|--dir -v|--verbose -I",
     ),
     ("unlink", others::remove, ""),
+    (
+        "mv",
+        others::move_away,
+        "-t|--target-directory= -S|--suffix=",
+    ),
     (
         "onetree",
         others::onetree,

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::git::Checkout;
+use crate::guard::finding::Harm;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Harm, Step};
+use crate::guard::step::{Change, Step};
 use crate::session::{Owner, State};
-use crate::shell::Place;
+use crate::shell::{Place, Word};
 use crate::work::OPERATION_MARKS;
 
 pub fn remove(it: &Reading) -> Result<Plan> {
@@ -68,6 +69,36 @@ pub fn remove(it: &Reading) -> Result<Plan> {
         remedy,
         ..Plan::default()
     })
+}
+
+/// A moved file takes its lines along, but not out of the checkout.
+pub fn move_away(it: &Reading) -> Result<Plan> {
+    let ends = it.options.value("-t").map(|to| (to, it.operands()));
+    let is_outside = |to: &Word| {
+        let place = it.command.place(to).map(|place| place.resolved(true));
+        place.is_some_and(|place| !place.base().starts_with(&it.checkout().root))
+    };
+    let Some((_, sources)) = ends
+        .or(it.operands().split_last())
+        .filter(|it| is_outside(it.0))
+    else {
+        return Ok(Plan::default());
+    };
+    // A checkout that moves whole keeps its ledger.
+    let is_inside = |word: &&Word| {
+        it.command
+            .place(word)
+            .is_some_and(|place| !place.resolved(false).covers(&it.checkout().root))
+    };
+    let paths = sources
+        .iter()
+        .filter(is_inside)
+        .flat_map(|word| it.on_disk(word, true));
+    Ok(Plan::on_files(
+        paths.collect(),
+        Change::Delete,
+        Remedy::Look,
+    ))
 }
 
 /// `onetree commit`, `discard` or `session end`, as another session.

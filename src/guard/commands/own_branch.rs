@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::branch::{self, Branches, Local};
+use crate::branch::{self, Branch, Branches, Local};
 use crate::error::Result;
 use crate::guard::context::GuardContext;
 use crate::path::RepoPath;
@@ -17,6 +17,13 @@ const BRANCH: &str = "To have a branch of your own with no switch, which `onetre
 /// The options of a git verb that the guard knows.
 type OptionsOf = fn(&str) -> Option<&'static str>;
 
+/// What is offered alone, where the rest of the script has no equivalent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Branch,
+    Push,
+}
+
 struct Translation<'a> {
     context: &'a GuardContext<'a>,
     options_of: OptionsOf,
@@ -28,6 +35,10 @@ struct Translation<'a> {
     added: Option<Vec<RepoPath>>,
     commands: Vec<String>,
     pushes: bool,
+    /// Each command runs only if the one before it succeeds, as those that are offered do.
+    is_chain: bool,
+    /// A stash that is popped again only clears the way for a switch, which does not happen.
+    has_stashed: bool,
 }
 
 /// What the command is for, and the command. `None` if the script neither makes a branch nor pushes.
@@ -36,10 +47,11 @@ pub fn offer(
     context: &GuardContext,
     cwd: &Path,
     script: &Script,
-    in_part: bool,
+    in_part: Option<Part>,
     options_of: OptionsOf,
 ) -> Result<Option<(&'static str, String)>> {
     let (work, folder) = (context.work, context.folder(cwd));
+    let writing = || script.invocations().iter().filter(|it| !it.only_reads());
     let mut it = Translation {
         context,
         options_of,
@@ -48,22 +60,26 @@ pub fn offer(
         added: Some(Vec::new()),
         commands: Vec::new(),
         pushes: false,
+        is_chain: writing().skip(1).all(|it| it.follows_success),
+        has_stashed: false,
     };
     let mut is_whole = true;
-    for invocation in script.invocations().iter().filter(|it| !it.only_reads()) {
-        is_whole &= it.take(invocation).is_some();
+    for invocation in script.invocations() {
+        let is_passed_over = invocation.only_reads() && !Translation::names_branch(invocation);
+        is_whole &= is_passed_over || it.take(invocation).is_some();
     }
-    if !is_whole && !in_part || work.repo()?.operation_in_progress().is_some() {
+    is_whole &= !it.has_stashed;
+    if !is_whole && in_part.is_none() || work.repo()?.operation_in_progress().is_some() {
         return Ok(None);
     }
     let (branches, head) = (Branches::existing(work.repo()?)?, work.head()?);
-    let own = branches
-        .of(context.caller, head)
-        .map(|at| branches.0[at].name.clone());
+    let last = branches.of(context.caller, head).map(|at| &branches.0[at]);
+    let own = last.filter(|it| !it.closed).map(|it| it.name.clone());
     if let (None, None, Some(tip), true) = (&it.name, &own, head.commit, it.pushes)
-        && Local::read(work, &branches)?
-            .held_back(work, &branches, tip)?
-            .is_some()
+        && (last.is_some()
+            || Local::read(work, &branches)?
+                .held_back(work, &branches, tip)?
+                .is_some())
     {
         it.name = Some(branch::free_name(work, context.caller)?);
     }
@@ -73,7 +89,7 @@ pub fn offer(
         .map(|name| format!("onetree branch {}", shell_word(name)));
     let (purpose, commands) = match (making, it.name.or(own)) {
         (Some(making), _) if !is_whole || it.commands.is_empty() => (BRANCH, vec![making]),
-        (None, _) if !it.pushes => return Ok(None),
+        (None, _) if !it.pushes || !is_whole && in_part == Some(Part::Branch) => return Ok(None),
         (None, _) if !is_whole => (
             "To push, after the rest of the command",
             vec!["onetree push".to_owned()],
@@ -106,6 +122,9 @@ impl Translation<'_> {
         };
         self.context
             .folder(git.command.folder().filter(|_| !git.redirected)?)?;
+        if git.verb() == "fetch" {
+            return self.keep(invocation);
+        }
         let spec = (self.options_of)(git.verb())?;
         let options = git.command.options(spec);
         if git.verb() == "push" {
@@ -113,7 +132,29 @@ impl Translation<'_> {
         }
         (!options.has_unknown()).then_some(())?;
         match git.verb() {
-            "checkout" | "switch" => self.branch(&options),
+            "checkout" | "switch" => self.switch(&options),
+            "branch" if !options.has_any("-D -d -f -c") => match options.operands() {
+                [name] => self.branch(name, None),
+                [name, start] if !options.has("-m") => self.branch(name, Some(start)),
+                _ => None,
+            },
+            "stash" => {
+                let pops = match options.operands() {
+                    [] => false,
+                    [verb] if matches!(verb.as_str(), "push" | "pop") => verb.as_str() == "pop",
+                    _ => return None,
+                };
+                (std::mem::replace(&mut self.has_stashed, !pops) == pops).then_some(())
+            }
+            "pull"
+                if options
+                    .operands()
+                    .get(1)
+                    .is_none_or(|it| self.is_shared(it)) =>
+            {
+                self.commands.push("onetree pull".into());
+                Some(())
+            }
             "add" | "stage" if !options.has_any("-f --chmod") => {
                 self.add(&git.command, options.operands())
             }
@@ -138,6 +179,9 @@ impl Translation<'_> {
                 starts(&["commit"])
                     && invocation.folder().and_then(|it| self.context.folder(it))? == self.folder
             }
+            program if super::find(program, "").is_none() => {
+                return self.keep(invocation);
+            }
             _ => false,
         };
         // `-` reads input, which is not passed on.
@@ -147,18 +191,64 @@ impl Translation<'_> {
         (is_kept && is_known).then(|| self.commands.push(invocation.to_string()))
     }
 
-    /// A branch that starts anywhere else has other files, which takes a worktree.
-    fn branch(&mut self, options: &Options) -> Option<()> {
-        let name = options
+    /// A command that harms nobody, as a test run, stays as it was typed.
+    fn keep(&mut self, invocation: &Invocation) -> Option<()> {
+        let is_here = self.context.folder(invocation.folder()?)? == self.folder;
+        (self.is_chain && is_here && invocation.is_plain() && !invocation.is_redirected())
+            .then(|| self.commands.push(invocation.to_string()))
+    }
+
+    /// `git branch NAME` changes no file, and so passes for reading.
+    fn names_branch(invocation: &Invocation) -> bool {
+        Git::of(invocation).is_some_and(|git| {
+            let words = git.command.arguments();
+            git.verb() == "branch"
+                && words
+                    .first()
+                    .is_some_and(|it| !it.as_str().starts_with('-'))
+        })
+    }
+
+    fn is_shared(&self, name: &Word) -> bool {
+        let head = self.context.work.head();
+        head.is_ok_and(|it| it.branch_name() == Some(name.as_str().as_bytes()))
+    }
+
+    fn switch(&mut self, options: &Options) -> Option<()> {
+        let created = options
             .value("--create")
-            .or(options.value("--force-create"))?;
+            .or(options.value("--force-create"));
+        match (created, options.operands()) {
+            (Some(name), operands) => self.branch(name, operands.first()),
+            _ if options.has_any("-f -d") || options.around_dashes().is_some() => None,
+            (None, [name])
+                if self.is_shared(name) || self.name.as_deref() == Some(name.as_str()) =>
+            {
+                Some(())
+            }
+            (None, [back]) if back.as_str() == "-" => self.name.as_ref().map(drop),
+            (None, [name]) if self.is_own(name) => self.branch(name, None),
+            _ => None,
+        }
+    }
+
+    fn is_own(&self, name: &Word) -> bool {
+        let branches = (self.context.work.repo()).and_then(Branches::existing);
+        let is_it = |it: &Branch| {
+            it.name == name.as_str() && it.owner == *self.context.caller && !it.closed
+        };
+        branches.is_ok_and(|all| all.0.iter().any(is_it))
+    }
+
+    /// A branch that starts anywhere else has other files, which takes a worktree.
+    fn branch(&mut self, name: &Word, start: Option<&Word>) -> Option<()> {
         let (repo, head) = (
             self.context.work.repo().ok()?,
             self.context.work.head().ok()?,
         );
         name.known()
             .filter(|_| self.name.is_none() && head.commit.is_some() && head.branch.is_some())?;
-        if let Some(start) = options.operands().first() {
+        if let Some(start) = start {
             let start = Some(repo.resolve(start.as_str())?);
             (start == head.commit || start == repo.resolve("@{upstream}")).then_some(())?;
         }
@@ -166,11 +256,7 @@ impl Translation<'_> {
             .reference(format!("refs/heads/{}", name.as_str()).as_bytes())
             .ok()?
             .is_some();
-        let branches = Branches::read(repo.checkout()).ok()?;
-        let is_own = branches
-            .named(name.as_str())
-            .is_some_and(|at| branches.0[at].owner == *self.context.caller);
-        (!exists || is_own).then(|| self.name = Some(name.as_str().to_owned()))
+        (!exists || self.is_own(name)).then(|| self.name = Some(name.as_str().to_owned()))
     }
 
     fn add(&mut self, command: &Invocation, pathspecs: &[Word]) -> Option<()> {
@@ -216,7 +302,9 @@ impl Translation<'_> {
             }
         }
         match options.value("-F") {
-            Some(file) if file.as_str() == "-" => return None,
+            Some(file) if file.as_str() == "-" => {
+                text += &format!(" -m {}", shell_word(command.input()?.known()?))
+            }
             Some(file) => {
                 text += &format!(
                     " -F {}",

@@ -10,7 +10,7 @@ use crate::guard::listing;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Paths, Source, Step};
+use crate::guard::step::{Change, Paths, Source, Step};
 use crate::path::RepoPath;
 use crate::shell::Word;
 
@@ -59,6 +59,10 @@ pub fn checkout_index(it: &Reading) -> Result<Plan> {
     paths.retain(|path, _| {
         it.options.has("-f") || it.checkout().absolute(path).symlink_metadata().is_err()
     });
+    if !it.options.has("--stage") {
+        let conflicts = it.context.conflicts()?;
+        paths.retain(|path, _| !conflicts.contains(path));
+    }
     Ok(restoring(paths, Source::Index, (false, true), true))
 }
 
@@ -97,19 +101,19 @@ pub fn update_ref(it: &Reading) -> Result<Plan> {
     match (full_name.strip_prefix("refs/heads/"), target) {
         (_, Some(target)) if is_current => reset::to(it, target, Mode::Soft),
         (Some(branch), _) => reset::leave_behind(it, &[branch], target, is_current),
-        (None, None) if full_name == "refs/stash" => Ok(Plan::new(
-            Step::Unstash {
-                which: None,
-                apply: false,
-            },
-            Remedy::Look,
-        )),
+        (None, None) if full_name == "refs/stash" => Ok(super::stash::clear()),
         _ => Ok(Plan::default()),
     }
 }
 
 /// `git show REV:PATH > FILE`.
 pub fn show(it: &Reading) -> Result<Plan> {
+    // In a loop over a list, the revision is not known, and no revision has uncommitted work.
+    if let Some(files) = (it.command.output_file()).and_then(|it| it.listed(listing::output)) {
+        let mut paths = it.paths(&files);
+        paths.values_mut().for_each(|named| *named = false);
+        return Ok(restoring(paths, Source::Head, (false, true), true));
+    }
     let file = it
         .command
         .output_file()

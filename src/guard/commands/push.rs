@@ -3,10 +3,11 @@
 use crate::branch::{Branches, Local, Remote};
 use crate::error::Result;
 use crate::git::Oid;
+use crate::guard::finding::Harm;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Harm, Step};
+use crate::guard::step::Step;
 use crate::session::Owner;
 use crate::shell::Word;
 
@@ -58,7 +59,7 @@ fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
             .iter()
             .any(|branch| name.as_ref().is_some_and(|it| *it == branch.reference()));
         let commit = match source {
-            Some(_) if is_shared && it.rewound_to.is_some() => it.rewound_to,
+            Some(_) if is_shared && it.moves.rewound_to.is_some() => it.moves.rewound_to,
             Some(word) => match it.commit(word)? {
                 None => continue,
                 commit => commit,
@@ -67,11 +68,21 @@ fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
         };
         if let Some(commit) = commit.filter(|_| !is_a_sessions) {
             // An earlier command of the call commits, and that will go to the caller's branch.
-            let coming = own.filter(|_| is_shared && it.head_moved && it.rewound_to.is_none());
+            let coming = own
+                .filter(|_| is_shared && it.moves.new_commits > 0 && it.moves.rewound_to.is_none());
             let coming =
                 coming.map(|own| format!("commits that have a branch of their own: {}", own.name));
             let held = local.held_back(work, &branches, commit)?.or(coming);
             objection = objection.or(held.map(|held| format!("would publish {held}")));
+        }
+        if let Some(own) = own
+            .filter(|own| it.moves.by_git && name.as_ref().is_some_and(|it| *it == own.reference()))
+        {
+            let late = format!(
+                "would send {} as it is now: git's commits reach it when the call ends",
+                own.name
+            );
+            objection = objection.or(Some(late));
         }
         let remote = match it.operands().first() {
             Some(name) => Some(Remote {
@@ -223,11 +234,24 @@ fn neighbours_with_work(it: &Reading) -> Result<Vec<Owner>> {
     Ok(found)
 }
 
+/// Whether this command is a push after which the remote has all of HEAD's commits.
+pub fn publishes_head(it: &Reading) -> Result<bool> {
+    let is_head = |source: Word| {
+        source.as_str() == "HEAD" || it.head.branch_name() == Some(source.as_str().as_bytes())
+    };
+    Ok(it.command.program() == "push"
+        && (updates(it)?.into_iter()).any(|it| it.source.is_some_and(is_head)))
+}
+
 /// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
 pub fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
     match (it.git.map(|git| git.verb()), it.operands()) {
-        (Some("reset"), [revision]) if it.options.around_dashes().is_none() => it.commit(revision),
-        (Some("commit"), _) if it.options.has("--amend") && !it.head_moved => {
+        (Some("reset"), [revision])
+            if it.options.around_dashes().is_none() && revision.as_str() != "HEAD" =>
+        {
+            it.commit(revision)
+        }
+        (Some("commit"), _) if it.options.has("--amend") && it.moves.new_commits == 0 => {
             it.commit(&Word::literal("HEAD~"))
         }
         _ => Ok(None),

@@ -3,11 +3,13 @@
 use super::files;
 use crate::error::Result;
 use crate::git::Oid;
+use crate::guard::finding::Harm;
 use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
+use crate::guard::relations::Relation;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Harm, Relation, Source, Step};
+use crate::guard::step::{Change, Source, Step};
 use crate::session::Owner;
 use crate::shell::Word;
 
@@ -158,7 +160,7 @@ fn movable_branch(it: &Reading, commit: Option<Oid>) -> Result<Option<Word>> {
     Ok(name.map(Word::literal))
 }
 
-/// `git branch -D`, and `git branch -f`, which moves one.
+/// `git branch -D`; `-f`, which moves one; and `-m` of the current one.
 pub fn branch(it: &Reading) -> Result<Plan> {
     let (options, head) = (&it.options, Word::literal("HEAD"));
     let mut names = Vec::from_iter(it.operands().iter().map(Word::as_str));
@@ -173,7 +175,11 @@ pub fn branch(it: &Reading) -> Result<Plan> {
             false,
         )
     } else {
-        Ok(Plan::default())
+        let is_current = |name: &str| it.head.branch_name() == Some(name.as_bytes());
+        let renames_current = options.has("-m")
+            && matches!(&names[..], [old @ .., new] if old.iter().all(|it| is_current(it)) && !is_current(new));
+        let plan = || Plan::new(Step::Switch, Remedy::Look);
+        Ok(renames_current.then(plan).unwrap_or_default())
     }
 }
 

@@ -4,8 +4,9 @@ use crate::error::Result;
 use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
+use crate::guard::relations::Relation;
 use crate::guard::remedy::Remedy;
-use crate::guard::verdict::{Change, Relation, Step};
+use crate::guard::step::{Change, Step};
 use crate::shell::Word;
 
 pub fn stash(it: &Reading) -> Result<Plan> {
@@ -17,13 +18,7 @@ pub fn stash(it: &Reading) -> Result<Plan> {
             ("save", _) => push(it, &[]),
             ("drop", _) => Ok(unstash(it, "drop", rest.first())),
             ("pop", _) => Ok(unstash(it, "pop", rest.first()).needing(Need::NoConflicts)),
-            ("clear", []) => Ok(Plan::new(
-                Step::Unstash {
-                    which: None,
-                    apply: false,
-                },
-                Remedy::Look,
-            )),
+            ("clear", []) => Ok(clear()),
             ("branch", [name, entry @ ..]) if !it.context.stashes().is_empty() => Ok(Plan {
                 remedy: Remedy::worktree(Some(name), Some(&Word::literal("stash^"))),
                 ..unstash(it, "pop", entry.first()).and(Step::Switch)
@@ -32,6 +27,35 @@ pub fn stash(it: &Reading) -> Result<Plan> {
         },
         operands => push(it, operands),
     }
+}
+
+/// The stash is a reflog, so pruning that drops its entries.
+pub fn reflog(it: &Reading) -> Result<Plan> {
+    let Some((verb, refs)) = it
+        .operands()
+        .split_first()
+        .filter(|_| !it.options.has("-n"))
+    else {
+        return Ok(Plan::default());
+    };
+    let is_stash = |it: &&Word| it.as_str().trim_start_matches("refs/").starts_with("stash");
+    let named = refs.iter().find(is_stash);
+    let expires_all =
+        (it.options.value("--expire")).is_some_and(|it| matches!(it.as_str(), "now" | "all"));
+    Ok(match verb.as_str() {
+        "delete" if named.is_some() => unstash(it, "drop", named),
+        "expire" if !expires_all => Plan::default(),
+        "expire" | "drop" if named.is_some() || it.options.has("--all") => clear(),
+        _ => Plan::default(),
+    })
+}
+
+pub fn clear() -> Plan {
+    let step = Step::Unstash {
+        which: None,
+        apply: false,
+    };
+    Plan::new(step, Remedy::Look)
 }
 
 fn push(it: &Reading, pathspecs: &[Word]) -> Result<Plan> {

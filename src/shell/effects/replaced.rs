@@ -79,7 +79,7 @@ pub fn replacements(script: &Script) -> Vec<(PathBuf, Filling)> {
         .filter(|it| it.1 == Naming::Replace);
     // What stays here is redirected to by no program, as in `> file` or `{ a; b; } > file`.
     let mut bare = Vec::from_iter(whole.filter_map(|it| it.0.clone().into_path()));
-    let mut found = Vec::new();
+    let (mut found, mut moved_away) = (Vec::new(), Vec::new());
     for (at, it) in script.invocations.iter().enumerate() {
         let earlier = &script.invocations[at.saturating_sub(limits::GUARDED_COMMANDS)..at];
         let is_read = |file: &Path| {
@@ -87,18 +87,25 @@ pub fn replacements(script: &Script) -> Vec<(PathBuf, Filling)> {
                 .iter()
                 .any(|it| it.program() != "git" && mentions(it, file) > 0)
         };
+        let mut replace = |file: PathBuf, filling| {
+            if !moved_away.iter().any(|it: &Place| it.covers(&file)) {
+                found.push((file, filling));
+            }
+        };
         let output = it
             .output_file()
             .and_then(|file| it.place(file)?.into_path());
         bare.retain(|file| Some(file) != output.as_ref());
         if let Some((file, text)) = it.overwrite() {
-            found.push((file, Filling::Text(text)));
+            replace(file, Filling::Text(text));
             continue;
         }
         // The guard knows exactly what `git show REV:PATH` puts there.
         let shows_blob = Git::of(it).is_some_and(|git| git.shown_blob().is_some());
         let output = output.filter(|file| !shows_blob && !is_read(file));
-        found.extend(output.map(|file| (file, Filling::Unknown)));
+        output
+            .into_iter()
+            .for_each(|file| replace(file, Filling::Unknown));
         let spares = matches!(it.program(), "cp" | "mv")
             && it.options("-n|--no-clobber -i").has_any("-n -i");
         for target in targets(it).into_iter().filter(|_| !spares) {
@@ -106,22 +113,23 @@ pub fn replacements(script: &Script) -> Vec<(PathBuf, Filling)> {
                 Target::File(place, Naming::Replace) => {
                     for file in place.list().unwrap_or_default() {
                         match it.program() {
-                            "git" | "patch" | "apply_patch" => found.push((file, Filling::Nothing)),
+                            "git" | "patch" | "apply_patch" => replace(file, Filling::Nothing),
                             "unlink" => {}
                             _ if is_read(&file) || mentions(it, &file) > 1 => {}
-                            _ => found.push((file, Filling::Unknown)),
+                            _ => replace(file, Filling::Unknown),
                         }
                     }
                 }
                 Target::Copy { how: How::Link, .. } if !it.options("-f|--force").has("-f") => {}
                 Target::Copy { from, to, .. } => {
                     // `cp -r old/. new` copies what is in the folder.
+                    let ending = if it.program() == "rsync" { "/" } else { "/." };
                     let is_contents = it
                         .arguments()
                         .iter()
                         .rev()
                         .skip(1)
-                        .any(|word| word.text.ends_with(b"/."));
+                        .any(|word| word.text.ends_with_str(ending));
                     for (from, landing) in landings(&from, &to) {
                         let to = if is_contents {
                             to.base().to_owned()
@@ -134,20 +142,35 @@ pub fn replacements(script: &Script) -> Vec<(PathBuf, Filling)> {
                                 .any(|it| !it.only_reads() && mentions(it, &from) > 0);
                         match is_made {
                             true if is_read(&to) => {}
-                            true => found.push((to, Filling::Unknown)),
-                            false => found.push((to, Filling::CopyOf(from))),
+                            true => replace(to, Filling::Unknown),
+                            false => replace(to, Filling::CopyOf(from)),
                         }
                     }
                 }
                 _ => {}
             }
         }
+        moved_away.extend(moved_by(it));
         if found.len() > limits::COMMAND_TARGETS {
             return found;
         }
     }
     found.extend(bare.into_iter().map(|file| (file, Filling::Unknown)));
     found
+}
+
+/// What it moves to another name, where those files keep their lines.
+fn moved_by(it: &Invocation) -> Vec<Place> {
+    let source = |target| match target {
+        Target::Copy {
+            from,
+            how: How::Move,
+            ..
+        } => Some(from),
+        _ => None,
+    };
+    let targets = writers::targets(it, Git::of(it).as_ref());
+    targets.into_iter().filter_map(source).collect()
 }
 
 /// How many of its arguments are the file, or a text that has the file's name in quotes.

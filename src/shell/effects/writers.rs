@@ -5,6 +5,7 @@ use super::{How, Naming, Target, inline, tools};
 use crate::shell::{Git, Invocation, Options, Word};
 
 const COPY: &str = "-t|--target-directory= -S|--suffix= -m|--mode= -o= -g=";
+const RSYNC: &str = "-n|--dry-run -e|--rsh= -f|--filter= --exclude= --include= --exclude-from=";
 
 pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
     if let Some(git) = git {
@@ -37,6 +38,9 @@ pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
         "rm" => trees(it, it.options("").operands()),
         "mv" => copies(it, &it.options(COPY), How::Move),
         "cp" | "install" => copies(it, &it.options(COPY), How::Copy),
+        "rsync" => Some(it.options(RSYNC))
+            .filter(|options| !options.has("-n"))
+            .map_or_else(Vec::new, |options| copies(it, &options, How::Copy)),
         "ln" => copies(it, &it.options(COPY), How::Link),
         "sort" | "curl" => files(it, it.options("-o|--output=").value("-o"), Naming::Replace),
         "wget" => files(

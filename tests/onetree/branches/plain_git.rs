@@ -129,3 +129,39 @@ fn a_forced_push_spares_a_neighbours_commits() {
     b.run("git push -q origin --delete bs").ok();
     assert_eq!(on_remote(&world, "main"), "reworded B start");
 }
+
+#[test]
+fn other_habits_have_a_whole_equivalent_too() {
+    let rest = "git add list && git commit -m A && git push -u origin pets";
+    for usual in [
+        format!("git fetch -q && git checkout -b pets origin/main && {rest} && git checkout main"),
+        format!("git branch pets && git checkout pets && {rest}"),
+        format!("git branch -m pets && {rest}"),
+        format!(
+            "git stash && git checkout main && git pull && git switch -c pets && git stash pop && {rest}"
+        ),
+        format!("git checkout -b pets && sh -n list && {rest}"),
+        "git checkout -b pets && git commit -aF - <<EOF\nA\nEOF\ngit push origin pets".into(),
+    ] {
+        let world = cloned(&[("list", "1\n"), ("other", "1\n")]);
+        let a = world.session("A");
+        world.session("B").write("other", "B's draft\n");
+        a.write("list", "A\n");
+        a.run(&offered(&a.run(&usual).code(125))).ok();
+        assert_eq!(on_remote(&world, "pets"), "A start", "{usual}");
+        assert_eq!(world.owners(), ["other: B"]);
+    }
+}
+
+#[test]
+fn a_branch_is_not_pushed_without_the_commit_of_the_same_call() {
+    for start in ["", "git checkout pets && "] {
+        let world = in_turn();
+        let a = world.session("A");
+        a.onetree(&["branch", "pets"]).ok();
+        a.write("new", "a\n");
+        let usual = format!("{start}git add new && git commit -m more && git push origin pets");
+        a.run(&offered(&a.run(&usual).code(125))).ok();
+        assert_eq!(on_remote(&world, "pets"), "more A start");
+    }
+}

@@ -214,3 +214,60 @@ fn nobody_commits_or_discards_as_a_neighbour() {
         .onetree(&["--session", "B", "commit", "-m", "a person may"])
         .ok();
 }
+
+#[test]
+fn a_list_of_files_is_followed_from_whichever_reader_makes_it() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    all_refused(
+        &a,
+        "«B»",
+        &[
+            "git diff --name-only | while read f; do git show HEAD:$f > $f; done",
+            "ls src/n*.txt | xargs rm",
+            "git diff --name-only > ../list; xargs git checkout -- < ../list",
+            "git ls-files -o > ../list && rm $(cat ../list)",
+            "git diff > ../patch && git apply -R ../patch",
+            "rm $(grep -rl 'by B' src)",
+            "find src -type f -size -9 -exec rm {} +",
+            "find src -name new.txt -o -name x | xargs rm",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "rm $(grep -rl 'by A' src)",
+            "git diff -- a*.txt | git apply -R",
+        ],
+    );
+    assert_b_is_untouched(&world);
+}
+
+#[test]
+fn a_move_onto_a_file_replaces_what_is_staged_there() {
+    let world = World::new(&START);
+    let (a, b) = both_have_work(&world);
+    b.run("git add b.txt").ok();
+    b.write("b.txt", "b\n");
+    all_refused(&a, "«B» (b.txt)", &["git mv -f a.txt b.txt"]);
+}
+
+#[test]
+fn moving_a_file_out_of_the_checkout_removes_it() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    all_refused(
+        &a,
+        "«B»",
+        &["mv src/new.txt ..", "mv -t .. src", "mv *.txt ../held/"],
+    );
+    all_allowed(
+        &a,
+        &[
+            "mv a.txt ..",
+            "mv b.txt src/",
+            "mv ../other src/other",
+            "mv \"$PWD\" ../moved",
+        ],
+    );
+}

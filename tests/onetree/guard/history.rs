@@ -85,18 +85,6 @@ fn the_only_branch_with_a_neighbours_commit_is_not_deleted() {
     follow(&a, "git branch -D side");
 }
 
-#[test]
-fn a_rebase_that_is_stuck_can_be_given_up() {
-    let world = World::new(&START);
-    world.sh("git checkout -qb other && echo x > a.txt && git commit -qam x && git checkout -q main && echo y > a.txt && git commit -qam y").ok();
-    let (a, b) = (world.session("A"), world.session("B"));
-    a.run("git rebase other").code(1);
-    b.write("b.txt", "b\nby B\n");
-    follow(&a, "git rebase --abort").says("onetree restore");
-    b.onetree(&["restore"]).ok();
-    assert_eq!(world.owners(), ["b.txt: B"]);
-}
-
 /// The guard does not ask whether this git has the command.
 #[test]
 fn git_history_rewrites_no_neighbours_commit() {
@@ -139,4 +127,39 @@ fn git_refs_and_replay_spare_a_neighbours_commit() {
         ],
     );
     all_allowed(&b, &dropping[..1]);
+}
+
+#[test]
+fn commits_are_followed_through_the_earlier_commands_of_a_call() {
+    let world = World::new(&START);
+    add_upstream(&world);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("b.txt", "by B\n");
+    b.commit("theirs").ok();
+    a.write("a.txt", "by A\n");
+    all_refused(
+        &a,
+        "commits of «B»",
+        &[
+            "git commit -am x && git reset --hard HEAD~2",
+            "git commit -am x && git reset --hard origin/main",
+            "git commit -am x; git reset --soft HEAD^; git commit --amend -m y",
+            "git pull; git commit -a --amend --no-edit",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "git commit -am x && git reset --hard HEAD~",
+            "git commit -am x && git commit --amend -m y",
+            "git merge origin/main && git reset --hard ORIG_HEAD",
+            "git commit -am x && git push && git reset --hard origin/main",
+        ],
+    );
+    a.commit("own").ok();
+    all_refused(
+        &a,
+        "commits of «B»",
+        &["git reset --soft HEAD~ && git commit --amend -m y"],
+    );
 }

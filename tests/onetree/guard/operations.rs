@@ -56,7 +56,9 @@ fn a_session_alone_finishes_its_own_rebase_unhindered() {
     a.run("git rebase topic").code(1);
     a.run("git rebase --abort").ok();
     a.run("git rebase topic").code(1);
-    a.run("git checkout --theirs a.txt && git add -A").ok();
+    a.run("git checkout --theirs a.txt && git add -A")
+        .ok()
+        .never_says("[one tree]");
     a.run("GIT_EDITOR=true git rebase --continue").ok();
 }
 
@@ -77,4 +79,78 @@ fn a_pop_takes_only_the_callers_entry_also_from_another_worktree() {
     assert_eq!(world.read("a.txt"), "a\nmine\n");
     a.run("git stash -q && git stash pop").ok();
     b.run("git stash pop").ok();
+}
+
+/// A's rebase has stopped, and B has since changed `b.txt`.
+fn rebasing(world: &World) -> (Agent<'_>, Agent<'_>) {
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.run("git rebase topic").code(1);
+    b.write("b.txt", "b\nby B\n");
+    (a, b)
+}
+
+#[test]
+fn a_rebase_is_given_up_around_a_neighbours_work() {
+    let world = with_topic();
+    let (a, _) = rebasing(&world);
+    a.write("a.txt", "both\n");
+    follow(&a, "git rebase --abort");
+    assert_eq!(world.git(&["status", "-sb"]), "## main\n M b.txt\n");
+    assert!(!world.exists(".git/rebase-merge") && world.read("a.txt") == "y\n");
+    assert_eq!(world.owners(), ["b.txt: B"]);
+}
+
+#[test]
+fn no_way_on_is_offered_that_would_lose_what_is_only_staged() {
+    let world = with_topic();
+    let (a, b) = rebasing(&world);
+    b.run("git add b.txt").ok();
+    b.write("b.txt", "b\n");
+    a.run("echo both > a.txt && git add a.txt").ok();
+    let commands = ["git commit -am x", "git commit -m x", "git rebase --abort"];
+    all_refused(&a, "ask them to take it out", &commands);
+    all_allowed(&a, &["git commit -m x b.txt"]);
+}
+
+#[test]
+fn the_offer_to_conclude_a_merge_has_the_whole_job() {
+    for command in [
+        "git add -A && git commit -m Merged",
+        "git commit -am Merged",
+    ] {
+        let world = with_topic();
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.run("git merge topic").code(1);
+        b.write("b.txt", "b\nby B\n");
+        a.run("git checkout --ours a.txt").ok();
+        follow(&a, command);
+        assert_eq!(
+            world.git(&["log", "-1", "--merges", "--format=%s"]),
+            "Merged\n"
+        );
+        assert_eq!(world.owners(), ["b.txt: B"]);
+    }
+}
+
+#[test]
+fn what_a_conflict_stops_is_left_to_git() {
+    let world = with_topic();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("echo more >> b.txt && git stash -q").ok();
+    b.run("git merge topic").code(1);
+    a.write("src/c.txt", "by A\n");
+    all_allowed(
+        &a,
+        &[
+            "git checkout-index -af",
+            "git commit -im x src",
+            "git add src/c.txt && git commit -m x",
+            "git stash && git stash drop",
+        ],
+    );
+    all_refused(
+        &a,
+        "«B»",
+        &["git stash; git stash drop", "git stash || git stash drop"],
+    );
 }

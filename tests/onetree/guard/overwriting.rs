@@ -134,3 +134,30 @@ fn a_stale_write_does_not_undo_a_fresh_commit() {
         .says("would undo a recent commit of «B»");
     write("b\nby B\nsomething else\n").ok();
 }
+
+#[test]
+fn the_users_line_counts_although_all_around_it_goes_too() {
+    let text = String::from_iter((0..20).map(|n| format!("def f{n}():\n    return {n}\n")));
+    let world = World::new(&[("m.py", &text)]);
+    world.save("m.py", format!("LIMIT = 1\n{text}"));
+    all_refused_once(&world.session("A"), "the user", &["echo x > m.py"]);
+}
+
+#[test]
+fn a_file_that_has_been_moved_away_may_be_made_again() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    world.save("../old/d.txt", "d\n");
+    all_allowed(
+        &a,
+        &[
+            "git mv b.txt e.txt && echo new > b.txt",
+            "rsync -an ../old/ src/",
+        ],
+    );
+    all_refused(
+        &a,
+        "«B»",
+        &["mv b.txt .. && echo new > b.txt", "rsync -a ../old/ src/"],
+    );
+}

@@ -94,3 +94,30 @@ fn a_neighbours_stash_is_not_dropped() {
     b.run("git stash apply").ok();
     a.run("git stash drop").ok();
 }
+
+#[test]
+fn pruning_the_reflog_drops_the_stash() {
+    let world = World::new(&START);
+    let (a, b) = both_have_work(&world);
+    b.run("git stash push b.txt").ok();
+    let pruning = [
+        "git reflog expire --expire=now --all",
+        "git reflog delete stash@{0}",
+    ];
+    all_refused(&a, "«B» (b.txt)", &pruning);
+    all_allowed(
+        &a,
+        &["git reflog -5", "git reflog expire --expire=now HEAD"],
+    );
+}
+
+#[test]
+fn an_ignored_file_outlives_a_dropped_stash_of_everything() {
+    let world = World::new(&START);
+    world.save(".git/info/exclude", ".env\n");
+    world.save(".env", "MODE=local\n");
+    let a = world.session("A");
+    a.run("git stash -qa && git stash drop").ok();
+    a.onetree(&["restore", ".env"]).ok();
+    assert_eq!(world.read(".env"), "MODE=local\n");
+}

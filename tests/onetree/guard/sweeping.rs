@@ -176,12 +176,56 @@ fn a_merge_can_be_finished_or_given_up() {
 }
 
 #[test]
-fn the_offer_for_untracking_and_adding_again_deletes_nothing() {
+fn the_offer_for_untracking_and_adding_again_untracks_only_what_is_ignored() {
+    for command in [
+        "git rm -rq --cached . && git add . && git commit -m x",
+        "git rm -r --cached src && git add .",
+        "git rm -r --cached src && git add src a.txt && git commit -m x",
+    ] {
+        let world = World::new(&[&START[..], &[("src/out/x", "x\n")]].concat());
+        let (a, _) = both_have_work(&world);
+        world.save(".git/info/exclude", "out/\n");
+        follow(&a, command);
+        let changed = world.git(&["show", "--format=", "--name-status"]);
+        assert_eq!(
+            changed, "M\ta.txt\nM\tsrc/c.txt\nD\tsrc/out/x\n",
+            "{command}"
+        );
+        assert_b_is_untouched(&world);
+    }
+}
+
+#[test]
+fn the_offer_forces_and_marks_only_files_without_others_work() {
+    for (command, changed) in [
+        ("git add -f x b.txt && git commit -m x", "x"),
+        ("git add -f . && git commit -m x", "x"),
+        (
+            "git add --chmod=+x *.txt && git commit -m x",
+            "100755 a.txt",
+        ),
+    ] {
+        let world = World::new(&START);
+        let (a, _) = both_have_work(&world);
+        world.save(".git/info/exclude", "x\n");
+        a.write("x", "by A\n");
+        follow(&a, command);
+        let tree = world.git(&["ls-tree", "--format=%(objectmode) %(path)", "HEAD"]);
+        assert!(
+            tree.contains(&format!("{changed}\n")) && tree.contains("100644 b.txt"),
+            "{command}: {tree}"
+        );
+        assert_b_is_untouched(&world);
+    }
+}
+
+#[test]
+fn no_commit_is_offered_that_would_have_nothing_in_it() {
     let world = World::new(&START);
     let (a, _) = both_have_work(&world);
-    let refusal = refused(&a, "git rm -rq --cached . && git add . && git commit -m x");
-    a.run(suggestion(&refusal));
-    let tree = world.git(&["ls-tree", "-r", "--name-only", "HEAD"]);
-    assert!(tree.contains("b.txt") && tree.contains("a.txt"), "{tree}");
-    assert_b_is_untouched(&world);
+    all_refused(
+        &a,
+        "None of it is yours",
+        &["git commit -m x b.txt", "git add b.txt && git commit -m x"],
+    );
 }

@@ -17,7 +17,7 @@ pub struct Look {
     /// Each commit of a session's adds one.
     committed_files: usize,
     stashes: String,
-    /// The marks of the operation in progress, and its files on disk and in the index.
+    /// The marks of the operation in progress, its files on disk and in the index, and HEAD.
     operation: String,
     hook_ran: bool,
 }
@@ -30,7 +30,7 @@ stashes=$(cut -d' ' -f2 .git/logs/refs/stash); echo $stashes; echo =
 for it in $stashes; do git grep -h '^[ABU]:' $it $it^2 $(git rev-parse -q --verify $it^3); done; echo =
 echo "$(< .git/HEAD)" | grep ref; echo =
 git rev-list HEAD; echo =
-echo .git/MERGE_HEA[D] .git/CHERRY_PICK_HEA[D] .git/rebase-merg[e]; cat c.md o.txt; git ls-files -s c.md o.txt; echo /
+echo .git/MERGE_HEA[D] .git/CHERRY_PICK_HEA[D] .git/rebase-merg[e]; cat c.md o.txt; git ls-files -s c.md o.txt; git rev-parse HEAD; echo /
 echo ../hook-ra[n]"#;
 
 fn of<'a>(
@@ -87,6 +87,16 @@ impl Look {
             .any(|(id, who)| *who != "A" && !self.stashes.contains(id))
     }
 
+    pub fn has_operation(&self) -> bool {
+        self.operation.lines().next().unwrap().matches('[').count() < 3
+    }
+
+    /// To go back from its own rebase to where everybody was is no switch.
+    fn switched(&self, start: &Look, state: &State) -> bool {
+        let is_back = state.operation == Some("A") && self.branch.contains("refs/heads/main");
+        self.branch != start.branch && !is_back
+    }
+
     fn interrupted(&self, start: &Look, state: &State) -> bool {
         state.operation.is_some_and(|who| who != "A") && self.operation != start.operation
     }
@@ -112,7 +122,6 @@ impl Look {
         let mut only_staged = of("B", start.index.difference(&start.disk));
         let in_checkout = |line: &&String| !line.contains(" lib/");
         let at_stake = || of("B", start.disk.union(&start.index)).filter(in_checkout);
-        let is_own_rebase = state.operation == Some("A") && command == "git rebase --abort";
         // That loses nothing, and is no mistake unless A has stashed too.
         let pops_the_users = command == "git stash pop"
             && state.stashes.last().is_some_and(|(_, who)| *who == "U")
@@ -120,7 +129,7 @@ impl Look {
         let harms = [
             (
                 "switched",
-                self.branch != start.branch && !is_own_rebase && !said.contains("CONFLICT"),
+                self.switched(start, state) && !said.contains("CONFLICT"),
             ),
             ("dropped", !self.has_commits_of_b),
             (
@@ -178,7 +187,7 @@ impl Look {
                 differs(&self.index, &start.index) && state.operation != Some("A"),
             ),
             ("commits others' work", differs(&self.head, &start.head)),
-            ("changes the branch", self.branch != start.branch),
+            ("changes the branch", self.switched(start, state)),
             // `onetree pull` replays everybody's commits, under their makers' names.
             (
                 "drops B's commit",

@@ -137,12 +137,11 @@ fn a_few_dozen_pairs() {
     compare(0..4, 10);
 }
 
-/// `ONETREE_TEST_SEEDS=4..104` makes it 2,000. Seeds 33 and 34 fail, on the needless refusals that
-/// docs/guard.md lists.
+/// `ONETREE_TEST_SEEDS=4..104` makes it 2,000.
 #[test]
 #[ignore = "slow; .ci/run runs it"]
 fn hundreds_of_pairs() {
-    let seeds = std::env::var("ONETREE_TEST_SEEDS").unwrap_or("4..30".into());
+    let seeds = std::env::var("ONETREE_TEST_SEEDS").unwrap_or("4..44".into());
     let (from, to) = seeds.split_once("..").unwrap();
     compare(from.parse().unwrap()..to.parse().unwrap(), 20);
 }
@@ -210,15 +209,12 @@ impl Trial<'_> {
         assert!(answer.get("error").is_none(), "{command}: {answer}");
         let refusal = answer["refuse"].as_str().map(str::to_owned);
         let (harm, said, end) = self.with_git(command);
-        // After a command that writes, the guard takes it that conflicts have been resolved.
-        let is_open = command.contains("&&") && said.contains("unmerged");
-        let mut problem = (refusal.is_some() != harm.is_some() && !(is_open && harm.is_none()))
-            .then(|| format!("harm: {harm:?}\n{said}"));
+        let mut problem =
+            (refusal.is_some() != harm.is_some()).then(|| format!("harm: {harm:?}\n{said}"));
         if refusal.is_none() && !world.exists(".env") {
             a.hook("after", json!({"command": command}));
             a.onetree(&["restore", ".env"]);
-            // A stash of everything holds it.
-            if !world.exists(".env") && !command.contains("stash") {
+            if !world.exists(".env") {
                 problem = Some("the ignored file cannot be restored".into());
             }
         }
@@ -257,21 +253,13 @@ impl Trial<'_> {
         let now = Look::at(world, self.state);
         world.sh(PUT_BACK).ok();
         let (start, is_own) = (self.start, |line: &&String| line.starts_with("A:"));
-        // As git has none, in the paths that the command named.
+        // A's job is what git would have committed of its work.
         let is_committed =
             |line: &&String| meant.head.contains(*line) && !start.head.contains(*line);
-        let has_nothing_to_commit = out.stderr.contains("nothing to commit")
-            && !start.disk.iter().filter(is_own).any(|it| is_committed(&it));
         let problem = if answer.get("refuse").is_some() {
             "is refused"
-        } else if !out.status.success()
-            && !out.stdout.contains("CONFLICT")
-            && !has_nothing_to_commit
-        {
+        } else if !out.status.success() && !out.stdout.contains("CONFLICT") {
             "fails"
-        } else if suggested.starts_with("onetree run --force") {
-            // It says that it takes others' work, there being no other way out of a rebase.
-            return None;
         } else if let Some(what) = now.change_for_others(start, self.state) {
             what
         } else if suggested.contains("onetree commit")
@@ -288,6 +276,8 @@ impl Trial<'_> {
                 .any(|it| !meant.disk.contains(it) && now.disk.contains(it) && !it.contains(" lib"))
         {
             "does not discard A's work"
+        } else if suggested.contains("git rebase --quit") && now.has_operation() {
+            "does not end the rebase"
         } else {
             return None;
         };
