@@ -7,6 +7,7 @@ use crate::ledger::{CallKey, CallRecord, Record, Watch};
 use crate::observe::{Ran, scan};
 use crate::record::abandoned;
 use crate::session::{Process, Session, SessionId};
+use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
 use crate::{limits, path, process};
@@ -43,7 +44,23 @@ fn jobs_of(work: &Work, ran: &Ran, detaches: bool) -> Vec<Process> {
         let mut entered = entered.filter_map(|it| it.folder()).filter(|_| detaches);
         folder.starts_with(&work.checkout().root) || entered.any(|it| path::follow(it) == folder)
     };
-    let left = process::left_since((first.pid, first.started), detaches, is_near).into_iter();
+    // A command that says that it leaves a job has the better claim to one.
+    let is_better = |call: &&CallRecord| {
+        let command = work.command_of(call);
+        call.session != ran.record.session
+            && command.is_some_and(|(text, cwd)| Script::parse(text, &cwd).detaches)
+    };
+    let rivals = work
+        .open_calls()
+        .filter(|call| !detaches && !call.jobs.is_empty());
+    let others = Vec::from_iter(
+        rivals
+            .filter(is_better)
+            .flat_map(|call| &call.jobs)
+            .map(|it| it.pid),
+    );
+    let left =
+        process::left_since((first.pid, first.started), detaches, &others, is_near).into_iter();
     let job = |it: process::Info| Process {
         pid: it.pid,
         started: it.started,

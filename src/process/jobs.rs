@@ -10,7 +10,13 @@ use super::info::{Info, info, session_of};
 ///
 /// A daemon has a session of its own, and writes when a later command tells it to. It counts only
 /// if the command `detaches` on purpose. So does the child of a shell that outlives its commands.
-pub fn left_since(first: (u32, u64), detaches: bool, is_near: impl Fn(&Path) -> bool) -> Vec<Info> {
+/// The processes in `others` are another command's, and so are their children.
+pub fn left_since(
+    first: (u32, u64),
+    detaches: bool,
+    others: &[u32],
+    is_near: impl Fn(&Path) -> bool,
+) -> Vec<Info> {
     let mut new = started_since(first);
     let mut own = std::process::id();
     while let Some(at) = new.iter().position(|it| it.pid == own) {
@@ -23,6 +29,7 @@ pub fn left_since(first: (u32, u64), detaches: bool, is_near: impl Fn(&Path) -> 
         let session = session_of(eldest.pid);
         let is_orphan = || eldest.parent == 1 || session_of(eldest.parent) != session;
         match detaches {
+            _ if others.contains(&eldest.pid) => false,
             // That is a terminal which the user has opened.
             true => eldest.terminal_leader != Some(eldest.pid),
             false => session != Some(eldest.pid) && is_orphan(),

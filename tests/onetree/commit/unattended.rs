@@ -174,3 +174,17 @@ fn a_job_outlasts_clear() {
     assert_eq!(world.owners()[1], "later: user");
     stop(&world);
 }
+
+#[test]
+fn a_job_that_another_starts_meanwhile_is_not_a_test_runs() {
+    let world = with_job();
+    let (a, tests) = (world.session("A"), json!({"command": "pytest"}));
+    a.edit("a", "1\n", "one\n");
+    a.hook("before", tests.clone());
+    world.session("B").shell("../job >/dev/null 2>&1 &");
+    a.hook("after", tests);
+    order(&world, "echo 1 > made");
+    a.commit("x").ok();
+    assert_eq!(last_files(&world), ["a"]);
+    stop(&world);
+}
