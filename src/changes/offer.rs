@@ -1,6 +1,7 @@
 //! The `onetree commit` that does the job of a refused script's `git commit`, with its question, so
 //! that the refusal and the question cost one turn between them.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -16,7 +17,7 @@ use crate::text::shell_word;
 use crate::work::Work;
 
 const OPTIONS: &str = "-m|--message= -F|--file= --author= --trailer= -s|--signoff -n|--no-verify -S|--gpg-sign? \
-    --no-gpg-sign -a|--all -i|--include -C= -c= --fixup= --squash= --date= -t|--template= --cleanup= --session= --title=";
+    --amend --no-gpg-sign -a|--all -i|--include -C= -c= --fixup= --squash= --date= -t|--template= --cleanup= --session= --title=";
 
 #[derive(Debug, Clone)]
 pub enum Offer {
@@ -43,6 +44,8 @@ pub fn commit_offer(
     let invocations = script.invocations();
     let end = invocations.iter().position(|it| Commit::of(it).is_some());
     let commit = end.and_then(|at| Commit::of(&invocations[at]));
+    // The refusal may be for a `git add` that comes before it.
+    let amend = amend || commit.as_ref().is_some_and(|it| it.amends_own(work, owner));
     let earlier = invocations.iter().take(end.unwrap_or(usize::MAX));
     let stagings = Vec::from_iter(earlier.clone().filter_map(|it| Staging::of(work, it)));
     let folder = work.checkout().locate(&path::follow(cwd));
@@ -68,7 +71,7 @@ pub fn commit_offer(
             .unwrap_or_default(),
         again: format!(
             "{first}onetree commit{}",
-            flags(commit.as_ref(), cwd, amend)
+            flags(work, commit.as_ref(), cwd, amend)
         ),
         folder,
         ..Request::all_of(owner.clone())
@@ -104,6 +107,39 @@ impl Commit {
         })
     }
 
+    fn amends_own(&self, work: &Work, owner: &Owner) -> bool {
+        let head = || work.head().or_log()?.commit;
+        self.options.has("--amend")
+            && head().and_then(|it| work.commits().owner(it)).as_ref() == Some(owner)
+    }
+
+    /// The message, or its subject, that git would make from another commit's.
+    fn borrowed_message(&self, work: &Work) -> Option<Vec<u8>> {
+        let formats = [
+            ("--fixup", "fixup! %s"),
+            ("--squash", "squash! %s"),
+            ("-C", "%B"),
+            ("-c", "%B"),
+        ];
+        let given = |(name, format)| Some((self.options.value(name)?.known()?, format));
+        let (revision, format) = formats.into_iter().find_map(given)?;
+        let mut log = git::command(work.checkout());
+        log.args([
+            "log",
+            "-1",
+            "--no-show-signature",
+            &format!("--format={format}"),
+            "--end-of-options",
+        ])
+        .args([OsStr::from_bytes(revision), OsStr::new("--")]);
+        Some(
+            git::output(&mut log, &[])
+                .or_log()?
+                .trim_ascii_end()
+                .to_vec(),
+        )
+    }
+
     /// The paths to which git would have kept the commit, if the script spells them all out.
     fn paths(&self, work: &Work, stagings: &[Staging]) -> Option<Vec<RepoPath>> {
         let operands = self.options.operands();
@@ -128,13 +164,13 @@ impl Commit {
 }
 
 /// Those of the options that `onetree commit` has too.
-fn flags(commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
+fn flags(work: &Work, commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
     let mut flags = String::from(if amend { " --amend" } else { "" });
     let mut message = None;
-    if let Some(Commit {
-        command, options, ..
-    }) = commit
-    {
+    if let Some(commit) = commit {
+        let Commit {
+            command, options, ..
+        } = commit;
         let switches = ["-s", "--no-verify", "-S", "--no-gpg-sign"].into_iter();
         flags.extend(
             switches
@@ -155,7 +191,14 @@ fn flags(commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
                 let file = file.strip_prefix(cwd).unwrap_or(&file);
                 format!(" -F {}", shell_word(file.as_os_str().as_bytes()))
             }),
-            None => spelt("-m").filter(|it| !it.is_empty()),
+            None => {
+                let borrowed = commit
+                    .borrowed_message(work)
+                    .map(|it| format!(" -m {}", shell_word(it)));
+                spelt("-m")
+                    .map(|own| borrowed.unwrap_or_default() + &own)
+                    .filter(|it| !it.is_empty())
+            }
         };
     }
     flags

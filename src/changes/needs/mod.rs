@@ -89,10 +89,9 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
         }
         return Ok(false);
     }
-    if owners
-        .iter()
-        .all(|owner| came_later(work, request, need, owner))
-    {
+    // A name can be shared by chance, but hardly the path of a file.
+    let may_be_chance = |owner| need.kind != Kind::File && came_later(work, request, need, owner);
+    if owners.iter().all(may_be_chance) {
         return Ok(false);
     }
     let (name, file) = (
@@ -201,7 +200,7 @@ fn came_later(work: &Work, request: &Request, need: &Need, owner: &Owner) -> boo
     let first = theirs.writes().find(|(_, write)| write.by == *owner);
     request.owner != Owner::User
         && !was_there
-        && first.is_some_and(|(entry, _)| entry.position > last)
+        && first.is_some_and(|(_, write)| write.since >= last)
 }
 
 fn is_text(content: &Content) -> bool {

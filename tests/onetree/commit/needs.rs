@@ -55,16 +55,21 @@ fn a_file_has_to_be_waited_for_and_its_owner_hears_of_that() {
 }
 
 #[test]
-fn the_users_new_file_counts_and_work_that_came_later_does_not() {
-    let world = World::new(&[("app.py", "")]);
+fn the_users_new_file_counts_and_of_what_came_later_only_a_file() {
+    let world = World::new(&[("app.py", ""), ("tax.py", "")]);
     let a = world.session("A");
     world.save("prices.py", "NET = 1\n");
-    a.write("app.py", "from prices import NET\nimport later\n");
-    world.session("B").write("later.py", "x = 1\n");
+    a.write(
+        "app.py",
+        "from prices import NET\nfrom tax import later\nimport cart\n",
+    );
+    world.session("B").write("tax.py", "later = 1\n");
+    world.session("B").write("cart.py", "x = 1\n");
     let stop = a
         .commit("a")
         .code(1)
         .says("prices.py, which is uncommitted work of the user")
+        .says("cart.py, which is uncommitted work of «B»")
         .never_says("later");
     answer(&a, &stop.stderr, "--leave").ok();
     assert_eq!(last_files(&world), ["app.py"]);

@@ -441,3 +441,21 @@ fn the_users_correction_during_anothers_test_run_is_no_loss() {
     answer(&a, &stop.stderr, "--take").ok();
     assert_eq!(world.committed("a"), world.read("a"));
 }
+
+#[test]
+fn the_guards_offer_amends_and_fixes_up_as_the_command_would_have() {
+    for (option, log) in [
+        ("--amend --no-edit", &["x", "start"][..]),
+        ("--fixup HEAD", &["fixup! x", "x", "start"]),
+    ] {
+        let world = with_generated_file();
+        let a = world.session("A");
+        a.onetree(&["commit", "-m", "x", "a"]).ok();
+        let refusal = a
+            .run(&format!("git add -A && git commit {option}"))
+            .code(125);
+        answer(&a, &refusal.stderr, "--take").ok();
+        assert_eq!(subjects(&world), log);
+        assert_eq!(world.committed("made"), "made\n");
+    }
+}

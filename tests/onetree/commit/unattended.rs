@@ -188,3 +188,16 @@ fn a_job_that_another_starts_meanwhile_is_not_a_test_runs() {
     assert_eq!(last_files(&world), ["a"]);
     stop(&world);
 }
+
+#[test]
+fn what_anothers_job_has_made_is_a_need_although_it_is_recorded_late() {
+    let world = with_job();
+    world.save("routes.py", "");
+    world.sh("git add -A; git commit -qm routes").ok();
+    world.session("B").shell("../job >/dev/null 2>&1 &");
+    order(&world, "echo 'HOME = 1' > routes.py");
+    let a = world.session("A");
+    a.write("app.py", "from routes import HOME\n");
+    a.commit("x").code(1).says("«B» must commit first");
+    stop(&world);
+}
