@@ -35,6 +35,8 @@ pub enum Harm {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Object {
     File(RepoPath),
+    /// A file whose change may as well have come from a command of the caller's.
+    Unsure(RepoPath),
     Commit(Oid),
     /// Anything else, in words.
     Named(String),
@@ -53,7 +55,7 @@ pub struct Finding {
 impl Finding {
     pub fn file(&self) -> Option<&RepoPath> {
         match &self.object {
-            Object::File(path) => Some(path),
+            Object::File(path) | Object::Unsure(path) => Some(path),
             _ => None,
         }
     }

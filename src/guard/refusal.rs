@@ -249,6 +249,9 @@ fn victims(findings: &[Finding], folder: &RepoPath, sessions: &Sessions) -> Stri
             .or_default()
             .extend(match &finding.object {
                 Object::File(path) => Some(text::plain(path.seen_from(folder))),
+                Object::Unsure(path) => {
+                    Some(format!("perhaps {}", text::plain(path.seen_from(folder))))
+                }
                 Object::Commit(id) => Some(id.0.to_hex_with_len(7).to_string()),
                 Object::Named(name) => Some(text::plain(name)),
                 Object::Session => None,

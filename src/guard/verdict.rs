@@ -187,9 +187,9 @@ impl SimulatedState {
             interrupts |= file.in_operation && file.now != before;
             for stake in &file.stakes {
                 let sweeps = matches!(change, Change::Stage { .. } | Change::Commit);
-                let owner = match stake.certainty {
-                    Certainty::Unattended if sweeps => &Owner::User,
-                    _ => &stake.owner,
+                let (owner, object) = match stake.certainty {
+                    Certainty::Unattended if sweeps => (&Owner::User, Object::Unsure(path.clone())),
+                    _ => (&stake.owner, Object::File(path.clone())),
                 };
                 let is_bystanders = self.relations.of(owner) == Relation::Bystander
                     || stake.certainty == Certainty::Contested;
@@ -202,7 +202,6 @@ impl SimulatedState {
                     Harm::Hide | Harm::Hook => !is_bystanders,
                     _ => true,
                 });
-                let object = Object::File(path.clone());
                 let finding = harm.and_then(|it| self.relations.judge(it, owner, object, !named));
                 found.extend(finding.map(|it| Finding {
                     once: it.once || is_bystanders,

@@ -102,7 +102,9 @@ fn the_users_saves_beside_a_job_are_not_committed_unasked() {
     world.save("a", world.read("a") + "draft\n");
     world.save("package.json", "{\"draft\": 1}\n");
     let refusal = a.run("git add -A && git commit -m x").code(125);
-    refusal.says("--leave a --leave package.json");
+    refusal
+        .says("perhaps package.json")
+        .says("--leave a --leave package.json");
     a.onetree(&["commit", "-m", "x", "a"])
         .code(1)
         .says("+ draft");
