@@ -38,7 +38,7 @@ pub fn make(
         })?;
     }
     // Commits that were waiting for the next branch go to this one.
-    (follower.branches.0).retain(|it| !(it.closed && it.owner == *caller));
+    (follower.branches.0).retain(|it| !(it.closed && is_own(work, caller, &it.owner)));
     let local = Local::read(work, &follower.branches)?;
     let shared = local
         .head

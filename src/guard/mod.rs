@@ -53,7 +53,8 @@ fn cares_about(script: &Script) -> bool {
     script.invocations().iter().any(|it| match Git::of(it) {
         Some(git) => match git.verb() {
             "branch" => (git.command.options("-D -f|--force -m|-M|--move")).has_any("-D -f -m"),
-            "reflog" => git.command.arguments().len() > 1,
+            "reflog" => (git.command.arguments().first())
+                .is_some_and(|it| matches!(it.as_str(), "expire" | "delete" | "drop")),
             verb => {
                 (git.may_be_alias() || commands::find("git", verb).is_some()) && !it.only_reads()
             }

@@ -247,7 +247,7 @@ impl<'a> Simulation<'a> {
 
     /// The script's branch, commits and push, as onetree commands.
     fn on_own_branch(&self, in_part: Option<Part>) -> Result<Option<(&'static str, String)>> {
-        let options_of = |verb: &str| commands::find("git", verb).map(|it| it.2);
+        let options_of = |program: &str, verb: &str| commands::find(program, verb).map(|it| it.2);
         self.script.map_or(Ok(None), |script| {
             commands::own_branch::offer(self.context, self.cwd, script, in_part, options_of)
         })

@@ -14,8 +14,8 @@ const WHOLE: &str = "To do the same on a branch of your own, with only your chan
 const PUSH: &str = "To do the same with only your changes, and the hook on just what is pushed";
 const BRANCH: &str = "To have a branch of your own with no switch, which `onetree commit` adds to and `onetree push` sends";
 
-/// The options of a git verb that the guard knows.
-type OptionsOf = fn(&str) -> Option<&'static str>;
+/// The options of a program and verb that the guard knows.
+type OptionsOf = fn(&str, &str) -> Option<&'static str>;
 
 /// What is offered alone, where the rest of the script has no equivalent.
 #[derive(Clone, Copy, PartialEq)]
@@ -125,7 +125,7 @@ impl Translation<'_> {
         if git.verb() == "fetch" {
             return self.keep(invocation);
         }
-        let spec = (self.options_of)(git.verb())?;
+        let spec = (self.options_of)("git", git.verb())?;
         let options = git.command.options(spec);
         if git.verb() == "push" {
             self.pushes = true;
@@ -179,7 +179,7 @@ impl Translation<'_> {
                 starts(&["commit"])
                     && invocation.folder().and_then(|it| self.context.folder(it))? == self.folder
             }
-            program if super::find(program, "").is_none() => {
+            program if (self.options_of)(program, "").is_none() => {
                 return self.keep(invocation);
             }
             _ => false,

@@ -215,3 +215,18 @@ fn pull_follows_a_file_that_was_renamed_upstream() {
     assert_eq!(world.read("renamed"), "one\ntwo\nfrom B\nfrom A\n");
     assert!(!world.exists("list"));
 }
+
+#[test]
+fn the_branch_from_before_clear_is_offered() {
+    let world = cloned(&[("list", "one\n")]);
+    let (old, new) = (world.session("old"), world.session("new"));
+    append(&world, &old, "list", "draft");
+    old.run("onetree branch pets && onetree commit -m first")
+        .ok();
+    crate::commit::clear(&world);
+    replace(&world, &new, "list", "draft", "final");
+    new.commit("second").ok();
+    let stop = new.onetree(&["push"]).code(1);
+    new.run(stop.stderr.lines().last().unwrap()).ok();
+    assert_eq!(on_remote(&world, "pets"), "second first start");
+}

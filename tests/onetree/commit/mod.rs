@@ -83,7 +83,7 @@ fn answer(agent: &Agent, question: &str, flag: &str) -> Out {
 }
 
 /// `/clear` in Claude Code: the session `new` replaces `old`.
-fn clear(world: &World) {
+pub fn clear(world: &World) {
     use crate::common::{ONETREE, Run};
     for (id, event, cause) in [
         ("old", "SessionEnd", "reason"),
