@@ -141,12 +141,7 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
 /// Whether the checkout is a repository of its own that was made after `began`. What no call was
 /// seen to do there is far more likely the work of the visitor that made it than the user's.
 fn is_scratch(work: &Work, began: Timestamp) -> bool {
-    let (checkout, epoch) = (work.checkout(), std::time::UNIX_EPOCH);
-    let born = checkout
-        .git_dir
-        .metadata()
-        .and_then(|it| it.created())
-        .unwrap_or(epoch);
-    let began = began.on_system_clock().since(Timestamp::default());
-    checkout.git_dir == checkout.root.join(".git") && born > epoch + began
+    let checkout = work.checkout();
+    checkout.git_dir == checkout.root.join(".git")
+        && checkout.made() > Some(began.on_system_clock())
 }

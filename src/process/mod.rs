@@ -32,7 +32,7 @@ pub use launch::{Child, ChildCommand, Launch, Launcher};
 pub use proxy::last_exit;
 pub use signals::survive_file_size_limit;
 pub use stream::{Stream, Tap};
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub(crate) use {output::wait_for, signals::only as signal_set};
 
 use crate::debug::OrLog;
