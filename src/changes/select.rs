@@ -8,7 +8,7 @@ use super::needs::{self, borrow};
 use super::question::{Question, Reason};
 use super::{FileStatus, wiped};
 use crate::error::{Context, Error, Result};
-use crate::git::{Content, Head, Mode, Oid};
+use crate::git::{Content, Head, Mode, Oid, Spilled};
 use crate::ledger::{Declined, FileRecord, Image, OnDisk, Position, Reading, Record};
 use crate::limits;
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
@@ -38,15 +38,33 @@ pub struct Request {
 pub struct Change {
     pub path: RepoPath,
     /// As git would store it. `None` for a deletion.
-    pub content: Option<Content>,
+    pub content: Option<Spilled>,
     /// It is the file as it is on disk.
     pub whole: bool,
-    /// The file when it was read.
-    pub found: OnDisk,
+    /// The file when it was read. Its content is in `read`.
+    found: OnDisk,
+    read: Option<Spilled>,
     /// Others' lines that go in because the caller's need them.
     pub taken: Vec<Taken>,
     /// Nobody else has lines in the file, or lines that may be put back into it.
     sole: bool,
+}
+
+impl Change {
+    fn new(path: RepoPath, content: Option<Content>, whole: bool, mut found: OnDisk) -> Self {
+        let other = found.content.take_if(|read| content.as_ref() != Some(read));
+        let content = content.map(Spilled::from);
+        let same = found.content.take().and(content.clone());
+        Self {
+            path,
+            content,
+            whole,
+            found,
+            read: same.or(other.map(Spilled::from)),
+            taken: Vec::new(),
+            sole: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -151,7 +169,12 @@ pub(super) type Split = fn(&Weave, &Selection) -> Result<Choice, Stop>;
 
 /// HEAD plus the owner's work, as of now, and the question of whose some lines are.
 pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
-    let files = files_at_rest(work, request)?;
+    at_rest(work, request, |work, files| {
+        select_from(work, request, files)
+    })
+}
+
+fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected> {
     let mut selected = Selected {
         head: work.head()?.clone(),
         changes: Vec::new(),
@@ -161,7 +184,8 @@ pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
         position: work.ledger().position(),
     };
     let (asked, mut locks) = (Asked::new(work, request), Vec::new());
-    for mut file in files {
+    for file in files {
+        let mut file = file?;
         asked.apply(&mut file, &mut selected.answers, &mut selected.question)?;
         let status = FileStatus::of(&file);
         asked.disown_rest(&mut file);
@@ -266,12 +290,8 @@ impl Selected {
             _ => return Ok(()),
         };
         self.changes.push(Change {
-            path,
-            content,
-            whole,
-            found,
-            taken: Vec::new(),
             sole,
+            ..Change::new(path, content, whole, found)
         });
         Ok(())
     }
@@ -329,12 +349,8 @@ impl Selected {
         let mut all = earlier.map(|it| it.taken).unwrap_or_default();
         all.extend((!all.contains(&taken)).then_some(taken));
         self.changes.push(Change {
-            path: file.path,
-            content: Some(content),
-            whole: is_whole,
-            found: file.found,
             taken: all,
-            sole: false,
+            ..Change::new(file.path, Some(content), is_whole, file.found)
         });
         Ok(())
     }
@@ -387,7 +403,7 @@ pub(super) fn split(
     request: &Request,
     split: Split,
 ) -> Result<Vec<(FileWork, Choice)>> {
-    let files = files_at_rest(work, request)?;
+    let files: Vec<_> = at_rest(work, request, |_, files| files.collect())?;
     let (mut chosen, mut question) = (Vec::new(), Question::default());
     for file in files {
         match choose(work, request, &file, split, request.on_doubt(&file.path)) {
@@ -399,44 +415,49 @@ pub(super) fn split(
     question.check(work, request).map(|()| chosen)
 }
 
-/// The request's files, all under one HEAD. They are read again if one was caught in the middle of
-/// another session's write.
-fn files_at_rest(work: &mut Work, request: &Request) -> Result<Vec<FileWork>> {
+/// Read one at a time, since a file with its owners takes many times its size.
+type Files<'a> = &'a mut dyn Iterator<Item = Result<FileWork>>;
+
+/// What `take` makes of the request's files, all under one HEAD. They are read again if one was
+/// caught in the middle of another session's write.
+fn at_rest<T>(
+    work: &mut Work,
+    request: &Request,
+    take: impl Fn(&Work, Files) -> Result<T>,
+) -> Result<T> {
     let (start, caller) = (Instant::now(), request.owner.session());
     loop {
         work.refresh()?;
         found::follow_renames(work, |_, log| caller.is_none_or(|id| log.may_hold(id)));
-        let paths = candidates(work, request)?.into_iter();
-        let files = paths
-            .map(|path| work.owners().file(&path))
-            .collect::<Result<Vec<_>>>()?;
-        let is_unexplained = |file: &&FileWork| {
-            let log = work.log_of(&file.path);
+        let mut unexplained = Vec::new();
+        let mut files = candidates(work, request)?.into_iter().map(|path| {
+            let (file, log) = (work.owners().file(&path)?, work.log_of(&path));
             let written = log
                 .last_where(|entry| entry.event.write().is_some())
                 .or(log.last());
-            written.is_some_and(|last| last.state.image != file.found.image)
-        };
-        let unexplained =
-            Vec::from_iter(files.iter().filter(is_unexplained).map(|file| &file.path));
+            if written.is_some_and(|last| last.state.image != file.found.image) {
+                unexplained.push(path);
+            }
+            Ok(file)
+        });
+        let taken = take(work, &mut files)?;
         if unexplained.is_empty() || start.elapsed() > limits::WRITE_WAIT {
-            return Ok(files);
+            return Ok(taken);
         }
         // A call is in the ledger before it writes.
         let position = work.ledger().position();
         work.refresh_ledger()?;
         let waited = writers::wait(work, limits::WRITE_WAIT, |work, call| {
-            caller != Some(&call.session)
-                && writers::names_any(work, call, unexplained.iter().copied())
+            caller != Some(&call.session) && writers::names_any(work, call, &unexplained)
         })?;
         if !waited
             && !work
                 .ledger()
                 .paths_since(position)
                 .iter()
-                .any(|path| unexplained.contains(&path))
+                .any(|path| unexplained.contains(path))
         {
-            return Ok(files);
+            return Ok(taken);
         }
     }
 }
@@ -474,14 +495,14 @@ fn candidates(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
 /// Notes which files a commit that has landed left clean, so that no later fold goes over their past.
 pub fn record_landing(
     work: &mut Work,
-    committed: &BTreeMap<RepoPath, Option<Content>>,
+    committed: &BTreeMap<RepoPath, Option<Spilled>>,
     selected: &Selected,
 ) -> Result<()> {
     let mut records = Vec::new();
     for change in selected
         .changes
         .iter()
-        .filter(|change| change.sole && change.found.content.is_some())
+        .filter(|change| change.sole && change.read.is_some())
     {
         // A hook may have changed what was committed.
         if committed.get(&change.path) == Some(&change.content) {
@@ -504,12 +525,19 @@ pub fn record_commit(
     work.append(&[Record::Commit(commit, owner.clone(), Timestamp::now())])?;
     // The fold has to meet a file as it was committed before it meets the commit.
     let mut readings = Vec::new();
-    for Change { path, found, .. } in &selected.changes {
+    for Change {
+        path, found, read, ..
+    } in &selected.changes
+    {
         if work
             .log_of(path)
             .last()
             .is_some_and(|last| last.state.image != found.image)
         {
+            let found = &OnDisk {
+                content: Spilled::load_any(read)?,
+                ..*found
+            };
             work.images().save(found)?;
             let state = work
                 .contents()

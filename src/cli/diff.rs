@@ -5,6 +5,7 @@ use super::context::Context;
 use super::out;
 use crate::changes::{self, DiffStyle, Request};
 use crate::error::Result;
+use crate::git::Spilled;
 use crate::ownership::Doubt;
 use crate::path::RepoPath;
 use crate::record::compact;
@@ -20,7 +21,10 @@ pub fn run(global: &Global, args: Diff) -> Result<()> {
         },
     )?;
     let mut base = selected.head.commit;
-    let mut files = Vec::from_iter(selected.changes.drain(..).map(|it| (it.path, it.content)));
+    let mut files = Vec::new();
+    for change in selected.changes.drain(..) {
+        files.push((change.path, Spilled::load_any(&change.content)?));
+    }
     if args.all {
         let total = crate::branch::total(&context.work, &request.owner, files)?;
         let mixed = Vec::from_iter(total.mixed.into_iter().filter(|path| request.covers(path)));

@@ -9,8 +9,8 @@ use super::hooks::Place;
 use super::plan::Plan;
 use super::{Note, Tell};
 use crate::error::Result;
-use crate::git::Mode;
 use crate::git::merge::{Merged, merge};
+use crate::git::{Mode, Spilled};
 use crate::ledger::{Evidence, Image, OnDisk, Reading, WriteKind};
 use crate::limits;
 use crate::path::RepoPath;
@@ -115,7 +115,7 @@ fn bring_back(
 ) -> Result<bool> {
     let head = plan.head().commit;
     let given = match plan.changes.get(path) {
-        Some(content) => content.clone(),
+        Some(content) => Spilled::load_any(content)?,
         None => work.repo()?.content(head, path)?,
     };
     // The old name of a file whose spelling is being changed opens it too.

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use super::Options;
 use crate::error::{Context, Error, Result};
 use crate::git::index::Index;
-use crate::git::{self, Checkout, Oid, Repo};
+use crate::git::{self, Checkout, Oid, Repo, Spilled};
 use crate::process::{self, Exit};
 use crate::view::{Changes, View};
 
@@ -96,7 +96,7 @@ impl Place {
             changes.insert(
                 edit.path,
                 edit.entry
-                    .map(|(mode, id)| repo.content_of(mode, id))
+                    .map(|(mode, id)| repo.content_of(mode, id).map(Spilled::from))
                     .transpose()?,
             );
         }

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::changes::{self, Request};
 use crate::error::Result;
 use crate::git::index::Index;
-use crate::git::{Content, Head, Mode};
+use crate::git::{Content, Head, Mode, Spilled};
 use crate::ledger::{IndexChange, Memo, Record};
 use crate::view::Changes;
 use crate::work::Work;
@@ -40,15 +40,15 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
                 (IndexChange::Mode, Some((mode @ (Mode::File | Mode::Executable), _)), _)
                     if committed.is_none_or(|(old, _)| old != mode) =>
                 {
-                    let planned = changes.get(path).cloned();
-                    match planned.map_or_else(|| repo.content(head, path), Ok)? {
+                    let planned = changes.get(path).map(Spilled::load_any);
+                    match planned.unwrap_or_else(|| repo.content(head, path))? {
                         Some(content) => Some(Content { mode, ..content }),
                         None => continue,
                     }
                 }
                 _ => continue,
             };
-            changes.insert(path.clone(), content);
+            changes.insert(path.clone(), content.map(Spilled::from));
         }
     }
     Ok(())

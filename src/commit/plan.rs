@@ -57,13 +57,8 @@ impl File {
 impl Plan {
     pub fn new(work: &Work, request: &Request, mut selected: Selected, tell: Tell) -> Result<Self> {
         let (mut changes, mut partial) = (Changes::new(), BTreeSet::new());
-        for change in &mut selected.changes {
-            // Of a file too large to copy, one in memory is enough.
-            let content = match change.found.content {
-                Some(_) => change.content.clone(),
-                None => change.content.take(),
-            };
-            changes.insert(change.path.clone(), content);
+        for change in &selected.changes {
+            changes.insert(change.path.clone(), change.content.clone());
             partial.extend((!change.whole).then(|| change.path.clone()));
         }
         let mut skipped = admit::admit(work, selected.head.commit, &mut changes)?;
@@ -133,7 +128,7 @@ impl Plan {
         for (path, content) in &self.changes {
             let entry = content
                 .as_ref()
-                .map(|content| repo.store(content))
+                .map(|content| repo.store(&content.load()?))
                 .transpose()?;
             edits.push(Edit {
                 path: path.clone(),

@@ -16,6 +16,7 @@ mod queue;
 mod repo;
 mod signing;
 mod spelling;
+mod spill;
 mod staged;
 mod tree;
 mod write;
@@ -28,6 +29,7 @@ pub use queue::{Move, Queue};
 pub use repo::{Operation, Repo};
 pub use signing::{Signing, signing};
 pub use spelling::strip_folder;
+pub use spill::Spilled;
 pub use staged::Displaced;
 pub use write::Edit;
 

@@ -15,7 +15,7 @@ use super::disk;
 use super::request::{Changes, Progress, Report};
 use crate::error::{Context, Error, Result};
 use crate::git::index::Index;
-use crate::git::{self, Checkout, Edit, Mode, Oid, Repo};
+use crate::git::{self, Checkout, Edit, Mode, Oid, Repo, Spilled};
 use crate::path::RepoPath;
 use crate::work::snapshot;
 use crate::{files, text};
@@ -81,7 +81,7 @@ pub fn write(
         let wanted = match staged.get(path) {
             Some(content) => content
                 .as_ref()
-                .map(|content| view.store(content))
+                .map(|content| view.store(&content.load()?))
                 .transpose()?,
             None => view.entry(head, path)?,
         };
@@ -111,7 +111,7 @@ pub fn changes(view: &Repo, head: Option<Oid>) -> Result<Changes> {
             changes.insert(
                 path,
                 staged
-                    .map(|(mode, id)| view.content_of(mode, id))
+                    .map(|(mode, id)| view.content_of(mode, id).map(Spilled::from))
                     .transpose()?,
             );
         }

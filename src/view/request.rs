@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::relocate::Relocation;
-use crate::git::{Content, Head};
+use crate::git::{Head, Spilled};
 use crate::path::RepoPath;
 use crate::session::Owner;
 
 /// What to put on top of HEAD, in git's clean form. `None` deletes the path.
-pub type Changes = BTreeMap<RepoPath, Option<Content>>;
+pub type Changes = BTreeMap<RepoPath, Option<Spilled>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {

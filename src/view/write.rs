@@ -15,7 +15,7 @@ use super::disk;
 use super::request::Changes;
 use super::tracked::Tracked;
 use crate::error::{Context, Error, Result};
-use crate::git::{Checkout, Content, Mode, Oid, Repo};
+use crate::git::{Checkout, Content, Mode, Oid, Repo, Spilled};
 use crate::ledger::{Image, ImageId, OnDisk};
 use crate::path::RepoPath;
 
@@ -29,7 +29,7 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     pub fn wanted(&self, repo: &Repo, path: &RepoPath) -> Result<Option<Content>> {
         match self.changes.get(path) {
-            Some(content) => Ok(content.clone()),
+            Some(content) => Spilled::load_any(content),
             None => repo.content(self.head, path),
         }
     }

@@ -7,7 +7,7 @@ use super::manifest;
 use crate::changes::select::{Change, Selected, settled};
 use crate::changes::{Request, Taken};
 use crate::error::Result;
-use crate::git::Content;
+use crate::git::{Content, Spilled};
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version};
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
@@ -169,7 +169,7 @@ fn dependencies(
         return Ok(());
     };
     let narrow = match selected.changes.iter().find(|it| it.path == *path) {
-        Some(Change { content, .. }) => content.clone(),
+        Some(Change { content, .. }) => Spilled::load_any(content)?,
         None => work.repo()?.content(work.head()?.commit, path)?,
     };
     let bytes = match &narrow {

@@ -45,6 +45,10 @@ pub trait Committed {
     /// Whether a file below `folder` has the word. With a language, only its files count.
     fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool;
     fn has_path(&self, path: &[u8]) -> bool;
+    /// Whether a file of the commit that is not at hand defines the name.
+    fn is_about_to_define(&self, _name: &[u8]) -> bool {
+        false
+    }
 }
 
 /// A delta, read.
@@ -109,6 +113,10 @@ pub fn needs(commit: &[Delta], rest: &[Delta], head: &dyn Committed) -> Vec<Need
         }
     }
     needs
+}
+
+pub fn defines(delta: &Delta, name: &[u8]) -> bool {
+    File::read(delta).definitions().any(|it| it.0 == name)
 }
 
 /// False if nothing that others did could matter to this file.
@@ -357,8 +365,11 @@ impl<'a> Pair<'_, 'a> {
         let holders = Vec::from_iter(holders.map(|it| it.1));
         let mut imports = wanted.imported.iter().filter(|it| it.0 == name).peekable();
         let is_imported = imports.peek().is_some();
-        let is_new_below =
-            |folder| !self.own.contains(name) && !self.head.has_word(name, folder, Some(language));
+        let is_new_below = |folder| {
+            !self.own.contains(name)
+                && !self.head.has_word(name, folder, Some(language))
+                && !self.head.is_about_to_define(name)
+        };
         match scope {
             Scope::Block if is_free => self.is_one_file() && self.is_used_in_block(name, at),
             Scope::File if self.is_one_file() && is_free => {

@@ -1,6 +1,7 @@
 //! Whether a commit would be broken without uncommitted work that it leaves out: a name that only
 //! that work defines or imports, a file that only it adds, or a dependency.
 
+mod batches;
 pub(super) mod between;
 pub(super) mod borrow;
 mod find;
@@ -26,7 +27,7 @@ use super::select::settled;
 use super::{Request, Selected, Taken};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::{self, Content, Mode, lines};
+use crate::git::{self, Content, Mode, Spilled, lines};
 use crate::ledger::{Declined, Image, Position};
 use crate::limits;
 use crate::ownership::OnDoubt;
@@ -35,6 +36,7 @@ use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
 use crate::work::snapshot::{Copies, Snapshot};
+use batches::SpilledDelta;
 use find::{Committed, Delta, Kind, Need};
 use language::Language;
 
@@ -54,9 +56,9 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
         known: RefCell::default(),
     };
     // Whether to take a file is easier to say if one knows that the rest is built on it.
-    let is_open = |delta: &Delta| selected.question.is_about_owner_of(&delta.path);
+    let is_open = |delta: &SpilledDelta| selected.question.is_about_owner_of(&delta.path);
     let (open, sure): (Vec<_>, Vec<_>) = commit.iter().cloned().partition(is_open);
-    let uses = find::needs(&sure, &open, &head).into_iter();
+    let uses = batches::needs(&sure, &open, &head)?.into_iter();
     for (source, user) in BTreeMap::from_iter(uses.map(|need| (need.source, need.user))) {
         selected.question.ask(&source, Reason::UsedBy(user));
     }
@@ -64,7 +66,7 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
     for _ in 0..ROUNDS {
         let rest = rest_deltas(work, &snapshot, selected, &commit);
         let mut has_taken = false;
-        for need in find::needs(&commit, &rest, &head) {
+        for need in batches::needs(&commit, &rest, &head)? {
             if !seen.contains(&need) && request.on_need(&need.user) != OnDoubt::Leave {
                 has_taken |= meet(work, request, selected, &need)?;
                 seen.push(need);
@@ -135,7 +137,7 @@ fn take_import(
     let file = settled(work, request, &need.user)?;
     let planned = selected.changes.iter().find(|it| it.path == need.user);
     let (Some(planned), Some(language)) = (
-        planned.and_then(|it| it.content.as_ref()),
+        planned.map_or(Ok(None), |it| Spilled::load_any(&it.content))?,
         Language::of(&need.user),
     ) else {
         return Ok(false);
@@ -210,10 +212,12 @@ fn is_text(content: &Content) -> bool {
 }
 
 /// From HEAD to the selection, for the files that may need something.
-fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<Vec<Delta>> {
+fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<Vec<SpilledDelta>> {
     let mut deltas = Vec::new();
     for change in &selected.changes {
         let (path, content) = (&change.path, change.content.as_ref());
+        let content = content.filter(|it| it.size as u64 <= limits::NEEDS_FILE_BYTES);
+        let content = content.map(Spilled::load).transpose()?;
         let Some(content) = content.filter(|it| is_text(it) && !borrow::is_lock(path)) else {
             continue;
         };
@@ -221,14 +225,14 @@ fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<
         let delta = Delta {
             path: path.clone(),
             before: before.map(|content| content.bytes),
-            after: content.bytes.clone(),
+            after: content.bytes,
         };
-        deltas.extend(find::may_need(&delta).then_some(delta));
+        deltas.extend(find::may_need(&delta).then(|| delta.into()));
         if deltas.len() == limits::NEEDS_FILES {
             break;
         }
     }
-    let is_answered = |delta: &Delta| request.on_need(&delta.path) == OnDoubt::Leave;
+    let is_answered = |delta: &SpilledDelta| request.on_need(&delta.path) == OnDoubt::Leave;
     Ok(if deltas.iter().all(is_answered) {
         Vec::new()
     } else {
@@ -241,8 +245,8 @@ fn rest_deltas(
     work: &Work,
     snapshot: &Snapshot,
     selected: &Selected,
-    commit: &[Delta],
-) -> Vec<Delta> {
+    commit: &[SpilledDelta],
+) -> Vec<SpilledDelta> {
     let languages = Vec::from_iter(commit.iter().filter_map(|it| Language::of(&it.path)));
     let changes = BTreeMap::from_iter(selected.changes.iter().map(|it| (&it.path, it)));
     let mut files = Vec::from_iter(snapshot.files.iter());
@@ -260,8 +264,10 @@ fn rest_deltas(
             && language.is_some_and(|it| languages.contains(&it));
         let (before, after) = if is_read {
             may_read -= 1;
-            let before =
-                planned.map_or_else(|| repo.content(head, path), |it| Ok(it.content.clone()))?;
+            let before = planned.map_or_else(
+                || repo.content(head, path),
+                |it| Spilled::load_any(&it.content),
+            )?;
             (
                 before.map(|it| it.bytes),
                 text_on_disk(work, path)?.unwrap_or_default(),
@@ -282,7 +288,7 @@ fn rest_deltas(
     let deltas = files
         .into_iter()
         .filter_map(|(path, seen)| delta(path, seen.stamp.size).or_log()?);
-    deltas.collect()
+    deltas.map(SpilledDelta::from).collect()
 }
 
 fn text_on_disk(work: &Work, path: &RepoPath) -> Result<Option<Vec<u8>>> {

@@ -5,6 +5,8 @@ mod frameworks;
 mod hooks;
 mod index;
 mod index_work;
+#[cfg(target_os = "linux")]
+mod memory;
 mod message;
 mod needs;
 mod parity;
