@@ -14,7 +14,8 @@ pub const SCAN_BYTES: u64 = 128 << 20;
 /// How much is copied, in all, of the untracked files that no session has written.
 pub const UNTRACKED_BYTES: u64 = 256 << 20;
 
-/// How much of the earlier copies each scan checks. The rest are checked after a restart.
+/// How much of the earlier copies each scan checks. The rest are checked after a restart, or at a
+/// sign of damage.
 pub const CHECKED_BYTES: u64 = 4 << 20;
 
 /// How long one collection goes on moving saved copies to free their packs. The next does the rest.

@@ -277,6 +277,15 @@ impl Images {
             .with_context(|| format!("cannot save a copy in {}", text::plain_path(&self.folder)))
     }
 
+    /// Whether anything but onetree may have written a pack lately. A writer ends with the index.
+    pub fn may_be_damaged(&self) -> bool {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let packs = files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b"pack-"));
+        let changed = |file: io::Result<fs::Metadata>| Some(Stamp::from(&file.ok()?).changed);
+        packs.map(|pack| changed(pack.metadata())).max().flatten()
+            > changed(self.folder.join("index").metadata())
+    }
+
     /// Finds again what a damaged index has lost.
     pub fn reindex(&self) -> Result<()> {
         Ok(Packs::writer(&self.folder)?.reindex()?)

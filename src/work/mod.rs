@@ -322,7 +322,10 @@ impl Work {
     /// Everything that differs from HEAD now.
     pub fn snapshot(&self, copies: Copies) -> Result<Snapshot> {
         let (recorded, cache) = (|path: &_| self.last_recorded(path), self.scan_cache());
-        let budget = snapshot::Budget::new(&recorded);
+        let mut budget = snapshot::Budget::new(&recorded);
+        if copies == Copies::Save && self.images().may_be_damaged() {
+            budget.checking = u64::MAX;
+        }
         Snapshot::take_within(budget, self.repo()?, self.images(), &cache, copies)
     }
 }

@@ -165,18 +165,23 @@ fn damage(world: &World, text: &str) {
 
 #[test]
 fn a_bad_copy_is_saved_again_before_a_wipe() {
-    let world = World::new(&[("f", "1\n")]);
-    let (a, b) = (world.session("A"), world.session("B"));
-    a.write("f", "precious\n");
-    // The scan trusts only stat data that is some milliseconds old.
-    for _ in 0..3 {
-        b.run("sleep 0.02; touch other").ok();
+    // The larger is more than a scan checks without a reason.
+    for padding in [0, 5 << 20] {
+        let world = World::new(&[("f", "1\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let text = "precious\n".to_owned() + &"\0".repeat(padding);
+        a.write("f", &text);
+        // The scan trusts only stat data that is some milliseconds old.
+        for _ in 0..3 {
+            b.run("sleep 0.02; touch other").ok();
+        }
+        world.sh("sleep 0.02").ok();
+        damage(&world, "precious");
+        b.onetree(&["run", "--force", "--", "git", "checkout", "--", "f"])
+            .says("restore");
+        a.onetree(&["restore"]).ok();
+        assert!(world.read("f") == text);
     }
-    damage(&world, "precious");
-    b.onetree(&["run", "--force", "--", "git", "checkout", "--", "f"])
-        .says("restore");
-    a.onetree(&["restore"]).ok();
-    assert_eq!(world.read("f"), "precious\n");
 }
 
 #[test]
