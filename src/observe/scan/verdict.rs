@@ -88,10 +88,10 @@ impl<'a> Judge<'a> {
             false => (naming, tool),
         };
         let is_named = tool > Some(Tool::FolderFormatter);
-        // One that has finished has recorded its part.
         let claimants = self.rivals.iter().filter(|rival| {
-            rival.record.finished.is_none()
-                && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
+            rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
+                && (rival.record.finished.is_none()
+                    || is_named && self.may_have_missed_its_write(work, path, &rival.record))
         });
         let claimants = Vec::from_iter(claimants.map(|rival| &rival.record.session));
         let is_gone = work.contents().is_gone(path, after.image);
@@ -176,6 +176,19 @@ impl<'a> Judge<'a> {
         let has_begun = self.ran.record.process.is_some();
         (naming.is_some() || self.effects.runs_others)
             && (!before.has_content() || !is_wipe && (has_begun || is_generated()))
+    }
+
+    /// A call that has finished has recorded its part, unless that was wiped before it looked. Then
+    /// only a third call can have seen it.
+    fn may_have_missed_its_write(&self, work: &Work, path: &RepoPath, call: &CallRecord) -> bool {
+        let log = work.log_of(path);
+        let mut writes = log
+            .split_at(call.opened)
+            .1
+            .iter()
+            .filter_map(|it| it.event.write());
+        !log.split_at(self.ran.record.opened).1.is_empty()
+            && writes.all(|write| write.by.session() != Some(&call.session))
     }
 
     fn text(&self, work: &Work) -> &[u8] {
