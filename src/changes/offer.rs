@@ -53,7 +53,7 @@ pub fn commit_offer(
     let enter = folder.is_none().then(|| format!("cd {root} && "));
     let folder = folder.unwrap_or_default();
     // Nothing ran, and `onetree commit` cannot do these itself.
-    let on_index = restaging::commands(work, owner, &stagings, &folder).or_log()?;
+    let on_index = restaging::commands(work, owner, (script, &stagings), &folder).or_log()?;
     let only_stages = |it: &Invocation| {
         it.only_reads()
             || Git::of(it).is_some_and(|git| matches!(git.verb(), "add" | "rm" | "reset"))

@@ -11,6 +11,7 @@ use crate::git;
 use crate::ledger::IndexChange;
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
+use crate::shell::{Place, Script};
 use crate::text::shell_word;
 use crate::work::Work;
 
@@ -22,7 +23,7 @@ const IGNORED: [&str; 2] = ["--ignored", "--exclude-standard"];
 pub fn commands(
     work: &Work,
     owner: &Owner,
-    stagings: &[Staging],
+    (script, stagings): (&Script, &[Staging]),
     folder: &RepoPath,
 ) -> Result<Vec<String>> {
     let mut commands = Vec::new();
@@ -39,7 +40,9 @@ pub fn commands(
         for change in changes {
             parts.push(match change {
                 IndexChange::Untrack => {
-                    let back = added_back(work, &stagings[at + 1..])?;
+                    let mut back = added_back(work, &stagings[at + 1..])?;
+                    let ignored = about_to_be_ignored(work, script, it);
+                    back.retain(|file| !ignored.iter().any(|it| it.covers(file)));
                     ("git rm -rq --cached".to_owned(), &all - &back)
                 }
                 IndexChange::Force => {
@@ -126,6 +129,23 @@ fn added_back(work: &Work, later: &[Staging]) -> Result<Files> {
         back.extend(&listed(work, add, &["--cached"])? - &ignored);
     }
     Ok(back)
+}
+
+/// Those of its operands that the script writes to an ignore file, as by `echo dist/ >> .gitignore`.
+fn about_to_be_ignored(work: &Work, script: &Script, it: &Staging) -> Vec<RepoPath> {
+    let is_rules = |(place, _): &(Place, _)| place.base().ends_with(".gitignore");
+    let writers = script.invocations().iter().filter(|it| it.is_redirected());
+    let texts = writers.flat_map(|it| it.arguments().iter().chain(it.input()));
+    let rules = Vec::from_iter(texts.flat_map(|word| word.as_str().lines()));
+    let is_listed = |path: &RepoPath| {
+        rules
+            .iter()
+            .any(|it| it.trim_matches('/').as_bytes() == path.as_bytes())
+    };
+    let named = it
+        .named(work)
+        .filter(|_| script.places().iter().any(is_rules));
+    named.into_iter().flatten().filter(is_listed).collect()
 }
 
 fn without_others_work(work: &Work, owner: &Owner, files: &Files) -> Result<Files> {

@@ -21,8 +21,8 @@ pub struct Refusal {
     what: Vec<String>,
     /// What it is for. If the first is refused only once, all are.
     findings: Vec<Finding>,
-    /// What to do if the neighbour is not coming back.
-    idle: Option<String>,
+    /// What else to know first, as what to do if the neighbour is not coming back.
+    notes: Vec<String>,
     purpose: &'static str,
     offer: Offer,
     /// Whether it offers a commit, and if so whether that amends.
@@ -48,13 +48,16 @@ impl Refusal {
         let folder = details.folder.clone().unwrap_or_default();
         let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
         let kinds = findings.chunk_by(|a, b| a.harm == b.harm);
+        let idle = findings.iter().find_map(|Finding { owner, .. }| {
+            (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
+        });
+        let skipped = (details.follows_writes)
+            .then(|| "What came before it did not run either, so run that again first".to_owned());
         Some(Refusal {
             what: kinds
                 .map(|it| format!("`{refused}` {}", doing(it, &folder, sessions)))
                 .collect(),
-            idle: findings.iter().find_map(|Finding { owner, .. }| {
-                (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
-            }),
+            notes: idle.into_iter().chain(skipped).collect(),
             findings: findings.to_vec(),
             purpose,
             offer: Offer::Command(command),
@@ -98,7 +101,7 @@ impl Refusal {
         (!findings.is_empty()).then_some(Refusal {
             what,
             findings,
-            idle: None,
+            notes: Vec::new(),
             purpose: "Read the file again, then make your change and keep theirs",
             offer: Offer::Command(command),
             amends: None,
@@ -137,7 +140,7 @@ impl Refusal {
                 )
             )],
             findings,
-            idle: None,
+            notes: Vec::new(),
             purpose: "To see what would be lost for good",
             offer: Offer::Command(format!(
                 "ls -ld {}",
@@ -178,7 +181,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Refusal {
             what,
-            idle,
+            notes,
             purpose,
             offer,
             ..
@@ -188,7 +191,7 @@ impl fmt::Display for Refusal {
             "refused on purpose, and nothing ran: {}.",
             listed(what, "; ")
         )?;
-        idle.iter().try_for_each(|idle| writeln!(f, "{idle}."))?;
+        notes.iter().try_for_each(|note| writeln!(f, "{note}."))?;
         let rule = match self.only_once_for() {
             Some(_) => "If the user asked for just that, do the same again, and it will run.",
             None => "onetree guards other sessions' work in this checkout; do not work around it.",

@@ -66,6 +66,8 @@ pub struct Details {
     pub message: Option<String>,
     /// A `git fetch` that came before it.
     pub fetch: Option<String>,
+    /// The suggestion counts on files that earlier commands would have written.
+    pub follows_writes: bool,
     /// The caller's own files that the command would have reached.
     pub own: Vec<RepoPath>,
     pub own_is_all: bool,

@@ -38,6 +38,8 @@ pub struct Simulation<'a> {
     moves: Moves,
     /// An earlier `git fetch`, on which a suggestion may count.
     fetch: Option<String>,
+    /// An earlier command writes files, which no suggestion does for it.
+    has_written: bool,
     /// The refusal of a push that removes nothing, and is still wrong.
     objection: Option<String>,
     script: Option<&'a Script>,
@@ -66,6 +68,7 @@ impl<'a> Simulation<'a> {
             gate_fails: false,
             moves: Moves::default(),
             fetch: None,
+            has_written: false,
             objection: None,
             script: None,
             lost_track: false,
@@ -208,6 +211,11 @@ impl<'a> Simulation<'a> {
         }
         details.command = self.shown_as.map_or(details.command, str::to_owned);
         details.fetch.clone_from(&self.fetch);
+        details.follows_writes = self.has_written
+            && matches!(
+                remedy,
+                Remedy::Commit | Remedy::Amend | Remedy::Finish { .. }
+            );
         let sessions = self.context.work.sessions();
         Ok(Refusal::of_command(&findings, &remedy, &details, sessions))
     }
@@ -291,6 +299,7 @@ impl<'a> Simulation<'a> {
         if has(&["fetch"]) && invocation.is_plain() && invocation.folder() == Some(self.cwd) {
             self.fetch = Some(invocation.to_string());
         }
+        self.has_written |= git.is_none() && !invocation.only_reads();
         if self.is_first && !invocation.only_reads() {
             self.gate = Some(invocation.clone());
         }

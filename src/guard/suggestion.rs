@@ -78,6 +78,7 @@ pub fn fit(
         next: rest.get(1).filter(can_run_alone).map(ToString::to_string),
         message,
         fetch: None,
+        follows_writes: false,
         own_is_all: context.owns_only(&own)?,
         own,
     };

@@ -194,7 +194,9 @@ impl Translation<'_> {
     /// A command that harms nobody, as a test run, stays as it was typed.
     fn keep(&mut self, invocation: &Invocation) -> Option<()> {
         let is_here = self.context.folder(invocation.folder()?)? == self.folder;
-        (self.is_chain && is_here && invocation.is_plain() && !invocation.is_redirected())
+        // Under a stash, it is meant to see no uncommitted work.
+        let is_in_order = self.is_chain && !(self.has_stashed && invocation.program() != "git");
+        (is_in_order && is_here && invocation.is_plain() && !invocation.is_redirected())
             .then(|| self.commands.push(invocation.to_string()))
     }
 

@@ -75,12 +75,15 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
         Mode::Merge => Some(Change::Unmerge(source)),
         _ => None,
     };
+    // An earlier fetch may move it.
+    let may_move = !it.is_first && it.full_name(target)?.starts_with(b"refs/remotes/");
+    let destination = elsewhere.or(commit.filter(|_| may_move));
     let mut plan = Plan {
         steps: Vec::from_iter(change.map(|change| Step::Files(paths, change))),
         needs: Vec::new(),
         remedy: match mode {
             Mode::Hard | Mode::Merge => Remedy::Discard {
-                then_reset: movable_branch(it, elsewhere)?.map(|branch| [branch, target.clone()]),
+                then_reset: movable_branch(it, destination)?.map(|branch| [branch, target.clone()]),
             },
             _ => Remedy::Look,
         },

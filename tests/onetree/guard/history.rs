@@ -163,3 +163,14 @@ fn commits_are_followed_through_the_earlier_commands_of_a_call() {
         &["git reset --soft HEAD~ && git commit --amend -m y"],
     );
 }
+
+#[test]
+fn the_offer_for_a_reset_after_a_fetch_fetches_too() {
+    let world = World::new(&START);
+    add_upstream(&world);
+    world.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+    let (a, _) = both_have_work(&world);
+    follow(&a, "git fetch && git reset --hard origin/main");
+    assert!(world.exists("up.txt") && world.read("a.txt") == "a\n");
+    assert_b_is_untouched(&world);
+}

@@ -28,6 +28,11 @@ fn a_stash_that_takes_a_neighbours_work_is_refused() {
             "git stash -- src/c.txt",
         ],
     );
+    all_refused(
+        &a,
+        "--alone=head -- make",
+        &["git stash && make && git stash pop && git push"],
+    );
     let out = follow(&a, "git stash && cat a.txt b.txt; git stash pop");
     assert_eq!(out.stdout, "a\nb\n");
     assert_b_is_untouched(&world);

@@ -229,3 +229,18 @@ fn no_commit_is_offered_that_would_have_nothing_in_it() {
         &["git commit -m x b.txt", "git add b.txt && git commit -m x"],
     );
 }
+
+#[test]
+fn an_offer_counts_on_what_the_call_would_have_written() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    a.onetree(&["discard", "--all"]).ok();
+    let ignore = "echo a.txt >> .gitignore";
+    let command = format!("{ignore} && git rm --cached a.txt && git add -A && git commit -m x");
+    let refusal = refused(&a, &command);
+    assert!(refusal.contains("run that again first"), "{refusal}");
+    a.run(ignore).ok();
+    a.run(suggestion(&refusal)).ok();
+    let changed = world.git(&["show", "--format=", "--name-status"]);
+    assert_eq!(changed, "A\t.gitignore\nD\ta.txt\n");
+}
