@@ -13,23 +13,20 @@ use rustix::io::Errno;
 
 use super::listener::Answer;
 use super::procfs;
+use super::ptrace::{
+    ARGUMENTS, CALL_STOP, NUMBER, RESTART_ALWAYS, RESTART_IF_ASKED, RESTART_UNLESS_HANDLED, RESULT,
+    registers, request, set_registers,
+};
 use super::short_write::ShortWrites;
 use super::syscall::{self, Request};
 use super::task::{Task, next_change};
 use crate::debug::OrLog;
 use crate::limits;
 
-/// The kernel's own results for an interrupted call, which a program never sees.
-const RESTART_IF_ASKED: i64 = 512;
-pub const RESTART_ALWAYS: i64 = 513;
-const RESTART_UNLESS_HANDLED: i64 = 514;
-
 /// Their types differ between C libraries.
 const CONT: c_long = libc::PTRACE_CONT as c_long;
 const DETACH: c_long = libc::PTRACE_DETACH as c_long;
 const SYSCALL: c_long = libc::PTRACE_SYSCALL as c_long;
-const GETREGS: c_long = 12;
-const SETREGS: c_long = 13;
 const SEIZE: c_long = libc::PTRACE_SEIZE as c_long;
 const INTERRUPT: c_long = libc::PTRACE_INTERRUPT as c_long;
 const LISTEN: c_long = libc::PTRACE_LISTEN as c_long;
@@ -40,16 +37,7 @@ const FOLLOW: c_int = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEEXEC
     | libc::PTRACE_O_TRACESYSGOOD;
 
-/// What a task stops with on its way into or out of a call.
-pub const CALL_STOP: c_int = libc::SIGTRAP | 0x80;
-
 const STOPS: [c_int; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
-
-/// x86-64's `user_regs_struct`, and the places in it.
-pub type Registers = [u64; 27];
-pub const RESULT: usize = 10;
-pub const NUMBER: usize = 15;
-pub const ARGUMENTS: [usize; 6] = [14, 13, 12, 7, 9, 8];
 
 /// Whether it can work here: a sandbox may forbid ptrace, and a task has only one tracer.
 pub fn is_available() -> bool {
@@ -174,16 +162,6 @@ fn mark_for_restart(task: Task) {
     set_registers(task, &registers);
 }
 
-pub fn registers(task: Task) -> Option<Registers> {
-    let mut registers: Registers = [0; _];
-    request(GETREGS, task, registers.as_mut_ptr() as u64).ok()?;
-    Some(registers)
-}
-
-pub fn set_registers(task: Task, registers: &Registers) {
-    request(SETREGS, task, registers.as_ptr() as u64).or_log();
-}
-
 /// Has the supervisor of another command let go of `task`, as of a server that is to be debugged.
 /// The request is a SIGCHLD with a value, which is repeated since a real one can swallow it.
 pub fn ask_for(task: Task) {
@@ -225,11 +203,4 @@ fn may_wait(task: Task, call: Request) -> bool {
             .is_ok_and(|found| rustix::fs::FileType::from_raw_mode(found.st_mode).is_fifo())
     };
     flags & (libc::O_NONBLOCK | libc::O_RDWR) == 0 && task.spelling(name).is_ok_and(is_fifo)
-}
-
-fn request(what: c_long, task: Task, data: u64) -> Result<(), Errno> {
-    // SAFETY: `data` is a number, or for GETREGS and SETREGS the address of a whole `Registers`.
-    let status =
-        unsafe { libc::syscall(libc::SYS_ptrace, what, c_long::from(task.0), 0usize, data) };
-    syscall::checked(status).map(drop)
 }

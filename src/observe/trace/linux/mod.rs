@@ -14,6 +14,7 @@ mod open_writes;
 mod places;
 mod privilege;
 mod procfs;
+mod ptrace;
 mod recorder;
 mod resolve;
 mod short_write;

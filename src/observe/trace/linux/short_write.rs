@@ -6,10 +6,10 @@
 
 use libc::c_int;
 
-use super::eintr_restart::{
+use super::procfs;
+use super::ptrace::{
     ARGUMENTS, CALL_STOP, NUMBER, RESTART_ALWAYS, RESULT, Registers, registers, set_registers,
 };
-use super::procfs;
 use super::task::Task;
 
 const IGNORED_BY_DEFAULT: [c_int; 4] = [libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH];
