@@ -363,7 +363,8 @@ impl<'a> Pair<'_, 'a> {
             .range((name, &[][..])..)
             .take_while(|it| it.0 == name);
         let holders = Vec::from_iter(holders.map(|it| it.1));
-        let mut imports = wanted.imported.iter().filter(|it| it.0 == name).peekable();
+        let is_wanted = |it: &&(&[u8], usize)| it.0 == name && self.may_lead_to_source(it.1);
+        let mut imports = wanted.imported.iter().filter(is_wanted).peekable();
         let is_imported = imports.peek().is_some();
         let is_new_below = |folder| {
             !self.own.contains(name)
@@ -407,6 +408,18 @@ impl<'a> Pair<'_, 'a> {
             .take_while(|(_, line)| line.tokens.is_empty() || line.indent >= disk.lines[at].indent)
             .filter(|(number, _)| self.source.added.binary_search(number).is_err())
             .any(|(_, line)| line.names().any(|it| it.1 == name && line.is_free(it.0)))
+    }
+
+    /// False if the user's import on that line has a relative path into another part of the tree.
+    fn may_lead_to_source(&self, at: usize) -> bool {
+        let (near, far) = self.folders();
+        let leads_away = |text: &[u8]| {
+            let module = path::join(near, text);
+            let folder = path::parent(&module).unwrap_or_default();
+            text.starts_with(b".") && !folder.is_empty() && path::below(folder, far).is_none()
+        };
+        let tokens = (self.user.code.iter()).flat_map(|(_, it)| it.statement(&it.lines[at]));
+        !tokens.filter_map(|token| token.text()).any(leads_away)
     }
 
     /// Whether the user's import on that line names the module.
