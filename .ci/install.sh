@@ -1,7 +1,7 @@
 #!/bin/bash
-# Installs onetree in each of the three ways, and has two sessions use each copy. The builds share
-# one target folder, so the dependencies are compiled once. The second and third way take HEAD.
-# Arguments go to `cargo install`: `--debug` makes a quick trial.
+# Installs onetree in each of the three ways, and has two sessions use each copy. The second and
+# third way take HEAD, and are not optimised, since they differ only in which files they have.
+# Arguments go to the first `cargo install`: `--debug` makes a quick trial.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -31,8 +31,8 @@ TRIAL
 install_as path --path . "$@"
 
 git clone -q . "$scratch/clone"
-install_as git --git "file://$scratch/clone" "$@" onetree
+install_as git --git "file://$scratch/clone" --debug onetree
 
 cargo package --quiet --locked --no-verify --manifest-path "$scratch/clone/Cargo.toml" --target-dir "$scratch"
 tar -xzf "$scratch"/package/onetree-*.crate -C "$scratch"
-install_as crate --path "$scratch"/onetree-*/ "$@"
+install_as crate --path "$scratch"/onetree-*/ --debug
