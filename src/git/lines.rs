@@ -37,6 +37,30 @@ pub fn with_line_ends_of(file: &[u8], text: &[u8]) -> Vec<u8> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineEnds {
+    Lf,
+    CrLf,
+}
+
+impl LineEnds {
+    /// `None` if the text has both kinds.
+    pub fn of(text: &[u8]) -> Option<Self> {
+        match text.find_iter("\r\n").count() {
+            0 => Some(Self::Lf),
+            count => (count == text.find_iter("\n").count()).then_some(Self::CrLf),
+        }
+    }
+
+    pub fn apply(self, text: &[u8]) -> Vec<u8> {
+        let plain = text.replace("\r\n", "\n");
+        match self {
+            Self::Lf => plain,
+            Self::CrLf => plain.replace("\n", "\r\n"),
+        }
+    }
+}
+
 /// Whether the lines mean something one by one: not binary, and no LFS pointer.
 pub fn is_mergeable(bytes: &[u8]) -> bool {
     !is_binary(bytes) && !bytes.starts_with(b"version https://git-lfs.github.com/spec/")

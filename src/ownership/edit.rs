@@ -288,7 +288,7 @@ impl<'a, 's> Editor<'a, 's> {
         let depth = |lines: &[&[u8]]| shape::depth(lines, self.kind);
         let mut open = Depth::default();
         for (at, group) in groups.iter().enumerate() {
-            if at > 0 && (open.size() != 0 || groups[at - 1].new.end == group.new.start) {
+            if at > 0 && (open.size() != 0 || self.goes_on(groups[at - 1], group)) {
                 join(at - 1, at);
             }
             let new = &self.new[group.new.clone()];
@@ -306,6 +306,17 @@ impl<'a, 's> Editor<'a, 's> {
         }
         changes.retain(|it| !it.is_empty());
         changes
+    }
+
+    /// Whether `lower` touches `upper`, or shifts the next statement of a block along with it.
+    fn goes_on(&self, upper: &Group, lower: &Group) -> bool {
+        let between = &self.new[upper.new.end..lower.new.start];
+        let width = |lines: &[&[u8]]| lines.first().map(|line| shape::width(line));
+        let widths = width(&self.old[lower.old.clone()]).zip(width(&self.new[lower.new.clone()]));
+        between.is_empty()
+            || self.kind == Kind::Indented
+                && widths.is_some_and(|(old, new)| old != new)
+                && !between.iter().any(|line| shape::is_code(line))
     }
 
     /// An edit of one's own lines is no new change, so it stays as early as they were.

@@ -94,7 +94,7 @@ pub(super) fn pair_brackets(groups: &mut [Group], old: &[&[u8]], new: &[&[u8]]) 
 }
 
 /// Where indentation has meaning, a shifted statement is rewritten if it is in another block now,
-/// or if it is shifted along with committed lines, without which it would break the file.
+/// or if committed and uncommitted lines are shifted together, since a part would break the file.
 fn respect_indentation(
     groups: &mut [Group],
     old: &[&[u8]],
@@ -116,13 +116,14 @@ fn respect_indentation(
     };
     let is_led = groups
         .iter()
-        .any(|it| is_committed(it) && is_shifted(it).is_some());
+        .any(|it| is_committed(it) && is_shifted(it).is_some())
+        && (groups.iter()).any(|it| !is_committed(it) && is_shifted(it).is_some());
     for group in groups
         .iter_mut()
         .filter(|it| it.likeness == Likeness::Format)
     {
         if let Some((a, b)) = is_shifted(group)
-            && (is_led && !is_committed(group) || nesting(&old[..=a]) != nesting(&new[..=b]))
+            && (is_led || nesting(&old[..=a]) != nesting(&new[..=b]))
         {
             group.likeness = Likeness::Similar;
         }
@@ -233,9 +234,15 @@ fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
     if tokens.is_empty() && line.trim_start().starts_with(b">") {
         tokens.push(b">".to_vec());
     }
+    let mut is_code = false;
     for word in text.fields_with(|it| it.is_ascii_whitespace() || it == '|') {
         let is_letter = |at: usize| word.get(at).is_some_and(u8::is_ascii_alphanumeric);
         let kept = (0..word.len()).filter(|&at| match word[at] {
+            b'`' => {
+                is_code = !is_code;
+                true
+            }
+            _ if is_code => true,
             b'_' => is_letter(at.wrapping_sub(1)) && is_letter(at + 1),
             byte => !b"*\\\0".contains(&byte),
         });
@@ -261,7 +268,7 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 let inside = rest[1..end - 1].replace("\\'", "'").replace("\\\"", "\"");
                 let is_template = byte == b'`' || before.eq_ignore_ascii_case(&b'f');
                 let inside = if is_template && swaps_quotes {
-                    template(&inside)
+                    template(&inside, byte)
                 } else {
                     inside
                 };
@@ -305,13 +312,22 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
         }
         at += length;
     }
+    // A comment takes in whatever is joined to its line.
+    if line.trim_ascii_end().len() > code_end {
+        tokens.push(b"\n".to_vec());
+    }
 }
 
 /// The inside of a string whose braces hold code, which is formatted like any other.
-fn template(inside: &[u8]) -> Vec<u8> {
+fn template(inside: &[u8], quote: u8) -> Vec<u8> {
     let (mut open, mut is_quoted) = (0_usize, false);
-    let kept = inside.iter().filter_map(|&byte| {
-        open = (open + usize::from(byte == b'{')).saturating_sub(usize::from(byte == b'}'));
+    let kept = inside.iter().enumerate().filter_map(|(at, &byte)| {
+        let starts_code = match quote {
+            b'`' => inside[..at].ends_with(b"$"),
+            _ => !inside[..at].ends_with(b"{") && !inside[at..].starts_with(b"{{"),
+        };
+        let opens = byte == b'{' && (open > 0 || starts_code);
+        open = (open + usize::from(opens)).saturating_sub(usize::from(byte == b'}'));
         is_quoted ^= open > 0 && matches!(byte, b'"' | b'\'');
         match byte {
             b'\'' if open > 0 => Some(b'"'),

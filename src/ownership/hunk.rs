@@ -9,14 +9,14 @@ use std::ops::Range;
 use super::change::ChangeId;
 use super::kind::Kind;
 use super::run::{Line, Marks};
-use super::version::is_open_end;
+use super::version::is_stand_in;
 use super::{names, shape, token};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     /// A line of HEAD that is on disk, if need be with other spacing or quotes.
     Kept,
-    /// A tombstone, or the line that stands for a missing final newline.
+    /// A tombstone, or a line that stands for a missing final newline or a byte order mark.
     Absent,
     /// A line that went for the same with another separator, which is the next.
     OldSeparator,
@@ -36,7 +36,7 @@ impl Role {
 
 pub(super) fn roles(lines: &[Line<'_>], kind: Kind) -> Vec<Role> {
     let mut roles = Vec::from_iter(lines.iter().map(|line| match line.marks {
-        marks if marks.is_lost() || is_open_end(line.text) => Role::Absent,
+        marks if marks.is_lost() || is_stand_in(line.text) => Role::Absent,
         marks if marks.is_kept() => Role::Kept,
         _ => Role::Changed,
     }));

@@ -38,17 +38,20 @@ impl Kind {
                     | b"package.resolved"
                     | b"pylock.toml"
             );
+        let folder = path.as_bytes().rsplit_str("/").nth(1).unwrap_or_default();
+        let is_among_scripts = matches!(folder, b"bin" | b"script" | b"scripts" | b".husky");
         match extension {
             _ if is_lock => Self::Lock,
             b"json" | b"jsonc" | b"ipynb" | b"webmanifest" => Self::Json,
             b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
             b"md" | b"mdx" | b"markdown" => Self::Markdown,
             b"sh" | b"bash" | b"zsh" | b"mk" | b"dockerfile" => Self::Shell,
+            b"" if is_among_scripts => Self::Shell,
             b"csv" | b"tsv" | b"env" | b"gitattributes" => Self::Shell,
             _ if name.starts_with(b".env") || name.ends_with(b"ignore") => Self::Shell,
             _ if matches!(
                 stem,
-                b"makefile" | b"gnumakefile" | b"dockerfile" | b"containerfile"
+                b"makefile" | b"gnumakefile" | b"justfile" | b"dockerfile" | b"containerfile"
             ) =>
             {
                 Self::Shell

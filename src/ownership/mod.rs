@@ -7,6 +7,7 @@
 
 mod align;
 mod change;
+mod doubles;
 mod edit;
 mod format;
 mod group;

@@ -1,15 +1,15 @@
 //! Finds uncommitted lines that turn up in another place: carried from another file or a saved
-//! copy, or sorted by a formatter.
+//! copy, cut and pasted, or sorted by a formatter.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::change::ChangeId;
+use super::change::{ChangeId, Ids};
 use super::kind::Kind;
-use super::run::Run;
+use super::run::{self, Line, Run};
 use super::token;
 
 /// How many equal lines are tried as the start of a moved block.
@@ -61,14 +61,38 @@ impl<'a> Donors<'a> {
                 continues = false;
                 continue;
             };
-            self.all
-                .extend(run.text.lines_with_terminator().map(|text| Donor {
-                    text,
-                    change: ids[&id],
-                    from: None,
-                    continues: std::mem::replace(&mut continues, true),
-                }));
+            self.add_run(run, ids[&id], std::mem::replace(&mut continues, true));
         }
+    }
+
+    /// A block that went from the file whole, as in a cut, is its owner's where it is pasted.
+    pub fn add_lost(&mut self, runs: &'a [Run], arriving: &HashSet<&[u8]>) {
+        for run in runs
+            .iter()
+            .filter(|it| it.marks.is_lost() && it.marks.remover.is_none())
+        {
+            let mut code = run
+                .text
+                .lines_with_terminator()
+                .filter(|it| token::has_words(it));
+            if let Some(id) = run.marks.adder
+                && code.clone().count() > 1
+                && token::word_bytes(&run.text) >= token::DISTINCT / 2
+                && code.all(|line| arriving.contains(line))
+            {
+                self.add_run(run, id, false);
+            }
+        }
+    }
+
+    fn add_run(&mut self, run: &'a Run, change: ChangeId, mut continues: bool) {
+        self.all
+            .extend(run.text.lines_with_terminator().map(|text| Donor {
+                text,
+                change,
+                from: None,
+                continues: std::mem::replace(&mut continues, true),
+            }));
     }
 
     /// `arriving` are the stretches of `new` that are written anew.
@@ -76,7 +100,9 @@ impl<'a> Donors<'a> {
         if self.all.is_empty() {
             return Vec::new();
         }
-        let key = |text: &[u8]| token::key(text, self.kind);
+        // `import { a }` is not `import a`.
+        let has_brace = |text: &[u8]| self.kind == Kind::Web && text.contains(&b'{');
+        let key = |text: &[u8]| token::key(text, self.kind) ^ u64::from(has_brace(text));
         let mut keys = Vec::from_iter(self.all.iter().map(|donor| Some(key(donor.text))));
         let mut starts = HashMap::<_, Vec<usize>>::default();
         for (at, &key) in keys.iter().enumerate() {
@@ -134,4 +160,63 @@ impl<'a> Donors<'a> {
             .count();
         (start - up..start + down + 1, at - up..at + down + 1)
     }
+}
+
+/// Committed lines that a write has just removed, under a change that is not `known`, go to whoever
+/// had removed them from the `source` that it carries here.
+pub(super) fn carry_removals(
+    lines: &mut [Line<'_>],
+    source: &[Run],
+    ids: &BTreeMap<ChangeId, ChangeId>,
+    known: &Ids,
+) {
+    let removed = run::lines(source).into_iter();
+    let removed =
+        HashMap::from_iter(removed.filter_map(|it| Some((it.text, it.marks.removed_by()?))));
+    for Line { text, marks } in lines.iter_mut().filter(|it| it.marks.in_head()) {
+        if marks.remover.is_some_and(|id| !known.contains(&id))
+            && let Some(id) = removed.get(text)
+        {
+            marks.remover = Some(ids[id]);
+        }
+    }
+}
+
+/// Pairs of changes, of which the first removed what the second added: two lines in a row, or one
+/// that is unlikely to recur by chance.
+pub(super) fn cut_and_pasted(lines: &[Line<'_>]) -> Vec<(ChangeId, ChangeId)> {
+    let passages = |change: fn(&Line<'_>) -> Option<ChangeId>| {
+        let changed = lines
+            .iter()
+            .filter_map(|it| Some((change(it)?, it.text.trim_ascii())));
+        let changed = Vec::from_iter(changed.filter(|it| token::has_words(it.1)));
+        let single = changed
+            .iter()
+            .filter(|it| token::word_bytes(it.1) >= token::DISTINCT);
+        let single = single.map(|&(id, text)| ([text, b""], id));
+        let pairs = changed.array_windows().filter(|[a, b]| a.0 == b.0);
+        Vec::from_iter(single.chain(pairs.map(|[a, b]| ([a.1, b.1], a.0))))
+    };
+    let cut = HashMap::from_iter(passages(|it| it.marks.removed_by()));
+    let pasted = passages(|it| it.marks.added_by().filter(|_| it.marks.on_disk()));
+    let moved = pasted
+        .into_iter()
+        .filter_map(|(text, id)| Some((*cut.get(&text)?, id)));
+    moved.collect()
+}
+
+/// The lines that `new` has more often than the disk had.
+pub(super) fn arriving<'a>(old: &[Line<'_>], new: &[&'a [u8]]) -> HashSet<&'a [u8]> {
+    let mut left = HashMap::<_, usize>::default();
+    for line in old.iter().filter(|it| it.marks.on_disk()) {
+        *left.entry(line.text).or_default() += 1;
+    }
+    let mut is_new = |line: &[u8]| match left.get_mut(line) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    };
+    new.iter().copied().filter(|line| is_new(line)).collect()
 }

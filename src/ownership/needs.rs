@@ -8,7 +8,7 @@ use super::hunk::{self, Role};
 use super::kind::Kind;
 use super::touch::touching;
 use super::version::Body;
-use super::{Weave, run};
+use super::{Weave, moves, run};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Need {
@@ -92,6 +92,12 @@ impl Weave {
                 && !role.is_extended()
             {
                 need(of, on);
+            }
+        }
+        // The second half of a move, alone, would lose code or double it.
+        for (cut, pasted) in moves::cut_and_pasted(&lines) {
+            if self.changes.same_owner(cut, pasted) {
+                need(cut.max(pasted), cut.min(pasted));
             }
         }
         for hunk in hunk::hunks(&lines, &roles) {

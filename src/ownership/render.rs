@@ -8,8 +8,8 @@ use std::borrow::Cow;
 use super::change::{ChangeId, Ids};
 use super::hunk::{self, Hunk, Role, Separators};
 use super::kind::Kind;
-use super::run::{self, Marks};
-use super::version::file_bytes;
+use super::run::{self, Marks, Run};
+use super::version::{BOM, file_bytes};
 use super::{Version, Weave, names, shape};
 use crate::git::{Mode, lines};
 
@@ -17,10 +17,24 @@ impl Weave {
     /// `None` if leaving the other changes out would break the file.
     pub(super) fn render(&self, applied: &Ids) -> Option<Version> {
         let applied = |id| applied.contains(&id);
-        let bytes = match is_in_order(self.runs.iter().map(|run| run.marks), applied) {
+        let mut bytes = match is_in_order(self.runs.iter().map(|run| run.marks), applied) {
             true => self.text(applied),
             false => Some(self.mended_text(applied)).filter(|part| self.is_sound(part, applied))?,
         };
+        // A conversion of line ends is formatting of each owner's lines, so a part would mix them.
+        if lines::LineEnds::of(&bytes).is_none()
+            && let [Some(head), Some(disk)] =
+                [false, true].map(|all| lines::LineEnds::of(&self.text(|_| all)))
+            && head != disk
+        {
+            let has_committed = |run: &Run| run.marks.in_head() && run.marks.is_in(applied);
+            bytes = if self.runs.iter().any(has_committed) {
+                head
+            } else {
+                disk
+            }
+            .apply(&bytes);
+        }
         let mode = match self.executable.value(applied) {
             true => Mode::Executable,
             false => Mode::File,
@@ -120,6 +134,6 @@ fn is_in_order(marks: impl Iterator<Item = Marks>, applied: impl Fn(ChangeId) ->
 }
 
 fn is_valid_json(bytes: &[u8]) -> bool {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
     serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok()
 }

@@ -4,6 +4,7 @@
 //! the work out, and a second makes the file what it is now. The second's part is then the merge,
 //! and whatever it needs of the first is a conflict. Nothing that was written since is dropped.
 
+use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::align::line_hunks;
@@ -13,8 +14,9 @@ use super::needs::reach;
 use super::run::{self, Line, Lost};
 use super::step::{Intent, Step};
 use super::version::{Body, Parts, file_bytes};
-use super::{Version, Weave, hunk, token};
-use crate::git::{Mode, lines};
+use super::{Version, Weave, hunk, shape, token};
+use crate::git::Mode;
+use crate::git::lines::{self, LineEnds};
 use crate::session::Owner;
 
 /// The authors of the simulated steps, so that neither is taken for an owner's own edit.
@@ -43,6 +45,40 @@ pub struct Restored {
 impl Weave {
     /// `now` with what the removal took of these owners' work, and with what that is built on.
     pub fn restore(&self, owners: &[Owner], moments: Moments<'_>) -> Restored {
+        let needs = self.needs();
+        let work_of = |owners: &[Owner]| {
+            let is_theirs =
+                |id: &_| owners.contains(self.changes.owner(*id).unwrap_or(&Owner::User));
+            let needs = needs.iter().filter(|it| !it.is_ambiguity);
+            let own = self.live_changes().filter(is_theirs).collect();
+            reach(own, needs.map(|it| (it.of, it.on)))
+        };
+        // Others' work that is back already gives these lines their place, or lies on top of them.
+        let (mut back, text) = (Ids::new(), Parts::of(moments.now).text);
+        let present = HashSet::from_iter(text.lines_with_terminator());
+        for other in self.changes.owners(self.live_changes()) {
+            let theirs = work_of(std::slice::from_ref(&other));
+            if !owners.contains(&other) && self.is_back(&theirs, &present, moments) {
+                back.extend(theirs);
+            }
+        }
+        self.restore_changes(&(&work_of(owners) - &back), &back, moments)
+    }
+
+    /// `present` are the file's lines now, which mostly spare the merge.
+    fn is_back(&self, ids: &Ids, present: &HashSet<&[u8]>, moments: Moments<'_>) -> bool {
+        let added = self
+            .runs
+            .iter()
+            .filter(|run| !run.marks.in_head() && run.marks.is_in(|id| ids.contains(&id)));
+        let mut added = added.flat_map(|run| run.text.lines_with_terminator());
+        moments.now != moments.head && added.all(|line| present.contains(line)) && {
+            let Restored { version, complete } = self.restore_changes(ids, &Ids::new(), moments);
+            complete && version == *moments.now
+        }
+    }
+
+    fn restore_changes(&self, wanted: &Ids, back: &Ids, moments: Moments<'_>) -> Restored {
         let Moments {
             head,
             before,
@@ -50,13 +86,6 @@ impl Weave {
             now,
             now_is_committed,
         } = moments;
-        let is_wanted = |id: &_| owners.contains(self.changes.owner(*id).unwrap_or(&Owner::User));
-        let needs = self.needs();
-        let needs = needs
-            .iter()
-            .filter(|it| !it.is_ambiguity)
-            .map(|it| (it.of, it.on));
-        let wanted = reach(self.live_changes().filter(is_wanted).collect(), needs);
         let done = |version: &Version, complete| Restored {
             version: version.clone(),
             complete,
@@ -89,7 +118,8 @@ impl Weave {
         ) {
             (Some(after), Some(base)) if !deleted_since => {
                 match self.merge(
-                    &wanted,
+                    wanted,
+                    back,
                     Moments {
                         after: &after,
                         now: &base,
@@ -105,7 +135,7 @@ impl Weave {
         }
     }
 
-    fn merge(&self, wanted: &Ids, moments: Moments<'_>) -> Option<Restored> {
+    fn merge(&self, wanted: &Ids, back: &Ids, moments: Moments<'_>) -> Option<Restored> {
         let Moments {
             head,
             before,
@@ -113,19 +143,23 @@ impl Weave {
             now,
             ..
         } = moments;
+        let text = |version: &Version| file_bytes(Parts::of(version).text.into_owned());
         let (with, (without, is_whole)) = match after == head {
             true => (
-                self.render(wanted).unwrap_or(before.clone()),
-                (self.text(|_| false), true),
+                text(&self.render(&(wanted | back)).unwrap_or(before.clone())),
+                (text(&self.render(back)?), true),
             ),
-            false => (before.clone(), self.without_taken(wanted, moments)),
+            false => (text(before), self.without_taken(wanted, moments)),
         };
-        let plain = |bytes| Version::Text {
+        // The file's line ends may have been converted since.
+        let newer = text(now);
+        let converted = LineEnds::of(&newer).filter(|&ends| {
+            newer.contains(&b'\n') && LineEnds::of(&without).is_some_and(|old| old != ends)
+        });
+        let [with, without, newer] = [with, without, newer].map(|bytes| Version::Text {
             mode: Mode::File,
-            bytes,
-        };
-        let text = |version| plain(file_bytes(Parts::of(version).text.into_owned()));
-        let (with, without, newer) = (text(&with), plain(without), text(now));
+            bytes: converted.map(|ends| ends.apply(&bytes)).unwrap_or(bytes),
+        });
         let mut weave = Self::of_kind(self.kind, &with);
         weave.advance(Step::edit(&with, &without, REMOVER));
         weave.advance(Step::edit(&with, &newer, LATER_WRITER));
@@ -134,7 +168,11 @@ impl Weave {
         let later = &live & &weave.changes.ids_where(|it| *it == LATER_WRITER);
         let needs = weave.needs().into_iter().filter(|it| !it.is_ambiguity);
         let mut staying = reach(later.clone(), needs.map(|it| (it.of, it.on)));
-        let back = weave.written_again(&(&live - &later));
+        let mut back = weave.written_again(&(&live - &later));
+        for (id, is_same) in weave.defined_again(&later) {
+            staying.insert(id);
+            back.extend(is_same.then_some(id));
+        }
         staying.extend(&back);
         let is_kept = |run: &run::Run| run.marks.is_kept() && token::has_words(&run.text);
         let is_another_file =
@@ -203,6 +241,33 @@ impl Weave {
             text.extend(if stays { line } else { b"" });
         }
         (file_bytes(text), is_whole)
+    }
+
+    /// The remover's changes that took an import or a top-level definition which the later writer
+    /// has made anew in any place, each with whether all of its lines are there.
+    fn defined_again(&self, later: &Ids) -> Vec<(ChangeId, bool)> {
+        let lines = run::lines(&self.runs);
+        let written = lines
+            .iter()
+            .filter(|it| it.marks.on_disk() && !it.marks.in_head());
+        let written = Vec::from_iter(written.map(|it| it.text));
+        let name = |line: &[u8]| shape::defines(line).then(|| token::subject(line, self.kind));
+        let names = HashSet::from_iter(written.iter().filter_map(|line| name(line)));
+        let taken = lines
+            .iter()
+            .filter(|it| it.marks.in_head() && !token::is_blank(it.text));
+        let taken = taken.filter_map(|it| Some((it.marks.removed_by()?, it.text)));
+        let taken = Vec::from_iter(taken.filter(|(id, _)| !later.contains(id)));
+        let rivals = taken
+            .iter()
+            .filter(|it| name(it.1).is_some_and(|it| names.contains(&it)));
+        let written = HashSet::from_iter(written);
+        let is_same = |id| taken.iter().all(|it| it.0 != id || written.contains(it.1));
+        Vec::from_iter(
+            Ids::from_iter(rivals.map(|it| it.0))
+                .into_iter()
+                .map(|id| (id, is_same(id))),
+        )
     }
 
     /// Those of the remover's changes that the later writer has undone in the same place.

@@ -7,7 +7,7 @@ use super::hunk;
 use super::kind::Kind;
 use super::needs::{Need, reach};
 use super::run::{self, Marks};
-use super::version::{Body, is_open_end};
+use super::version::{Body, is_stand_in};
 use super::{Doubt, Version, Weave, token};
 use crate::session::Owner;
 
@@ -279,7 +279,7 @@ impl<'a> Split<'a> {
                 run.marks.adder
             };
             let is_doubtful = change.is_some_and(|id| doubtful.contains(&id));
-            for text in run.text.lines().filter(|line| !is_open_end(line)) {
+            for text in run.text.lines().filter(|line| !is_stand_in(line)) {
                 if is_doubtful {
                     lines.push(DoubtfulLine {
                         number,

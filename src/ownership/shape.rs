@@ -36,6 +36,21 @@ const MODIFYING: [&str; 7] = [
     "protected",
     "private",
 ];
+const DEFINING: [&str; 13] = [
+    "def",
+    "class",
+    "fn",
+    "func",
+    "function",
+    "struct",
+    "enum",
+    "interface",
+    "type",
+    "const",
+    "export",
+    "pub",
+    "async",
+];
 const IMPORTING: [&str; 8] = [
     "import ",
     "from ",
@@ -224,6 +239,11 @@ pub(super) fn lead(line: &[u8]) -> Option<u8> {
 pub(super) fn is_import(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
     IMPORTING.iter().any(|it| line.starts_with_str(it))
+}
+
+/// Whether the line imports or defines a name for the whole file.
+pub(super) fn defines(line: &[u8]) -> bool {
+    width(line) == 0 && (is_import(line) || starts_with_keyword(line, &DEFINING))
 }
 
 /// Whether the line at `at` is an import, or part of one that has several lines.

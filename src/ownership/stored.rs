@@ -2,7 +2,7 @@
 
 use super::change::{Change, ChangeId, Changes};
 use super::run::{Lost, Marks, Run};
-use super::version::Body;
+use super::version::{BOM, BOM_LINE, Body};
 use super::whole_file::{Tombstone, WholeFileValue};
 use super::{Author, Kind, Weave};
 use crate::ledger::value::*;
@@ -72,6 +72,7 @@ impl Weave {
             runs.get(..index)?;
             runs.insert(index, load_run(run, Some(Lost::Line), step));
         }
+        split_off_boms(&mut runs);
         let weave = Self {
             kind: Kind::of(path),
             runs,
@@ -82,6 +83,20 @@ impl Weave {
         let is_known = |id| weave.changes.all.contains_key(&id);
         let is_sound = (weave.live_changes().chain(weave.tombstone_changes())).all(is_known);
         is_sound.then_some(weave)
+    }
+}
+
+/// Ledger format 1 kept a byte order mark in the first line of each version.
+fn split_off_boms(runs: &mut [Run]) {
+    let first = |view: fn(&Marks) -> bool| runs.iter().position(|run| view(&run.marks));
+    let last = first(Marks::in_head).max(first(Marks::on_disk));
+    for at in (0..last.map_or(0, |at| at + 1)).rev() {
+        let is_first = !runs[..at]
+            .iter()
+            .any(|run| run.marks.is_kept() || run.text.starts_with(BOM_LINE));
+        if let Some(rest) = runs[at].text.strip_prefix(BOM).filter(|_| is_first) {
+            runs[at].text = [BOM_LINE, rest].concat().into();
+        }
     }
 }
 

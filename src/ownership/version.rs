@@ -54,8 +54,12 @@ pub(super) enum Body {
     Gitlink(u128),
 }
 
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+/// Stands for it. It reads as blank, and no text holds it.
+pub(super) const BOM_LINE: &[u8] = b"\0\x0c\n";
+
 /// A version taken apart. In `text` every line ends, and a missing final newline is a line of its
-/// own, so appending to such a file does not change its last line.
+/// own, so appending to such a file does not change its last line. So is a byte order mark.
 pub(super) struct Parts<'a> {
     pub body: Body,
     pub executable: bool,
@@ -66,7 +70,14 @@ impl<'a> Parts<'a> {
     pub fn of(version: &'a Version) -> Self {
         let (body, mode, text) = match *version {
             Version::Absent => (Body::Absent, Mode::File, Cow::default()),
-            Version::Text { mode, ref bytes } => (Body::Text, mode, end_lines(bytes)),
+            Version::Text { mode, ref bytes } => match bytes.strip_prefix(BOM) {
+                Some(rest) => (
+                    Body::Text,
+                    mode,
+                    [BOM_LINE, &end_lines(rest)].concat().into(),
+                ),
+                None => (Body::Text, mode, end_lines(bytes)),
+            },
             Version::Opaque { mode, fingerprint } => {
                 let body = match mode {
                     Mode::Symlink => Body::Symlink(fingerprint),
@@ -95,13 +106,16 @@ fn end_lines(bytes: &[u8]) -> Cow<'_, [u8]> {
     [bytes, end].concat().into()
 }
 
-/// Whether this is the line that stands for a missing final newline.
-pub(super) fn is_open_end(line: &[u8]) -> bool {
+/// Whether the line stands for a missing final newline or a byte order mark.
+pub(super) fn is_stand_in(line: &[u8]) -> bool {
     line.starts_with(b"\0")
 }
 
 /// The reverse of [`Parts::of`]. An open end that other lines follow means nothing.
 pub(super) fn file_bytes(mut text: Vec<u8>) -> Vec<u8> {
+    if text.contains_str(BOM_LINE) {
+        text = [BOM, &text.replace(BOM_LINE, "")].concat();
+    }
     while let Some(at) = text.find_byte(0) {
         let crlf = text[at..].starts_with(b"\0\r");
         let end = text.len().min(at + 2 + usize::from(crlf));

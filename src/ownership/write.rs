@@ -1,15 +1,15 @@
 //! The disk changed. Whole undoing and redoing is recognised exactly; the rest is diffed.
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
 use super::change::{Author, ChangeId, Ids};
 use super::edit::Editor;
-use super::moves::Donors;
+use super::moves::{self, Donors};
 use super::run::{self, Lost, Marks, Run};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::{Events, Step};
 use super::version::{Body, Parts};
-use super::{Weave, put_back};
+use super::{Weave, put_back, token};
 
 impl Weave {
     pub(super) fn write(&mut self, disk: &Parts<'_>, step: &Step<'_>, events: &mut Events) {
@@ -87,33 +87,25 @@ impl Weave {
             donors.add_carried(&source.runs, ids);
         }
         let mut lines = run::lines(&self.runs[window.clone()]);
+        let arriving = moves::arriving(&lines, &new);
+        donors.add_lost(&self.runs, &arriving);
         // An edit that writes again what another removed lies on top of that, as any other does.
         let may_undo = |id| step.wipes() || step.inherits(self.changes.author(id));
         put_back::put_back(&mut lines, &new, self.kind, may_undo, events);
+        let known = self.changes.ids_where(|_| true);
         let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &new);
-        let runs = run::runs(&editor.edit(donors, newest));
-        self.runs.splice(window, runs);
-        if let Some(ids) = imported {
-            self.drop_doubles(&ids.into_values().collect());
+        let mut lines = editor.edit(donors, newest);
+        if let Some((source, ids)) = carried.zip(imported.as_ref()) {
+            moves::carry_removals(&mut lines, &source.runs, ids, &known);
         }
-    }
-
-    /// Deleted lines that these changes brought back in another place would be committed twice.
-    fn drop_doubles(&mut self, carried: &Ids) {
-        let back = self.runs.iter().filter_map(|run| {
-            let id = run.marks.added_by().filter(|id| carried.contains(id))?;
-            Some((id, run.text.clone()))
-        });
-        let back = Vec::from_iter(back);
-        self.runs.retain(|Run { text, marks }| {
-            let is_double = |(id, lines): &(ChangeId, BString)| {
-                marks
-                    .adder
-                    .is_some_and(|adder| self.changes.same_owner(adder, *id))
-                    && lines.contains_str(text)
-            };
-            !marks.is_overwritten() || !back.iter().any(is_double)
-        });
+        let written = lines
+            .iter()
+            .filter(|it| it.marks.on_disk() && arriving.contains(it.text));
+        let written =
+            written.filter_map(|it| Some((token::subject(it.text, self.kind), it.marks.adder?)));
+        let (written, runs) = (foldhash::HashMap::from_iter(written), run::runs(&lines));
+        self.runs.splice(window, runs);
+        self.drop_doubles(&written);
     }
 
     /// Starts a new path as a copy of `source`, whose committed content is `by`'s here.

@@ -283,7 +283,9 @@ fn judge(step: &Consequence) -> Option<(Vec<Owner>, Vec<Owner>)> {
             WriteKind::Move => return None,
             // An edit that makes the file as HEAD has it leaves nothing to commit: a loss.
             WriteKind::Edit if write.means == Means::Hand => {}
-            WriteKind::Edit | WriteKind::Discard | WriteKind::Restore => losers.clear(),
+            WriteKind::Edit | WriteKind::Restore => losers.clear(),
+            // `--take` was asked about the user's lines, but another session was not.
+            WriteKind::Discard => losers.retain(|owner| *owner != Owner::User),
             _ if write.evidence.is_sure() => {}
             // Nothing says that the owner's own command did it.
             WriteKind::Unstated if removed.contains(by) && !step.remaining.contains(by) => {

@@ -149,6 +149,8 @@ impl<'a> Judge<'a> {
         Some(Credit {
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
+                // As in `sed … f > t && mv t f`.
+                _ if tool == Some(Tool::Copier) && self.runs_stream_editor() => Means::Hand,
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
                 means => means,
             },
@@ -189,6 +191,11 @@ impl<'a> Judge<'a> {
             .filter_map(|it| it.event.write());
         !log.split_at(self.ran.record.opened).1.is_empty()
             && writes.all(|write| write.by.session() != Some(&call.session))
+    }
+
+    fn runs_stream_editor(&self) -> bool {
+        let mut all = self.ran.script.iter().flat_map(Script::invocations);
+        all.any(|it| matches!(it.program(), "sed" | "awk" | "perl" | "tr"))
     }
 
     fn text(&self, work: &Work) -> &[u8] {

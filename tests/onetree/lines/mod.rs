@@ -4,4 +4,5 @@ mod chains;
 mod formatters;
 mod history;
 mod model;
+mod sequels;
 mod splitting;
