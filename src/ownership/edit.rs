@@ -314,7 +314,7 @@ impl<'a, 's> Editor<'a, 's> {
         let width = |lines: &[&[u8]]| lines.first().map(|line| shape::width(line));
         let widths = width(&self.old[lower.old.clone()]).zip(width(&self.new[lower.new.clone()]));
         between.is_empty()
-            || self.kind == Kind::Indented
+            || self.kind.is_indented()
                 && widths.is_some_and(|(old, new)| old != new)
                 && !between.iter().any(|line| shape::is_code(line))
     }

@@ -63,7 +63,7 @@ pub(super) fn confirm(
             group.likeness = Likeness::Similar;
         }
     }
-    if kind == Kind::Indented {
+    if kind.is_indented() {
         respect_indentation(groups, old, new, is_committed);
     }
 }
@@ -251,7 +251,7 @@ fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
 }
 
 fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
-    let swaps_quotes = matches!(kind, Kind::Web | Kind::Indented);
+    let swaps_quotes = kind == Kind::Web || kind.is_indented();
     let code_end = shape::code(line).len();
     let mut at = 0;
     while let Some(&byte) = line.get(at) {
@@ -260,6 +260,15 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
             .contains(&byte)
             .then(|| token::string_length(rest, before));
         let mut length = 1;
+        // Only beside the signs of a list or a map is a gap optional.
+        let is_gap = kind == Kind::Yaml
+            && before.is_ascii_whitespace()
+            && !byte.is_ascii_whitespace()
+            && !b",[]{}:\0".contains(&byte)
+            && tokens
+                .last()
+                .is_some_and(|it| !matches!(it[..], [b',' | b'[' | b'{']));
+        tokens.extend(is_gap.then(|| b" ".to_vec()));
         match (byte, string) {
             // How JSX keeps a space at the end of a line.
             _ if rest.starts_with(b"{\" \"}") || rest.starts_with(b"{' '}") => length = 5,
@@ -280,7 +289,8 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 tokens.push([&[quote], &inside[..]].concat());
             }
             (b'\'', _) if swaps_quotes => tokens.push(b"\"".to_vec()),
-            (b';' | 0, _) => {}
+            (b';', _) if kind != Kind::Yaml => {}
+            (0, _) => {}
             (b'\\', _) if token::is_blank(&rest[1..]) => {}
             _ if byte.is_ascii_whitespace() => {}
             _ if at < code_end && token::starts_number(rest, before) => {

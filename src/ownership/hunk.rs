@@ -53,7 +53,7 @@ pub(super) fn roles(lines: &[Line<'_>], kind: Kind) -> Vec<Role> {
         let unspaced = |line: &Line<'_>| {
             let signs = line.text.iter().filter(|it| !it.is_ascii_whitespace());
             let signs = signs.map(|&it| if it == b'\'' { b'"' } else { it });
-            let width = (kind == Kind::Indented).then(|| shape::width(line.text));
+            let width = kind.is_indented().then(|| shape::width(line.text));
             (width, Vec::from_iter(signs))
         };
         if old.marks.in_head() && new.marks.on_disk() && unspaced(old) == unspaced(new) {

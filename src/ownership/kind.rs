@@ -13,6 +13,8 @@ pub(super) enum Kind {
     Json,
     /// Indentation carries meaning.
     Indented,
+    /// The same, and its values are often commands, with no quotes.
+    Yaml,
     /// Formatters swap its bullets and emphasis marks.
     Markdown,
     /// Commands, patterns and tables, in which quotes, signs and the gaps between words all carry meaning.
@@ -24,6 +26,10 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    pub fn is_indented(self) -> bool {
+        matches!(self, Self::Indented | Self::Yaml)
+    }
+
     pub fn of(path: &RepoPath) -> Self {
         let name = path.file_name().to_ascii_lowercase();
         let (stem, extension) = name.rsplit_once_str(".").unwrap_or((&name, b""));
@@ -43,7 +49,8 @@ impl Kind {
         match extension {
             _ if is_lock => Self::Lock,
             b"json" | b"jsonc" | b"ipynb" | b"webmanifest" => Self::Json,
-            b"py" | b"pyi" | b"yaml" | b"yml" | b"hs" | b"nim" | b"gd" => Self::Indented,
+            b"py" | b"pyi" | b"hs" | b"nim" | b"gd" => Self::Indented,
+            b"yaml" | b"yml" => Self::Yaml,
             b"md" | b"mdx" | b"markdown" => Self::Markdown,
             b"sh" | b"bash" | b"zsh" | b"mk" | b"dockerfile" => Self::Shell,
             b"" if is_among_scripts => Self::Shell,

@@ -192,7 +192,7 @@ pub(super) fn leads_on(line: &[u8], kind: Kind) -> bool {
         text,
         [] | [b'@', ..] | [b'#', b'[', ..] | [b'/', b'*', ..] | [.., b'*', b'/']
     );
-    let is_unfinished = !matches!(kind, Kind::Markdown | Kind::Indented)
+    let is_unfinished = !matches!(kind, Kind::Markdown | Kind::Indented | Kind::Yaml)
         && !text.ends_with(b"}")
         && (starts_with_keyword(text, &GOVERNING)
             || text.fields().all(|it| is_one_of(it, &MODIFYING)));

@@ -63,7 +63,7 @@ impl Tokens {
 /// Equal for lines that differ only in format. A line with no tokens stands for itself.
 pub(super) fn key(line: &[u8], kind: Kind) -> u64 {
     let mut key = None;
-    let seed = if kind == Kind::Indented {
+    let seed = if kind.is_indented() {
         indent(line).len() as u64
     } else {
         0

@@ -46,6 +46,11 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
             "x = a && (\n  <b c=\"d\" />\n);\n",
         ),
         ("f.py", "x = -2 ** n\n", "x = -(2**n)\n"),
+        (
+            "f.yml",
+            "on:   [a,b]\nwith: {c: 'd'}\n",
+            "on: [a, b]\nwith: { c: \"d\" }\n",
+        ),
         ("f.css", "a{color:#FFF}\n", "a {\n  color: #fff;\n}\n"),
         (
             "f.py",
@@ -122,6 +127,8 @@ fn a_change_of_meaning_is_not_formatting() {
         ("f.py", "x = f'{{ a }}'", "x = f'{{a}}'"),
         ("bin/tidy", "rm -rf build/ tmp", "rm -rf build/tmp"),
         ("f.md", "run `rm *.log`", "run `rm .log`"),
+        ("f.yml", "run: rm -rf build/ tmp", "run: rm -rf build/tmp"),
+        ("f.yml", "run: a; b", "run: a b"),
         (".gitignore", "* .log", "*.log"),
         ("f.csv", "1,2,", "1,2"),
         ("f.md", "pass --force to my_tool", "pass -force to my_tool"),
