@@ -73,11 +73,12 @@ impl<'a, 's> Editor<'a, 's> {
         let ambiguities = self.place(&mut hunks);
         let groups = self.groups(hunks);
         let edits = self.reformat(&groups);
-        self.carry_moves(donors, &edits);
+        let sorted = self.carry_moves(donors, &edits);
 
         let written = edits.iter().flat_map(|it| &self.new[it.new.clone()]);
         let written: HashSet<_> = written.map(|line| line.trim_ascii()).collect();
-        let replaced = &self.replaced_changes(&edits) | &self.moved_changes(&edits, &written);
+        let replaced =
+            &self.replaced_changes(&edits, &sorted) | &self.moved_changes(&edits, &written);
         for groups in self.tie(&edits) {
             let touches = |hunk: &Hunk| {
                 let mut near = groups.iter();
@@ -219,7 +220,8 @@ impl<'a, 's> Editor<'a, 's> {
     }
 
     /// Lines that a rename or a restore carried here keep their owners, as do sorted imports.
-    fn carry_moves(&mut self, mut donors: Donors<'a>, groups: &[&Group]) {
+    /// Gives the new places of the latter.
+    fn carry_moves(&mut self, mut donors: Donors<'a>, groups: &[&Group]) -> HashSet<usize> {
         let leaving = groups.iter().flat_map(|it| it.old.clone());
         for at in leaving.filter(|_| !self.step.by_hand) {
             if let Some(id) = self
@@ -231,21 +233,23 @@ impl<'a, 's> Editor<'a, 's> {
         }
         let touching = groups.chunk_by(|a, b| a.new.end == b.new.start);
         let arriving = touching.map(|it| it[0].new.start..it[it.len() - 1].new.end);
+        let mut sorted = HashSet::default();
         for moved in donors.find(self.new, arriving) {
             self.new_adders[moved.new] = Some(moved.change);
             if let Some(at) = moved.from {
                 self.fates[at] = None;
+                sorted.insert(moved.new);
             }
         }
+        sorted
     }
 
     /// The changes for whose lines the write has new ones. Where it brings back the lines that a
     /// change replaced, the change is undone instead: its owner would otherwise commit both.
-    fn replaced_changes(&self, groups: &[&Group]) -> Ids {
-        let writing = groups.iter().filter(|it| {
-            let mut adders = self.new_adders[it.new.clone()].iter();
-            adders.any(Option::is_none)
-        });
+    fn replaced_changes(&self, groups: &[&Group], sorted: &HashSet<usize>) -> Ids {
+        let writing = groups
+            .iter()
+            .filter(|it| it.new.clone().any(|at| !sorted.contains(&at)));
         let replaced: Ids = writing.flat_map(|it| self.adders_of(&it.old)).collect();
         let back = self.lines.iter().map(|line| line.marks);
         let back = back.filter(|marks| marks.on_disk() && marks.lost_in == 0);

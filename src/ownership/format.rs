@@ -253,13 +253,15 @@ fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
 fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
     let swaps_quotes = kind == Kind::Web || kind.is_indented();
     let code_end = shape::code(line).len();
-    let mut at = 0;
+    let comment: &[u8] = if kind.is_indented() { b"#" } else { b"//" };
+    let (mut at, mut has_comment) = (0, false);
     while let Some(&byte) = line.get(at) {
         let (rest, before) = (&line[at..], at.checked_sub(1).map_or(b' ', |at| line[at]));
         let string = b"\"'`"
             .contains(&byte)
             .then(|| token::string_length(rest, before));
         let mut length = 1;
+        has_comment |= rest.starts_with(comment);
         // Only beside the signs of a list or a map is a gap optional.
         let is_gap = kind == Kind::Yaml
             && before.is_ascii_whitespace()
@@ -323,7 +325,7 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
         at += length;
     }
     // A comment takes in whatever is joined to its line.
-    if line.trim_ascii_end().len() > code_end {
+    if has_comment {
         tokens.push(b"\n".to_vec());
     }
 }

@@ -112,7 +112,8 @@ pub(super) fn put_back(
         let is_redone = loss(marks).is_some_and(|id| redone.contains(&id));
         match (marks.lost, marks.removed_by()) {
             (Some(Lost::Line), _) if is_redone && is_there => {
-                (marks.lost, marks.remover) = (None, None)
+                // Another's rewrite of it may come back later.
+                marks.lost = marks.remover.take().map(Lost::Removal)
             }
             (Some(Lost::Removal(id)), _) if is_redone && !is_there => {
                 (marks.lost, marks.remover) = (None, Some(id))

@@ -71,8 +71,10 @@ impl Weave {
             .runs
             .iter()
             .filter(|run| !run.marks.in_head() && run.marks.is_in(|id| ids.contains(&id)));
-        let mut added = added.flat_map(|run| run.text.lines_with_terminator());
-        moments.now != moments.head && added.all(|line| present.contains(line)) && {
+        let added = added.flat_map(|run| run.text.lines_with_terminator());
+        let mut code = added.filter(|line| token::has_words(line)).peekable();
+        let may_be = code.peek().is_none() || code.any(|line| present.contains(line));
+        moments.now != moments.head && may_be && {
             let Restored { version, complete } = self.restore_changes(ids, &Ids::new(), moments);
             complete && version == *moments.now
         }
@@ -192,9 +194,12 @@ impl Weave {
         } else {
             Mode::File
         };
+        // Blank lines that cannot come back are no conflict.
+        let filled = weave.runs.iter().filter(|run| !token::is_blank(&run.text));
+        let filled = Ids::from_iter(filled.flat_map(|run| run.marks.changes()));
         Some(Restored {
             version: Version::Text { mode, bytes },
-            complete: is_whole && (&staying - &later).is_subset(&back),
+            complete: is_whole && (&(&staying - &later) & &filled).is_subset(&back),
         })
     }
 

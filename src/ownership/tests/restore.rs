@@ -56,6 +56,16 @@ fn work_that_is_back_is_not_doubled() {
 }
 
 #[test]
+fn a_blank_line_that_is_gone_again_is_back() {
+    let mut file = File::new("f", "j\n\nk\nl\nm\n");
+    file.write("A", "j\nk\nl\nm\n");
+    assert_eq!(
+        after_reset(&file, "j\nk\nl\nn\n"),
+        ("j\nk\nl\nn\n".into(), true)
+    );
+}
+
+#[test]
 fn a_function_that_was_written_anew_is_a_conflict() {
     let mut file = File::new("f", "k\n");
     file.write("A", "k\nfn area(w) {\n    old\n}\n");

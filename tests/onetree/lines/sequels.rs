@@ -30,6 +30,7 @@ impl World {
 fn owners_restore_one_by_one_in_either_order() {
     for (old, new) in [
         ("lock(100)", "lock(10)"),
+        ("lock(100)\n    unlock()", "other()"),
         ("    unlock", "    mutate()\n    unlock"),
         ("    return 1", "    mutate()\n    return 1"),
     ] {
@@ -38,11 +39,13 @@ fn owners_restore_one_by_one_in_either_order() {
             world.put_above("A", "    return 1", "    lock(100)\n    unlock()\n");
             world.session("B").edit(FILE, old, new);
             let whole = world.read(FILE);
+            let owners = world.owners();
             world.wipe();
             for id in order {
                 world.session(id).onetree(&["restore"]);
             }
             assert_eq!(world.read(FILE), whole, "{order:?}");
+            assert_eq!(world.owners(), owners, "{order:?}, {new}");
         }
     }
 }
