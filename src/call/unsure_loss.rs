@@ -18,7 +18,13 @@ pub enum UnsureLoss {
 
 /// `None` if lines of the user's, or unsure ones of another session's, may have gone too.
 pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Option<UnsureLoss> {
-    let stored = work.images().get_value(removal.weave?).or_log()?;
+    let stashes = (removal.cause().command).is_some_and(|it| it.contains("git stash"));
+    let stashed = stashes.then(|| is_stashed(work, path)).flatten();
+    // What was only staged has no owners, and a stash keeps it too.
+    let Some(weave) = removal.weave else {
+        return stashed.map(|()| UnsureLoss::Harmless);
+    };
+    let stored = work.images().get_value(weave).or_log()?;
     let summary = Weave::from_stored(path, stored)?.summary();
     if summary.unsure.is_empty() || summary.unsure.iter().any(|it| it.session != *id) {
         return None;
@@ -34,8 +40,7 @@ pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Op
     if summary.shares.iter().any(|it| it.owner == Owner::User) && !is_rebased {
         return None;
     }
-    let is_harmless =
-        is_from_git || removal.after.image.has_content() || is_stashed(work, path).is_some();
+    let is_harmless = is_from_git || removal.after.image.has_content() || stashed.is_some();
     Some(if is_harmless {
         UnsureLoss::Harmless
     } else {

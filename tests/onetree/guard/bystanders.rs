@@ -161,8 +161,10 @@ fn a_session_alone_hears_of_its_unsure_changes_only_when_they_are_wiped() {
         "git stash -u",
         "git stash pop",
         "rm made.sql && ../generate again",
+        "git add a.txt",
+        "../generate more",
         "git stash",
-        "git stash pop",
+        "git stash apply",
     ] {
         let heard = hears(command);
         assert!(!heard.contains("[one tree]"), "{command}: {heard}");
