@@ -158,9 +158,28 @@ impl Weave {
         let converted = LineEnds::of(&newer).filter(|&ends| {
             newer.contains(&b'\n') && LineEnds::of(&without).is_some_and(|old| old != ends)
         });
+        let [with, without, newer] = [with, without, newer]
+            .map(|bytes| converted.map(|ends| ends.apply(&bytes)).unwrap_or(bytes));
+        let executable = match self.executable.by.iter().any(|id| wanted.contains(id)) {
+            true => self.executable.disk,
+            false => Parts::of(now).executable,
+        };
+        let mode = if executable {
+            Mode::Executable
+        } else {
+            Mode::File
+        };
+        // Git sees at once where all of it is there.
+        if lines::merge(&without, &newer, &with).is_some_and(|merged| merged == newer) {
+            let version = Version::Text { mode, bytes: newer };
+            return Some(Restored {
+                version,
+                complete: is_whole,
+            });
+        }
         let [with, without, newer] = [with, without, newer].map(|bytes| Version::Text {
             mode: Mode::File,
-            bytes: converted.map(|ends| ends.apply(&bytes)).unwrap_or(bytes),
+            bytes,
         });
         let mut weave = Self::of_kind(self.kind, &with);
         weave.advance(Step::edit(&with, &without, REMOVER));
@@ -184,15 +203,6 @@ impl Weave {
         }
         let Version::Text { bytes, .. } = weave.render(&staying)? else {
             return None;
-        };
-        let executable = match self.executable.by.iter().any(|id| wanted.contains(id)) {
-            true => self.executable.disk,
-            false => Parts::of(now).executable,
-        };
-        let mode = if executable {
-            Mode::Executable
-        } else {
-            Mode::File
         };
         // Blank lines that cannot come back are no conflict.
         let filled = weave.runs.iter().filter(|run| !token::is_blank(&run.text));
