@@ -9,6 +9,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::debug::OrLog;
 use crate::files;
 use crate::git::lines;
 
@@ -74,8 +75,8 @@ impl Swap {
                 std::thread::sleep(Duration::from_millis(1));
             }
             let mut late = Vec::new();
-            displaced.read_to_end(&mut late)?;
-            if late == old {
+            // On NFS and FUSE a replaced file can be gone at once, for its writers too.
+            if displaced.read_to_end(&mut late).or_log().is_none() || late == old {
                 break;
             }
             // Against a writer that never pauses, lines out of order are better than lines lost.
