@@ -47,7 +47,13 @@ impl Refusal {
         let findings = if once { findings } else { &worst };
         let folder = details.folder.clone().unwrap_or_default();
         let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
+        let is_said = |it: &Finding| {
+            it.harm == Harm::Stage
+                && harm == Harm::Commit
+                && worst.iter().any(|other| other.object == it.object)
+        };
         let kinds = findings.chunk_by(|a, b| a.harm == b.harm);
+        let kinds = kinds.filter(|kind| !kind.iter().all(is_said));
         let idle = findings.iter().find_map(|Finding { owner, .. }| {
             (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
         });

@@ -71,8 +71,8 @@ impl<'a> Judge<'a> {
             .filter(|rival| rival.record.session != self.ran.record.session)
     }
 
-    /// `None` where something else will account for the change, as a command that is still running. `changed` is when
-    /// the file last did.
+    /// `None` where something else will account for the change, as a command that is still running.
+    /// `changed` is when the file last did.
     pub fn verdict(
         &self,
         work: &Work,

@@ -55,6 +55,9 @@ fn a_sweep_takes_the_users_work_only_by_name_or_on_the_second_try() {
         "would commit the work of the user",
         &["git commit -m x"],
     );
+    world.save("a.txt", "by the user\n");
+    let refusal = refused(&a, "git commit -am x");
+    assert!(!refusal.contains("would stage"), "{refusal}");
 }
 
 #[test]
