@@ -261,28 +261,26 @@ impl Weave {
     /// The remover's changes that took an import or a top-level definition which the later writer
     /// has made anew in any place, each with whether all of its lines are there.
     fn defined_again(&self, later: &Ids) -> Vec<(ChangeId, bool)> {
-        let lines = run::lines(&self.runs);
-        let written = lines
-            .iter()
-            .filter(|it| it.marks.on_disk() && !it.marks.in_head());
-        let written = Vec::from_iter(written.map(|it| it.text));
+        let (mut written, mut taken) = (HashSet::default(), Vec::new());
+        for Line { text, marks } in run::lines(&self.runs) {
+            match marks.changes().next().filter(|_| !token::is_blank(text)) {
+                Some(id) if !later.contains(&id) => taken.push((id, text, marks.in_head())),
+                Some(_) if marks.on_disk() => _ = written.insert(text),
+                _ => {}
+            }
+        }
         let name = |line: &[u8]| shape::defines(line).then(|| token::subject(line, self.kind));
         let names = HashSet::from_iter(written.iter().filter_map(|line| name(line)));
-        let taken = lines
-            .iter()
-            .filter(|it| it.marks.in_head() && !token::is_blank(it.text));
-        let taken = taken.filter_map(|it| Some((it.marks.removed_by()?, it.text)));
-        let taken = Vec::from_iter(taken.filter(|(id, _)| !later.contains(id)));
+        let is_rival = |text| name(text).is_some_and(|it| names.contains(&it));
         let rivals = taken
             .iter()
-            .filter(|it| name(it.1).is_some_and(|it| names.contains(&it)));
-        let written = HashSet::from_iter(written);
-        let is_same = |id| taken.iter().all(|it| it.0 != id || written.contains(it.1));
-        Vec::from_iter(
-            Ids::from_iter(rivals.map(|it| it.0))
-                .into_iter()
-                .map(|id| (id, is_same(id))),
-        )
+            .filter(|(_, text, is_lost)| *is_lost && is_rival(text));
+        let is_same = |id| {
+            let mut lines = taken.iter().filter(|it| it.0 == id);
+            lines.all(|(_, text, is_lost)| *is_lost && written.contains(text))
+        };
+        let rivals = Ids::from_iter(rivals.map(|it| it.0));
+        rivals.into_iter().map(|id| (id, is_same(id))).collect()
     }
 
     /// Those of the remover's changes that the later writer has undone in the same place.

@@ -66,6 +66,23 @@ fn a_blank_line_that_is_gone_again_is_back() {
 }
 
 #[test]
+fn imports_that_were_moved_come_back_moved() {
+    let imports = |names: &str| {
+        String::from_iter(
+            names
+                .chars()
+                .map(|it| format!("import module_named_{it}\n")),
+        )
+    };
+    let mut file = File::new("f.py", &imports("abcdef"));
+    file.write("A", &imports("abcfde"));
+    assert_eq!(
+        after_reset(&file, &imports("zabcdef")),
+        (imports("zabcfde"), true)
+    );
+}
+
+#[test]
 fn a_function_that_was_written_anew_is_a_conflict() {
     let mut file = File::new("f", "k\n");
     file.write("A", "k\nfn area(w) {\n    old\n}\n");
