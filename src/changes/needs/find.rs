@@ -363,7 +363,9 @@ impl<'a> Pair<'_, 'a> {
             .range((name, &[][..])..)
             .take_while(|it| it.0 == name);
         let holders = Vec::from_iter(holders.map(|it| it.1));
-        let is_wanted = |it: &&(&[u8], usize)| it.0 == name && self.may_lead_to_source(it.1);
+        let is_wanted = |it: &&(&[u8], usize)| {
+            it.0 == name && self.may_lead_to_source(it.1) && !self.has_same_origin(it.1, at)
+        };
         let mut imports = wanted.imported.iter().filter(is_wanted).peekable();
         let is_imported = imports.peek().is_some();
         let is_new_below = |folder| {
@@ -420,6 +422,19 @@ impl<'a> Pair<'_, 'a> {
         };
         let tokens = (self.user.code.iter()).flat_map(|(_, it)| it.statement(&it.lines[at]));
         !tokens.filter_map(|token| token.text()).any(leads_away)
+    }
+
+    /// Whether the source's line only imports from where the user's line does.
+    fn has_same_origin(&self, users: usize, sources: usize) -> bool {
+        let origin = |file: &File<'a>, at: usize| {
+            let (_, code) = file.code.as_ref()?;
+            let line = Some(&code.lines[at]).filter(|it| it.import.is_some())?;
+            let quoted = code.statement(line).find_map(|it| it.text());
+            let named = code.statement(line).filter_map(|it| it.name());
+            let named = Vec::from_iter(named.take_while(|it| *it != b"import"));
+            Some(quoted.map_or(named, |it| vec![it])).filter(|it| !it.is_empty())
+        };
+        origin(self.source, sources).is_some_and(|it| Some(it) == origin(self.user, users))
     }
 
     /// Whether the user's import on that line names the module.

@@ -106,6 +106,8 @@ fn a_shared_name_alone_is_no_need() {
         (("a.ts", "x.common();\n"), ("p.ts", "  common() {\n")),
         (("s/a.ts", "import u from './utils';\n"), ("t/utils.ts", "")),
         (("s/a.ts", "import { net } from './core/p';\n"), ("t/p.ts", "export const net = 1;\n")),
+        (("a.ts", "import { root } from 'dom';\n"), ("index.ts", "import { root } from 'dom';\n")),
+        (("a.py", "from typing import Self\n"), ("p/__init__.py", "from typing import Self\n")),
         (("a.ts", "read('package.json');\n"), ("p/package.json", "")),
         (("p/a.go", "\tcommon()\n"), ("p/b.go", "func common() {\n")),
     ] {
