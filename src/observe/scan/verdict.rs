@@ -29,6 +29,8 @@ pub struct Rival {
 pub struct Judge<'a> {
     ran: &'a Ran<'a>,
     effects: Effects,
+    /// For new files, which a background command's text still speaks for.
+    makes: Option<Effects>,
     rivals: Vec<Rival>,
     /// Its text, with the patches that it applies.
     text: OnceCell<Vec<u8>>,
@@ -59,6 +61,7 @@ impl<'a> Judge<'a> {
         Self {
             ran,
             effects: work.effects_of(own),
+            makes: (ran.script.as_ref().filter(|_| own.background)).map(Script::effects),
             rivals: rivals.collect(),
             text: OnceCell::new(),
         }
@@ -81,7 +84,13 @@ impl<'a> Judge<'a> {
         changed: Timestamp,
     ) -> Option<Credit<'static>> {
         let absolute = work.checkout().absolute(path);
-        let (naming, tool) = (self.effects.names(&absolute), self.effects.tool(&absolute));
+        let is_new = || work.contents().is_gone(path, before.image);
+        let effects = self
+            .makes
+            .as_ref()
+            .filter(|_| is_new())
+            .unwrap_or(&self.effects);
+        let (naming, tool) = (effects.names(&absolute), effects.tool(&absolute));
         let (naming, tool) = match self.ran.is_abandoned {
             true if self.may_have_made(work, path, [before.image, after.image]) => (None, None),
             true => return None,
@@ -116,7 +125,7 @@ impl<'a> Judge<'a> {
             }
             _ => {
                 self.ran.is_soon(changed)
-                    || work.contents().is_gone(path, before.image)
+                    || is_new()
                     || is_given_by(self.text(work))
                     || self.ran.approved.is_some_and(|run| {
                         let started = self.ran.ended.on_system_clock() - run.took;
