@@ -386,6 +386,14 @@ impl<'a> Pair<'_, 'a> {
                 (!holders.is_empty() || is_free && self.is_one_file() && language.shares_names)
                     && is_new_below(b"")
             }
+            // `crate::cart::add` in a cart.rs that defines it means no other cart.rs.
+            Scope::File
+                if !self.is_one_file()
+                    && module == self.user.module()
+                    && self.own.contains(name) =>
+            {
+                false
+            }
             Scope::File
                 if holders.contains(&module)
                     || imports.any(|it| self.imports_from(it.1, module)) =>

@@ -108,6 +108,7 @@ fn a_shared_name_alone_is_no_need() {
         (("s/a.ts", "import { net } from './core/p';\n"), ("t/p.ts", "export const net = 1;\n")),
         (("a.ts", "import { root } from 'dom';\n"), ("index.ts", "import { root } from 'dom';\n")),
         (("a.py", "from typing import Self\n"), ("p/__init__.py", "from typing import Self\n")),
+        (("a/cart.rs", "fn add() { crate::cart::add() }\n"), ("b/cart.rs", "pub fn add() {}\n")),
         (("a.ts", "read('package.json');\n"), ("p/package.json", "")),
         (("p/a.go", "\tcommon()\n"), ("p/b.go", "func common() {\n")),
     ] {
