@@ -185,7 +185,10 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
     if matches!(kind, Kind::Shell | Kind::Markdown) {
         return tokens;
     }
-    let optional = parentheses::optional(&tokens, kind);
+    let mut optional = parentheses::optional(&tokens, kind);
+    if kind == Kind::Rust {
+        mark_commas_after_arms(&tokens, &mut optional);
+    }
     let text = |at: Option<usize>| at.and_then(|at| tokens.get(at)).map_or(&b""[..], |it| it);
     let kept = (0..tokens.len()).filter_map(|at| {
         let (before, after) = (text(at.checked_sub(1)), text(Some(at + 1)));
@@ -202,6 +205,20 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
         (!is_optional).then(|| tokens[at].clone())
     });
     kept.collect()
+}
+
+/// An arm of a `match` needs its comma only without braces.
+fn mark_commas_after_arms(tokens: &[Token], optional: &mut [bool]) {
+    let (mut is_arm, mut outer) = (false, Vec::new());
+    for (at, token) in tokens.iter().enumerate() {
+        match token[..] {
+            [b'(' | b'[' | b'{'] => outer.push(std::mem::take(&mut is_arm)),
+            [b')' | b']' | b'}'] => is_arm = outer.pop().unwrap_or(false),
+            [b'>'] => is_arm |= tokens[..at].last().is_some_and(|it| it == b"="),
+            [b','] => optional[at] |= std::mem::take(&mut is_arm),
+            _ => {}
+        }
+    }
 }
 
 /// In a command only the amount of white space between words is free.
