@@ -10,7 +10,7 @@ use super::unsure_loss::{self, UnsureLoss};
 use super::{Action, Call, tell};
 use crate::changes;
 use crate::error::Result;
-use crate::ledger::{Attempt, Cause, Declined, News, Record, Removal};
+use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::shell::Script;
@@ -181,11 +181,7 @@ impl<'a> Teller<'a> {
                 .iter()
                 .filter(|owner| is_meant && test(owner))
             {
-                // A commit's question has settled it.
-                let is_settled = changes::memory(self.work, owner)
-                    .is_some_and(|it| it.has_declined(&Declined::Loss(removal.position), path));
-                if !is_settled
-                    && !removal.attempt_was(owner, Attempt::Restored)
+                if !removal.attempt_was(owner, Attempt::Restored)
                     && !changes::is_back(self.work, path, removal, owner)
                 {
                     losses.push(Loss {

@@ -440,7 +440,6 @@ fn the_users_correction_during_anothers_test_run_is_no_loss() {
         .never_says("restore");
     answer(&a, &stop.stderr, "--take").ok();
     assert_eq!(world.committed("a"), world.read("a"));
-    a.run("true").ok().silent();
 }
 
 #[test]
