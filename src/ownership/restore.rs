@@ -65,6 +65,33 @@ impl Weave {
         self.restore_changes(&(&work_of(owners) - &back), &back, moments)
     }
 
+    /// Whether [`Self::restore`] would find nothing left to bring back.
+    pub fn is_restored(&self, owner: &Owner, moments: Moments<'_>) -> bool {
+        let keys = |version| {
+            let text = Parts::of(version).text;
+            HashSet::from_iter(
+                text.lines_with_terminator()
+                    .map(|it| token::key(it, self.kind)),
+            )
+        };
+        let is_own = |id| self.changes.owner(id).unwrap_or(&Owner::User) == owner;
+        let own = self
+            .runs
+            .iter()
+            .filter(|run| run.marks.on_disk() && run.marks.adder.is_some_and(is_own));
+        let own = own.flat_map(|run| run.text.lines_with_terminator());
+        let own = HashSet::from_iter(
+            own.filter(|it| token::has_words(it))
+                .map(|it| token::key(it, self.kind)),
+        );
+        // Mostly not one of the lines is there, which spares the merges.
+        let taken = &own - &keys(moments.after);
+        (taken.is_empty() || !taken.is_disjoint(&keys(moments.now))) && {
+            let Restored { version, complete } = self.restore(std::slice::from_ref(owner), moments);
+            complete && version == *moments.now
+        }
+    }
+
     /// `present` are the file's lines now, which mostly spare the merge.
     fn is_back(&self, ids: &Ids, present: &HashSet<&[u8]>, moments: Moments<'_>) -> bool {
         let added = self

@@ -135,7 +135,9 @@ pub fn is_back(work: &Work, path: &RepoPath, removal: &Removal, owner: &Owner) -
 /// Whether this version of the file has all that went.
 pub(super) fn is_in(work: &Work, gone: &Missing, version: &Version) -> bool {
     taking(work, &gone.path, &gone.removal).is_some_and(|taking| {
-        let restored = taking.restore(&gone.owners, version, false);
+        let restored = taking
+            .weave
+            .restore(&gone.owners, taking.moments(version, false));
         restored.complete && restored.version == *version
     })
 }
@@ -160,10 +162,7 @@ fn keep_those_not_back(
         .iter()
         .filter_map(|&state| contents.version(path, state, None).ok());
     for now in now.or_log().into_iter().chain(later) {
-        owners.retain(|owner| {
-            let restored = taking.restore(std::slice::from_ref(owner), &now, false);
-            !restored.complete || restored.version != now
-        });
+        owners.retain(|owner| !taking.weave.is_restored(owner, taking.moments(&now, false)));
         if owners.is_empty() {
             break;
         }
@@ -276,7 +275,9 @@ fn plan_restore(
                 version: taking.before.clone(),
                 complete: true,
             },
-            false => taking.restore(owners, &now, is_committed),
+            false => taking
+                .weave
+                .restore(owners, taking.moments(&now, is_committed)),
         };
     let content = match version {
         _ if version == now => return Ok((None, complete)),
@@ -322,22 +323,13 @@ struct Taking {
 }
 
 impl Taking {
-    fn restore(&self, owners: &[Owner], now: &Version, now_is_committed: bool) -> Restored {
-        let Self {
-            weave,
-            head,
-            before,
-            after,
-        } = self;
-        weave.restore(
-            owners,
-            Moments {
-                head,
-                before,
-                after,
-                now,
-                now_is_committed,
-            },
-        )
+    fn moments<'a>(&'a self, now: &'a Version, now_is_committed: bool) -> Moments<'a> {
+        Moments {
+            head: &self.head,
+            before: &self.before,
+            after: &self.after,
+            now,
+            now_is_committed,
+        }
     }
 }
