@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use super::{Action, Running, lifecycle, site};
-use crate::config::Level;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::observe::trace::{self, Job, NestedActivity, Outcome, ParentTrace, Tracer};
@@ -35,15 +34,11 @@ impl Running<'_> {
         if self.expects_wrapper() {
             return Observer::Wrapper;
         }
-        let levels = self
-            .sites
-            .iter()
-            .map(|site| crate::observe::trace::level(&site.work));
-        let level = levels
-            .min()
-            .filter(|level| self.setup.attended && self.may_write && *level != Level::Off);
-        let (Some(level), Action::Shell(text), Some(first)) =
-            (level, &self.call.action, self.sites.first())
+        let wanted = self.setup.attended
+            && self.may_write
+            && self.sites.iter().all(|site| trace::is_on(&site.work));
+        let (true, Action::Shell(text), Some(first)) =
+            (wanted, &self.call.action, self.sites.first())
         else {
             return Observer::Scan;
         };
@@ -64,8 +59,9 @@ impl Running<'_> {
         };
         match self.parent_trace {
             _ if first.work.ledger().check_writable().is_err() => Observer::Scan,
-            ParentTrace::None => Tracer::new(level, job)
-                .map_or(Observer::Scan, |tracer| Observer::Trace(Box::new(tracer))),
+            ParentTrace::None => {
+                Tracer::new(job).map_or(Observer::Scan, |tracer| Observer::Trace(Box::new(tracer)))
+            }
             ParentTrace::Tracing => Observer::Enclosed,
             ParentTrace::Scanning => Observer::Scan,
         }

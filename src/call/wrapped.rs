@@ -6,7 +6,6 @@ use std::process::Command;
 
 use super::site::{self, Site};
 use super::{Action, Call, Done, Running, Setup};
-use crate::config::Level;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::ledger::{CallKey, CallRecord, Record, Watch};
@@ -86,7 +85,7 @@ impl Running<'_> {
         else {
             return false;
         };
-        crate::observe::trace::level(work) == Level::On
+        crate::observe::trace::is_on(work)
             && work
                 .ledger()
                 .state()

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::args::{self, Switch};
 use super::{context, out};
-use crate::config::{self, Config, Feature, Level, Origin, Setting, Tier};
+use crate::config::{self, Config, Feature, Origin, Setting, Tier};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::text;
@@ -50,15 +50,14 @@ pub fn run(args: args::Tier) -> Result<()> {
         place(config.tier.origin)
     );
     for feature in Feature::ALL {
-        let level = match (config.switch(feature).value, config.level(feature)) {
-            (Level::Off, _) => "off",
-            (_, Level::Off) => "off, as one_tree is",
-            (_, Level::Harmless) => "in run, where harmless",
-            (_, Level::On) => "on",
+        let state = match (config.switch(feature).value, config.is_on(feature)) {
+            (false, _) => "off",
+            (true, false) => "off, as one_tree is",
+            (true, true) => "on",
         };
         let _ = writeln!(
             table,
-            "{feature:<9} {level:<26} {}",
+            "{feature:<9} {state:<26} {}",
             place(config.switch(feature).origin)
         );
     }

@@ -32,15 +32,6 @@ pub enum Feature {
     Trace,
 }
 
-/// How far a feature is on. Only `trace` is ever at `Harmless`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Off,
-    /// In `run`, where the command loses nothing by it.
-    Harmless,
-    On,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Default,
@@ -71,17 +62,17 @@ pub struct View {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
     pub tier: Switch<Tier>,
-    features: [Switch<Level>; 3],
+    features: [Switch<bool>; 3],
     pub notice: Notice,
     pub view: View,
 }
 
 impl Tier {
-    fn level(self, feature: Feature) -> Level {
-        match (self, feature) {
-            (Self::Minimalist, _) => Level::Off,
-            (Self::Balanced, Feature::Trace) => Level::Harmless,
-            _ => Level::On,
+    fn has(self, feature: Feature) -> bool {
+        match feature {
+            Feature::OneTree | Feature::Guard => self >= Self::Balanced,
+            // A seccomp filter can make a command fail, and cannot be taken off again.
+            Feature::Trace => self == Self::Full,
         }
     }
 }
@@ -95,7 +86,7 @@ impl Default for Config {
                 origin,
             },
             features: Feature::ALL.map(|feature| Switch {
-                value: tier.level(feature),
+                value: tier.has(feature),
                 origin,
             }),
             notice: Notice {
@@ -123,24 +114,17 @@ impl Config {
         Ok(config)
     }
 
-    pub fn switch(&self, feature: Feature) -> Switch<Level> {
+    pub fn switch(&self, feature: Feature) -> Switch<bool> {
         self.features[feature as usize]
     }
 
     /// With `one_tree` off, everything is.
-    pub fn level(&self, feature: Feature) -> Level {
-        self.switch(feature)
-            .value
-            .min(self.switch(Feature::OneTree).value)
-    }
-
     pub fn is_on(&self, feature: Feature) -> bool {
-        self.level(feature) != Level::Off
+        self.switch(feature).value && self.switch(Feature::OneTree).value
     }
 
     fn apply(&mut self, mut file: ConfigFile, origin: Origin) {
-        let is_chosen =
-            |switch: &Switch<Level>| switch.origin == Origin::User && switch.value == Level::On;
+        let is_chosen = |switch: &Switch<bool>| switch.origin == Origin::User && switch.value;
         if origin == Origin::Project && self.features.iter().any(is_chosen) {
             // With no window nobody is a neighbour, which would switch off the guard and the notice.
             file.notice.window = file.notice.window.max(Some(self.notice.window));
@@ -153,12 +137,9 @@ impl Config {
             if is_chosen(&self.switch(feature)) {
                 continue;
             }
-            let chosen = file
-                .features
-                .get(feature)
-                .map(|on| if on { Level::On } else { Level::Off });
+            let chosen = file.features.get(feature);
             self.features[feature as usize]
-                .offer(chosen.or(file.tier.map(|tier| tier.level(feature))), origin);
+                .offer(chosen.or(file.tier.map(|tier| tier.has(feature))), origin);
         }
         self.view.mirror.extend(file.view.mirror);
         self.notice = Notice {

@@ -53,7 +53,7 @@ fn the_manuals_config_is_the_default() {
         .onetree(&["tier"])
         .ok()
         .says("balanced")
-        .says("where harmless");
+        .says("trace     off");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use crate::call::{self, Adopted};
-use crate::config::{Config, Feature, Level};
+use crate::config::{Config, Feature};
 use crate::error::{Context, Result};
 use crate::git::Checkout;
 use crate::observe::trace;
@@ -33,7 +33,7 @@ pub fn install(cwd: &Path) -> Result<()> {
             .as_ref()
             .map(|checkout| &*checkout.root),
     )?;
-    if config.level(Feature::Trace) != Level::On || !trace::is_available(Level::On) {
+    if !config.is_on(Feature::Trace) || !trace::is_available() {
         return Ok(());
     }
     let lines = lines(&text::shell_word(

@@ -7,18 +7,17 @@ use rustix::process::Pid;
 
 use super::job::{Job, NestedActivity, Outcome, ParentTrace};
 use super::untraced::Untraced;
-use crate::config::Level;
 use crate::process::{Launch, Launcher};
 
 /// There is none.
 pub enum Tracer {}
 
 impl Tracer {
-    pub fn new(_: Level, _: impl FnOnce() -> Job) -> Result<Self, Untraced> {
+    pub fn new(_: impl FnOnce() -> Job) -> Result<Self, Untraced> {
         Err(Untraced::System)
     }
 
-    pub(super) fn check(_: Level) -> Result<Option<&'static str>, Untraced> {
+    pub(super) fn check() -> Result<Option<&'static str>, Untraced> {
         Err(Untraced::System)
     }
 

@@ -17,41 +17,35 @@ pub use job::{Job, NestedActivity, Outcome, ParentTrace};
 pub use system::{Tracer, notify_supervisor};
 pub use untraced::Untraced;
 
-use crate::config::{Feature, Level};
+use crate::config::Feature;
 use crate::ledger::CallRecord;
 use crate::path::RepoPath;
 use crate::work::Work;
 use crate::{files, limits, text};
 
-/// Whether commands can be traced at this level here.
-pub fn is_available(level: Level) -> bool {
-    Tracer::check(level).is_ok()
+/// Whether this system can trace commands.
+pub fn is_available() -> bool {
+    Tracer::check().is_ok()
 }
 
-/// The level of tracing in this checkout. Where case is ignored, a name in a system call is not yet
-/// git's: `git mv a A` changes the index only afterwards.
-pub fn level(work: &Work) -> Level {
-    match work.config().level(Feature::Trace) {
-        Level::Off => Level::Off,
-        _ if work.checkout().ignores_case() => Level::Off,
-        level => level,
-    }
+/// Whether commands are to be traced in this checkout. Where case is ignored, a name in a system
+/// call is not yet git's: `git mv a A` changes the index only afterwards.
+pub fn is_on(work: &Work) -> bool {
+    work.config().is_on(Feature::Trace) && !work.checkout().ignores_case()
 }
 
 /// Which evidence `run` gets in this checkout, and why, as one or two sentences.
 pub fn explain(work: &Work) -> String {
-    let caveat = match work.config().level(Feature::Trace) {
-        Level::Off => Err(Untraced::Off),
-        _ if cfg!(target_os = "linux") && work.checkout().ignores_case() => {
-            Err(Untraced::IgnoresCase)
-        }
-        level => Tracer::check(level),
+    let caveat = if !work.config().is_on(Feature::Trace) {
+        Err(Untraced::Off)
+    } else if cfg!(target_os = "linux") && work.checkout().ignores_case() {
+        Err(Untraced::IgnoresCase)
+    } else {
+        Tracer::check()
     };
     let traced = match caveat {
-        Ok(caveat) => format!(
-            "Commands under `run` are traced, {}.",
-            caveat.unwrap_or("since they lose nothing by it here")
-        ),
+        Ok(Some(caveat)) => format!("Commands under `run` are traced, {caveat}."),
+        Ok(None) => "Commands under `run` are traced.".to_owned(),
         Err(why) => return format!("Commands are scanned, because {why}."),
     };
     match files::read(

@@ -14,8 +14,6 @@ pub enum Untraced {
     System,
     IgnoresCase,
     Kernel,
-    Privilege,
-    NoEintrRestart,
     Forbidden,
     Busy,
     Names(String),
@@ -40,15 +38,11 @@ impl fmt::Display for Untraced {
             Self::System => "tracing needs Linux on x86-64",
             Self::IgnoresCase => "this checkout's disk ignores case",
             Self::Kernel => "tracing needs seccomp listeners as in Linux 5.19",
-            Self::Privilege => {
-                "tracing would take their privileges from setuid programs such as sudo (`onetree tier trace on` accepts that)"
-            }
-            Self::NoEintrRestart => {
-                "a signal could interrupt a traced call here (`onetree tier trace on` accepts that)"
-            }
             Self::Forbidden => "Yama or /proc keeps onetree from looking at its own children",
             Self::Busy => "another program is watching system calls already, or forbids it",
-            Self::Names(program) => return write!(f, "it names {program}, which tracing would hinder"),
+            Self::Names(program) => {
+                return write!(f, "it names {program}, which tracing would hinder");
+            }
             Self::Remembered => "tracing hindered it before",
             Self::Unreadable => "one of its processes may not be read",
             Self::IoUring => "it used io_uring",

@@ -1,4 +1,4 @@
-//! Which commands are traced: by default, only those that lose nothing by it.
+//! Which commands are traced: none by default, and otherwise those that tracing is not known to hinder.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -20,29 +20,33 @@ fn balanced() -> World {
     world
 }
 
+/// A filter is what every way of failing comes from. The second run is as in a sandbox.
 #[test]
-fn the_balanced_tier_traces_only_where_no_privilege_is_lost() {
+fn the_balanced_tier_puts_no_command_under_a_filter_or_ptrace() {
     let world = balanced();
-    world.session("A").run("echo x >f").ok();
-    let (kind, said) = if would_lose() {
-        ("f scanned", "setuid")
-    } else {
-        ("f traced", "traced")
-    };
-    assert_eq!(evidence(&world), [kind]);
-    world.session("A").onetree(&["doctor"]).says(said);
-    world.session("A").onetree(&["log"]).says(said);
+    let show = "grep -e Seccomp -e TracerPid /proc/$$/status";
+    let bare = world.sh(show).stdout;
+    let run = world.session("A").run(&format!("{show}; echo x >f"));
+    assert_eq!(run.ok().stdout, bare);
+    world.session("A").onetree(&["doctor"]).says("scanned");
+    world.session("A").onetree(&["log"]).says("`trace` is off");
 
     let (prctl, option) = (libc::SYS_prctl, libc::PR_SET_NO_NEW_PRIVS);
-    let code =
-        format!("syscall {prctl}, {option}, 1, 0, 0, 0; exec qw(onetree run -c), 'echo x >g'");
-    world
-        .session("A")
-        .command("perl")
-        .args(["-e", &code])
-        .out()
-        .ok();
-    assert_eq!(evidence(&world), [kind, "g traced"]);
+    let code = format!(
+        "syscall {prctl}, {option}, 1, 0, 0, 0; exec qw(onetree run -c), '{show}; echo x >g'"
+    );
+    let run = world.session("A").command("perl").args(["-e", &code]).out();
+    assert_eq!(run.ok().stdout, bare);
+    assert_eq!(evidence(&world), ["f scanned", "g scanned"]);
+}
+
+#[test]
+fn a_traced_command_is_said_to_be() {
+    let world = world(&[]);
+    world.session("A").run("echo x >f").ok();
+    assert_eq!(evidence(&world), ["f traced"]);
+    world.session("A").onetree(&["doctor"]).says("are traced");
+    world.session("A").onetree(&["log"]).says("are traced");
 }
 
 /// As in a container with Docker's default rights.

@@ -42,7 +42,6 @@ use syscall::Purpose;
 
 use super::job::{Job, Outcome};
 use super::untraced::Untraced;
-use crate::config::Level;
 use crate::process::fork::{ReapOnDrop, fork, keep_only, reap};
 use crate::process::{Launch, Launcher};
 
@@ -52,13 +51,10 @@ struct Requirements {
 }
 
 impl Requirements {
-    fn find(level: Level) -> Result<Self, Untraced> {
+    fn find() -> Result<Self, Untraced> {
         let may = |right| capabilities(None).is_ok_and(|sets| sets.effective.contains(right));
         // Root is no exception: its command may become another user, and then run `sudo`.
         let drops_privileges = no_new_privs() != Ok(true) && !may(CapabilitySet::SYS_ADMIN);
-        if drops_privileges && level == Level::Harmless {
-            return Err(Untraced::Privilege);
-        }
         if !filter::is_supported() {
             return Err(Untraced::Kernel);
         }
@@ -72,12 +68,8 @@ impl Requirements {
             return Err(Untraced::Forbidden);
         }
         let mut purposes = vec![Purpose::Writes];
-        if !filter::kernel_restarts() {
-            match eintr_restart::is_available() {
-                true => purposes.push(Purpose::EintrRestart),
-                false if level == Level::Harmless => return Err(Untraced::NoEintrRestart),
-                false => {}
-            }
+        if !filter::kernel_restarts() && eintr_restart::is_available() {
+            purposes.push(Purpose::EintrRestart);
         }
         if drops_privileges {
             purposes.push(Purpose::Privilege);
@@ -121,8 +113,8 @@ pub struct Tracer {
 
 impl Tracer {
     /// An error says why the command is to be scanned.
-    pub fn new(level: Level, job: impl FnOnce() -> Job) -> Result<Self, Untraced> {
-        let (requirements, job) = (Requirements::find(level)?, job());
+    pub fn new(job: impl FnOnce() -> Job) -> Result<Self, Untraced> {
+        let (requirements, job) = (Requirements::find()?, job());
         privilege::check(&job, requirements.drops_privileges()).inspect_err(|why| job.note(why))?;
         // Found out later, the command would have lost its privileges for nothing.
         if requirements.drops_privileges() {
@@ -142,8 +134,8 @@ impl Tracer {
     }
 
     /// Whether commands are traced here, and what that may change about them.
-    pub(super) fn check(level: Level) -> Result<Option<&'static str>, Untraced> {
-        let requirements = Requirements::find(level)?;
+    pub(super) fn check() -> Result<Option<&'static str>, Untraced> {
+        let requirements = Requirements::find()?;
         requirements.probe()?;
         let exposed =
             !filter::kernel_restarts() && !requirements.purposes.contains(&Purpose::EintrRestart);
