@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::{site, unattended};
 use crate::changes;
 use crate::error::Result;
-use crate::git::Checkout;
 use crate::ledger::{Record, Seen, visits};
 use crate::session::{self, Caller, Owner, SessionId};
 use crate::time::Timestamp;
@@ -65,16 +64,9 @@ pub fn see(work: &mut Work, caller: &Caller) -> Result<()> {
     work.append(&[Record::Seen(seen)])
 }
 
-fn work_at(cwd: &Path) -> Result<Option<Work>> {
-    Ok(Checkout::discover(cwd)
-        .map(site::open_if_on)
-        .transpose()?
-        .flatten())
-}
-
 /// A session has started, or has a new title.
 pub fn greet(caller: &Caller, cwd: &Path) -> Result<()> {
-    work_at(cwd)?.map_or(Ok(()), |mut work| see(&mut work, caller))
+    site::open_at(cwd)?.map_or(Ok(()), |mut work| see(&mut work, caller))
 }
 
 /// Goes on to the other checkouts when one fails.

@@ -23,7 +23,7 @@ pub(crate) use begin::{Running, Setup};
 pub(crate) use enclosing::catch_up;
 pub use lifecycle::{end, end_turn};
 pub(crate) use lifecycle::{end_in, greet, see};
-pub(crate) use site::{open, open_if_on};
+pub(crate) use site::{open, open_at, open_if_on};
 pub use types::{Action, Answer, ApprovedRun, Call, Described, Done, Edit, Replacement};
 pub(crate) use wrapped::{Adopted, adopt};
 

@@ -32,13 +32,24 @@ pub fn open(checkout: Checkout, config: Config) -> Result<Work> {
     Ok(work)
 }
 
-/// `None` where onetree is switched off.
+/// `None` where onetree is switched off. The project's settings can break in a merge or a pull, which
+/// must not cost everybody the guard and the copies, so then the user's own hold, with a warning.
 pub fn open_if_on(checkout: Checkout) -> Result<Option<Work>> {
-    let config = Config::load(Some(&checkout.root))?;
-    config
-        .is_on(Feature::OneTree)
-        .then(|| open(checkout, config))
-        .transpose()
+    let (config, problem) = match Config::load(Some(&checkout.root)) {
+        Ok(config) => (config, None),
+        Err(problem) => (Config::load(None)?, Some(problem)),
+    };
+    if !config.is_on(Feature::OneTree) {
+        return problem.map_or(Ok(None), Err);
+    }
+    let mut work = open(checkout, config)?;
+    problem.into_iter().for_each(|it| work.warn(it));
+    Ok(Some(work))
+}
+
+/// [`open_if_on`] for the checkout that holds a folder, if there is one.
+pub fn open_at(folder: &Path) -> Result<Option<Work>> {
+    Checkout::discover(folder).map_or(Ok(None), open_if_on)
 }
 
 #[derive(Default)]

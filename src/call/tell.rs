@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Call;
+use crate::changes::is_onetree_commit;
 use crate::error::Result;
 use crate::ledger::{Event, Record, State};
 use crate::notice::{self, Change, Notice, OutputContext, Reader};
@@ -145,16 +146,13 @@ fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Ve
 
 /// `onetree commit` says itself whose lines it names, and its hooks see nobody else's.
 fn only_commits(script: &Script) -> bool {
-    let commits = |it: &Invocation| {
-        it.program() == "onetree" && it.arguments().iter().any(|word| word.as_str() == "commit")
-    };
     let adds_no_names = |it: &Invocation| {
         matches!(it.program(), "cd" | "head" | "tail")
             || Git::of(it).is_some_and(|git| matches!(git.verb(), "add" | "rm" | "push"))
     };
     let invocations = script.invocations();
-    invocations.iter().any(commits)
+    invocations.iter().any(is_onetree_commit)
         && invocations
             .iter()
-            .all(|it| commits(it) || adds_no_names(it))
+            .all(|it| is_onetree_commit(it) || adds_no_names(it))
 }

@@ -27,11 +27,7 @@ pub fn adopt(
     cwd: &Path,
     is_it: impl Fn(&str) -> bool,
 ) -> Result<Option<Adopted>> {
-    let Some(work) = Checkout::discover(cwd)
-        .map(site::open_if_on)
-        .transpose()?
-        .flatten()
-    else {
+    let Some(work) = site::open_at(cwd)? else {
         return Ok(None);
     };
     let in_family =

@@ -1,23 +1,20 @@
-//! The `onetree commit` that does the job of a refused script's `git commit`, with its question, so
-//! that the refusal and the question cost one turn between them.
+//! The question for a script's `git commit`: whether that leaves out something that is in question,
+//! and the `onetree commit` that does its job. A refusal holds both, so that they cost one turn.
 
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::staging::{Staging, named_path};
+use super::scripted::{Commit, Scripted};
 use super::{Request, restaging, select_whole};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git;
+use crate::git::Checkout;
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
-use crate::shell::{Git, Invocation, Options, Script, Word};
+use crate::shell::{Git, Invocation, Script};
 use crate::text::shell_word;
 use crate::work::Work;
-
-const OPTIONS: &str = "-m|--message= -F|--file= --author= --trailer= -s|--signoff -n|--no-verify -S|--gpg-sign? \
-    --amend --no-gpg-sign -a|--all -i|--include -C= -c= --fixup= --squash= --date= -t|--template= --cleanup= --session= --title=";
 
 #[derive(Debug, Clone)]
 pub enum Offer {
@@ -26,11 +23,46 @@ pub enum Offer {
     Question(String),
 }
 
-/// A `git commit`, or an `onetree commit` in another's name.
-struct Commit {
-    command: Invocation,
-    options: Options,
-    is_git: bool,
+/// The files that the script's `git commit` would leave out, and `onetree commit` would ask about.
+pub fn omitted(work: &Work, owner: &Owner, script: &Script) -> Result<BTreeSet<RepoPath>> {
+    let scripted = Scripted::of(work, script);
+    let is_plain = |it: &&Commit| {
+        let checkout = it.command.folder().and_then(Checkout::discover);
+        it.is_git
+            && !it.options.has_any("--dry-run -p")
+            && checkout.as_ref() == Some(work.checkout())
+    };
+    let Some(Commit { options, .. }) = scripted.commit.as_ref().filter(is_plain) else {
+        return Ok(BTreeSet::new());
+    };
+    let paths = scripted.paths(work).map(|it| it.concat());
+    // An earlier `onetree` may settle it, and only git can end a merge.
+    if paths.as_ref().is_some_and(Vec::is_empty)
+        || scripted.earlier.iter().any(|it| it.program() == "onetree")
+        || work.repo()?.operation_in_progress().is_some()
+    {
+        return Ok(BTreeSet::new());
+    }
+    let request = Request {
+        paths: paths.unwrap_or_default(),
+        ..Request::all_of(owner.clone())
+    };
+    let question = select_whole(&mut reopen(work)?, &request)?.question;
+    if !question.is_open() {
+        return Ok(BTreeSet::new());
+    }
+    let (repo, head, staged) = (
+        work.repo()?,
+        work.head()?.commit,
+        scripted.staged_files(work)?,
+    );
+    let takes_tracked = options.has("-a") || !options.operands().is_empty();
+    let is_committed = |path: &RepoPath| match request.paths.is_empty() {
+        true => staged.contains(path) || takes_tracked && repo.holds(head, path) == Ok(true),
+        false => request.covers(path),
+    };
+    let is_alone = work.sessions().neighbours(owner).next().is_none();
+    Ok(question.omitted(is_committed, is_alone))
 }
 
 /// `None` if it would commit nothing.
@@ -41,37 +73,40 @@ pub fn commit_offer(
     cwd: &Path,
     amend: bool,
 ) -> Option<Offer> {
-    let invocations = script.invocations();
-    let end = invocations.iter().position(|it| Commit::of(it).is_some());
-    let commit = end.and_then(|at| Commit::of(&invocations[at]));
+    let scripted = Scripted::of(work, script);
+    let commit = scripted.commit.as_ref();
     // The refusal may be for a `git add` that comes before it.
-    let amend = amend || commit.as_ref().is_some_and(|it| it.amends_own(work, owner));
-    let earlier = invocations.iter().take(end.unwrap_or(usize::MAX));
-    let stagings = Vec::from_iter(earlier.clone().filter_map(|it| Staging::of(work, it)));
+    let made_head = || work.commits().owner(work.head().or_log()?.commit?);
+    let amend = amend
+        || commit.is_some_and(|it| it.options.has("--amend"))
+            && made_head().as_ref() == Some(owner);
     let folder = work.checkout().locate(&path::follow(cwd));
     let root = shell_word(work.checkout().root.as_os_str().as_bytes());
-    let enter = folder.is_none().then(|| format!("cd {root} && "));
+    let enter = folder.is_none().then(|| format!("cd {root}"));
     let folder = folder.unwrap_or_default();
     // Nothing ran, and `onetree commit` cannot do these itself.
-    let on_index = restaging::commands(work, owner, (script, &stagings), &folder).or_log()?;
+    let on_index =
+        restaging::commands(work, owner, (script, &scripted.stagings), &folder).or_log()?;
     let only_stages = |it: &Invocation| {
         it.only_reads()
             || Git::of(it).is_some_and(|git| matches!(git.verb(), "add" | "rm" | "reset"))
     };
-    let may_have_more = amend || !on_index.is_empty() || !earlier.clone().all(only_stages);
-    let first = String::from_iter(
-        enter
-            .into_iter()
-            .chain(on_index.into_iter().map(|it| it + " && ")),
-    );
+    let may_have_more = amend || !on_index.is_empty() || !scripted.earlier.iter().all(only_stages);
+    let (verb, no_message) = match amend {
+        true => ("commit --amend", " --no-edit"),
+        false => ("commit", " -m 'your message'"),
+    };
+    let message = commit.and_then(|it| it.message(work, cwd));
     let request = Request {
-        paths: commit
-            .as_ref()
-            .and_then(|it| it.paths(work, &stagings))
-            .unwrap_or_default(),
+        paths: match scripted.paths(work) {
+            Some([named, staged]) if staged.is_empty() => named,
+            _ => Vec::new(),
+        },
         again: format!(
-            "{first}onetree commit{}",
-            flags(work, commit.as_ref(), cwd, amend)
+            "{}onetree {verb}{}{}",
+            String::from_iter(enter.into_iter().chain(on_index).map(|it| it + " && ")),
+            commit.map(Commit::flags).unwrap_or_default(),
+            message.as_deref().unwrap_or(no_message)
         ),
         folder,
         ..Request::all_of(owner.clone())
@@ -81,8 +116,7 @@ pub fn commit_offer(
 }
 
 fn offer_of(work: &Work, request: &Request, may_have_more: bool) -> Result<Option<Offer>> {
-    // The guard only reads its own.
-    let work = &mut Work::open(work.checkout().clone(), work.config().clone())?;
+    let work = &mut reopen(work)?;
     let mut selected = select_whole(work, request)?;
     if !selected.question.is_open() {
         let commits = may_have_more || !selected.changes.is_empty();
@@ -92,122 +126,7 @@ fn offer_of(work: &Work, request: &Request, may_have_more: bool) -> Result<Optio
     Ok(Some(Offer::Question(selected.question.body(work, request))))
 }
 
-impl Commit {
-    fn of(invocation: &Invocation) -> Option<Self> {
-        let git = Git::of(invocation).filter(|git| git.verb() == "commit");
-        let commits = |it: &&Invocation| {
-            it.program() == "onetree" && it.arguments().iter().any(|word| word.as_str() == "commit")
-        };
-        let is_git = git.is_some();
-        let command = (git.map(|git| git.command)).or(Some(invocation).filter(commits).cloned())?;
-        Some(Self {
-            options: command.options(OPTIONS),
-            command,
-            is_git,
-        })
-    }
-
-    fn amends_own(&self, work: &Work, owner: &Owner) -> bool {
-        let head = || work.head().or_log()?.commit;
-        self.options.has("--amend")
-            && head().and_then(|it| work.commits().owner(it)).as_ref() == Some(owner)
-    }
-
-    /// The message, or its subject, that git would make from another commit's.
-    fn borrowed_message(&self, work: &Work) -> Option<Vec<u8>> {
-        let formats = [
-            ("--fixup", "fixup! %s"),
-            ("--squash", "squash! %s"),
-            ("-C", "%B"),
-            ("-c", "%B"),
-        ];
-        let given = |(name, format)| Some((self.options.value(name)?.known()?, format));
-        let (revision, format) = formats.into_iter().find_map(given)?;
-        let mut log = git::command(work.checkout());
-        log.args([
-            "log",
-            "-1",
-            "--no-show-signature",
-            &format!("--format={format}"),
-            "--end-of-options",
-        ])
-        .args([OsStr::from_bytes(revision), OsStr::new("--")]);
-        Some(
-            git::output(&mut log, &[])
-                .or_log()?
-                .trim_ascii_end()
-                .to_vec(),
-        )
-    }
-
-    /// The paths to which git would have kept the commit, if the script spells them all out.
-    fn paths(&self, work: &Work, stagings: &[Staging]) -> Option<Vec<RepoPath>> {
-        let operands = self.options.operands();
-        if !self.is_git || self.options.has_any("-a -i") || self.options.may_have_more() {
-            return None;
-        } else if !operands.is_empty() {
-            return (operands
-                .iter()
-                .map(|word| named_path(work, &self.command, word)))
-            .collect();
-        }
-        let named = stagings.iter().map(|it| it.named(work));
-        let named = named.collect::<Option<Vec<_>>>()?.concat();
-        // Or else earlier calls have staged more.
-        let mut command = git::command(work.checkout());
-        let staged = git::output(
-            command.args(["diff-index", "--cached", "--name-only", "HEAD"]),
-            &[],
-        );
-        staged.or_log()?.is_empty().then_some(named)
-    }
-}
-
-/// Those of the options that `onetree commit` has too.
-fn flags(work: &Work, commit: Option<&Commit>, cwd: &Path, amend: bool) -> String {
-    let mut flags = String::from(if amend { " --amend" } else { "" });
-    let mut message = None;
-    if let Some(commit) = commit {
-        let Commit {
-            command, options, ..
-        } = commit;
-        let switches = ["-s", "--no-verify", "-S", "--no-gpg-sign"].into_iter();
-        flags.extend(
-            switches
-                .filter(|it| options.has(it))
-                .map(|it| format!(" {it}")),
-        );
-        let spelt = |name: &str| -> Option<String> {
-            let values = options.values(name).map(Word::known);
-            values
-                .map(|value| Some(format!(" {name} {}", shell_word(value?))))
-                .collect()
-        };
-        flags.extend(["--author", "--trailer"].into_iter().filter_map(spelt));
-        message = match options.value("-F") {
-            Some(file) if file.as_str() == "-" => (command.input().and_then(Word::known))
-                .map(|text| format!(" -m {}", shell_word(text))),
-            Some(file) => (command.place(file).and_then(|place| place.into_path())).map(|file| {
-                let file = file.strip_prefix(cwd).unwrap_or(&file);
-                format!(" -F {}", shell_word(file.as_os_str().as_bytes()))
-            }),
-            None => {
-                let borrowed = commit
-                    .borrowed_message(work)
-                    .map(|it| format!(" -m {}", shell_word(it)));
-                spelt("-m")
-                    .map(|own| borrowed.unwrap_or_default() + &own)
-                    .filter(|it| !it.is_empty())
-            }
-        };
-    }
-    flags
-        + &message.unwrap_or_else(|| {
-            if amend {
-                " --no-edit"
-            } else {
-                " -m 'your message'"
-            }
-            .to_owned()
-        })
+/// The guard only reads its own, and selecting records what it finds.
+fn reopen(work: &Work) -> Result<Work> {
+    Work::open(work.checkout().clone(), work.config().clone())
 }

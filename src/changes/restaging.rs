@@ -7,7 +7,6 @@ use bstr::ByteSlice;
 
 use super::staging::Staging;
 use crate::error::Result;
-use crate::git;
 use crate::ledger::IndexChange;
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
@@ -16,8 +15,6 @@ use crate::text::shell_word;
 use crate::work::Work;
 
 type Files = BTreeSet<RepoPath>;
-
-const IGNORED: [&str; 2] = ["--ignored", "--exclude-standard"];
 
 /// For an `owner` who stands in `folder`.
 pub fn commands(
@@ -34,8 +31,8 @@ pub fn commands(
             continue;
         }
         let all = match changes.contains(&IndexChange::Untrack) {
-            true => listed(work, it, &["--cached"])?,
-            false => listed(work, it, &["--cached", "--others"])?,
+            true => it.files(work, "--cached")?,
+            false => it.files(work, "--cached --others")?,
         };
         for change in changes {
             parts.push(match change {
@@ -46,7 +43,7 @@ pub fn commands(
                     ("git rm -rq --cached".to_owned(), &all - &back)
                 }
                 IndexChange::Force => {
-                    let ignored = listed(work, it, &[&["--others"][..], &IGNORED].concat())?;
+                    let ignored = it.files(work, "--others --ignored --exclude-standard")?;
                     ("git add -f".to_owned(), ignored)
                 }
                 IndexChange::Mode => {
@@ -85,36 +82,6 @@ fn as_typed(it: &Staging, folder: &RepoPath) -> String {
     format!("git{} {}", place.unwrap_or_default(), it.git.command)
 }
 
-/// The files of this kind that the command reaches. With no pathspec, it reaches all.
-fn listed(work: &Work, it: &Staging, kind: &[&str]) -> Result<Files> {
-    let operands = it.options.operands().iter();
-    let mut pathspecs = Vec::from_iter(
-        operands
-            .filter_map(|word| it.git.command.expanded(word))
-            .flatten(),
-    );
-    pathspecs.extend(it.options.operands().is_empty().then(|| ":/".into()));
-    if pathspecs.is_empty() {
-        return Ok(Files::new());
-    }
-    let mut command = git::command(work.checkout());
-    command.current_dir(work.checkout().absolute(&it.folder));
-    command
-        .args(["ls-files", "-z", "--full-name"])
-        .args(kind)
-        .arg("--")
-        .args(pathspecs);
-    let names = git::output(&mut command, &[])?;
-    // A repository that is not tracked yet is listed as a folder.
-    let names = names
-        .split_str("\0")
-        .map(|name| name.strip_suffix(b"/").unwrap_or(name));
-    Ok(names
-        .filter(|name| !name.is_empty())
-        .filter_map(RepoPath::new)
-        .collect())
-}
-
 /// The tracked files that these commands would add again, had they been untracked.
 fn added_back(work: &Work, later: &[Staging]) -> Result<Files> {
     let mut back = Files::new();
@@ -124,9 +91,9 @@ fn added_back(work: &Work, later: &[Staging]) -> Result<Files> {
     {
         let ignored = match add.options.has("-f") {
             true => Files::new(),
-            false => listed(work, add, &[&["--cached"][..], &IGNORED].concat())?,
+            false => add.files(work, "--cached --ignored --exclude-standard")?,
         };
-        back.extend(&listed(work, add, &["--cached"])? - &ignored);
+        back.extend(&add.files(work, "--cached")? - &ignored);
     }
     Ok(back)
 }

@@ -1,7 +1,16 @@
 //! What a session says about its work by typing `git add`, `git rm --cached` and the like.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+use bstr::ByteSlice;
+
 use super::answers;
+use crate::debug::OrLog;
 use crate::error::Result;
+use crate::git;
 use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
@@ -46,6 +55,25 @@ impl Staging {
         (!paths.is_empty() && !self.options.may_have_more()).then_some(paths)
     }
 
+    /// The files that it reaches, of the kind that these options of `git ls-files` give.
+    pub fn files(&self, work: &Work, kind: &str) -> Result<BTreeSet<RepoPath>> {
+        let operands = self.options.operands();
+        let expanded = operands
+            .iter()
+            .filter_map(|it| self.git.command.expanded(it));
+        let mut pathspecs = Vec::from_iter(expanded.flatten());
+        pathspecs.extend(operands.is_empty().then(|| ":/".into()));
+        if pathspecs.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let mut command = git::command(work.checkout());
+        command.current_dir(work.checkout().absolute(&self.folder));
+        command
+            .args(["ls-files", "-z", "--full-name"])
+            .args(kind.split(' '));
+        listed(command.arg("--").args(pathspecs))
+    }
+
     pub fn changes(&self) -> Vec<IndexChange> {
         let is_checkout = |word| {
             let folder = self.git.command.place(word).and_then(Place::into_path);
@@ -81,6 +109,38 @@ impl Staging {
         };
         let changes = self.changes().into_iter();
         Vec::from_iter(changes.filter(|_| !pathspecs.is_empty()).map(command))
+    }
+}
+
+/// The paths that a git command with `-z` prints. An untracked repository comes as a folder.
+fn listed(command: &mut Command) -> Result<BTreeSet<RepoPath>> {
+    let names = git::output(command, &[])?;
+    let names = names.split_str("\0").filter(|name| !name.is_empty());
+    let path = |name: &[u8]| RepoPath::new(name.strip_suffix(b"/").unwrap_or(name));
+    Ok(names.filter_map(path).collect())
+}
+
+impl IndexCommand {
+    /// Those that it named, and that the index does not have as HEAD does.
+    pub fn paths(&self, work: &Work) -> Vec<RepoPath> {
+        let differing = || {
+            let tree = work.repo()?.root_tree(work.head()?.commit)?;
+            let mut git = git::command(work.checkout());
+            git.current_dir(work.checkout().absolute(&self.folder))
+                .args(["diff-index", "--cached", "--name-only", "-z"])
+                .args(["--ignore-submodules=none", &tree.to_string(), "--"]);
+            listed(git.args(self.pathspecs.iter().map(|it| OsStr::from_bytes(it))))
+        };
+        // A pathspec that git turns down changed nothing.
+        Vec::from_iter(differing().or_log().unwrap_or_default())
+    }
+
+    pub(super) fn only_for(&self, path: &RepoPath) -> Self {
+        Self {
+            change: self.change,
+            folder: RepoPath::default(),
+            pathspecs: vec![[b":(literal)", path.as_bytes()].concat().into()],
+        }
     }
 }
 

@@ -8,7 +8,6 @@ use super::args::Global;
 use super::{context, out};
 use crate::call::{self, Action, Call, Done, Running, Setup};
 use crate::error::{Error, Kind, Result, catch_panic, test_panic};
-use crate::git::Checkout;
 use crate::process::{self, Exit, Failure};
 use crate::session::Caller;
 
@@ -81,8 +80,8 @@ pub fn run_as_call<T>(
 ) -> Result<T> {
     test_panic("before");
     let cwd = context::current_dir().unwrap_or_else(|_| PathBuf::from("/"));
-    let work = match Checkout::discover(&cwd).map(call::open_if_on).transpose() {
-        Ok(work) => work.flatten(),
+    let work = match call::open_at(&cwd) {
+        Ok(work) => work,
         Err(error) => {
             out::warn(&error);
             return Ok(body(None, None).value);

@@ -125,6 +125,9 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
         let uncopied = Refusal::of_uncopied(&intent.uncopied, &context, intent.cwd);
         ruling.refusal = Refusal::both(Refusal::both(ruling.refusal, overwrite), uncopied);
     }
+    if ruling.refusal.is_none() {
+        ruling.refusal = script.and_then(|it| Refusal::of_omission(it, &context, intent.cwd));
+    }
     let commands = intent.script.iter().flat_map(|script| script.invocations());
     let commands = Vec::from_iter(
         commands

@@ -9,6 +9,7 @@ use super::context::GuardContext;
 use super::finding::{Finding, Harm, Object};
 use super::remedy::{Details, NONE_IS_YOURS, Remedy};
 use crate::changes::{self, Offer};
+use crate::debug::OrLog;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
@@ -153,6 +154,34 @@ impl Refusal {
                 text::shell_word(first.as_os_str().as_bytes())
             )),
             amends: None,
+        })
+    }
+
+    /// For a `git commit` that harms nobody, and may not be whole.
+    pub(super) fn of_omission(
+        script: &Script,
+        context: &GuardContext,
+        cwd: &Path,
+    ) -> Option<Refusal> {
+        let paths = changes::omitted(context.work, context.caller, script).or_log()?;
+        let folder = context.folder(cwd).unwrap_or_default();
+        let names = paths.iter().map(|it| text::plain(it.seen_from(&folder)));
+        let names = text::list(names, limits::REFUSAL_NAMES);
+        let finding = |path| Finding {
+            harm: Harm::Commit,
+            owner: Owner::User,
+            object: Object::File(path),
+            once: true,
+        };
+        (!paths.is_empty()).then(|| Refusal {
+            what: vec![format!(
+                "`git commit` would leave out changes to {names} that may belong in it"
+            )],
+            findings: paths.into_iter().map(finding).collect(),
+            notes: Vec::new(),
+            purpose: "To commit your work whole (no git add needed)",
+            offer: Offer::Command("onetree commit".into()),
+            amends: Some(false),
         })
     }
 

@@ -109,6 +109,14 @@ fn a_broken_config_names_its_place_and_never_stops_a_command() {
 }
 
 #[test]
+fn a_broken_project_config_costs_neither_the_guard_nor_the_record() {
+    let world = World::new(&[("a", "1\n"), (".onetree.toml", "<<<<<<< HEAD\n")]);
+    world.session("B").write("a", "2\n").says(".onetree.toml:1");
+    let refusal = world.session("A").run("git checkout -- a").code(125);
+    refusal.says("would remove uncommitted work of «B»");
+}
+
+#[test]
 fn a_project_cannot_switch_off_what_the_user_set_to_on() {
     let world = World::new(&[("a", "1\n")]);
     world.configure("[features]\none_tree = true\nguard = true\ntrace = false\n");

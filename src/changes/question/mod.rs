@@ -120,6 +120,23 @@ impl Question {
         self.points.retain(|point| test(&point.path));
     }
 
+    /// The files in question that a commit of those which pass `is_in` would be without. A caller
+    /// that works alone is stopped only for somebody else's work.
+    pub(super) fn omitted(
+        &self,
+        is_in: impl Fn(&RepoPath) -> bool,
+        is_alone: bool,
+    ) -> BTreeSet<RepoPath> {
+        let omitted = |Point { path, reason }: &Point| match reason {
+            Reason::Needs { source, .. } => (is_in(path) && !is_in(source)).then(|| source.clone()),
+            _ if is_alone => None,
+            Reason::Wiped { .. } => Some(path.clone()),
+            Reason::Lines(_) | Reason::Dependencies(_) => None,
+            _ => (!is_in(path)).then(|| path.clone()),
+        };
+        self.points.iter().filter_map(omitted).collect()
+    }
+
     /// An error that asks it, if it is open.
     pub fn check(&self, work: &Work, request: &Request) -> Result<()> {
         match self.is_open() {

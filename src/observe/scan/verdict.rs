@@ -12,7 +12,7 @@ use crate::git::lines;
 use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Watch, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Credit, Origin};
-use crate::session::SessionId;
+use crate::session::{Owner, SessionId};
 use crate::shell::{Effects, Naming, Script, Tool};
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -174,19 +174,18 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// For a call that had no `after`. A hook call may have been denied, so a file that somebody
-    /// was already working on is left out, unless the session's programs are what writes it.
+    /// For a call that had no `after`. A hook call may have been denied, so a file that only the
+    /// user was working on is left out, unless the command names it.
     fn may_have_made(&self, work: &Work, path: &RepoPath, [before, after]: [Image; 2]) -> bool {
         let naming = self.effects.names(&work.checkout().absolute(path));
         let is_wipe = !after.has_content() || naming == Some(Naming::Replace);
-        let is_generated = || {
-            let log = work.live_log_of(path);
-            let last = log.writes().next_back();
-            last.is_some_and(|(_, it)| it.by == self.ran.by && it.kind == WriteKind::Unstated)
+        let is_likely = || {
+            self.ran.record.process.is_some()
+                || naming.is_some()
+                || work.live_log_of(path).has_session_besides(&Owner::User)
         };
-        let has_begun = self.ran.record.process.is_some();
         (naming.is_some() || self.effects.runs_others)
-            && (!before.has_content() || !is_wipe && (has_begun || is_generated()))
+            && (!before.has_content() || !is_wipe && is_likely())
     }
 
     /// A call that has finished has recorded its part, unless that was wiped before it looked. Then

@@ -10,6 +10,7 @@ mod memory;
 mod message;
 mod needs;
 mod parity;
+mod plain_git;
 mod question;
 mod queue;
 mod racing_fixes;

@@ -143,6 +143,43 @@ fn what_an_interrupted_command_made_is_asked_about() {
 }
 
 #[test]
+fn what_an_interrupted_command_added_to_uncommitted_edits_is_asked_about() {
+    for (command, is_own) in [
+        ("make generate", true),
+        ("echo more >> a; sleep 99", true),
+        ("echo more >> a; sleep 99", false),
+    ] {
+        let world = World::new(&[("a", "1\n2\n3\n")]);
+        let a = world.session("A");
+        a.write("b", "A\n");
+        match is_own {
+            true => drop(a.edit("a", "1\n", "one\n")),
+            false => world.save("a", "one\n2\n3\n"),
+        }
+        a.hook("before", json!({"command": command}));
+        world.sh("echo more >> a").ok();
+        a.hook("idle", json!({}));
+        let question = a.commit("x").code(1).says("ran unattended");
+        answer(&a, &question.stderr, "--take").ok();
+        let first = if is_own { "one" } else { "1" };
+        assert_eq!(world.committed("a"), format!("{first}\n2\n3\nmore\n"));
+    }
+}
+
+#[test]
+fn the_users_correction_after_a_denied_command_is_no_loss() {
+    let world = World::new(&[("a", "1\n2\n3\n")]);
+    let a = world.session("A");
+    a.edit("a", "2\n", "one\ntow\n");
+    a.hook("before", json!({"command": "make"}));
+    world.save("a", world.read("a").replace("tow", "two"));
+    a.hook("idle", json!({}));
+    let question = a.commit("x").code(1).never_says("restore");
+    answer(&a, &question.stderr, "--take").ok();
+    assert_eq!(world.committed("a"), world.read("a"));
+}
+
+#[test]
 fn the_users_correction_beside_anothers_job_is_no_loss() {
     let world = with_job();
     let a = world.session("A");

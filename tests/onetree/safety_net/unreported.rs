@@ -63,3 +63,15 @@ fn a_call_that_never_ran_leaves_the_users_edits_the_users() {
     assert_eq!(world.owners(), ["f: user"]);
     assert_eq!(listed(&a), "");
 }
+
+#[test]
+fn staged_content_that_an_interrupted_hook_call_wiped_can_be_restored() {
+    let world = World::new(&[("f", "k\n")]);
+    world.sh("echo staged >> f; git add f; echo k > f").ok();
+    let (a, wipe) = (world.session("A"), json!({"command": "make clean"}));
+    a.hook("before", wipe);
+    world.git(&["reset", "-q", "--hard"]);
+    a.hook("idle", json!({}));
+    world.onetree(&["--session", "user", "restore"]).ok();
+    assert_eq!(world.read("f"), "k\nstaged\n");
+}
