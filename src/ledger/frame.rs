@@ -20,6 +20,12 @@ pub fn push(out: &mut Vec<u8>, payload: &[u8]) {
     out.extend(payload);
 }
 
+/// What the frame at the start of `bytes` says of its length.
+pub fn payload_length(bytes: &[u8]) -> Option<usize> {
+    let head = bytes.first_chunk::<HEAD>()?;
+    Some(u32::from_le_bytes(*head[MARK.len()..].first_chunk()?) as usize)
+}
+
 /// The sound records in some bytes, as the ranges of their payloads.
 pub struct Frames<'a> {
     bytes: &'a [u8],
@@ -39,8 +45,7 @@ impl<'a> Frames<'a> {
 
     /// The payload that a frame at `start` announces, if that many bytes are there.
     fn announced(&self, start: usize) -> Option<Range<usize>> {
-        let head = self.bytes.get(start..)?.first_chunk::<HEAD>()?;
-        let length = u32::from_le_bytes(*head[MARK.len()..].first_chunk()?) as usize;
+        let length = payload_length(self.bytes.get(start..)?)?;
         let payload = start + HEAD..start + HEAD + length;
         (length > 0 && payload.end <= self.bytes.len()).then_some(payload)
     }

@@ -6,8 +6,10 @@ use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::frame::{self, Frames};
+use super::table::Table;
 use super::{Position, Record, format1, place};
 use crate::error::{Context, Error, Result};
 use crate::{files, text};
@@ -20,7 +22,7 @@ pub const DAMAGED: &[u8] = b"?";
 
 const ROOM: usize = 16 << 10;
 
-pub fn encode(position: Position, record: &Record) -> Result<Vec<u8>> {
+pub fn encode(position: Position, record: &impl minicbor::Encode<()>) -> Result<Vec<u8>> {
     let mut payload = position.0.to_le_bytes().to_vec();
     minicbor::encode(record, &mut payload)?;
     Ok(payload)
@@ -59,8 +61,9 @@ pub fn header() -> Vec<u8> {
 pub struct Log {
     path: PathBuf,
     /// Kept open, so that no later log can get its inode.
-    file: Option<(File, u64)>,
-    /// In today's format, and without a torn tail.
+    file: Option<(Rc<File>, u64)>,
+    pub table: Option<Table>,
+    /// What follows the table, in today's format, and without a torn tail.
     pub bytes: Vec<u8>,
     pub damaged: usize,
     /// The file is of format 1, and `bytes` are its conversion.
@@ -75,6 +78,7 @@ impl Log {
             others: all.iter().filter(|it| **it != path).cloned().collect(),
             path,
             file: None,
+            table: None,
             bytes: Vec::new(),
             damaged: 0,
             is_converted: false,
@@ -90,11 +94,20 @@ impl Log {
         &self.path
     }
 
+    /// How much of the file comes before `bytes`.
+    pub fn skipped(&self) -> u64 {
+        self.table.as_ref().map_or(0, |table| table.place.end)
+    }
+
+    /// Where in the file the records that have been read end.
+    fn end(&self) -> u64 {
+        self.skipped() + self.bytes.len() as u64
+    }
+
     /// Whether reading has to start over: the file was replaced or removed, or is of format 1.
     pub fn is_stale(&self) -> bool {
-        let is_replaced = |(_, inode): &(File, u64)| {
-            !(self.path.metadata())
-                .is_ok_and(|now| now.ino() == *inode && now.len() >= self.bytes.len() as u64)
+        let is_replaced = |(_, inode): &(Rc<File>, u64)| {
+            !(self.path.metadata()).is_ok_and(|now| now.ino() == *inode && now.len() >= self.end())
         };
         self.is_converted || self.file.as_ref().is_some_and(is_replaced)
     }
@@ -142,18 +155,21 @@ impl Log {
     fn fill(&mut self) -> std::io::Result<()> {
         let file = match self.file.take() {
             Some((file, _)) => Some(file),
-            None => files::if_present(open(&self.path, File::options().read(true)))?,
+            None => files::if_present(open(&self.path, File::options().read(true)))?.map(Rc::new),
         };
         let Some(file) = file else { return Ok(()) };
         let metadata = file.metadata()?;
-        let new = metadata.len().saturating_sub(self.bytes.len() as u64);
+        if self.end() == 0 {
+            self.table = Table::open(&file, metadata.len());
+        }
+        let new = metadata.len().saturating_sub(self.end());
         if new > 0 {
             // With room for what this call appends, so that catching up copies nothing.
             if self.bytes.spare_capacity_mut().len() < new as usize {
                 self.bytes.try_reserve_exact(new as usize + ROOM)?;
             }
-            while (self.bytes.len() as u64) < metadata.len() {
-                let at = self.bytes.len() as u64;
+            while self.end() < metadata.len() {
+                let at = self.end();
                 // Nothing more comes where a writer has just cut a torn tail.
                 if rustix::io::pread(&file, rustix::buffer::spare_capacity(&mut self.bytes), at)?
                     == 0
@@ -170,7 +186,7 @@ impl Log {
     pub fn append(&self, frames: &[u8]) -> Result<()> {
         let write = || {
             let file = open(&self.path, File::options().write(true).create(true))?;
-            let end = self.bytes.len() as u64;
+            let end = self.end();
             if file.metadata()?.len() > end {
                 file.set_len(end)?;
             }
@@ -193,13 +209,16 @@ impl Log {
         Ok(self.is_converted)
     }
 
-    /// The records in the first `length` bytes, still encoded.
+    /// The records in the first `length` of `bytes`, still encoded.
     pub fn payloads(&self, length: usize) -> impl Iterator<Item = &[u8]> {
-        let frames = Frames::new(&self.bytes[..length.min(self.bytes.len())], 0);
-        frames
-            .map(|range| &self.bytes[range])
-            .filter(|it| *it != HEADER)
+        payloads(&self.bytes[..length.min(self.bytes.len())])
     }
+}
+
+/// The sound records among some frames, still encoded.
+pub fn payloads(frames: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let all = Frames::new(frames, 0).map(|range| &frames[range]);
+    all.filter(|it| *it != HEADER)
 }
 
 pub fn open(path: &Path, options: &mut std::fs::OpenOptions) -> std::io::Result<File> {

@@ -3,6 +3,7 @@
 //! A record that `append` acknowledged survives any killed process. A power cut may cost the
 //! records and images that the system had not yet written out, whose lines are then the user's.
 
+mod by_file;
 mod encoding;
 mod format1;
 mod frame;
@@ -15,6 +16,7 @@ mod record;
 mod rewrite;
 mod spool;
 mod state;
+mod table;
 pub mod value;
 pub mod visits;
 
@@ -27,7 +29,7 @@ use std::rc::Rc;
 use once_cell::unsync::OnceCell;
 
 pub use image::{Image, ImageId, Images, OnDisk, Stamp};
-use log::{Decoded, Log};
+use log::Log;
 pub use memo::{Declined, IndexChange, IndexCommand, Memo, Memory};
 pub use occasion::Occasion;
 use place::{IMAGES, SPOOL, Writable};
@@ -36,7 +38,6 @@ pub use rewrite::History;
 use state::Located;
 pub use state::{State, Told};
 pub use value::CommandText;
-use value::StoredWeave;
 
 use crate::error::{Context, Error, Result};
 use crate::git::Checkout;
@@ -180,24 +181,6 @@ impl Ledger {
             .collect()
     }
 
-    /// Notes that a record about this file, or a saved weave of it, cannot be read.
-    pub fn note_damage(&self, path: &RepoPath) {
-        self.damaged.borrow_mut().insert(path.clone());
-    }
-
-    /// Reads every file's records and checkpoint, so that [`Self::warnings`] has all their damage.
-    pub fn check_files(&self) {
-        for path in self.paths() {
-            for (_, record) in self.file(&path) {
-                if let FileRecord::Checkpoint(it) = record
-                    && self.images.get_value::<StoredWeave>(it.weave).is_err()
-                {
-                    self.note_damage(&path);
-                }
-            }
-        }
-    }
-
     /// The warning for what [`Self::note_damage`] was told.
     pub fn damage_met(&self) -> Option<Error> {
         damage_in(&self.damaged.borrow())
@@ -291,98 +274,5 @@ impl Ledger {
     /// Of the last record that has been read.
     pub fn position(&self) -> Position {
         self.state.position
-    }
-
-    /// Differs once a file has a new record.
-    pub fn revision(&self) -> impl PartialEq + use<> {
-        (self.state.compacted.at, self.state.files.len())
-    }
-
-    fn path_of(&self, record: &Located) -> &[u8] {
-        &self.logs[usize::from(record.log)].bytes
-            [record.path.start as usize..record.path.end as usize]
-    }
-
-    fn by_path(&self) -> &[Located] {
-        self.by_path.get_or_init(|| {
-            let mut sorted = self.state.files.clone();
-            sorted.sort_by_key(|record| self.path_of(record));
-            sorted
-        })
-    }
-
-    /// The path of every record about a file, so some of them several times. Allocates nothing.
-    pub fn raw_paths(&self) -> impl Iterator<Item = &[u8]> + Clone {
-        self.state.files.iter().map(|record| self.path_of(record))
-    }
-
-    /// Every file that has records, in order.
-    pub fn paths(&self) -> Vec<RepoPath> {
-        let files = self
-            .by_path()
-            .chunk_by(|a, b| self.path_of(a) == self.path_of(b));
-        files
-            .filter_map(|records| RepoPath::new(self.path_of(&records[0])))
-            .filter(|path| !path.is_root())
-            .collect()
-    }
-
-    /// The files that have a record after `position`.
-    pub fn paths_since(&self, position: Position) -> BTreeSet<RepoPath> {
-        let later = self.state.files.iter().filter(|it| it.position > position);
-        later
-            .filter_map(|it| RepoPath::new(self.path_of(it)))
-            .collect()
-    }
-
-    /// One file's records, in order.
-    pub fn file(&self, path: &RepoPath) -> Vec<(Position, FileRecord)> {
-        Vec::from_iter(self.records_of(path))
-    }
-
-    /// The file as it was last found or written. Reads no more records than that takes.
-    pub fn last_state(&self, path: &RepoPath) -> Option<FileState> {
-        self.records_of(path)
-            .rev()
-            .find_map(|(_, record)| match record {
-                FileRecord::Events(it) if it.revises.is_none() => it
-                    .events
-                    .iter()
-                    .rev()
-                    .find_map(|event| Some(event.states()?.1)),
-                FileRecord::Checkpoint(checkpoint) => Some(checkpoint.state),
-                _ => None,
-            })
-    }
-
-    fn records_of(
-        &self,
-        path: &RepoPath,
-    ) -> impl DoubleEndedIterator<Item = (Position, FileRecord)> {
-        // Sorting pays only from a few look-ups on.
-        self.look_ups.set(self.look_ups.get() + 1);
-        let sorted = (self.look_ups.get() > 8).then(|| self.by_path());
-        let candidates = sorted.map_or(&self.state.files[..], |sorted| {
-            let rest =
-                &sorted[sorted.partition_point(|record| self.path_of(record) < path.as_bytes())..];
-            &rest[..rest.partition_point(|record| self.path_of(record) == path.as_bytes())]
-        });
-        let decode = move |record: &Located| {
-            let bytes = &self.logs[usize::from(record.log)].bytes;
-            match log::decode(&bytes[record.payload.start as usize..record.payload.end as usize]) {
-                Decoded::Known(position, Record::File(_, it)) => return Some((position, it)),
-                Decoded::Unknown => {}
-                _ => self.note_damage(path),
-            }
-            None
-        };
-        let mut records = Vec::from_iter(
-            candidates
-                .iter()
-                .filter(|record| self.path_of(record) == path.as_bytes()),
-        );
-        // A spool's records come into the log late.
-        records.sort_by_key(|record| record.position);
-        records.into_iter().filter_map(decode)
     }
 }

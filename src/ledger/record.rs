@@ -59,6 +59,8 @@ pub enum Record {
     #[n(14)] Damaged(#[n(0)] RepoPath),
     /// Events of format 1 whose place a later write took. They are history until a compaction.
     #[n(15)] Retracted(#[n(0)] RepoPath, #[n(1)] Events),
+    /// Begins and ends the checkpoints that are read on demand. `table.rs` has its fields.
+    #[n(16)] Table {},
     #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
     #[n(40)] Guard(#[n(0)] GuardNote),
 }

@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 
 use super::log::{self, Decoded, Log};
 use super::record::{Event, FileRecord, Position, Record, Removal};
-use super::{ImageId, Ledger, frame, place};
+use super::{ImageId, Ledger, frame, place, table};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 use crate::session::{Session, SessionId};
@@ -37,6 +37,13 @@ pub struct History {
     pub removals: Vec<(RepoPath, Removal)>,
 }
 
+fn checkpoint_of((_, record): &(Position, Record)) -> Option<&RepoPath> {
+    match record {
+        Record::File(path, FileRecord::Checkpoint(_)) => Some(path),
+        _ => None,
+    }
+}
+
 impl Ledger {
     pub fn wants_compaction(&self, now: Timestamp) -> bool {
         let (log, compacted) = (&self.logs[0], self.state.compacted_bytes);
@@ -49,11 +56,13 @@ impl Ledger {
             .unwrap_or(now);
         let stale =
             now.since(self.state.compacted.at.max(began)) > std::time::Duration::from_hours(24);
+        // A table takes long to make, but no time to skip.
+        let slack = compacted / 4 + log.skipped() as usize / 32 + SLACK_BYTES;
         !self.is_spooling()
             && (log.damaged > 0
                 || !self.state.damaged.is_empty()
                 || stale
-                || log.bytes.len() > compacted + compacted / 4 + SLACK_BYTES)
+                || log.bytes.len() > compacted + slack)
     }
 
     /// `None` while another process compacts, and in a sandbox.
@@ -93,8 +102,10 @@ impl Ledger {
         kept: &[(Position, Record)],
         archived: &[(Position, Record)],
     ) -> Result<()> {
-        let (mut bytes, mut originals) = (log::header(), HashMap::new());
-        for payload in self.logs[0].payloads(mark.0) {
+        let (mut unknown, mut originals) = (Vec::new(), HashMap::new());
+        let tabled = self.table().map(table::Table::frames).transpose()?;
+        let tabled = log::payloads(tabled.unwrap_or_default());
+        for payload in tabled.chain(self.logs[0].payloads(mark.0)) {
             match log::decode(payload) {
                 Decoded::Known(at, record) => {
                     let known = log::encode(at, &record)?;
@@ -102,28 +113,36 @@ impl Ledger {
                         originals.insert(known[POSITION..].to_vec(), &payload[POSITION..]);
                     }
                 }
-                Decoded::Unknown => frame::push(&mut bytes, payload),
+                Decoded::Unknown => frame::push(&mut unknown, payload),
                 Decoded::Damaged => {}
             }
         }
-        let frames = |records: &[(Position, Record)]| -> Result<Vec<u8>> {
-            let mut frames = Vec::new();
-            for (at, record) in records {
-                let mut payload = log::encode(*at, record)?;
-                if let Some(original) = originals.get(&payload[POSITION..]) {
-                    payload.splice(POSITION.., original.iter().copied());
-                }
-                frame::push(&mut frames, &payload);
+        let encode = |at: Position, record: &Record| -> Result<Vec<u8>> {
+            let mut payload = log::encode(at, record)?;
+            if let Some(original) = originals.get(&payload[POSITION..]) {
+                payload.splice(POSITION.., original.iter().copied());
             }
-            Ok(frames)
+            Ok(payload)
         };
         let damaged = self.damaged.take().into_iter();
         let damaged = Vec::from_iter(damaged.map(|it| (Position::default(), Record::Damaged(it))));
-        bytes.extend(frames(&damaged)?.into_iter().chain(frames(kept)?));
-        let archived = frames(archived)?;
+        let has_table = kept.iter().filter_map(checkpoint_of).count() >= table::LEAST_FILES;
+        let (mut checkpoints, mut rest) = (BTreeMap::new(), unknown);
+        for entry @ (at, record) in damaged.iter().chain(kept) {
+            match checkpoint_of(entry).filter(|_| has_table) {
+                Some(path) => drop(checkpoints.insert(path, encode(*at, record)?)),
+                None => frame::push(&mut rest, &encode(*at, record)?),
+            }
+        }
+        let table = has_table.then(|| table::encode(&checkpoints)).transpose()?;
+        let bytes = [log::header(), table.unwrap_or_default(), rest].concat();
+        let mut leaving = Vec::new();
+        for (at, record) in archived {
+            frame::push(&mut leaving, &encode(*at, record)?);
+        }
         let path = self.logs[0].path().to_owned();
         let mut replace = || -> Result<()> {
-            self.archive(&archived)?;
+            self.archive(&leaving)?;
             let (mut file, draft) = log::draft(&path, "new", &bytes)?;
             let _held = self.hold()?;
             let appended = self.logs[0].bytes.get(mark.0..);

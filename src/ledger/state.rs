@@ -88,7 +88,7 @@ impl State {
 
     fn apply(&mut self, position: Position, record: Record, end: usize) {
         match record {
-            Record::File(..) => {}
+            Record::File(..) | Record::Refused(..) | Record::Table {} => {}
             Record::Retracted(path, events) => self
                 .retracted
                 .push((position, Record::File(path, FileRecord::Events(events)))),
@@ -110,7 +110,6 @@ impl State {
                 .told_mut(id)
                 .named
                 .extend(paths.into_iter().map(|path| (path, at))),
-            Record::Refused(..) => {}
             Record::Guard(note) => {
                 self.guard.retain(|(_, earlier)| !note.replaces(earlier));
                 self.guard.push((position, note));

@@ -1,10 +1,11 @@
 //! The paths to listen for, indexed only as far as the output makes it necessary.
 //!
 //! A thousand paths have a dozen endings, so the automaton is for those: it builds in microseconds
-//! and runs on SIMD. The table of names waits for the first ending that is found, and the order of
-//! paths for the first name.
+//! and runs on SIMD. Most outputs then ask about a few names, for which a search of the list is
+//! quicker than sorting it.
 
 use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -36,6 +37,9 @@ const KEY_BYTES: usize = 32;
 /// The most spaces, brackets and the like that a path may have and still be found.
 const MOST_BREAKS: usize = 32;
 
+/// How often the list of paths is searched before it is indexed.
+const SEARCHES: usize = 24;
+
 enum Automaton {
     Packed(packed::Searcher),
     /// For more endings than the packed one takes.
@@ -51,7 +55,9 @@ pub struct Watched<'a> {
     decoded_from: Vec<usize>,
     automaton: Automaton,
     keys: OnceCell<HashSet<u64>>,
-    breaks: OnceCell<HashMap<u64, usize>>,
+    /// For the keys that were asked about.
+    breaks: RefCell<HashMap<u64, usize>>,
+    searches: Cell<usize>,
     /// Indexes of `spellings`, sorted by their bytes backwards.
     by_tail: OnceCell<Vec<usize>>,
     folder_names: OnceCell<HashSet<u64>>,
@@ -76,9 +82,7 @@ impl<'a> Watched<'a> {
             }
         }
         let mut endings = HashSet::default();
-        for path in &spellings {
-            endings.insert(ending(path));
-        }
+        endings.extend(once_in_a_row(spellings.iter().map(|path| ending(path))));
         let patterns = || {
             FIXED
                 .into_iter()
@@ -105,7 +109,8 @@ impl<'a> Watched<'a> {
             decoded_from,
             automaton,
             keys: OnceCell::new(),
-            breaks: OnceCell::new(),
+            breaks: RefCell::default(),
+            searches: Cell::new(0),
             by_tail: OnceCell::new(),
             folder_names: OnceCell::new(),
         })
@@ -126,43 +131,40 @@ impl<'a> Watched<'a> {
         Some((trigger, found.span()))
     }
 
+    fn is_worth_indexing(&self) -> bool {
+        self.searches.replace(self.searches.get() + 1) >= SEARCHES
+    }
+
+    fn with_key<'s>(&'s self, key: &'s [u8]) -> impl Iterator<Item = &'s [u8]> {
+        self.ending_in(key).filter(move |it| self::key(it) == key)
+    }
+
+    #[inline]
     pub fn has_key(&self, key: &[u8]) -> bool {
-        let keys = self.keys.get_or_init(|| {
-            self.spellings
-                .iter()
-                .map(|path| hash(self::key(path)))
-                .collect()
-        });
-        keys.contains(&hash(key))
+        if self.searches.get() < SEARCHES {
+            return self.with_key(key).next().is_some();
+        }
+        let keys = || self.iter().map(|path| hash(self::key(path))).collect();
+        self.keys.get_or_init(keys).contains(&hash(key))
     }
 
     /// The most spaces, brackets and the like in the absolute path of a watched file with this
     /// [`key`], which bounds how far back its path can start. `None` if there is no such file.
     #[inline]
     pub fn breaks(&self, key: &[u8]) -> Option<usize> {
-        let breaks = match self.breaks.get() {
-            Some(breaks) => breaks,
-            None if self.has_key(key) => self.breaks.get_or_init(|| self.count_breaks()),
-            None => return None,
-        };
-        breaks.get(&hash(key)).copied()
-    }
-
-    fn count_breaks(&self) -> HashMap<u64, usize> {
         let count = |path: &[u8]| spelling::starts(path, path.len()).skip(1).count();
-        let (mut breaks, in_root) = (HashMap::default(), count(&self.root));
-        for path in &self.spellings {
-            let most = breaks.entry(hash(key(path))).or_default();
-            *most = MOST_BREAKS.min(in_root + count(path)).max(*most);
-        }
-        breaks
+        let most = || {
+            let below_root = self.with_key(key).map(count).max().unwrap_or_default();
+            MOST_BREAKS.min(count(&self.root) + below_root)
+        };
+        let known = || *(self.breaks.borrow_mut().entry(hash(key))).or_insert_with(most);
+        self.has_key(key).then(known)
     }
 
     /// Whether the absolute form of some path has a folder of this name.
     pub fn has_folder(&self, name: &[u8]) -> bool {
         let names = self.folder_names.get_or_init(|| {
-            let folders = self.spellings.iter().filter_map(|path| parent(path));
-            folders
+            once_in_a_row(self.iter().filter_map(parent))
                 .chain([&self.root[..]])
                 .flat_map(|folder| folder.split(|byte| *byte == b'/'))
                 .map(hash)
@@ -196,18 +198,28 @@ impl<'a> Watched<'a> {
     }
 
     fn indexes_ending_in<'s>(&'s self, tail: &'s [u8]) -> impl Iterator<Item = usize> {
+        let ends_so = move |index: &usize| self.spellings[*index].ends_with(tail);
         let backwards = |index: &usize| self.spellings[*index].iter().rev();
-        let order = self.by_tail.get_or_init(|| {
-            let mut order: Vec<usize> = (0..self.spellings.len()).collect();
-            order.sort_by(|a, b| backwards(a).cmp(backwards(b)));
-            order
-        });
+        let sorted = |mut indexes: Vec<usize>| {
+            indexes.sort_by(|a, b| backwards(a).cmp(backwards(b)));
+            indexes
+        };
+        let all = 0..self.spellings.len();
+        let order = match self.is_worth_indexing() {
+            true => Cow::Borrowed(&self.by_tail.get_or_init(|| sorted(all.collect()))[..]),
+            false => sorted(all.filter(ends_so).collect()).into(),
+        };
         let first = order.partition_point(|index| backwards(index).lt(tail.iter().rev()));
-        order[first..]
-            .iter()
-            .copied()
-            .take_while(move |index| self.spellings[*index].ends_with(tail))
+        (first..order.len())
+            .map(move |at| order[at])
+            .take_while(ends_so)
     }
+}
+
+/// Neighbouring paths mostly have the same ending and folder, and comparing is cheaper than hashing.
+fn once_in_a_row<'p>(parts: impl Iterator<Item = &'p [u8]>) -> impl Iterator<Item = &'p [u8]> {
+    let mut last = None;
+    parts.filter(move |part| last.replace(*part) != Some(part))
 }
 
 pub fn hash(value: impl std::hash::Hash) -> u64 {

@@ -5,6 +5,7 @@ mod format;
 mod migration;
 mod released;
 mod stress;
+mod table;
 
 use std::fs;
 use std::path::PathBuf;
