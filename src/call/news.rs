@@ -12,12 +12,12 @@ use crate::changes;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
-use crate::session::{Owner, SessionId};
+use crate::session::{Owner, Session, SessionId, State};
 use crate::shell::Script;
 use crate::text;
 use crate::work::Work;
 
-/// Keeps track of the branch that the session is on, and leaves word if another changed it.
+/// Keeps track of the branch that the session is on, and leaves word if it has changed.
 pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
     let known = work
         .ledger()
@@ -29,9 +29,12 @@ pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<
     if known.as_ref() == Some(&branch) {
         return Ok(());
     }
-    let word = known
-        .filter(|_| !own_doing)
-        .map(|was| Record::News(id.clone(), News::Branch(was)));
+    let news = if own_doing {
+        News::Switched
+    } else {
+        News::Branch
+    };
+    let word = known.map(|was| Record::News(id.clone(), news(was)));
     work.append(&Vec::from_iter(
         word.into_iter()
             .chain([Record::OnBranch(id.clone(), branch)]),
@@ -132,12 +135,28 @@ impl<'a> Teller<'a> {
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
             News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(format!(
-                "The branch changed under you, from {} to {}. Your next commit would land there: check that this is what the user wants.",
+                "The branch changed under you, from {} to {}. Your next commit would land there: check that this is what the user wants. `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree.",
                 branch(was),
                 branch(&self.work.head()?.branch),
             )),
+            News::Switched(was) if *was != self.work.head()?.branch => self.switched(was)?,
             _ => None,
         })
+    }
+
+    /// The guard lets a switch run beside sessions that have only read so far.
+    fn switched(&self, was: &Option<BString>) -> Result<Option<String>> {
+        let (sessions, now) = (self.work.sessions(), &self.work.head()?.branch);
+        let is_unrelated =
+            |it: &&Session| it.parent.is_none() && sessions.state(&it.id) == State::Live;
+        let others = sessions.neighbours(&self.owner).filter(is_unrelated);
+        let names = Vec::from_iter(others.map(|it| sessions.name(&it.id.clone().into())));
+        Ok((was.is_some() && now.is_some() && !names.is_empty()).then(|| format!(
+            "This checkout is shared with {}, whose commits would now land on {} too. Unless the user wants that, switch back to {}: `onetree branch NAME` puts your commits on a branch of their own, with no switch.",
+            text::list(names, 3),
+            branch(now),
+            branch(was),
+        )))
     }
 
     fn removals(&self) -> Result<&Vec<(RepoPath, Removal)>> {

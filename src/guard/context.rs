@@ -208,6 +208,9 @@ impl<'a> GuardContext<'a> {
             let mut file = self.stakes().file(path, staged, self.stale().get(path))?;
             file.in_operation = operation.is_some_and(|it| it.paths.contains(path))
                 && staged.entry != repo.entry(self.work.head()?.commit, path)?;
+            if let Some(owner) = self.stakes().unreported_writer(path)? {
+                file.suspect(&owner);
+            }
             // A rebase makes the lines of a commit uncommitted again, and a build that writes what
             // an earlier one did gives the lines their old owner. Both are the caller's doing.
             if self.wrote_last(path)? {

@@ -10,7 +10,7 @@ use super::versions::Versions;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Mode, Oid, index};
-use crate::ledger::{Image, OnDisk};
+use crate::ledger::{CallRecord, Image, OnDisk, Watch};
 use crate::ownership::{Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -106,6 +106,28 @@ impl Stakes<'_> {
     pub fn has_work(&self, path: &RepoPath, owner: &Owner) -> Result<bool> {
         let holdings = self.holdings(&self.work.owners().file(path)?.weave);
         Ok(holdings.iter().any(|it| it.owner == *owner))
+    }
+
+    /// The neighbour whose scanned command is still running, if the file has changed meanwhile in a
+    /// way that nothing explains. When that command ends, the change will be unsure or its own.
+    pub fn unreported_writer(&self, path: &RepoPath) -> Result<Option<Owner>> {
+        let is_scanned =
+            |call: &&CallRecord| matches!(call.watch, Watch::Scan(_)) && !call.background;
+        let mut suspects = Vec::new();
+        for call in self.work.open_calls().filter(is_scanned) {
+            let (log, found) = (self.work.live_log_of(path), self.work.read(path)?);
+            let is_unexplained = log.has_unexplained_since(call.opened)
+                || log.last().is_none_or(|it| it.state.image != found.image);
+            if is_unexplained && found.stamp.changed >= call.began.on_system_clock() {
+                suspects.push(Owner::from(call.session.clone()));
+            }
+        }
+        let is_stranger = |it: &Owner| self.relations.of(it) == Relation::Stranger;
+        Ok(suspects
+            .iter()
+            .all(is_stranger)
+            .then(|| suspects.pop())
+            .flatten())
     }
 
     /// `stale` is the maker of a commit that the index entry is from before.

@@ -268,6 +268,13 @@ impl File {
         }
     }
 
+    /// Takes what counted as the user's for `owner`'s unsure work.
+    pub fn suspect(&mut self, owner: &Owner) {
+        for stake in self.stakes.iter_mut().filter(|it| it.owner == Owner::User) {
+            (stake.owner, stake.certainty) = (owner.clone(), Certainty::Unsure);
+        }
+    }
+
     pub fn keep_stakes(&mut self, test: impl FnMut(&Stake) -> bool) {
         self.stakes.retain(test);
     }

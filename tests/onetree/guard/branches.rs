@@ -98,3 +98,17 @@ fn a_neighbour_is_told_of_a_forced_switch() {
     b.run("true").ok().says("elsewhere");
     b.run("true").ok().silent();
 }
+
+#[test]
+fn a_switch_beside_a_session_that_has_only_read_is_told_to_both() {
+    let world = World::new(&START);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("ls").ok();
+    a.run("git switch -qc topic")
+        .ok()
+        .says("shared with «B», whose commits would now land on topic")
+        .says("switch back to main: `onetree branch NAME`");
+    b.run("ls")
+        .says("changed under you, from main to topic")
+        .says("`onetree branch NAME`");
+}

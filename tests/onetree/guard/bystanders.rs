@@ -178,3 +178,21 @@ fn a_session_alone_hears_of_its_unsure_changes_only_when_they_are_wiped() {
         "{heard}"
     );
 }
+
+#[test]
+fn what_a_neighbours_running_command_has_written_is_not_taken_for_the_users() {
+    let world = World::new(&START);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.save("draft", "by the user\n");
+    b.hook(
+        "before",
+        json!({"command": "python3 generate.py && pytest"}),
+    );
+    world.sh("sleep 0.02; echo by b >> b.txt").ok();
+    all_refused(
+        &a,
+        "«B» (b.txt)",
+        &["git commit -am all", "git checkout b.txt"],
+    );
+    all_refused_once(&a, "the user (draft)", &["git clean -f"]);
+}
