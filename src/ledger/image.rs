@@ -190,7 +190,7 @@ impl OnDisk {
 }
 
 /// An image is written before the record that names it, so a fresh one is never collected.
-const GRACE: Duration = Duration::from_secs(60 * 60);
+pub(super) const GRACE: Duration = Duration::from_secs(60 * 60);
 
 /// The store. New images go to `folder`; `others` are only read.
 #[derive(Debug, Clone)]

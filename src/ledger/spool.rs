@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::log::{self, Decoded, Log};
 use super::place::{self, IMAGES, SPOOL};
-use super::{Images, Ledger, Record, Stamp, frame, log_paths};
+use super::{Images, Ledger, Record, Stamp, frame, image, log_paths};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::time::Timestamp;
 use crate::{files, limits};
@@ -38,21 +39,27 @@ impl Ledger {
         Ok(())
     }
 
-    /// Removes spools that were absorbed long ago. At once would be too soon: a sandboxed command
-    /// may have saved an image that it has yet to name.
+    /// Removes the copies in spools that are absorbed, and later the spools themselves. At once would
+    /// be too soon: a sandboxed command may have saved an image that it has yet to name.
     pub(super) fn sweep_spools(&self, now: Timestamp) {
         for spool in self
             .spools
             .iter()
             .filter(|spool| place::is_private(spool) && !spool.join(SPOOL).exists())
         {
-            let used = |path: &Path| {
-                path.symlink_metadata()
-                    .map(|found| Stamp::from(&found).modified)
-                    .unwrap_or_default()
-            };
-            if now.since(used(spool).max(used(&spool.join(IMAGES)))) > limits::KEEP {
-                let _ = fs::remove_dir_all(spool);
+            let (images, scan_cache) = (spool.join(IMAGES), spool.join("scan"));
+            let inside = fs::read_dir(&images).into_iter().flatten().flatten();
+            let files = inside.map(|file| file.path()).chain([spool.clone()]);
+            let times = files.filter_map(|file| file.symlink_metadata().ok());
+            let used = times.map(|found| Stamp::from(&found).modified).max();
+            let unused_for = now.since(used.unwrap_or_default());
+            if unused_for > limits::KEEP {
+                fs::remove_dir_all(spool).or_log();
+            } else if unused_for > image::GRACE {
+                // The cache goes first, since it says which files have a copy.
+                files::if_present(fs::remove_file(scan_cache))
+                    .and_then(|_| files::if_present(fs::remove_dir_all(images)))
+                    .or_log();
             }
         }
     }

@@ -113,6 +113,37 @@ fn the_binary_has_no_code_that_loads_name_services() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", debug_assertions))]
+#[ignore = "needs user namespaces; .ci/run runs it"]
+fn the_copies_in_a_spool_are_collected_and_those_in_use_are_kept() {
+    let world = World::new(&[]);
+    let a = world.session("A");
+    a.write("kept", "1\n");
+    let sandboxed = |text: &str| {
+        let mount = r#"mount --bind -o ro "$ONETREE_STATE_DIR" "$ONETREE_STATE_DIR""#;
+        let script = format!("{mount} && {text}");
+        let mut unshare = a.command("unshare");
+        unshare.args(["-rm", "sh", "-c", &script]).out().ok()
+    };
+    sandboxed("onetree run -c 'echo 2 >>kept' && onetree discard kept");
+    world.save("users", "3\n");
+    sandboxed("onetree run -- touch other");
+    a.shell("ls");
+    assert!(world.exists(".git/onetree-spool/images"));
+
+    world.pass(std::time::Duration::from_hours(25));
+    a.shell("touch later");
+    assert!(!world.exists(".git/onetree-spool/images"));
+    a.onetree(&["restore", "kept"]).ok();
+    assert_eq!(world.read("kept"), "1\n2\n");
+    sandboxed("onetree run --force -- rm users");
+    world
+        .onetree(&["--session", "user", "restore", "users"])
+        .ok();
+    assert_eq!(world.read("users"), "3\n");
+}
+
+#[test]
 fn a_spool_without_its_lock_is_taken_in() {
     let world = World::new(&[]);
     world.session("B").write("b", "1\n");
