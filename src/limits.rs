@@ -57,8 +57,11 @@ pub const SILENCE: Duration = Duration::from_secs(60);
 /// How many git commands, aliases included, the guard judges in one call.
 pub const GUARDED_COMMANDS: usize = 64;
 
-/// How long the guard lets a listing or a filter run.
-pub const LISTING_SECONDS: u32 = 10;
+/// How long a call waits for one run of git, of a git filter, or of a listing for the guard.
+pub const GIT_WAIT: Duration = Duration::from_secs(10);
+
+/// For how long after a git filter has hung a call starts none.
+pub const HUNG_FILTER_PAUSE: Duration = Duration::from_secs(60);
 
 /// How many commits back the guard looks for a neighbour's.
 pub const GUARDED_COMMITS: usize = 1000;
@@ -156,7 +159,8 @@ pub const TITLE_SEARCH_BYTES: u64 = 256 << 10;
 
 /// The longest commit message that is read from a file.
 pub const MESSAGE_BYTES: u64 = 1 << 20;
-/// How many of a command's words are looked up to see whether they name a setuid program.
+
+/// How many of a command's words are looked up to see whether they name a setuid program or a script.
 pub const PROGRAM_WORDS: usize = 64;
 
 /// For how long after a call began a change is left for it to explain, before a loss is told.

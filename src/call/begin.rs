@@ -218,7 +218,9 @@ impl<'a> Running<'a> {
     /// What there is to say so far, failures included. It is said once.
     pub fn take_answer(&mut self) -> Answer {
         let mut answer = std::mem::take(&mut self.answer);
-        answer.warnings.extend(self.failure.take());
+        let failure = self.failure.take();
+        let hung = crate::git::hung_filter().filter(|it| Some(it) != failure.as_ref());
+        answer.warnings.extend(failure.into_iter().chain(hung));
         answer
     }
 

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::process::{Exit, Failure};
 use crate::shell::Script;
 use crate::view::{Changes, Progress, Purpose, Request, View};
-use crate::{file_owner, identity};
+use crate::{file_owner, git, identity};
 
 pub struct Job<'a> {
     pub alone: Alone,
@@ -36,7 +36,11 @@ pub fn run(global: &Global, job: &Job, setup: Setup) -> Ended {
         ..setup
     };
     run_as_call(global, action, setup, |_, running| {
-        match run_in_view(global, job, running) {
+        // Filling a view may take long, and the command cannot run without it.
+        git::limit_time(false);
+        let ran = run_in_view(global, job, running);
+        git::limit_time(true);
+        match ran {
             Ok(Ran {
                 value,
                 output,
@@ -84,7 +88,8 @@ fn run_in_view(
     let ran = run_command(command, running);
     file_owner::give_back_later(view.root());
     // Last, where a long output does not bury them.
-    for caveat in view.caveats(program) {
+    let scripts = view.scripts_that_name_checkout(job.argv, &context.folder);
+    for caveat in [view.caveats(program), scripts].concat() {
         out::warn(&Error::new(format!("warning: {caveat}")));
     }
     // As in the checkout, a command that is known only to read needs no scan.

@@ -37,7 +37,7 @@ use args::Verb;
 
 use crate::error::{Context, Kind, Result};
 use crate::observe::trace::{self, NestedActivity};
-use crate::{config, file_owner, process, text};
+use crate::{config, file_owner, git, process, text};
 
 /// Returns the exit status.
 pub fn main() -> i32 {
@@ -67,9 +67,14 @@ fn dispatch(Cli { global, verb }: Cli) -> Result<()> {
         std::env::set_current_dir(folder)
             .with_context(|| format!("cannot enter {}", text::plain_path(folder)))?;
     }
+    let is_call = matches!(
+        verb,
+        Verb::Run(_) | Verb::ClaudeShell(_) | Verb::Edit(_) | Verb::Write(_)
+    );
+    git::limit_time(is_call || matches!(verb, Verb::Hook(_)));
     match verb {
         // A call notifies the supervisor itself, once it knows its session.
-        Verb::Run(_) | Verb::ClaudeShell(_) | Verb::Edit(_) | Verb::Write(_) => {}
+        _ if is_call => {}
         Verb::Status(_)
         | Verb::Diff(_)
         | Verb::Log(_)

@@ -8,20 +8,23 @@ use std::cell::{RefCell, RefMut};
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 use gix::attrs::StateRef;
 use gix::filter::plumbing::pipeline::CrlfRoundTripCheck;
 use gix::filter::plumbing::pipeline::convert::to_worktree;
-use gix::filter::plumbing::{Pipeline, driver::apply::Delay};
+use gix::filter::plumbing::{Driver, Pipeline, driver::apply::Delay};
 use gix::worktree::Stack;
 use gix::worktree::stack::state::attributes::Source;
+use tempfile::TempDir;
 
-use super::{Oid, Repo, ignore};
+use super::{Oid, Repo, ignore, time_limit};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::path::RepoPath;
+use crate::text;
 
 pub(super) struct Filters {
     pipeline: Pipeline,
@@ -31,7 +34,11 @@ pub(super) struct Filters {
     committed_rules: Vec<(BString, ObjectId)>,
     /// `core.safecrlf`
     round_trip: CrlfRoundTripCheck,
+    /// Holds [`Self::pid_file`].
+    pid_folder: Option<TempDir>,
 }
+
+const PID_FILE: &str = "pids";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
@@ -43,8 +50,12 @@ impl Repo {
     /// The id that a file on disk would get. git streams it through its filters, where gix would
     /// hold all of it.
     pub fn hash_large(&self, path: &RepoPath) -> Result<gix::ObjectId> {
-        let hex = self.git(["hash-object".as_ref(), "--".as_ref(), path.as_path()])?;
-        Ok(gix::ObjectId::from_hex(hex.trim_ascii())?)
+        let hash = || self.git(["hash-object".as_ref(), "--".as_ref(), path.as_path()]);
+        let hex = match self.filters()?.driver(self, path)? {
+            Some(_) => time_limit::unless_filter_hung(path, hash),
+            None => hash(),
+        };
+        Ok(Oid::parse(&hex?)?.0)
     }
 
     /// A regular file's bytes as git would store them.
@@ -91,17 +102,30 @@ impl Repo {
         let mut filters = self.filters()?;
         filters.learn_committed_rules(self, path)?;
         filters.pipeline.options_mut().crlf_roundtrip_check = round_trip;
-        filters.check_required_driver(self, path, direction)?;
-        let converted = filters.apply(self, path, bytes, direction);
-        // gix knows the Unicode encodings; git has iconv.
-        if converted.is_err()
-            && filters
-                .attribute(self, path, "working-tree-encoding")?
-                .is_some()
-        {
-            return self.convert_with_git(path, bytes, direction);
-        }
-        converted.with_context(|| format!("git's filters failed on {path}"))
+        let driver = filters.driver(self, path)?;
+        let is_watched = driver.is_some() && time_limit::is_on();
+        let pid_file = is_watched.then(|| filters.pid_file().or_log()).flatten();
+        let mut convert = || {
+            let mut apply = || filters.apply(self, path, bytes, direction);
+            let converted = match &pid_file {
+                Some(file) => time_limit::within(|| pids_in(file), apply),
+                None => apply(),
+            };
+            // gix knows the Unicode encodings; git has iconv.
+            if converted.is_err()
+                && filters
+                    .attribute(self, path, "working-tree-encoding")?
+                    .is_some()
+            {
+                return self.convert_with_git(path, bytes, direction);
+            }
+            converted.with_context(|| format!("git's filters failed on {path}"))
+        };
+        let Some(driver) = driver else {
+            return convert();
+        };
+        check_required(&driver, path, direction)?;
+        time_limit::unless_filter_hung(path, convert)
     }
 
     /// git converts only into and out of objects, so it gets a throwaway object folder.
@@ -173,6 +197,7 @@ impl Filters {
             attributes: repo.attribute_stack(Vec::new())?,
             head: repo.checkout().head()?.commit,
             committed_rules: Vec::new(),
+            pid_folder: None,
         })
     }
 
@@ -213,36 +238,37 @@ impl Filters {
             }))
     }
 
-    /// gix lets a file pass unfiltered when its required filter has no command; git does not.
-    fn check_required_driver(
-        &mut self,
-        repo: &Repo,
-        path: &RepoPath,
-        direction: Direction,
-    ) -> Result<()> {
-        let unusable: Vec<BString> = (self.pipeline.options_mut().drivers.iter())
-            .filter(|driver| {
-                let command = if direction == Direction::ToGit {
-                    &driver.clean
-                } else {
-                    &driver.smudge
-                };
-                driver.required && driver.process.is_none() && command.is_none()
-            })
-            .map(|driver| driver.name.clone())
-            .collect();
-        if !unusable.is_empty()
-            && let Some(name) = self
-                .attribute(repo, path, "filter")?
-                .filter(|name| unusable.contains(name))
-        {
-            let name = crate::text::plain(&name);
-            return Err(Error::new(format!(
-                "{path} needs the git filter {name}, which has no command"
-            ))
-            .hint("install the filter, or see `git config --get-regexp '^filter'`"));
+    /// The filter that `path` is to go through.
+    fn driver(&mut self, repo: &Repo, path: &RepoPath) -> Result<Option<Driver>> {
+        if self.pipeline.options_mut().drivers.is_empty() {
+            return Ok(None);
         }
-        Ok(())
+        let name = self.attribute(repo, path, "filter")?;
+        let mut drivers = self.pipeline.options_mut().drivers.iter();
+        Ok(drivers.find(|it| Some(&it.name) == name.as_ref()).cloned())
+    }
+
+    /// A file to which each filter program adds its process id from now on. gix does not tell them.
+    fn pid_file(&mut self) -> Result<PathBuf> {
+        if let Some(folder) = &self.pid_folder {
+            return Ok(folder.path().join(PID_FILE));
+        }
+        let file = self
+            .pid_folder
+            .insert(TempDir::new()?)
+            .path()
+            .join(PID_FILE);
+        let note = format!(
+            "echo $$ >>{}; ",
+            text::shell_word(file.as_os_str().as_bytes())
+        );
+        for it in &mut self.pipeline.options_mut().drivers {
+            let commands = [&mut it.clean, &mut it.smudge, &mut it.process];
+            for command in commands.into_iter().flatten() {
+                command.splice(..0, note.bytes());
+            }
+        }
+        Ok(file)
     }
 
     fn apply(
@@ -284,4 +310,25 @@ impl Filters {
         .context("cannot read the filter's output")?;
         Ok(converted)
     }
+}
+
+fn pids_in(file: &Path) -> Vec<u32> {
+    let text = std::fs::read_to_string(file).or_log().unwrap_or_default();
+    text.lines().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+/// gix lets a file pass unfiltered when its required filter has no command; git does not.
+fn check_required(driver: &Driver, path: &RepoPath, direction: Direction) -> Result<()> {
+    let command = match direction {
+        Direction::ToGit => &driver.clean,
+        Direction::ToWorktree => &driver.smudge,
+    };
+    if !driver.required || driver.process.is_some() || command.is_some() {
+        return Ok(());
+    }
+    let name = text::plain(&driver.name);
+    Err(Error::new(format!(
+        "{path} needs the git filter {name}, which has no command"
+    ))
+    .hint("install the filter, or see `git config --get-regexp '^filter'`"))
 }

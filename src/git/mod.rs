@@ -18,6 +18,7 @@ mod signing;
 mod spelling;
 mod spill;
 mod staged;
+mod time_limit;
 mod tree;
 mod write;
 
@@ -31,6 +32,7 @@ pub use signing::{Signing, signing};
 pub use spelling::strip_folder;
 pub use spill::Spilled;
 pub use staged::Displaced;
+pub use time_limit::{hung_filter, limit_time};
 pub use write::Edit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

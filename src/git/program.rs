@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 
-use super::Checkout;
+use super::{Checkout, time_limit};
 use crate::error::{Context, Error, Result};
 use crate::text;
 
@@ -43,14 +43,17 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
         .stderr(Stdio::piped());
     let mut child = command.spawn().context("cannot run git")?;
     let stdin = child.stdin.take().filter(|_| !input.is_empty());
-    let output = std::thread::scope(|scope| {
-        if let Some(mut stdin) = stdin {
-            // If git stops reading, its status says why.
-            scope.spawn(move || stdin.write_all(input));
-        }
-        child.wait_with_output()
-    })
-    .context("cannot read git's answer")?;
+    let pid = child.id();
+    let exchange = || {
+        std::thread::scope(|scope| {
+            if let Some(mut stdin) = stdin {
+                // If git stops reading, its status says why.
+                scope.spawn(move || stdin.write_all(input));
+            }
+            Ok(child.wait_with_output()?)
+        })
+    };
+    let output = time_limit::within(|| vec![pid], exchange).context("cannot read git's answer")?;
     if output.status.success() {
         return Ok(output.stdout);
     }

@@ -1,11 +1,9 @@
 //! Asks git, `find`, `ls` or `grep`, and the filters after it, for the list of files that a command will be given.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::git::{self, Checkout};
-use crate::limits;
 use crate::shell::{Git, Invocation, Word};
 
 /// What it would print now, if it is known only to list files.
@@ -19,7 +17,6 @@ pub fn output(it: &Invocation) -> Option<Vec<u8>> {
         command
             .current_dir(it.folder()?)
             .args(known(it, it.arguments())?);
-        limit_time(&mut command);
         // `grep` fails when it finds nothing.
         return Some(git::output(&mut command, &input).unwrap_or_default());
     };
@@ -47,23 +44,11 @@ pub fn ask(git: &Git, arguments: &[&str], words: &[Word]) -> Option<Vec<u8>> {
     command.current_dir(folder).env("LC_ALL", "C");
     command.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
     command.args(["-c", "core.fsmonitor=false"]);
-    limit_time(&mut command);
     git::output(
         command.args(arguments).args(known(&git.command, words)?),
         &[],
     )
     .ok()
-}
-
-/// An operand can name a pipe or a device, which never ends.
-fn limit_time(command: &mut Command) {
-    // SAFETY: `alarm` is async-signal-safe. The timer outlasts `exec`.
-    unsafe {
-        command.pre_exec(|| {
-            libc::alarm(limits::LISTING_SECONDS);
-            Ok(())
-        })
-    };
 }
 
 /// A search of other places may take long, and is for other files.

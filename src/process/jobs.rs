@@ -41,6 +41,17 @@ pub fn left_since(
         .collect()
 }
 
+/// `ancestor`, and the processes below it.
+pub(super) fn with_descendants(ancestor: Info) -> Vec<Info> {
+    let mut others = started_since((ancestor.pid, ancestor.started));
+    let (mut family, mut next) = (vec![ancestor], 0);
+    while let Some(parent) = family.get(next).map(|it| it.pid) {
+        family.extend(others.extract_if(.., |it| it.parent == parent));
+        next += 1;
+    }
+    family
+}
+
 /// Ids are given out in turn, so only those up to the latest need a look.
 #[cfg(target_os = "linux")]
 fn started_since((first, started): (u32, u64)) -> Vec<Info> {

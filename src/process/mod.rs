@@ -20,6 +20,7 @@ mod sender;
 mod signals;
 mod stream;
 mod terminal;
+mod watchdog;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -32,6 +33,7 @@ pub use launch::{Child, ChildCommand, Launch, Launcher};
 pub use proxy::last_exit;
 pub use signals::survive_file_size_limit;
 pub use stream::{Stream, Tap};
+pub use watchdog::within;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub(crate) use {output::wait_for, signals::only as signal_set};
 

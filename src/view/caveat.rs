@@ -2,7 +2,7 @@
 //! proves nothing, so each is said on every run.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +11,7 @@ use std::{env, fmt, fs};
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::relocate::Relocation;
+use super::relocate::{Relocation, short_text};
 use crate::debug::OrLog;
 use crate::path::RepoPath;
 use crate::{files, limits, text};
@@ -25,6 +25,8 @@ pub enum Caveat {
     /// A committed symlink has the checkout's absolute path in it.
     LinkIntoCheckout(RepoPath),
     SubmoduleAsCommitted(RepoPath),
+    /// A script of the command has the checkout's path written in it.
+    ScriptNamesCheckout(PathBuf),
 }
 
 impl fmt::Display for Caveat {
@@ -44,6 +46,11 @@ impl fmt::Display for Caveat {
                 f,
                 "the symlink {path} leads into the shared checkout, so reads and writes through it are not private; make it relative"
             ),
+            Self::ScriptNamesCheckout(file) => write!(
+                f,
+                "{} has the shared checkout's path in it, so what it does there is not private and sees everyone's changes; use a relative path",
+                text::plain_path(file)
+            ),
             Self::SubmoduleAsCommitted(path) => {
                 write!(
                     f,
@@ -52,6 +59,37 @@ impl fmt::Display for Caveat {
             }
         }
     }
+}
+
+/// Programs that take their script from the current folder without being told.
+const RUNNERS: [(&[&str], &[&str]); 3] = [
+    (&["make"], &["Makefile", "makefile", "GNUmakefile"]),
+    (&["just"], &["justfile", "Justfile"]),
+    (&["npm", "pnpm", "yarn", "bun"], &["package.json"]),
+];
+
+/// The caveats that come of the files that `argv` names, when it runs in the view's `folder`.
+pub fn of_scripts(relocation: &Relocation, argv: &[OsString], folder: &Path) -> Vec<Caveat> {
+    let text = Vec::from_iter(argv.iter().map(|it| relocation.text(it.as_bytes())));
+    let is_break = |byte: &u8| byte.is_ascii_whitespace() || b";&|()<>'\"".contains(byte);
+    let words = text
+        .iter()
+        .flat_map(|it| it.split(is_break).chain([&it[..]]));
+    let mut names = BTreeSet::new();
+    for word in words.take(limits::PROGRAM_WORDS).map(OsStr::from_bytes) {
+        let runner = RUNNERS
+            .iter()
+            .find(|it| it.0.iter().any(|name| word == *name));
+        names.extend(runner.into_iter().flat_map(|it| it.1).map(Path::new));
+        names.insert(Path::new(word));
+    }
+    let names_checkout = |name: &&Path| {
+        short_text(&folder.join(name)).is_some_and(|text| relocation.is_named_in(&text))
+    };
+    let scripts = names.into_iter().filter(names_checkout);
+    scripts
+        .map(|it| Caveat::ScriptNamesCheckout(it.into()))
+        .collect()
 }
 
 /// The caveats that come of installed packages, for a run of `program`. If the project is a Python

@@ -23,7 +23,7 @@ use rustix::fs::{Access, AtFlags, access, statat};
 use serde::{Deserialize, Serialize};
 
 use super::disk;
-use super::relocate::Relocation;
+use super::relocate::{Relocation, short_text};
 use super::request::{Progress, Setup};
 use super::share::{self, Linker};
 use crate::cache;
@@ -32,7 +32,7 @@ use crate::git::Checkout;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::work::snapshot::{in_pool, stamp_of};
-use crate::{files, limits, path, text};
+use crate::{files, path, text};
 
 /// Caches that tools keep among the dependencies. They are build output, so each side has its own.
 const CACHES: [&str; 6] = [
@@ -302,11 +302,6 @@ impl Mirror<'_> {
         }
         Ok(())
     }
-}
-
-fn short_text(file: &Path) -> Option<Vec<u8>> {
-    let bytes = files::read(file, limits::RELOCATED_BYTES).ok();
-    bytes.filter(|bytes| !bytes.contains(&0))
 }
 
 /// Whether installers write absolute paths into this file.

@@ -188,6 +188,11 @@ impl View {
         [self.tree.caveats.clone(), of_packages].concat()
     }
 
+    /// The same, for the scripts that `argv` runs from the view's counterpart of `folder`.
+    pub fn scripts_that_name_checkout(&self, argv: &[OsString], folder: &RepoPath) -> Vec<Caveat> {
+        caveat::of_scripts(&self.relocation, argv, &self.checkout().absolute(folder))
+    }
+
     /// The files of HEAD and of the changes that a command has changed or deleted on disk.
     pub fn changed_files(&self) -> Result<Vec<RepoPath>> {
         self.tree.changed_files()

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::{path, text};
+use crate::{files, limits, path, text};
 
 /// The longest `#!` line that every kernel reads.
 const SHEBANG_BYTES: usize = 127;
@@ -164,6 +164,12 @@ impl Relocation {
             Err(_) => self.path(&reached).unwrap_or(reached),
         }
     }
+}
+
+/// What `file` holds, if it is text that is short enough to be searched for the checkout's path.
+pub fn short_text(file: &Path) -> Option<Vec<u8>> {
+    let bytes = files::read(file, limits::RELOCATED_BYTES).ok();
+    bytes.filter(|bytes| !bytes.contains(&0))
 }
 
 /// A first line that is both shell and Python, for a `#!` line that the kernel would misread.

@@ -430,6 +430,22 @@ fn layouts_that_reach_the_checkout_are_named_on_every_run() {
 }
 
 #[test]
+fn a_script_with_the_checkouts_path_in_it_is_named() {
+    let world = World::new(&[("relative.sh", "cat ./f\n"), ("f", "1\n")]);
+    let absolute = format!("cat {}/f\n", world.repo.display());
+    let a = world.session("A");
+    a.write("own.sh", &absolute);
+    a.write("Makefile", format!("all:\n\t{absolute}"));
+    world.save("../outside.sh", &absolute);
+    let outside = format!("true; sh {}", world.top.join("outside.sh").display());
+    let warning = "has the shared checkout's path in it";
+    alone(&a, "sh own.sh").says(&format!("own.sh {warning}"));
+    alone(&a, &outside).says(&format!("outside.sh {warning}"));
+    alone(&a, "make").says(&format!("Makefile {warning}"));
+    alone(&a, "sh relative.sh").ok().never_says(warning);
+}
+
+#[test]
 fn views_are_locked_bounded_and_removed_when_unused() {
     let world = World::new(&[("f", "1\n")]);
     let a = world.session("A");
