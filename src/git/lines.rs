@@ -31,7 +31,7 @@ pub fn with_line_ends_of(file: &[u8], text: &[u8]) -> Vec<u8> {
         .next()
         .is_some_and(|line| line.ends_with(b"\r\n"));
     if crlf && !text.contains_str("\r\n") {
-        text.replace("\n", "\r\n")
+        LineEnds::CrLf.apply(text)
     } else {
         text.to_vec()
     }

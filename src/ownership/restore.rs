@@ -4,6 +4,8 @@
 //! the work out, and a second makes the file what it is now. The second's part is then the merge,
 //! and whatever it needs of the first is a conflict. Nothing that was written since is dropped.
 
+use std::cell::LazyCell;
+
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
@@ -11,7 +13,7 @@ use super::align::line_hunks;
 use super::change::{Author, ChangeId, Ids};
 use super::group::{self, Likeness};
 use super::needs::reach;
-use super::run::{self, Line, Lost};
+use super::run::{self, Line, Lost, Marks};
 use super::step::{Intent, Step};
 use super::version::{Body, Parts, file_bytes};
 use super::{Version, Weave, hunk, shape, token};
@@ -42,23 +44,28 @@ pub struct Restored {
     pub complete: bool,
 }
 
+impl Restored {
+    fn is(&self, version: &Version) -> bool {
+        self.complete && self.version == *version
+    }
+}
+
 impl Weave {
     /// `now` with what the removal took of these owners' work, and with what that is built on.
     pub fn restore(&self, owners: &[Owner], moments: Moments<'_>) -> Restored {
         let needs = self.needs();
         let work_of = |owners: &[Owner]| {
-            let is_theirs =
-                |id: &_| owners.contains(self.changes.owner(*id).unwrap_or(&Owner::User));
             let needs = needs.iter().filter(|it| !it.is_ambiguity);
-            let own = self.live_changes().filter(is_theirs).collect();
-            reach(own, needs.map(|it| (it.of, it.on)))
+            reach(self.changes_of(owners), needs.map(|it| (it.of, it.on)))
         };
         // Others' work that is back already gives these lines their place, or lies on top of them.
-        let (mut back, text) = (Ids::new(), Parts::of(moments.now).text);
-        let present = HashSet::from_iter(text.lines_with_terminator());
-        for other in self.changes.owners(self.live_changes()) {
-            let theirs = work_of(std::slice::from_ref(&other));
-            if !owners.contains(&other) && self.is_back(&theirs, &present, moments) {
+        let (mut back, may_be_back) = (Ids::new(), self.may_be_back(moments));
+        let mut others = self.changes.owners(self.live_changes());
+        others.retain(|other| !owners.contains(other) && moments.now != moments.head);
+        for theirs in others.into_iter().map(|other| work_of(&[other])) {
+            if may_be_back(&theirs)
+                && (self.restore_changes(&theirs, &Ids::new(), moments)).is(moments.now)
+            {
                 back.extend(theirs);
             }
         }
@@ -66,44 +73,36 @@ impl Weave {
     }
 
     /// Whether [`Self::restore`] would find nothing left to bring back.
-    pub fn is_restored(&self, owner: &Owner, moments: Moments<'_>) -> bool {
-        let keys = |version| {
-            let text = Parts::of(version).text;
-            HashSet::from_iter(
-                text.lines_with_terminator()
-                    .map(|it| token::key(it, self.kind)),
-            )
-        };
-        let is_own = |id| self.changes.owner(id).unwrap_or(&Owner::User) == owner;
-        let own = self
-            .runs
-            .iter()
-            .filter(|run| run.marks.on_disk() && run.marks.adder.is_some_and(is_own));
-        let own = own.flat_map(|run| run.text.lines_with_terminator());
-        let own = HashSet::from_iter(
-            own.filter(|it| token::has_words(it))
-                .map(|it| token::key(it, self.kind)),
-        );
-        // Mostly not one of the lines is there, which spares the merges.
-        let taken = &own - &keys(moments.after);
-        (taken.is_empty() || !taken.is_disjoint(&keys(moments.now))) && {
-            let Restored { version, complete } = self.restore(std::slice::from_ref(owner), moments);
-            complete && version == *moments.now
-        }
+    pub fn is_restored(&self, owners: &[Owner], moments: Moments<'_>) -> bool {
+        self.may_be_back(moments)(&self.changes_of(owners))
+            && self.restore(owners, moments).is(moments.now)
     }
 
-    /// `present` are the file's lines now, which mostly spare the merge.
-    fn is_back(&self, ids: &Ids, present: &HashSet<&[u8]>, moments: Moments<'_>) -> bool {
-        let added = self
-            .runs
-            .iter()
-            .filter(|run| !run.marks.in_head() && run.marks.is_in(|id| ids.contains(&id)));
-        let added = added.flat_map(|run| run.text.lines_with_terminator());
-        let mut code = added.filter(|line| token::has_words(line)).peekable();
-        let may_be = code.peek().is_none() || code.any(|line| present.contains(line));
-        moments.now != moments.head && may_be && {
-            let Restored { version, complete } = self.restore_changes(ids, &Ids::new(), moments);
-            complete && version == *moments.now
+    fn changes_of(&self, owners: &[Owner]) -> Ids {
+        let is_theirs = |id: &_| owners.contains(self.changes.owner(*id).unwrap_or(&Owner::User));
+        self.live_changes().filter(is_theirs).collect()
+    }
+
+    /// A test of some changes that mostly spares the merges: false if the removal took lines of
+    /// theirs, and not one of those is in the file now.
+    fn may_be_back(&self, moments: Moments<'_>) -> impl Fn(&Ids) -> bool {
+        let keys = move |text: &[u8]| {
+            let code = text
+                .lines_with_terminator()
+                .filter(|it| token::has_words(it));
+            HashSet::from_iter(code.map(|line| token::key(line, self.kind)))
+        };
+        let [after, now] = [moments.after, moments.now]
+            .map(|version| LazyCell::new(move || keys(&Parts::of(version).text)));
+        move |ids| {
+            let is_theirs =
+                |marks: Marks| marks.on_disk() && marks.adder.is_some_and(|id| ids.contains(&id));
+            let added = self.runs.iter().filter(|run| is_theirs(run.marks));
+            let mut taken = added
+                .flat_map(|run| keys(&run.text))
+                .filter(|key| !after.contains(key))
+                .peekable();
+            taken.peek().is_none() || taken.any(|key| now.contains(&key))
         }
     }
 
@@ -123,10 +122,10 @@ impl Weave {
             return done(now, true);
         }
         let still_gone = *now == Version::Absent && *after == Version::Absent;
-        let lines = |version: &'_ Version| match version {
-            Version::Absent if self.body.head == Body::Text => Some(head.clone()),
+        let lines = |version| match version {
+            &Version::Absent if self.body.head == Body::Text => Some(head),
             Version::Opaque { .. } => None,
-            version => Some(version.clone()),
+            version => Some(version),
         };
         if self.body.disk != Body::Text {
             // A deletion is redone only to the content that was deleted.
@@ -139,29 +138,23 @@ impl Weave {
             };
         }
         let deleted_since = *now == Version::Absent && !still_gone;
-        match (
-            lines(after)
-                .filter(|_| after != head)
-                .or(Some(head.clone())),
-            lines(now),
-        ) {
-            (Some(after), Some(base)) if !deleted_since => {
-                match self.merge(
+        let merged = match lines(now) {
+            Some(now) if !deleted_since => {
+                let after = lines(after).unwrap_or(head);
+                self.merge(
                     wanted,
                     back,
                     Moments {
-                        after: &after,
-                        now: &base,
+                        after,
+                        now,
                         ..moments
                     },
-                ) {
-                    Some(restored) => restored,
-                    None => done(now, false),
-                }
+                )
             }
-            (_, None) if now == head => done(before, true),
-            _ => done(now, false),
-        }
+            None if now == head => Some(done(before, true)),
+            _ => None,
+        };
+        merged.unwrap_or_else(|| done(now, false))
     }
 
     fn merge(&self, wanted: &Ids, back: &Ids, moments: Moments<'_>) -> Option<Restored> {
@@ -289,7 +282,7 @@ impl Weave {
     /// has made anew in any place, each with whether all of its lines are there.
     fn defined_again(&self, later: &Ids) -> Vec<(ChangeId, bool)> {
         let (mut written, mut taken) = (HashSet::default(), Vec::new());
-        for Line { text, marks } in run::lines(&self.runs) {
+        for Line { text, marks } in run::outline(&self.runs) {
             match marks.changes().next().filter(|_| !token::is_blank(text)) {
                 Some(id) if !later.contains(&id) => taken.push((id, text, marks.in_head())),
                 Some(_) if marks.on_disk() => _ = written.insert(text),
@@ -312,7 +305,7 @@ impl Weave {
 
     /// Those of the remover's changes that the later writer has undone in the same place.
     fn written_again(&self, removals: &Ids) -> Ids {
-        let lines = run::lines(&self.runs);
+        let lines = run::outline(&self.runs);
         let (roles, mut undone) = (hunk::roles(&lines, self.kind), removals.clone());
         let mut touched = Ids::new();
         for hunk in hunk::hunks(&lines, &roles) {

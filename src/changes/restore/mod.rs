@@ -134,11 +134,9 @@ pub fn is_back(work: &Work, path: &RepoPath, removal: &Removal, owner: &Owner) -
 
 /// Whether this version of the file has all that went.
 pub(super) fn is_in(work: &Work, gone: &Missing, version: &Version) -> bool {
-    taking(work, &gone.path, &gone.removal).is_some_and(|taking| {
-        let restored = taking
-            .weave
-            .restore(&gone.owners, taking.moments(version, false));
-        restored.complete && restored.version == *version
+    taking(work, &gone.path, &gone.removal).is_some_and(|it| {
+        it.weave
+            .is_restored(&gone.owners, it.moments(version, false))
     })
 }
 
@@ -162,7 +160,12 @@ fn keep_those_not_back(
         .iter()
         .filter_map(|&state| contents.version(path, state, None).ok());
     for now in now.or_log().into_iter().chain(later) {
-        owners.retain(|owner| !taking.weave.is_restored(owner, taking.moments(&now, false)));
+        let moments = taking.moments(&now, false);
+        owners.retain(|owner| {
+            !taking
+                .weave
+                .is_restored(std::slice::from_ref(owner), moments)
+        });
         if owners.is_empty() {
             break;
         }
