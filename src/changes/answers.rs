@@ -38,7 +38,7 @@ pub fn memory<'w>(work: &'w Work, owner: &Owner) -> Option<&'w Memory> {
 
 /// Gives each unsure change to a session whose command was running.
 pub(super) fn assign_to_likeliest(weave: &mut Weave) {
-    for share in weave.summary().unsure {
+    for share in weave.counts().unsure {
         weave.assign_unsure(&share.session.clone().into(), |id, _| *id == share.session);
     }
 }
@@ -128,7 +128,7 @@ impl<'a> Asked<'a> {
         answers: &mut Answers,
         question: &mut Question,
     ) -> Result<()> {
-        let summary = file.weave.summary();
+        let summary = file.weave.counts();
         let has_predecessor = |id: &&SessionId| {
             summary
                 .shares

@@ -54,7 +54,7 @@ impl Weave {
                 doubt,
                 neighbour: &|_| false,
             };
-            let (ids, choice) = self.plan_commit(&selection, &needs).ok()?;
+            let (ids, choice) = self.plan_commit(&selection, &needs, version).ok()?;
             matches!(choice, Choice::Part(part) if part == *version).then_some(ids)
         };
         let Some(ids) = is_disk.then_some(all).or_else(|| tries.find_map(part)) else {

@@ -170,7 +170,7 @@ pub(super) fn carry_removals(
     ids: &BTreeMap<ChangeId, ChangeId>,
     known: &Ids,
 ) {
-    let removed = run::lines(source).into_iter();
+    let removed = run::outline(source).into_iter();
     let removed =
         HashMap::from_iter(removed.filter_map(|it| Some((it.text, it.marks.removed_by()?))));
     for Line { text, marks } in lines.iter_mut().filter(|it| it.marks.in_head()) {

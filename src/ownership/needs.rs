@@ -84,7 +84,7 @@ impl Weave {
                 .for_each(|(&of, &on)| need(of, on));
             return needs;
         }
-        let lines = run::lines(&self.runs);
+        let lines = run::outline(&self.runs);
         let roles = hunk::roles(&lines, self.kind);
         for (line, &role) in lines.iter().zip(&roles) {
             if let (Some(on), Some(of)) = (line.marks.adder, line.marks.remover)

@@ -16,10 +16,18 @@ use crate::git::{Mode, lines};
 impl Weave {
     /// `None` if leaving the other changes out would break the file.
     pub(super) fn render(&self, applied: &Ids) -> Option<Version> {
+        self.render_trusting(applied, &Version::Absent)
+    }
+
+    /// [`Self::render`], which spares itself the check if the text comes out as `trusted`.
+    pub(super) fn render_trusting(&self, applied: &Ids, trusted: &Version) -> Option<Version> {
         let applied = |id| applied.contains(&id);
+        let is_trusted =
+            |part: &[u8]| matches!(trusted, Version::Text { bytes, .. } if bytes == part);
         let mut bytes = match is_in_order(self.runs.iter().map(|run| run.marks), applied) {
             true => self.text(applied),
-            false => Some(self.mended_text(applied)).filter(|part| self.is_sound(part, applied))?,
+            false => Some(self.mended_text(applied))
+                .filter(|part| is_trusted(part) || self.is_sound(part, applied))?,
         };
         // A conversion of line ends is formatting of each owner's lines, so a part would mix them.
         if lines::LineEnds::of(&bytes).is_none()
@@ -50,7 +58,7 @@ impl Weave {
     /// Call it before these changes are taken apart from the others for good.
     pub(super) fn return_extended(&mut self, applied: impl Fn(ChangeId) -> bool) {
         if !is_in_order(self.runs.iter().map(|run| run.marks), &applied) {
-            let mut lines = run::lines(&self.runs);
+            let mut lines = run::outline(&self.runs);
             let roles = hunk::roles(&lines, self.kind);
             hunk::return_extended(&mut lines, &roles, applied);
             lines.retain(|line| !line.text.is_empty());
@@ -59,7 +67,7 @@ impl Weave {
     }
 
     fn mended_text(&self, applied: impl Fn(ChangeId) -> bool + Copy) -> Vec<u8> {
-        let mut lines = run::lines(&self.runs);
+        let mut lines = run::outline(&self.runs);
         let roles = hunk::roles(&lines, self.kind);
         let as_written = lines.clone();
         hunk::return_extended(&mut lines, &roles, applied);

@@ -6,6 +6,7 @@ use std::ops::Range;
 use bstr::{BString, ByteSlice};
 
 use super::change::ChangeId;
+use super::shape;
 
 /// Unchanged lines kept around a change, within which it may turn out to lie.
 const CONTEXT_LINES: usize = 48;
@@ -117,6 +118,30 @@ pub(super) fn lines(runs: &[Run]) -> Vec<Line<'_>> {
             .map(move |text| Line { text, marks })
     });
     lines.collect()
+}
+
+/// [`lines`] for looking at changes and the nearest code around them. In each unchanged run, all
+/// that lies between the first and the last line of code is left in one piece.
+pub(super) fn outline(runs: &[Run]) -> Vec<Line<'_>> {
+    let mut outline = Vec::new();
+    for &Run { ref text, marks } in runs {
+        let (mut lines, mut last) = (text.lines_with_terminator(), Vec::new());
+        for text in lines.by_ref() {
+            outline.push(Line { text, marks });
+            if marks.is_kept() && shape::is_code(text) {
+                break;
+            }
+        }
+        for text in lines.by_ref().rev() {
+            last.push(text);
+            if shape::is_code(text) {
+                break;
+            }
+        }
+        last.extend(Some(lines.as_bytes()).filter(|middle| !middle.is_empty()));
+        outline.extend(last.into_iter().rev().map(|text| Line { text, marks }));
+    }
+    outline
 }
 
 pub(super) fn runs(lines: &[Line<'_>]) -> Vec<Run> {

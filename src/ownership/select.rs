@@ -76,7 +76,9 @@ struct Split<'a> {
 impl Weave {
     /// HEAD plus these owners' work.
     pub fn select(&self, selection: &Selection<'_>) -> Result<Choice, Stop> {
-        Ok(self.plan_commit(selection, &self.needs())?.1)
+        Ok(self
+            .plan_commit(selection, &self.needs(), &Version::Absent)?
+            .1)
     }
 
     /// The disk minus these owners' work.
@@ -84,10 +86,12 @@ impl Weave {
         Ok(self.plan_discard(selection)?.1)
     }
 
+    /// `committed` is the result, where the commit has been made and is only to be recognised.
     pub(super) fn plan_commit(
         &self,
         selection: &Selection<'_>,
         needs: &[Need],
+        committed: &Version,
     ) -> Result<(Ids, Choice), Stop> {
         let split = Split::new(self, selection, needs);
         let others = &split.all - &split.own;
@@ -120,11 +124,11 @@ impl Weave {
         } else if chosen == split.all {
             return Ok((chosen, Choice::Disk));
         }
-        let mut part = self.render(&chosen);
+        let mut part = self.render_trusting(&chosen, committed);
         if part.is_none() && selection.doubt == OnDoubt::Leave {
             // What came before everybody else's work can always be committed.
             chosen.retain(|id| others.first().is_none_or(|first| id < first));
-            part = self.render(&chosen);
+            part = self.render_trusting(&chosen, committed);
         }
         match (part, selection.doubt) {
             (Some(part), _) if self.is_head(&part) => Ok((Ids::new(), Choice::Nothing)),
@@ -214,7 +218,7 @@ impl<'a> Split<'a> {
         if *kind == Kind::Lock || runs.iter().all(|run| correction(run.marks).is_none()) {
             return Ids::new();
         }
-        let lines = run::lines(runs);
+        let lines = run::outline(runs);
         let changed = lines.iter().zip(hunk::roles(&lines, *kind));
         let changed =
             changed.filter(|(line, role)| !role.is_extended() && !token::is_blank(line.text));

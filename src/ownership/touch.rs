@@ -2,7 +2,7 @@
 //! blocks with a blank line between them.
 
 use std::cell::OnceCell;
-use std::hash::BuildHasher;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::change::{ChangeId, Changes, Ids};
@@ -70,16 +70,11 @@ pub(super) fn touching(
     for (of, on) in moved.into_iter().filter(|_| !has_separators) {
         need(of, on);
     }
-    // How many such lines stand above each line.
-    let counts = |test: &dyn Fn(usize) -> bool| {
-        let sums = (0..hunk.lines.len()).scan(0, |sum, at| {
-            *sum += usize::from(test(at));
-            Some(*sum)
-        });
-        Vec::from_iter([0].into_iter().chain(sums))
-    };
-    let blanks = counts(&|at| token::is_blank(hunk.lines[at].text));
-    let kept = counts(&|at| hunk.roles[at] == Role::Kept);
+    // Each passage is compared with every other, so these are searched and not scanned.
+    let places =
+        |test: &dyn Fn(&usize) -> bool| BTreeSet::from_iter(hunk.range.clone().filter(test));
+    let blanks = places(&|&at| token::is_blank(hunk.lines[at].text));
+    let kept = places(&|&at| hunk.roles[at] == Role::Kept);
 
     for (at, lower) in passages.iter().enumerate() {
         // Several changes that make up one passage go in the order written.
@@ -104,8 +99,8 @@ pub(super) fn touching(
                 && *shape == shapes[at]
                 && !upper.rivals(lower, kind)
                 && (separators != Separators::Free || upper.ends_like(lower));
-            let is_parted = blanks[between.start] < blanks[between.end];
-            let are_apart = match kept[between.start] < kept[between.end] {
+            let is_parted = blanks.range(between.clone()).next().is_some();
+            let are_apart = match kept.range(between).next().is_some() {
                 true => !upper.encloses(lower, kind),
                 false => {
                     has_separators
@@ -175,10 +170,7 @@ impl<'a> Passage<'a> {
             let subjects = code.clone().map(|lines| {
                 let outer = lines.filter(|it| shape::width(it) == level && token::has_words(it));
                 let outer = outer.filter(|it| !matches!(shape::lead(it), Some(b'#' | b'@')));
-                let hasher = foldhash::quality::FixedState::default();
-                outer
-                    .map(|line| hasher.hash_one(token::subject(line, kind)))
-                    .collect()
+                outer.map(|line| token::subject(line, kind)).collect()
             });
             let cuts_text = shape::cuts_text(&self.old) != shape::cuts_text(&self.new);
             Traits {
