@@ -124,6 +124,12 @@ pub fn touch(path: &Path) -> io::Result<()> {
     Ok(utimensat(CWD, path, &times, AtFlags::empty())?)
 }
 
+/// Opens a file of onetree's own state. A symlink or a FIFO in its place leads nowhere.
+pub fn open_private(path: &Path, options: &mut fs::OpenOptions) -> io::Result<File> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    options.mode(0o600).custom_flags(flags).open(path)
+}
+
 /// Makes a folder, and its missing parents, for this user alone.
 pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -155,7 +155,8 @@ impl Log {
     fn fill(&mut self) -> std::io::Result<()> {
         let file = match self.file.take() {
             Some((file, _)) => Some(file),
-            None => files::if_present(open(&self.path, File::options().read(true)))?.map(Rc::new),
+            None => files::if_present(files::open_private(&self.path, File::options().read(true)))?
+                .map(Rc::new),
         };
         let Some(file) = file else { return Ok(()) };
         let metadata = file.metadata()?;
@@ -185,7 +186,7 @@ impl Log {
     /// Cuts any torn tail and appends. The caller holds the lock, and has read on under it.
     pub fn append(&self, frames: &[u8]) -> Result<()> {
         let write = || {
-            let file = open(&self.path, File::options().write(true).create(true))?;
+            let file = files::open_private(&self.path, File::options().write(true).create(true))?;
             let end = self.end();
             if file.metadata()?.len() > end {
                 file.set_len(end)?;
@@ -221,17 +222,10 @@ pub fn payloads(frames: &[u8]) -> impl Iterator<Item = &[u8]> {
     all.filter(|it| *it != HEADER)
 }
 
-pub fn open(path: &Path, options: &mut std::fs::OpenOptions) -> std::io::Result<File> {
-    options
-        .mode(0o600)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path)
-}
-
 /// Writes and syncs the next version of the log at `path`, beside it. One process at a time does.
 pub fn draft(path: &Path, extension: &str, bytes: &[u8]) -> std::io::Result<(File, PathBuf)> {
     let name = path.with_extension(extension);
-    let mut file = open(
+    let mut file = files::open_private(
         &name,
         File::options().write(true).create(true).truncate(true),
     )?;

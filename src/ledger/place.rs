@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{log, visits};
+use super::visits;
 use crate::debug::{OrLog, debug};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
@@ -163,7 +163,7 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 
 /// Opening the lock for writing is how we learn that we may write in `folder`.
 pub fn open_lock(folder: &Path) -> io::Result<Rc<File>> {
-    log::open(&folder.join(LOCK), File::options().write(true).create(true)).map(Rc::new)
+    files::open_private(&folder.join(LOCK), File::options().write(true).create(true)).map(Rc::new)
 }
 
 /// The folder that this process writes to.

@@ -70,7 +70,7 @@ impl Ledger {
         if self.is_spooling() {
             return Ok(None);
         }
-        let lock = log::open(
+        let lock = files::open_private(
             &self.home.join("compacting"),
             File::options().write(true).create(true),
         )?;
@@ -157,7 +157,7 @@ impl Ledger {
         if frames.is_empty() {
             return Ok(());
         }
-        let mut file = log::open(
+        let mut file = files::open_private(
             &self.home.join(ARCHIVE),
             File::options().append(true).create(true),
         )?;

@@ -8,7 +8,6 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::log;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Checkout;
@@ -32,7 +31,7 @@ fn all_files() -> impl Iterator<Item = PathBuf> {
 
 /// Appends to a file of paths that NULs keep apart.
 pub(super) fn add_root(file: &Path, root: &Path) -> io::Result<()> {
-    log::open(file, File::options().append(true).create(true))?
+    files::open_private(file, File::options().append(true).create(true))?
         .write_all(&[b"\0", root.as_os_str().as_bytes(), b"\0"].concat())
 }
 

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind::ResourceBusy};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::late_writes::Swap;
 use super::{Credit, Observation, Origin, Part, record, writers};
@@ -165,13 +165,8 @@ fn adopt_spellings(work: &Work, written: &[NewFile]) -> Result<()> {
 /// Keeps two onetrees from each replacing what the other has just looked at. Without the lock,
 /// their changes still merge, but may be credited to the user.
 fn lock_out_other_onetrees(work: &Work) -> Result<File> {
-    let mut options = File::options();
-    options
-        .write(true)
-        .create(true)
-        .mode(0o600)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    let lock = options.open(work.ledger().folder().join("replacing"))?;
+    let path = work.ledger().folder().join("replacing");
+    let lock = files::open_private(&path, File::options().write(true).create(true))?;
     files::lock(&lock, limits::LEDGER_WAIT)?;
     Ok(lock)
 }

@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, UNIX_EPOCH};
 
@@ -41,11 +41,7 @@ pub struct Packs<'a> {
 }
 
 fn open(path: &Path, write: bool) -> io::Result<File> {
-    let mut options = File::options();
-    options.read(true).write(write).create(write).mode(0o600);
-    options
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path)
+    files::open_private(path, File::options().read(true).write(write).create(write))
 }
 
 impl<'a> Packs<'a> {
