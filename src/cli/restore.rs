@@ -37,13 +37,14 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         paths: &paths,
     };
     let missing = changes::missing(&context.work, &history, &paths);
-    let rest = ways_to_the_rest(&context, global, &restorer, &missing, &sessions);
+    let chosen = restorer.choose(&missing, &sessions);
+    let rest = ways_to_the_rest(&context, global, &owner, &missing, &chosen);
     if args.list {
         list(&context, &missing, &sessions)?;
         rest.iter().for_each(out::hint);
         return Ok(());
     }
-    let restoration = changes::restore(&mut context.work, &history, &restorer)?;
+    let restoration = changes::restore(&mut context.work, chosen)?;
     for (owners, paths) in &restoration.restored {
         let files = context.list(&Vec::from_iter(paths.iter().cloned()));
         out::answer(format_args!(
@@ -110,11 +111,10 @@ fn operands(context: &Context, paths: &[RepoPath]) -> String {
 fn ways_to_the_rest(
     context: &Context,
     global: &Global,
-    restorer: &Restorer,
+    caller: &Owner,
     missing: &[Missing],
-    sessions: &Sessions,
+    chosen: &[Missing],
 ) -> Vec<String> {
-    let chosen = restorer.choose(missing, sessions);
     let is_chosen = |it: &Missing| {
         chosen
             .iter()
@@ -126,7 +126,7 @@ fn ways_to_the_rest(
         let dropper = it
             .owners
             .first()
-            .filter(|owner| it.removal.losers.is_empty() && *owner != restorer.owner);
+            .filter(|owner| it.removal.losers.is_empty() && *owner != caller);
         askers.entry(dropper).or_default().insert(it.path.clone());
     }
     let way = |(asker, paths): (Option<&Owner>, BTreeSet<RepoPath>)| {

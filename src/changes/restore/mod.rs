@@ -25,6 +25,10 @@ const COMMAND: &str = "onetree restore";
 /// How many of a file's next states are searched for work that came back and was then changed.
 const LATER_STATES: usize = 8;
 
+/// How many of a file's like discards or deletions are looked at. One comes back at a time, and
+/// makes room for the next.
+const LATEST_DROPS: usize = 5;
+
 /// Work that went from one file and is not back.
 #[derive(Debug, Clone)]
 pub struct Missing {
@@ -94,13 +98,24 @@ pub(super) fn missing_where(
             .or_default()
             .extend(both.map(|state| (*position, state)));
     }
-    let mut missing = Vec::new();
+    let (mut missing, mut drops) = (Vec::new(), BTreeMap::<_, usize>::new());
     for (path, removal) in history.removals.iter().rev() {
         let mut owners = removal.owners.clone();
         owners.retain(|owner| {
             is_wanted(path, removal, owner) && !removal.attempt_was(owner, Attempt::Restored)
         });
-        if owners.is_empty() || removal.kind == Some(WriteKind::Restore) {
+        let kind = (
+            path,
+            &removal.owners,
+            removal.cause().by,
+            removal.is_wholesale(),
+        );
+        let newer = drops.entry(kind).or_default();
+        let is_drop = removal.losers.is_empty() && removal.attempts.is_empty();
+        if owners.is_empty()
+            || removal.kind == Some(WriteKind::Restore)
+            || is_drop && *newer >= LATEST_DROPS
+        {
             continue;
         }
         let mut later = Vec::from_iter(
@@ -115,6 +130,7 @@ pub(super) fn missing_where(
         later.truncate(LATER_STATES);
         keep_those_not_back(work, path, removal, &later, &mut owners);
         if !owners.is_empty() {
+            *newer += usize::from(is_drop);
             missing.push(Missing {
                 path: path.clone(),
                 removal: removal.clone(),
@@ -196,9 +212,8 @@ fn taking(work: &Work, path: &RepoPath, removal: &Removal) -> Option<Taking> {
     })
 }
 
-pub fn restore(work: &mut Work, history: &History, restorer: &Restorer) -> Result<Restoration> {
-    let sessions = work.sessions_of(history.sessions.clone());
-    let mut pending = restorer.choose(&missing(work, history, restorer.paths), &sessions);
+/// Brings back what [`Restorer::choose`] has chosen.
+pub fn restore(work: &mut Work, mut pending: Vec<Missing>) -> Result<Restoration> {
     let mut restoration = Restoration::default();
     // One round takes each file's newest, since the next is merged into the result.
     while !pending.is_empty() {

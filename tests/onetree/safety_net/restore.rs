@@ -230,3 +230,20 @@ fn a_file_that_has_not_changed_is_not_copied_again() {
     hidden(&world.session("B"), "true").ok();
     assert_eq!(copies(), first);
 }
+
+#[test]
+fn discards_come_back_one_by_one_though_only_the_latest_are_listed() {
+    let lines = String::from_iter((0..40).map(|n| format!("line {n};\n")));
+    let world = World::new(&[("f", &lines)]);
+    let a = world.session("A");
+    for n in 1..=7 {
+        a.edit("f", &format!("line {};\n", 5 * n), &format!("try_{n}();\n"));
+        a.onetree(&["discard", "f"]).ok();
+    }
+    let list = a.onetree(&["restore", "--list", "f"]).ok().stdout;
+    assert_eq!(list.lines().count(), 5, "{list}");
+    for back in 1..=7 {
+        a.onetree(&["restore", "f"]).ok();
+        assert_eq!(world.read("f").matches("try_").count(), back);
+    }
+}
