@@ -1,6 +1,6 @@
 //! Sessions, what state they are in, and who counts as whose neighbour.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -270,6 +270,14 @@ impl Sessions {
             .map(|title| format!("a sub-agent of {title}"))
             .or_else(|| title(id))
             .unwrap_or_else(|| "another session".to_owned())
+    }
+
+    /// Their names, each once, as in `«Pets» and the user`.
+    pub fn names<'a>(&self, owners: impl IntoIterator<Item = &'a Owner>) -> String {
+        let owners = BTreeSet::from_iter(owners).into_iter();
+        let mut names = Vec::from_iter(owners.map(|it| self.name(it)));
+        names.dedup();
+        names.join(" and ")
     }
 
     /// [`Self::name`] for a list, where an untitled session has to be told from the next.

@@ -149,7 +149,7 @@ impl<'a> Running<'a> {
             true => unattended::catch_up(&mut site.work),
             false => unattended::end_finished(&mut site.work),
         });
-        self.each_site(Self::note_staging);
+        self.each_site(|running, site| running.note_staging(site));
         if !self.setup.force {
             self.guard();
         }
@@ -161,7 +161,7 @@ impl<'a> Running<'a> {
         self.answer.refuse.as_deref()
     }
 
-    pub(super) fn note_staging(&mut self, site: &mut Site) -> Result<()> {
+    pub(super) fn note_staging(&self, site: &mut Site) -> Result<()> {
         let note =
             |script| changes::note_staging(&mut site.work, &self.call.caller.owner(), script);
         self.script.as_ref().map_or(Ok(()), note)

@@ -39,72 +39,68 @@ impl Running<'_> {
     }
 
     pub fn finish(&mut self, done: Done) {
-        let ended = Timestamp::now();
-        let mut lines = Vec::new();
-        self.each_site(|running, site| {
-            let (caller, work) = (&running.call.caller, &mut site.work);
-            if running.setup.attended {
-                work.refresh()?;
-            }
-            let record = work
-                .ledger()
-                .state()
-                .unfinished(&caller.id, running.key)
-                .cloned();
-            if record.is_none() && !running.planned.contains(&work.checkout().root) {
-                return Ok(());
-            }
-            // What cannot be recorded must not keep the session from hearing of others.
-            let written = lifecycle::see(work, caller).and_then(|()| match &record {
-                Some(record) => running.observe(site, record, done, ended),
-                None => running.observe_unannounced(site, done),
-            });
-            let noted = running.note_staging(site);
-            running.tolerate(noted);
-            let (work, written) = (
-                &mut site.work,
-                running.tolerate(written).unwrap_or_default(),
-            );
-            let began = record.as_ref().map_or(ended, |call| call.began);
-            // Recording an edit has reported all that happened to its files meanwhile.
-            if let Some(record) = record
-                .filter(|call| call.watch != Watch::Nothing || written.len() < call.declared.len())
-            {
-                running.tolerate(losses::report_after(work, &record));
-            }
-            // Its output will lack the session's work that has gone, so this is the time to say why.
-            if !running.may_write
-                && running
-                    .script
-                    .as_ref()
-                    .is_some_and(|it| runs_git(it, &["status", "diff"]))
-            {
-                let own = work.owners().paths_of(&caller.id);
-                running.tolerate(found::look_at(work, &own));
-            }
-            running.tolerate(running.compare_unscanned(work));
-            if running.setup.silent {
-                return Ok(());
-            }
-            let of_branches = running.branch_lines(work, began);
-            lines.extend(running.tolerate(of_branches).into_iter().flatten());
-            let told = news::lines(work, running.call);
-            lines.extend(running.tolerate(told).into_iter().flatten());
-            lines.extend(tell::notice(
-                work,
-                running.call,
-                running.script.as_ref(),
-                done.output,
-                &written,
-            )?);
-            // What they may yet explain cannot be folded.
-            if work.ledger().wants_compaction(work.now()) {
-                running.tolerate(unattended::catch_up(work));
-            }
-            compact::if_due(work)
-        });
+        let (ended, mut lines) = (Timestamp::now(), Vec::new());
+        self.each_site(|running, site| running.finish_in(site, done, ended, &mut lines));
         let start = if self.is_mid_line { "\n" } else { "" };
         self.answer.notice = (!lines.is_empty()).then(|| start.to_owned() + &lines.join("\n"));
+    }
+
+    /// Records the call in one checkout, and adds what the session should hear to `lines`.
+    fn finish_in(
+        &mut self,
+        site: &mut Site,
+        done: Done,
+        ended: Timestamp,
+        lines: &mut Vec<String>,
+    ) -> Result<()> {
+        let (call, work) = (self.call, &mut site.work);
+        if self.setup.attended {
+            work.refresh()?;
+        }
+        let state = work.ledger().state();
+        let record = state.unfinished(&call.caller.id, self.key).cloned();
+        if record.is_none() && !self.planned.contains(&work.checkout().root) {
+            return Ok(());
+        }
+        // What cannot be recorded must not keep the session from hearing of others.
+        let written = lifecycle::see(work, &call.caller).and_then(|()| match &record {
+            Some(record) => self.observe(site, record, done, ended),
+            None => self.observe_unannounced(site, done),
+        });
+        self.tolerate(self.note_staging(site));
+        let (work, written) = (&mut site.work, self.tolerate(written).unwrap_or_default());
+        let began = record.as_ref().map_or(ended, |call| call.began);
+        // Recording an edit has reported all that happened to its files meanwhile.
+        let may_hide_loss =
+            |it: &CallRecord| it.watch != Watch::Nothing || written.len() < it.declared.len();
+        if let Some(record) = record.filter(may_hide_loss) {
+            self.tolerate(losses::report_after(work, &record));
+        }
+        // Its output will lack the session's work that has gone, so this is the time to say why.
+        if !self.may_write && self.runs_git(&["status", "diff"]) {
+            let own = work.owners().paths_of(&call.caller.id);
+            self.tolerate(found::look_at(work, &own));
+        }
+        self.tolerate(self.compare_unscanned(work));
+        if self.setup.silent {
+            return Ok(());
+        }
+        lines.extend(
+            self.tolerate(self.branch_lines(work, began))
+                .unwrap_or_default(),
+        );
+        lines.extend(self.tolerate(news::lines(work, call)).unwrap_or_default());
+        let script = self.script.as_ref();
+        lines.extend(tell::notice(work, call, script, done.output, &written)?);
+        // What background commands may yet explain cannot be folded.
+        if work.ledger().wants_compaction(work.now()) {
+            self.tolerate(unattended::catch_up(work));
+        }
+        compact::if_due(work)
+    }
+
+    pub(super) fn runs_git(&self, verbs: &[&str]) -> bool {
+        self.script.as_ref().is_some_and(|it| runs_git(it, verbs))
     }
 
     /// For a call that had no `before`, or whose `before` had nothing to record.
@@ -154,7 +150,7 @@ impl Running<'_> {
         let mut switched = self
             .outcome()
             .is_some_and(|outcome| outcome.moved_head(work));
-        let written = match record.watch {
+        let mut written = match record.watch {
             Watch::Scan(baseline) => {
                 switched |= ran.may_have_switched();
                 let rest = unattended::rest_of(work, &ran, done.still_running);
@@ -180,15 +176,9 @@ impl Running<'_> {
         if self.may_write {
             pending::after(work, &ran)?;
         }
-        let is_traced = record.watch == Watch::Trace || self.outcome().is_some();
-        Ok([
-            written,
-            if is_traced {
-                trace::written(work, record)
-            } else {
-                Vec::new()
-            },
-        ]
-        .concat())
+        if record.watch == Watch::Trace || self.outcome().is_some() {
+            written.extend(trace::written(work, record));
+        }
+        Ok(written)
     }
 }

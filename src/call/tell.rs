@@ -128,12 +128,9 @@ fn named(work: &Work, call: &Call, script: Option<&Script>, output: &[u8]) -> Ve
     }
     let index = once_cell::unsync::Lazy::new(|| work.repo().and_then(|repo| repo.index()).ok());
     let tracked = |visit: &mut dyn FnMut(&[u8])| {
-        index.iter().for_each(|index| {
-            index
-                .entries()
-                .iter()
-                .for_each(|entry| visit(entry.path(index)))
-        });
+        if let Some(index) = &*index {
+            (index.entries().iter()).for_each(|entry| visit(entry.path(index)));
+        }
     };
     let context = OutputContext {
         root: &work.checkout().root,

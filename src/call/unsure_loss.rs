@@ -2,11 +2,14 @@
 //! session that removed them, and whether that is worth a word.
 
 use crate::debug::OrLog;
+use crate::error::Result;
 use crate::git::Oid;
-use crate::ledger::Removal;
+use crate::ledger::{Occasion, Removal};
+use crate::observe::runs_git;
 use crate::ownership::Weave;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
+use crate::shell::Script;
 use crate::work::Work;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,11 +21,12 @@ pub enum UnsureLoss {
 
 /// `None` if lines of the user's, or unsure ones of another session's, may have gone too.
 pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Option<UnsureLoss> {
-    let stashes = (removal.cause().command).is_some_and(|it| it.contains("git stash"));
-    let stashed = stashes.then(|| is_stashed(work, path)).flatten();
+    let is_stashed = (removal.cause().command)
+        .is_some_and(|it| runs_git(&read(work, &it), &["stash"]))
+        && is_in_newest_stash(work, path).or_log() == Some(true);
     // What was only staged has no owners, and a stash keeps it too.
     let Some(weave) = removal.weave else {
-        return stashed.map(|()| UnsureLoss::Harmless);
+        return is_stashed.then_some(UnsureLoss::Harmless);
     };
     let stored = work.images().get_value(weave).or_log()?;
     let summary = Weave::from_stored(path, stored)?.summary();
@@ -31,28 +35,36 @@ pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Op
     }
     // A rebase makes the lines of a commit uncommitted again, and so the user's.
     let came_by = |verbs: &[&str]| {
-        let is_it =
-            |label: &str| !label.contains(';') && verbs.iter().any(|it| label.starts_with(it));
-        summary.unsure.iter().all(|it| is_it(&it.command))
+        summary.unsure.iter().all(|share| {
+            let command = read(work, Occasion::read(&share.command).label);
+            command.invocations().len() == 1 && runs_git(&command, verbs)
+        })
     };
-    let is_rebased = came_by(&["git rebase", "git pull"]);
-    let is_from_git = is_rebased || came_by(&["git merge", "git cherry-pick", "git revert"]);
+    let is_rebased = came_by(&["rebase", "pull"]);
+    let is_from_git = is_rebased || came_by(&["merge", "cherry-pick", "revert"]);
     if summary.shares.iter().any(|it| it.owner == Owner::User) && !is_rebased {
         return None;
     }
-    let is_harmless = is_from_git || removal.after.image.has_content() || stashed.is_some();
-    Some(if is_harmless {
-        UnsureLoss::Harmless
-    } else {
-        UnsureLoss::Wiped
-    })
+    Some(
+        match is_from_git || removal.after.image.has_content() || is_stashed {
+            true => UnsureLoss::Harmless,
+            false => UnsureLoss::Wiped,
+        },
+    )
 }
 
-/// `Some` if the newest stash entry changes the file. Its third parent has the untracked files.
-fn is_stashed(work: &Work, path: &RepoPath) -> Option<()> {
-    let (repo, stash) = (work.repo().ok()?, *work.guard_notes().stashes().first()?);
-    let parents = repo.commit(stash).ok()?.parents;
-    let entry = |commit: Option<Oid>| repo.entry(commit, path).ok().flatten();
-    let parent = |at: usize| parents.get(at).copied().map(Oid);
-    (entry(Some(stash)) != entry(parent(0)) || entry(parent(2)).is_some()).then_some(())
+/// Only a command's label is kept, which is shell text too.
+fn read(work: &Work, label: &str) -> Script {
+    Script::parse(label, &work.checkout().root)
+}
+
+/// Whether the newest stash entry changes the file. Its third parent has the untracked files.
+fn is_in_newest_stash(work: &Work, path: &RepoPath) -> Result<bool> {
+    let Some(&stash) = work.guard_notes().stashes().first() else {
+        return Ok(false);
+    };
+    let repo = work.repo()?;
+    let parents = repo.commit(stash)?.parents;
+    let in_parent = |at: usize| repo.entry(parents.get(at).copied().map(Oid), path);
+    Ok(repo.entry(Some(stash), path)? != in_parent(0)? || in_parent(2)?.is_some())
 }

@@ -42,47 +42,23 @@ pub fn claim(
             && (!givers(file).is_empty() || from.is_none() && file.summary.doubt.is_some())
     });
     let sessions = work.sessions();
-    let neighbours: BTreeSet<Owner> = files
-        .iter()
-        .flat_map(givers)
-        .filter(|owner| sessions.is_neighbour(to, owner))
-        .collect();
+    let mut neighbours = BTreeSet::from_iter(files.iter().flat_map(givers));
+    neighbours.retain(|owner| sessions.is_neighbour(to, owner));
     if !force && !neighbours.is_empty() {
-        let theirs = files
-            .iter()
-            .filter(|file| file.owners().any(|owner| neighbours.contains(owner)));
-        let theirs = text::list(
-            theirs.map(|file| text::plain(file.path.seen_from(&request.folder))),
-            work.config().notice.max_files,
-        );
-        let names = text::list(
-            neighbours.iter().map(|owner| sessions.name(owner)),
-            usize::MAX,
-        );
-        let paths: String = request
-            .paths
-            .iter()
-            .map(|path| format!(" {}", path.operand(&request.folder)))
-            .collect();
-        return Err(Error::new(format!(
-            "nothing was claimed: {names} has not ended, and has work in {theirs}"
-        ))
-        .hint(format!(
-            "if that work really is yours now: {} --force{paths}",
-            request.again
-        )));
+        let theirs = (files.iter()).filter(|file| file.owners().any(|it| neighbours.contains(it)));
+        let theirs = theirs.map(|file| request.name(&file.path));
+        let theirs = text::list(theirs, work.config().notice.max_files);
+        let names = sessions.names(&neighbours);
+        let problem =
+            format!("nothing was claimed: {names} has not ended, and has work in {theirs}");
+        let force = request.command(" --force");
+        return Err(Error::new(problem).hint(format!("if that work really is yours now: {force}")));
     }
     let mut records = Vec::new();
     for file in &files {
         let from = from.cloned().map_or(Claimed::Everything, Claimed::Of);
-        records.push(claim_record(
-            &file.path,
-            Event::Claim {
-                found: Some(found::save(work, &file.path)?.state),
-                from,
-                to: to.clone(),
-            },
-        ));
+        let (found, to) = (Some(found::save(work, &file.path)?.state), to.clone());
+        records.push(claim_record(&file.path, Event::Claim { found, from, to }));
     }
     work.append(&records)?;
     Ok(files.into_iter().map(|file| file.path).collect())

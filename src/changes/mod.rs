@@ -1,12 +1,14 @@
 //! What can be done with the uncommitted changes of a checkout, owner by owner. One file a verb.
 
 mod answers;
+mod candidates;
 mod claim;
 mod diff;
 mod discard;
 mod needs;
 mod offer;
 mod question;
+mod request;
 mod restaging;
 mod restore;
 mod scripted;
@@ -21,8 +23,9 @@ pub use diff::{DiffStyle, diff};
 pub use discard::discard;
 pub use needs::between::lack;
 pub use offer::{Offer, commit_offer, omitted};
+pub use request::Request;
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};
 pub use scripted::is_onetree_commit;
-pub use select::{Request, Selected, Taken, record_commit, record_landing, select, select_whole};
+pub use select::{Change, Selected, Taken, select, select_whole};
 pub use staging::note_staging;
 pub use status::{FileStatus, status};

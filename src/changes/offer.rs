@@ -82,7 +82,8 @@ pub fn commit_offer(
             && made_head().as_ref() == Some(owner);
     let folder = work.checkout().locate(&path::follow(cwd));
     let root = shell_word(work.checkout().root.as_os_str().as_bytes());
-    let enter = folder.is_none().then(|| format!("cd {root}"));
+    let enter = folder.is_none().then(|| format!("cd {root} && "));
+    let enter = enter.unwrap_or_default();
     let folder = folder.unwrap_or_default();
     // Nothing ran, and `onetree commit` cannot do these itself.
     let on_index =
@@ -103,11 +104,12 @@ pub fn commit_offer(
             _ => Vec::new(),
         },
         again: format!(
-            "{}onetree {verb}{}{}",
-            String::from_iter(enter.into_iter().chain(on_index).map(|it| it + " && ")),
+            "{enter}{}onetree {verb}{}{}",
+            String::from_iter(on_index.into_iter().map(|it| it + " && ")),
             commit.map(Commit::flags).unwrap_or_default(),
             message.as_deref().unwrap_or(no_message)
         ),
+        program: format!("{enter}onetree"),
         folder,
         ..Request::all_of(owner.clone())
     };

@@ -1,38 +1,17 @@
 //! Which lines are one owner's: what `commit`, `diff` and a view take, and `discard` undoes.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
-
 use super::answers::{Answers, Asked};
+use super::candidates::{self, Files};
 use super::needs::{self, borrow};
 use super::question::{Question, Reason};
-use super::{FileStatus, wiped};
+use super::{FileStatus, Request, wiped};
 use crate::error::{Context, Error, Result};
-use crate::git::{Content, Head, Mode, Oid, Spilled};
-use crate::ledger::{Declined, FileRecord, Image, OnDisk, Position, Reading, Record};
-use crate::limits;
+use crate::git::{Content, Head, Mode, Spilled};
+use crate::ledger::{Declined, Image, OnDisk, Position};
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
 use crate::path::RepoPath;
-use crate::record::{found, writers};
 use crate::session::Owner;
-use crate::time::Timestamp;
-use crate::work::snapshot::Copies;
 use crate::work::{FileWork, Work};
-
-#[derive(Debug, Clone)]
-pub struct Request {
-    pub owner: Owner,
-    /// Files or folders. None means all.
-    pub paths: Vec<RepoPath>,
-    pub take: Vec<RepoPath>,
-    pub leave: Vec<RepoPath>,
-    /// Where the caller stands, for the commands that a stop suggests.
-    pub folder: RepoPath,
-    /// The command as it was typed, up to its paths: a stop adds `--take` or `--leave` to it.
-    pub again: String,
-    /// What follows its paths.
-    pub then: String,
-}
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -42,12 +21,12 @@ pub struct Change {
     /// It is the file as it is on disk.
     pub whole: bool,
     /// The file when it was read. Its content is in `read`.
-    found: OnDisk,
-    read: Option<Spilled>,
+    pub found: OnDisk,
+    pub read: Option<Spilled>,
     /// Others' lines that go in because the caller's need them.
     pub taken: Vec<Taken>,
     /// Nobody else has lines in the file, or lines that may be put back into it.
-    sole: bool,
+    pub sole: bool,
 }
 
 impl Change {
@@ -92,76 +71,7 @@ pub struct Selected {
     pub question: Question,
     pub(super) answers: Answers,
     /// Where the ledger ended when the files were read.
-    position: Position,
-}
-
-impl Request {
-    pub fn all_of(owner: Owner) -> Self {
-        Self {
-            owner,
-            paths: Vec::new(),
-            take: Vec::new(),
-            leave: Vec::new(),
-            folder: RepoPath::default(),
-            again: String::new(),
-            then: String::new(),
-        }
-    }
-
-    /// The command as it was typed, with these further options.
-    pub fn command(&self, flags: &str) -> String {
-        let paths = self
-            .paths
-            .iter()
-            .map(|path| format!(" {}", path.operand(&self.folder)));
-        format!(
-            "{}{flags}{}{}",
-            self.again,
-            String::from_iter(paths),
-            self.then
-        )
-    }
-
-    /// The start of a `commit`, up to its verb: the options that say who is calling, and where.
-    pub fn program(&self) -> &str {
-        self.again
-            .split_once(" commit")
-            .map_or("onetree", |it| it.0)
-    }
-
-    pub fn covers(&self, path: &RepoPath) -> bool {
-        self.paths.is_empty()
-            || self
-                .paths
-                .iter()
-                .chain(&self.take)
-                .any(|given| given.covers(path))
-    }
-
-    /// [`Self::on_doubt`] for what the caller's lines need. Given both answers, a file leaves its
-    /// doubtful lines and takes that.
-    pub(super) fn on_need(&self, path: &RepoPath) -> OnDoubt {
-        match self.take.contains(path) {
-            true => OnDoubt::Take,
-            false => self.on_doubt(path),
-        }
-    }
-
-    /// The more exact of `--take` and `--leave` decides.
-    pub(super) fn on_doubt(&self, path: &RepoPath) -> OnDoubt {
-        let nearest = |given: &[RepoPath]| {
-            given
-                .iter()
-                .filter(|given| given.covers(path))
-                .map(|given| given.as_bytes().len())
-                .max()
-        };
-        match (nearest(&self.take), nearest(&self.leave)) {
-            (None, None) => OnDoubt::Stop,
-            (take, leave) if take > leave => OnDoubt::Take,
-            _ => OnDoubt::Leave,
-        }
-    }
+    pub position: Position,
 }
 
 /// [`Weave::select`] or [`Weave::without`].
@@ -169,7 +79,7 @@ pub(super) type Split = fn(&Weave, &Selection) -> Result<Choice, Stop>;
 
 /// HEAD plus the owner's work, as of now, and the question of whose some lines are.
 pub fn select(work: &mut Work, request: &Request) -> Result<Selected> {
-    at_rest(work, request, |work, files| {
+    candidates::read(work, request, |work, files| {
         select_from(work, request, files)
     })
 }
@@ -201,7 +111,7 @@ fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected>
             Err(stop) => {
                 let owners =
                     borrow::shared_dependencies(work, request, &mut selected, (&file, &stop))?;
-                selected.ask_about_dependencies(work, request, (file, stop), owners)?;
+                selected.stop_at(work, request, (file, stop), owners)?;
             }
             Ok(choice) => {
                 if let Some(mut status) = status.filter(|_| choice != Choice::Disk) {
@@ -219,7 +129,7 @@ fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected>
     // After the manifests, to which these add.
     for (file, stop) in locks {
         let owners = borrow::lock(work, request, &mut selected, &file.path, &[])?;
-        selected.ask_about_dependencies(work, request, (file, stop), owners)?;
+        selected.stop_at(work, request, (file, stop), owners)?;
     }
     Ok(selected)
 }
@@ -274,12 +184,7 @@ impl Selected {
         file: FileWork,
         choice: Choice,
     ) -> Result<()> {
-        let FileWork {
-            path,
-            found,
-            mut weave,
-            ..
-        } = file;
+        let (path, found, mut weave) = (file.path, file.found, file.weave);
         weave.forget(&request.owner);
         let sole = choice == Choice::Disk
             && !weave.has_tombstones()
@@ -296,40 +201,36 @@ impl Selected {
         Ok(())
     }
 
-    /// For a file that cannot be split. `owners` are those whose dependencies were taken to make it whole.
-    fn ask_about_dependencies(
+    /// Asks about a file that cannot be split, and goes on with as much of it as an answer could bring
+    /// in. With `owners`, it has been made whole with their dependencies.
+    fn stop_at(
         &mut self,
         work: &Work,
         request: &Request,
         (file, stop): (FileWork, Stop),
         owners: Option<Vec<Owner>>,
     ) -> Result<()> {
-        match owners {
-            None => self.stop_at(work, request, file, stop)?,
-            Some(_) if request.on_doubt(&file.path) == OnDoubt::Take => {}
-            Some(owners) => self.question.ask(&file.path, Reason::Dependencies(owners)),
+        let can_take = stop.can_take || owners.is_some();
+        let is_added = owners.is_some();
+        if !can_take || request.on_doubt(&file.path) != OnDoubt::Take {
+            let reason = owners.map_or(Reason::Lines(stop), Reason::Dependencies);
+            self.question.ask(&file.path, reason);
         }
-        Ok(())
-    }
-
-    /// Asks, and goes on with as much of the file as an answer could bring in.
-    fn stop_at(
-        &mut self,
-        work: &Work,
-        request: &Request,
-        file: FileWork,
-        stop: Stop,
-    ) -> Result<()> {
-        let doubt = if stop.can_take {
-            OnDoubt::Take
-        } else {
-            OnDoubt::Leave
+        let doubt = match can_take {
+            _ if is_added => return Ok(()),
+            true => OnDoubt::Take,
+            false => OnDoubt::Leave,
         };
         let choice = choose(work, request, &file, Weave::select, doubt).unwrap_or(Choice::Nothing);
-        if !stop.can_take || request.on_doubt(&file.path) != OnDoubt::Take {
-            self.question.ask(&file.path, Reason::Lines(stop));
-        }
         self.add(work, request, file, choice)
+    }
+
+    /// The file as the commit would have it.
+    pub(super) fn planned(&self, work: &Work, path: &RepoPath) -> Result<Option<Content>> {
+        match self.changes.iter().find(|it| it.path == *path) {
+            Some(change) => Spilled::load_any(&change.content),
+            None => work.repo()?.content(self.head.commit, path),
+        }
     }
 
     /// Has `content` committed for the file, which then holds others' lines.
@@ -403,7 +304,7 @@ pub(super) fn split(
     request: &Request,
     split: Split,
 ) -> Result<Vec<(FileWork, Choice)>> {
-    let files: Vec<_> = at_rest(work, request, |_, files| files.collect())?;
+    let files: Vec<_> = candidates::read(work, request, |_, files| files.collect())?;
     let (mut chosen, mut question) = (Vec::new(), Question::default());
     for file in files {
         match choose(work, request, &file, split, request.on_doubt(&file.path)) {
@@ -413,143 +314,4 @@ pub(super) fn split(
         }
     }
     question.check(work, request).map(|()| chosen)
-}
-
-/// Read one at a time, since a file with its owners takes many times its size.
-type Files<'a> = &'a mut dyn Iterator<Item = Result<FileWork>>;
-
-/// What `take` makes of the request's files, all under one HEAD. They are read again if one was
-/// caught in the middle of another session's write.
-fn at_rest<T>(
-    work: &mut Work,
-    request: &Request,
-    take: impl Fn(&Work, Files) -> Result<T>,
-) -> Result<T> {
-    let (start, caller) = (Instant::now(), request.owner.session());
-    loop {
-        work.refresh()?;
-        found::follow_renames(work, |_, log| caller.is_none_or(|id| log.may_hold(id)));
-        let mut unexplained = Vec::new();
-        let mut files = candidates(work, request)?.into_iter().map(|path| {
-            let (file, log) = (work.owners().file(&path)?, work.log_of(&path));
-            let written = log
-                .last_where(|entry| entry.event.write().is_some())
-                .or(log.last());
-            if written.is_some_and(|last| last.state.image != file.found.image) {
-                unexplained.push(path);
-            }
-            Ok(file)
-        });
-        let taken = take(work, &mut files)?;
-        if unexplained.is_empty() || start.elapsed() > limits::WRITE_WAIT {
-            return Ok(taken);
-        }
-        // A call is in the ledger before it writes.
-        let position = work.ledger().position();
-        work.refresh_ledger()?;
-        let waited = writers::wait(work, limits::WRITE_WAIT, |work, call| {
-            caller != Some(&call.session) && writers::names_any(work, call, &unexplained)
-        })?;
-        if !waited
-            && !work
-                .ledger()
-                .paths_since(position)
-                .iter()
-                .any(|path| unexplained.contains(path))
-        {
-            return Ok(taken);
-        }
-    }
-}
-
-fn candidates(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
-    if request.owner == Owner::User {
-        return Ok(work
-            .snapshot(Copies::Skip)?
-            .files
-            .into_keys()
-            .filter(|path| request.covers(path))
-            .collect());
-    }
-    let (asked, mut paths) = (Asked::new(work, request), Vec::new());
-    for path in work
-        .ledger()
-        .paths()
-        .into_iter()
-        .filter(|path| request.covers(path))
-    {
-        let log = work.live_log_of(&path);
-        let without = |current: &crate::ledger::Checkpoint| {
-            (current.writers.iter()).all(|writer| !asked.is_tied_to(&writer.id))
-        };
-        if request.on_doubt(&path) == OnDoubt::Take
-            || (asked.sessions().any(|id| log.may_hold(id))
-                && !work.owners().current(&path, &log)?.is_some_and(without))
-        {
-            paths.push(path);
-        }
-    }
-    Ok(paths)
-}
-
-/// Notes which files a commit that has landed left clean, so that no later fold goes over their past.
-pub fn record_landing(
-    work: &mut Work,
-    committed: &BTreeMap<RepoPath, Option<Spilled>>,
-    selected: &Selected,
-) -> Result<()> {
-    let mut records = Vec::new();
-    for change in selected
-        .changes
-        .iter()
-        .filter(|change| change.sole && change.read.is_some())
-    {
-        // A hook may have changed what was committed.
-        if committed.get(&change.path) == Some(&change.content) {
-            records.push(Record::File(
-                change.path.clone(),
-                FileRecord::Clean(selected.position),
-            ));
-        }
-    }
-    work.append(&records)
-}
-
-/// Notes whose commit this is. Call it before the branch moves, so that no kill comes between.
-pub fn record_commit(
-    work: &mut Work,
-    owner: &Owner,
-    commit: Oid,
-    selected: &Selected,
-) -> Result<()> {
-    work.append(&[Record::Commit(commit, owner.clone(), Timestamp::now())])?;
-    // The fold has to meet a file as it was committed before it meets the commit.
-    let mut readings = Vec::new();
-    for Change {
-        path, found, read, ..
-    } in &selected.changes
-    {
-        if work
-            .log_of(path)
-            .last()
-            .is_some_and(|last| last.state.image != found.image)
-        {
-            let found = &OnDisk {
-                content: Spilled::load_any(read)?,
-                ..*found
-            };
-            work.images().save(found)?;
-            let state = work
-                .contents()
-                .state_under(selected.head.commit, path, found)?;
-            readings.push((
-                path.clone(),
-                Reading {
-                    position: selected.position,
-                    state,
-                },
-            ));
-        }
-    }
-    found::note(work, readings)
 }

@@ -2,11 +2,9 @@
 //! it would answer another question.
 
 use std::ffi::OsString;
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use super::args::{Alone, Doubts, Global};
-use super::as_call::{Ended, Ran, run_as_call, run_command};
+use super::as_call::{Ended, Finished, run_as_call, run_command};
 use super::context::Context;
 use super::out;
 use crate::call::{Action, Running, Setup};
@@ -15,7 +13,7 @@ use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::process::{Exit, Failure};
 use crate::shell::Script;
-use crate::view::{Changes, Progress, Purpose, Request, View};
+use crate::view::{Changes, Purpose, Request, View};
 use crate::{file_owner, git, identity};
 
 pub struct Job<'a> {
@@ -40,18 +38,7 @@ pub fn run(global: &Global, job: &Job, setup: Setup) -> Ended {
         git::limit_time(false);
         let ran = run_in_view(global, job, running);
         git::limit_time(true);
-        match ran {
-            Ok(Ran {
-                value,
-                output,
-                failed,
-            }) => Ran {
-                value: Ok(value),
-                output,
-                failed,
-            },
-            Err(error) => Ran::silently(Err(error), true),
-        }
+        ran.map_or_else(|it| Finished::silently(Err(it), true), |it| it.map(Ok))
     })?
 }
 
@@ -59,11 +46,11 @@ fn run_in_view(
     global: &Global,
     job: &Job,
     running: Option<&mut Running>,
-) -> Result<Ran<Result<Exit, Failure>>> {
+) -> Result<Finished<Result<Exit, Failure>>> {
     let mut context = Context::exact(global)?;
     let changes = match job.alone {
         Alone::Head => Changes::new(),
-        Alone::Mine => select(global, &mut context, job)?,
+        Alone::Mine => select(&mut context, job)?,
     };
     let (work, owner) = (&context.work, context.owner().clone());
     let request = Request {
@@ -77,7 +64,7 @@ fn run_in_view(
         &work.ledger().views_dir()?,
         work.config(),
         request,
-        &progress(),
+        &out::progress(),
     )?;
     let (program, args) = job
         .argv
@@ -94,11 +81,8 @@ fn run_in_view(
     }
     // As in the checkout, a command that is known only to read needs no scan.
     let reads_only = Script::parse(job.text, view.root()).effects().reads_only;
-    match if reads_only {
-        Ok(Vec::new())
-    } else {
-        view.changed_files()
-    } {
+    let changed = (!reads_only).then(|| view.changed_files());
+    match changed.unwrap_or(Ok(Vec::new())) {
         Ok(changed) if changed.is_empty() => {}
         Ok(changed) => {
             let problem = format!(
@@ -114,7 +98,7 @@ fn run_in_view(
     Ok(ran)
 }
 
-fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> {
+fn select(context: &mut Context, job: &Job) -> Result<Changes> {
     if !context.work.config().is_on(Feature::OneTree) && context.owner().session().is_some() {
         return Err(
             Error::new("one_tree is off, so no work is known to be this session's").hint(
@@ -122,8 +106,7 @@ fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> 
             ),
         );
     }
-    let again = context.again(global, "run --alone");
-    let mut request = context.request(&[], job.doubts, again)?;
+    let mut request = context.request(&[], job.doubts, "run --alone")?;
     request.then = format!(" {}", job.spelt);
     let mut selected = changes::select(&mut context.work, &request)?;
     selected.record_question(&mut context.work, &request)?;
@@ -133,25 +116,6 @@ fn select(global: &Global, context: &mut Context, job: &Job) -> Result<Changes> 
             "this session has no uncommitted work, so the view holds HEAD alone",
         ));
     }
-    Ok(selected
-        .changes
-        .into_iter()
-        .map(|change| (change.path, change.content))
-        .collect())
-}
-
-/// Says why entering a view takes long, with counts at most once a second.
-pub fn progress() -> impl Fn(Progress) + Sync {
-    let last = Mutex::new(Instant::now());
-    move |progress| {
-        let Ok(mut last) = last.lock() else { return };
-        if matches!(
-            progress,
-            Progress::Waiting | Progress::Starting | Progress::Cleared
-        ) || last.elapsed() >= Duration::from_secs(1)
-        {
-            *last = Instant::now();
-            out::say(format_args!("{0}onetree: {progress}{0:#}", out::DIM));
-        }
-    }
+    let changes = selected.changes.into_iter();
+    Ok(changes.map(|it| (it.path, it.content)).collect())
 }

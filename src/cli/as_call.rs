@@ -15,7 +15,7 @@ use crate::session::Caller;
 const REFUSED: Exit = Exit::Code(125);
 
 /// What came of a call's own work.
-pub struct Ran<T> {
+pub struct Finished<T> {
     pub value: T,
     /// What is worth searching of its output.
     pub output: Vec<u8>,
@@ -23,7 +23,13 @@ pub struct Ran<T> {
     pub failed: bool,
 }
 
-impl<T> Ran<T> {
+impl<T> Finished<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Finished<U> {
+        let mut changed = Finished::silently(change(self.value), self.failed);
+        changed.output = self.output;
+        changed
+    }
+
     pub fn silently(value: T, failed: bool) -> Self {
         Self {
             value,
@@ -37,12 +43,15 @@ impl<T> Ran<T> {
 pub type Ended = Result<Result<Exit, Failure>>;
 
 /// Runs `command`, with its output read if the call is in a checkout.
-pub fn run_command(command: Command, running: Option<&mut Running>) -> Ran<Result<Exit, Failure>> {
+pub fn run_command(
+    command: Command,
+    running: Option<&mut Running>,
+) -> Finished<Result<Exit, Failure>> {
     let (value, output) = match running.filter(|running| running.is_in_checkout()) {
         Some(running) => running.run(command),
         None => (process::attached(command), Vec::new()),
     };
-    Ran {
+    Finished {
         value,
         output,
         failed: false,
@@ -76,7 +85,7 @@ pub fn run_as_call<T>(
     global: &Global,
     action: Action,
     setup: Setup,
-    body: impl FnOnce(Option<&Caller>, Option<&mut Running>) -> Ran<T>,
+    body: impl FnOnce(Option<&Caller>, Option<&mut Running>) -> Finished<T>,
 ) -> Result<T> {
     test_panic("before");
     let cwd = context::current_dir().unwrap_or_else(|_| PathBuf::from("/"));

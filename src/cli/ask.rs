@@ -33,10 +33,7 @@ pub fn in_place(context: &mut Context, request: &mut Request) -> Result<()> {
         for path in prompt.paths {
             let answer = match answer {
                 Answer::Each => {
-                    out::say(format_args!(
-                        "  {}",
-                        context.list(std::slice::from_ref(&path))
-                    ));
+                    out::say(format_args!("  {}", context.name(&path)));
                     read_answer(prompt.can_take, false)?
                 }
                 answer => answer,

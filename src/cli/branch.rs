@@ -15,11 +15,11 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
         return list(&Context::open(global)?.work);
     };
     let mut context = Context::act(global)?;
-    let again = context.again(global, &format!("branch {}", text::shell_word(name)));
+    let again = context.again(&format!("branch {}", text::shell_word(name)));
     context.work.repo()?.check_writable(&again)?;
     let owner = context.owner();
     if branch::back_to_shared(&context.work, &owner, name)? {
-        let push = context.again(global, "push");
+        let push = context.again("push");
         return out::answer(format!(
             "Your commits stay on {BOLD}{name}{BOLD:#} alone, and `{push}` sends that.\n"
         ));
@@ -31,12 +31,12 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
         args.onto.as_deref(),
         args.force,
     );
-    let made = made.map_err(|error| context.as_typed(global, error))?;
+    let made = made.map_err(|error| context.as_typed(error))?;
     let mut answer = format!(
         "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits follow, and `{}` sends it.\n",
         text::count(made.copies().count(), "commit"),
         made.base.short(),
-        context.again(global, "push")
+        context.again("push")
     );
     for commit in made.copies() {
         let _ = writeln!(
@@ -105,28 +105,5 @@ pub fn tell(outcomes: &[(String, Result<Followed>)]) {
                     .context(format_args!("the branch {name} stays as it was")),
             ),
         }
-    }
-}
-
-impl Context {
-    /// Makes the commands that an error offers act for the same session, and from the same place.
-    pub fn as_typed(&self, global: &Global, error: crate::error::Error) -> crate::error::Error {
-        let start = self.again(global, "");
-        if start == "onetree " || !error.message().contains("\n    onetree ") {
-            return error;
-        }
-        let spell = |line: &str| match line.starts_with("    onetree ") {
-            true => line
-                .replacen("onetree ", &start, 1)
-                .replace("&& onetree ", &format!("&& {start}")),
-            false => line.to_owned(),
-        };
-        let message = Vec::from_iter(error.message().lines().map(spell)).join("\n");
-        error
-            .hints()
-            .iter()
-            .fold(crate::error::Error::new(message), |error, hint| {
-                error.hint(hint)
-            })
     }
 }

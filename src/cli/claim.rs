@@ -29,12 +29,11 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
             .ok_or_else(unknown)
     };
     let from = args.from.as_ref().map(find).transpose()?;
-    let mut again = context.again(global, "claim");
-    again.extend(
-        from.iter()
-            .map(|from| format!(" --from {}", text::shell_word(from.as_str()))),
-    );
-    let request = context.request(&args.paths, &Doubts::default(), again)?;
+    let option = from
+        .iter()
+        .map(|it| format!(" --from {}", text::shell_word(it.as_str())));
+    let verb = format!("claim{}", String::from_iter(option));
+    let request = context.request(&args.paths, &Doubts::default(), &verb)?;
     let claimed = changes::claim(&mut context.work, &request, from.as_ref(), args.force)?;
     let branches = match from.as_ref().filter(|_| args.paths.is_empty()) {
         Some(from) => branch::take_over(&mut context.work, from, &request.owner, args.force)?,

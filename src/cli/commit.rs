@@ -10,7 +10,7 @@ use super::args::{Commit, Global};
 use super::ask;
 use super::context::{self, Context};
 use super::out::{self, BOLD};
-use crate::changes::Taken;
+use crate::changes::{Request, Taken};
 use crate::commit::{self, Note, Options, Outcome, Signing, Skip};
 use crate::error::{Context as _, Error, Result};
 use crate::git::Displaced;
@@ -21,24 +21,20 @@ use crate::{limits, text};
 const FILES_SHOWN: usize = 20;
 
 pub fn run(global: &Global, args: Commit) -> Result<()> {
-    let mut context = if args.dry_run {
-        Context::open(global)?
-    } else {
-        Context::act(global)?
-    };
-    let mut options = resolve(global, &context, args)?;
+    let mut context = Context::act_if(global, !args.dry_run)?;
+    let mut options = resolve(&context, args)?;
     if ask::is_person(&context) {
         ask::in_place(&mut context, &mut options.request)?;
     }
-    let (folder, progress) = (&options.request.folder, super::alone::progress());
-    let name = |path: &RepoPath| text::plain(path.seen_from(folder));
+    let (request, progress) = (&options.request, out::progress());
+    let name = |path: &RepoPath| request.name(path);
     let tell = |note| match note {
         Note::View(step) => progress(step),
         Note::Warning(error) => out::warn(&error),
         Note::Skipped(files) => {
             for why in [Skip::Ignored, Skip::OffWorktree, Skip::AssumeUnchanged] {
                 let paths = files.iter().filter(|it| it.1 == why).map(|it| &it.0);
-                skipped(&Vec::from_iter(paths), why, folder).inspect(|line| out::say(line));
+                skipped(&Vec::from_iter(paths), why, request).inspect(|line| out::say(line));
             }
         }
         Note::Fixed(paths) => {
@@ -66,22 +62,13 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
     followed.map_or_else(|error| out::warn(&error), |it| super::branch::tell(&it));
     for file in &outcome.files {
         for Taken { what, from } in &file.taken {
-            let owners = Vec::from_iter(from.iter().map(|it| context.work.sessions().name(it)));
+            let (name, owners) = (name(&file.path), context.work.sessions().names(from));
             out::say(format_args!(
-                "included in {}: {what} that {} added",
-                name(&file.path),
-                owners.join(" and ")
+                "included in {name}: {what} that {owners} added"
             ));
         }
     }
-    let take = format!("{} --take", context.again(global, "commit"));
-    out::left(
-        &outcome.left.files,
-        &options.request.owner,
-        context.work.sessions(),
-        folder,
-        &take,
-    );
+    context.tell_left(&outcome.left.files, "commit");
     if !outcome.left.own.is_empty() {
         let files = context.list(&outcome.left.own);
         out::say(format_args!("work of yours stays uncommitted in {files}"));
@@ -92,35 +79,22 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
     Ok(())
 }
 
-fn resolve(global: &Global, context: &Context, args: Commit) -> Result<Options> {
+fn resolve(context: &Context, args: Commit) -> Result<Options> {
     let message = match &args.file {
         Some(file) => Some(read_message(file)?),
         None if args.messages.is_empty() => None,
         None => Some(paragraphs(&args)),
     };
     let flags = flags(&args, message.as_deref());
-    let request = context.request(
-        &args.paths,
-        &args.doubts,
-        context.again(global, "commit") + &flags,
-    )?;
+    let request = context.request(&args.paths, &args.doubts, &format!("commit{flags}"))?;
     // Codex's rule for commands that may leave its sandbox matches on the first two words.
-    let mut rerun = format!(
-        "onetree commit -C {} --session {}{flags}",
+    let rerun = format!(
+        "onetree commit -C {} --session {}{flags}{}{}",
         text::shell_word(context::current_dir()?.as_os_str().as_bytes()),
-        text::shell_word(context.caller.id.as_str())
+        text::shell_word(context.caller.id.as_str()),
+        request.answers(),
+        request.operands("", &request.paths)
     );
-    for (flag, paths) in [
-        ("--take ", &request.take),
-        ("--leave ", &request.leave),
-        ("", &request.paths),
-    ] {
-        rerun.extend(
-            paths
-                .iter()
-                .map(|path| format!(" {flag}{}", path.operand(&request.folder))),
-        );
-    }
     Ok(Options {
         request,
         edit: args.edit || message.is_none() && !args.no_edit,
@@ -150,12 +124,9 @@ fn paragraphs(args: &Commit) -> Vec<u8> {
     for paragraph in &args.messages {
         message.extend((!message.is_empty()).then_some(b'\n'));
         message.extend(paragraph.as_bytes());
-        message.extend(
-            message
-                .last()
-                .is_some_and(|last| *last != b'\n')
-                .then_some(b'\n'),
-        );
+        if message.last().is_some_and(|last| *last != b'\n') {
+            message.push(b'\n');
+        }
     }
     message
 }
@@ -193,23 +164,12 @@ fn flags(args: &Commit, message: Option<&[u8]>) -> String {
         (args.gpg_sign == Some(None), " -S"),
         (args.no_gpg_sign, " --no-gpg-sign"),
     ];
-    let mut flags: String = switches
-        .iter()
-        .filter(|(on, _)| *on)
-        .map(|(_, flag)| *flag)
-        .collect();
+    let mut flags = String::from_iter(switches.iter().filter(|it| it.0).map(|it| it.1));
     let mut add =
         |flag: &str, value: &[u8]| flags += &format!(" {flag}{}", text::shell_word(value));
-    args.gpg_sign
-        .iter()
-        .flatten()
-        .for_each(|key| add("--gpg-sign=", key.as_bytes()));
-    args.author
-        .iter()
-        .for_each(|author| add("--author ", author.as_bytes()));
-    args.trailers
-        .iter()
-        .for_each(|trailer| add("--trailer ", trailer.as_bytes()));
+    (args.gpg_sign.iter().flatten()).for_each(|it| add("--gpg-sign=", it.as_bytes()));
+    (args.author.iter()).for_each(|it| add("--author ", it.as_bytes()));
+    (args.trailers.iter()).for_each(|it| add("--trailer ", it.as_bytes()));
     match &args.file {
         Some(file) if file.is_file() && !file.starts_with("/dev") => {
             add("-F ", file.as_os_str().as_bytes())
@@ -228,30 +188,19 @@ fn summary(outcome: &Outcome, options: &Options) -> String {
         None if options.amend => "Would amend the last commit".to_owned(),
         None => "Would commit".to_owned(),
         Some((head, subject)) => {
-            let branch = head
-                .branch
-                .as_ref()
-                .map(|name| name.strip_prefix(b"refs/heads/").unwrap_or(name));
+            let branch = head.branch_name();
             let branch = branch.map_or("detached HEAD".to_owned(), text::plain);
-            let id = head
-                .commit
-                .map(|commit| commit.0.to_hex_with_len(7).to_string())
-                .unwrap_or_default();
+            let id = String::from_iter(head.commit.map(|it| it.0.to_hex_with_len(7).to_string()));
             format!("{BOLD}[{branch} {id}]{BOLD:#} {}", text::plain(subject))
         }
     };
     // A dry run is for the list.
-    let shown = if options.dry_run {
-        usize::MAX
-    } else {
-        FILES_SHOWN
+    let shown = match options.dry_run {
+        true => usize::MAX,
+        false => FILES_SHOWN,
     };
-    let files: String = outcome
-        .files
-        .iter()
-        .take(shown)
-        .map(|file| file.line(&options.request.folder))
-        .collect();
+    let files = outcome.files.iter().take(shown);
+    let files = String::from_iter(files.map(|file| file.line(&options.request)));
     match outcome.files.len().saturating_sub(shown) {
         0 => format!("{heading}\n{files}"),
         more => format!(
@@ -261,7 +210,7 @@ fn summary(outcome: &Outcome, options: &Options) -> String {
     }
 }
 
-fn skipped(paths: &[&RepoPath], why: Skip, folder: &RepoPath) -> Option<String> {
+fn skipped(paths: &[&RepoPath], why: Skip, request: &Request) -> Option<String> {
     let (reason, remedy) = match why {
         Skip::Ignored => ("git ignores it", "add --force --intent-to-add"),
         Skip::OffWorktree => (
@@ -273,8 +222,8 @@ fn skipped(paths: &[&RepoPath], why: Skip, folder: &RepoPath) -> Option<String> 
             "update-index --no-assume-unchanged",
         ),
     };
-    let names = text::list(paths.iter().map(|it| text::plain(it.seen_from(folder))), 3);
-    let operand = paths.first()?.operand(folder);
+    let names = text::list(paths.iter().map(|it| request.name(it)), 3);
+    let operand = paths.first()?.operand(&request.folder);
     Some(format!(
         "left out {names}: {reason}; to have it committed, first: git {remedy} {operand}"
     ))

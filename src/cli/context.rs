@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::args::{Doubts, Global};
 use super::out;
 use crate::call;
-use crate::changes::Request;
+use crate::changes::{FileStatus, Request};
 use crate::config::{self, Config, Feature};
 use crate::error::{Context as _, Error, Result};
 use crate::git::Checkout;
@@ -78,6 +78,8 @@ pub struct Context {
     /// Where the caller stands.
     pub folder: RepoPath,
     cwd: PathBuf,
+    /// `onetree`, with the global options that say who is calling and where.
+    program: String,
 }
 
 /// Damage about a file shows only once the verb has read that file's records.
@@ -114,7 +116,15 @@ impl Context {
         let argv: Vec<OsString> = std::env::args_os().collect();
         let is_it = |script: &Script| matches!(rule, Rule::Variable(_)) || script.holds(&argv);
         out::tell(&call::catch_up(&mut work, &caller, is_it)?);
+        let mut program = "onetree".to_owned();
+        if global.folder.is_some() {
+            program += &format!(" -C {}", text::shell_word(cwd.as_os_str().as_bytes()));
+        }
+        if global.session.is_some() {
+            program += &format!(" --session {}", text::shell_word(caller.id.as_str()));
+        }
         Ok(Self {
+            program,
             work,
             caller,
             rule,
@@ -136,6 +146,14 @@ impl Context {
             call::see(&mut context.work, &context.caller)?;
         }
         Ok(context)
+    }
+
+    /// For a verb that changes something only with some options.
+    pub fn act_if(global: &Global, acts: bool) -> Result<Self> {
+        match acts {
+            true => Self::act(global),
+            false => Self::open(global),
+        }
     }
 
     pub fn owner(&self) -> Owner {
@@ -171,54 +189,78 @@ impl Context {
     }
 
     /// The start of a suggested command that acts as this one does, from where it was typed.
-    pub fn again(&self, global: &Global, verb: &str) -> String {
-        let folder = global
-            .folder
-            .iter()
-            .map(|_| format!(" -C {}", text::shell_word(self.cwd.as_os_str().as_bytes())));
-        let session = global
-            .session
-            .iter()
-            .map(|_| format!(" --session {}", text::shell_word(self.caller.id.as_str())));
-        format!(
-            "onetree{} {verb}",
-            folder.chain(session).collect::<String>()
-        )
+    pub fn again(&self, verb: &str) -> String {
+        format!("{} {verb}", self.program)
     }
 
-    /// `again` is the command without its paths and doubts.
-    pub fn request(
-        &self,
-        paths: &[PathBuf],
-        doubts: &Doubts,
-        mut again: String,
-    ) -> Result<Request> {
-        let (take, leave) = (self.paths(&doubts.take)?, self.paths(&doubts.leave)?);
-        for (flag, paths) in [("take", &take), ("leave", &leave)] {
-            again.extend(
-                paths
-                    .iter()
-                    .map(|path| format!(" --{flag} {}", path.operand(&self.folder))),
-            );
-        }
-        Ok(Request {
-            owner: self.owner(),
+    /// `verb` is the command with its options, but for its paths and doubts.
+    pub fn request(&self, paths: &[PathBuf], doubts: &Doubts, verb: &str) -> Result<Request> {
+        let mut request = Request {
             paths: self.paths(paths)?,
-            take,
-            leave,
+            take: self.paths(&doubts.take)?,
+            leave: self.paths(&doubts.leave)?,
             folder: self.folder.clone(),
-            again,
-            then: String::new(),
-        })
+            program: self.program.clone(),
+            ..Request::all_of(self.owner())
+        };
+        request.again = self.again(verb) + &request.answers();
+        Ok(request)
     }
 
-    /// Files as the caller would name them, the first few.
-    pub fn list(&self, paths: &[RepoPath]) -> String {
-        text::list(
-            paths
-                .iter()
-                .map(|path| text::plain(path.seen_from(&self.folder))),
-            10,
-        )
+    /// Makes the commands that an error offers act for the same session, and from the same place.
+    pub fn as_typed(&self, error: Error) -> Error {
+        let start = self.again("");
+        let spell = |line: &str| match line.strip_prefix("    onetree ") {
+            Some(rest) => format!(
+                "    {start}{}",
+                rest.replace("&& onetree ", &format!("&& {start}"))
+            ),
+            None => line.to_owned(),
+        };
+        let message = Vec::from_iter(error.message().lines().map(spell)).join("\n");
+        if message == error.message() {
+            return error;
+        }
+        error.hints().iter().fold(Error::new(message), Error::hint)
+    }
+
+    /// A file as the caller would name it.
+    pub fn name(&self, path: &RepoPath) -> String {
+        text::plain(path.seen_from(&self.folder))
+    }
+
+    /// The first few of these.
+    pub fn list<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> String {
+        text::list(paths.into_iter().map(|path| self.name(path)), 10)
+    }
+
+    /// Says what stays in these files, for whom, and how `verb` would include the doubtful part.
+    pub fn tell_left(&self, files: &[FileStatus], verb: &str) {
+        const SHOWN: usize = 6;
+        let (caller, sessions) = (self.owner(), self.work.sessions());
+        let others = |file: &FileStatus| sessions.names(file.owners().filter(|it| **it != caller));
+        let is_news =
+            |file: &&FileStatus| !file.summary.unsure.is_empty() || !others(file).is_empty();
+        let files = Vec::from_iter(files.iter().filter(is_news));
+        for file in files.iter().take(SHOWN) {
+            let (name, others) = (self.name(&file.path), others(file));
+            if !others.is_empty() {
+                out::say(format_args!("left in {name}: the lines of {others}"));
+            }
+            if let Some(cause) = file.summary.unsure.first().map(|it| it.cause()) {
+                let (again, path) = (self.again(verb), file.path.operand(&self.folder));
+                let remedy = match file.may_be_of(&caller, sessions) {
+                    true => format!("; if they are yours: {again} --take {path}"),
+                    false => String::new(),
+                };
+                out::say(format_args!(
+                    "left in {name}: unsure lines, {cause}{remedy}"
+                ));
+            }
+        }
+        if files.len() > SHOWN {
+            let more = text::count(files.len() - SHOWN, "more file");
+            out::say(format_args!("left in {more}; `onetree status` lists them"));
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::args::{Diff, Doubts, Global};
 use super::context::Context;
 use super::out;
-use crate::changes::{self, DiffStyle, Request};
+use crate::changes::{self, DiffStyle};
 use crate::error::Result;
 use crate::git::Spilled;
 use crate::ownership::Doubt;
@@ -12,14 +12,9 @@ use crate::record::compact;
 
 pub fn run(global: &Global, args: Diff) -> Result<()> {
     let mut context = Context::open(global)?;
-    let request = context.request(&args.paths, &Doubts::default(), String::new())?;
-    let mut selected = changes::select(
-        &mut context.work,
-        &Request {
-            leave: vec![RepoPath::default()],
-            ..request.clone()
-        },
-    )?;
+    let mut request = context.request(&args.paths, &Doubts::default(), "diff")?;
+    request.leave.push(RepoPath::default());
+    let mut selected = changes::select(&mut context.work, &request)?;
     let mut base = selected.head.commit;
     let mut files = Vec::new();
     for change in selected.changes.drain(..) {
@@ -34,33 +29,17 @@ pub fn run(global: &Global, args: Diff) -> Result<()> {
                 context.list(&mixed)
             ));
         }
-        base = total.base;
-        files = total
-            .files
-            .into_iter()
-            .filter(|(path, _)| request.covers(path))
-            .collect();
+        (base, files) = (total.base, Vec::from_iter(total.files));
+        files.retain(|(path, _)| request.covers(path));
     }
-    out::bytes(&changes::diff(
-        &context.work,
-        base,
-        &files,
-        DiffStyle {
-            stat: args.stat,
-            color: out::stdout_has_color(),
-        },
-    )?)?;
+    let (stat, color) = (args.stat, out::stdout_has_color());
+    let patch = changes::diff(&context.work, base, &files, DiffStyle { stat, color })?;
+    out::bytes(&patch)?;
     for (doubt, word) in [(Doubt::Shared, "shared"), (Doubt::Unsure, "unsure")] {
-        let files = selected
-            .left
-            .iter()
-            .filter(|file| file.summary.doubt == Some(doubt));
-        let paths: Vec<_> = files.map(|file| file.path.clone()).collect();
-        if !paths.is_empty() {
-            out::say(format_args!(
-                "not shown: {word} lines in {}",
-                context.list(&paths)
-            ));
+        let files = (selected.left.iter()).filter(|file| file.summary.doubt == Some(doubt));
+        let names = context.list(files.map(|file| &file.path));
+        if !names.is_empty() {
+            out::say(format_args!("not shown: {word} lines in {names}"));
         }
     }
     compact::if_due(&mut context.work).unwrap_or_else(|error| out::warn(&error));

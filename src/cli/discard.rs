@@ -3,31 +3,18 @@
 use super::args::{Discard, Global};
 use super::context::Context;
 use super::out;
-use crate::changes::{self, Request};
+use crate::changes;
 use crate::error::{Error, Result};
 
 pub fn run(global: &Global, args: Discard) -> Result<()> {
     let mut context = Context::act(global)?;
-    let verb = context.again(global, "discard");
-    let mut request = context.request(
-        &args.paths,
-        &args.doubts,
-        format!("{verb}{}", if args.all { " --all" } else { "" }),
-    )?;
+    let verb = if args.all { "discard --all" } else { "discard" };
+    let mut request = context.request(&args.paths, &args.doubts, verb)?;
     if !args.all && request.paths.is_empty() {
-        request = Request {
-            paths: request.take.clone(),
-            ..request
-        };
+        request.paths = request.take.clone();
     }
     let discarded = changes::discard(&mut context.work, &request)?;
-    out::left(
-        &discarded.left,
-        &request.owner,
-        context.work.sessions(),
-        &context.folder,
-        &format!("{verb} --take"),
-    );
+    context.tell_left(&discarded.left, "discard");
     if discarded.paths.is_empty() {
         return Err(
             Error::new("nothing to discard: this session has no uncommitted work there")
@@ -40,7 +27,7 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     ))?;
     out::hint(format_args!(
         "a copy is kept for 14 days; `{}` brings it back",
-        super::restore::command(&context, global, &discarded.paths)
+        super::restore::command(&context, &discarded.paths)
     ));
     Ok(())
 }

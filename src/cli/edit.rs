@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::args::{self, Global};
-use super::as_call::{Ran, conclude, run_as_call};
+use super::as_call::{Finished, conclude, run_as_call};
 use crate::call::{Action, Described, Edit, Setup};
 use crate::identity;
 use crate::process::{self, Exit};
@@ -38,7 +38,7 @@ pub fn run(global: &Global, args: args::Edit) -> Exit {
         run_as_call(global, action, Setup::default(), |caller, _| {
             let mut command = command();
             caller.inspect(|caller| identity::export(caller, &mut command));
-            Ran::silently(process::attached(command), false)
+            Finished::silently(process::attached(command), false)
         })
     };
     conclude(observed, || Ok(Err(process::exec(command()))))

@@ -2,16 +2,16 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
 use crate::call::Answer;
-use crate::changes::FileStatus;
 use crate::error::{Context, Error, Result};
-use crate::path::RepoPath;
-use crate::session::{Owner, Sessions};
-use crate::text;
+use crate::file_owner;
+use crate::view::Progress;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -34,7 +34,10 @@ pub fn stdout_has_color() -> bool {
 /// A reader that has gone, as `head` does, wants no more and no complaint.
 fn delivered(result: io::Result<()>) -> Result<()> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            file_owner::give_back();
+            std::process::exit(0)
+        }
         result => result.context("cannot write to stdout"),
     }
 }
@@ -42,14 +45,10 @@ fn delivered(result: io::Result<()>) -> Result<()> {
 /// Text with styles, which are dropped where they do not belong.
 pub fn answer(text: impl Display) -> Result<()> {
     let text = text.to_string();
-    bytes(
-        if stdout_has_color() {
-            text
-        } else {
-            anstream::adapter::strip_str(&text).to_string()
-        }
-        .as_bytes(),
-    )
+    match stdout_has_color() {
+        true => bytes(text.as_bytes()),
+        false => bytes(anstream::adapter::strip_str(&text).to_string().as_bytes()),
+    }
 }
 
 pub fn bytes(bytes: &[u8]) -> Result<()> {
@@ -93,50 +92,18 @@ pub fn tell(answer: &Answer) {
     answer.notice.iter().for_each(say);
 }
 
-/// Says what stays in these files, for whom, and which `flag PATH` would include the doubtful part.
-pub fn left(
-    files: &[FileStatus],
-    caller: &Owner,
-    sessions: &Sessions,
-    folder: &RepoPath,
-    take: &str,
-) {
-    const SHOWN: usize = 6;
-    let is_news = |file: &&FileStatus| {
-        !file.summary.unsure.is_empty() || file.owners().any(|owner| owner != caller)
-    };
-    let files = Vec::from_iter(files.iter().filter(is_news));
-    for file in files.iter().take(SHOWN) {
-        let (name, operand) = (
-            text::plain(file.path.seen_from(folder)),
-            file.path.operand(folder),
-        );
-        let others: Vec<_> = file
-            .owners()
-            .filter(|owner| *owner != caller)
-            .map(|owner| sessions.name(owner))
-            .collect();
-        if !others.is_empty() {
-            say(format_args!(
-                "left in {name}: the lines of {}",
-                others.join(" and ")
-            ));
+/// Says why entering a view takes long, with counts at most once a second.
+pub fn progress() -> impl Fn(Progress) + Sync {
+    let last = Mutex::new(Instant::now());
+    move |progress| {
+        let Ok(mut last) = last.lock() else { return };
+        if matches!(
+            progress,
+            Progress::Waiting | Progress::Starting | Progress::Cleared
+        ) || last.elapsed() >= Duration::from_secs(1)
+        {
+            *last = Instant::now();
+            say(format_args!("{DIM}onetree: {progress}{DIM:#}"));
         }
-        if let Some(unsure) = file.summary.unsure.first() {
-            let remedy = match file.may_be_of(caller, sessions) {
-                false => String::new(),
-                true => format!("; if they are yours: {take} {operand}"),
-            };
-            say(format_args!(
-                "left in {name}: unsure lines, {}{remedy}",
-                unsure.cause()
-            ));
-        }
-    }
-    if files.len() > SHOWN {
-        say(format_args!(
-            "left in {}; `onetree status` lists them",
-            text::count(files.len() - SHOWN, "more file")
-        ));
     }
 }

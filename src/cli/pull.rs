@@ -8,7 +8,7 @@ use crate::{pull, text};
 
 pub fn run(global: &Global) -> Result<()> {
     let mut context = Context::act(global)?;
-    let again = context.again(global, "pull");
+    let again = context.again("pull");
     let pulled = pull::pull(&mut context.work, &context.folder, &again)?;
     let (upstream, incoming) = (&pulled.upstream, text::count(pulled.incoming, "commit"));
     out::answer(match (pulled.incoming, pulled.rebased) {

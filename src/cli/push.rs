@@ -2,21 +2,16 @@
 
 use super::args::{Global, Push};
 use super::context::Context;
-use super::{alone, out};
+use super::out;
 use crate::error::Result;
 use crate::{branch, push, text};
 
 pub fn run(global: &Global, args: Push) -> Result<()> {
     let mut context = Context::act(global)?;
-    let (owner, again) = (context.owner(), context.again(global, "push"));
+    let (owner, again) = (context.owner(), context.again("push"));
     context.work.repo()?.check_writable(&again)?;
-    let pushed = push::push(
-        &mut context.work,
-        &owner,
-        !args.no_verify,
-        &alone::progress(),
-    );
-    let pushed = pushed.map_err(|error| context.as_typed(global, error))?;
+    let pushed = push::push(&mut context.work, &owner, !args.no_verify, &out::progress());
+    let pushed = pushed.map_err(|error| context.as_typed(error))?;
     let mut answer = match pushed.owners.is_empty() {
         true => format!("{} is up to date.\n", pushed.to),
         false => format!(

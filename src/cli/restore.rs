@@ -18,11 +18,7 @@ use crate::{text, time};
 const MOST_OPERANDS: usize = 20;
 
 pub fn run(global: &Global, args: Restore) -> Result<()> {
-    let mut context = if args.list {
-        Context::open(global)?
-    } else {
-        Context::act(global)?
-    };
+    let mut context = Context::act_if(global, !args.list)?;
     let mut paths = context.paths(&args.paths)?;
     let history = changes::history_of_removals(&mut context.work)?;
     for path in paths.clone() {
@@ -38,7 +34,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
     };
     let missing = changes::missing(&context.work, &history, &paths);
     let chosen = restorer.choose(&missing, &sessions);
-    let rest = ways_to_the_rest(&context, global, &owner, &missing, &chosen);
+    let rest = ways_to_the_rest(&context, &owner, &missing, &chosen);
     if args.list {
         list(&context, &missing, &sessions)?;
         rest.iter().for_each(out::hint);
@@ -46,7 +42,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
     }
     let restoration = changes::restore(&mut context.work, chosen)?;
     for (owners, paths) in &restoration.restored {
-        let files = context.list(&Vec::from_iter(paths.iter().cloned()));
+        let files = context.list(paths);
         out::answer(format_args!(
             "Restored the work of {} in {files}.\n",
             names(owners, &sessions)
@@ -64,7 +60,7 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
         "some work is not back, because of a conflict with what is there now".to_owned();
     let mut hints = Vec::new();
     for missing in &restoration.conflicts {
-        let file = text::plain(missing.path.seen_from(&context.folder));
+        let file = context.name(&missing.path);
         let _ = write!(
             message,
             "\n  {file}: the work of {}",
@@ -89,12 +85,8 @@ pub fn run(global: &Global, args: Restore) -> Result<()> {
 }
 
 /// The command that restores these files, or the one folder that holds a long list of them.
-pub fn command(context: &Context, global: &Global, paths: &[RepoPath]) -> String {
-    format!(
-        "{} {}",
-        context.again(global, "restore"),
-        operands(context, paths)
-    )
+pub fn command(context: &Context, paths: &[RepoPath]) -> String {
+    context.again(&format!("restore {}", operands(context, paths)))
 }
 
 fn operands(context: &Context, paths: &[RepoPath]) -> String {
@@ -110,7 +102,6 @@ fn operands(context: &Context, paths: &[RepoPath]) -> String {
 /// For the missing work that this very command would leave: the commands that bring it back.
 fn ways_to_the_rest(
     context: &Context,
-    global: &Global,
     caller: &Owner,
     missing: &[Missing],
     chosen: &[Missing],
@@ -137,7 +128,7 @@ fn ways_to_the_rest(
                 text::shell_word(asker.as_str()),
                 operands(context, &paths)
             ),
-            None => command(context, global, &paths),
+            None => command(context, &paths),
         };
         format!(
             "what went from {} comes back only when it is asked for: {command}",
@@ -150,13 +141,9 @@ fn ways_to_the_rest(
 fn list(context: &Context, missing: &[Missing], sessions: &Sessions) -> Result<()> {
     let mut lines = String::new();
     for it in missing {
-        let Missing {
-            path,
-            removal,
-            owners,
-        } = it;
+        let (path, removal, owners) = (&it.path, &it.removal, &it.owners);
         let age = time::ago(context.work.now().since(removal.at));
-        let file = text::plain(path.seen_from(&context.folder));
+        let file = context.name(path);
         let staged = if removal.weave.is_none() {
             "staged "
         } else {

@@ -18,11 +18,7 @@ pub fn run(global: &Global, args: Session) -> Result<()> {
         let (caller, rule) = context::identify(global, false, None)?;
         return show(&caller, rule, None);
     }
-    let context = if global.title.is_some() {
-        Context::act(global)?
-    } else {
-        Context::open(global)?
-    };
+    let context = Context::act_if(global, global.title.is_some())?;
     show(&context.caller, context.rule, Some(context.work.sessions()))
 }
 
@@ -33,30 +29,17 @@ fn show(caller: &Caller, rule: Rule, sessions: Option<&Sessions>) -> Result<()> 
         .as_ref()
         .or(known.and_then(|known| known.title.as_ref()))
         .or(caller.default_title.as_ref());
+    let parent = (caller.parent.as_ref()).or(known.and_then(|known| known.parent.as_ref()));
+    let state = known.and(sessions).map(|it| it.state(&caller.id));
     let rows = [
         ("session", Some(caller.id.to_string())),
         ("title", title.and_then(|title| session::title(title))),
-        (
-            "parent",
-            caller
-                .parent
-                .as_ref()
-                .or(known.and_then(|known| known.parent.as_ref()))
-                .map(ToString::to_string),
-        ),
-        (
-            "state",
-            known
-                .and(sessions)
-                .map(|sessions| sessions.state(&caller.id).to_string()),
-        ),
+        ("parent", parent.map(ToString::to_string)),
+        ("state", state.map(|it| it.to_string())),
         ("known by", Some(rule.to_string())),
     ];
-    out::answer(
-        rows.into_iter()
-            .filter_map(|(name, value)| Some(format!("{name:<9} {}\n", value?)))
-            .collect::<String>(),
-    )
+    let row = |(name, value): (&str, Option<String>)| Some(format!("{name:<9} {}\n", value?));
+    out::answer(String::from_iter(rows.into_iter().filter_map(row)))
 }
 
 fn end(mut context: Context) -> Result<()> {

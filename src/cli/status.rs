@@ -128,10 +128,7 @@ struct Group {
 
 fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpushed>) -> String {
     let (sessions, me, now) = (context.work.sessions(), context.owner(), context.work.now());
-    let names: Vec<String> = files
-        .iter()
-        .map(|file| text::plain(file.path.seen_from(&context.folder)))
-        .collect();
+    let names: Vec<String> = files.iter().map(|file| context.name(&file.path)).collect();
     let width = names
         .iter()
         .map(|name| name.chars().count())

@@ -15,7 +15,7 @@ pub fn run(global: &Global, args: Uncommit) -> Result<()> {
         "uncommit"
     };
     let (owner, repo) = (context.owner(), context.work.shared_repo()?);
-    repo.check_writable(&context.again(global, verb))?;
+    repo.check_writable(&context.again(verb))?;
     let done = branch::uncommit(&mut context.work, &owner, args.all)?;
     for commit in done.commits {
         out::answer(format_args!(
@@ -25,7 +25,7 @@ pub fn run(global: &Global, args: Uncommit) -> Result<()> {
         ))?;
     }
     for Displaced { path, blob } in done.displaced {
-        let name = context.list(&[path]);
+        let name = context.name(&path);
         out::say(format_args!(
             "some of what was staged for {name} gave way; to see it: git show {blob}"
         ));

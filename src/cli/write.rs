@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::io::{self, Read};
 
 use super::args::{Global, Write};
-use super::as_call::{Ran, run_as_call};
+use super::as_call::{Finished, run_as_call};
 use crate::call::{Action, Described, Edit, Setup};
 use crate::error::{Context, Result, catch_panic};
 use crate::{files, limits, text};
@@ -37,7 +37,7 @@ pub fn run(global: &Global, args: Write) -> Result<()> {
         ..Setup::default()
     };
     // After a panic the file is still written, once.
-    let write = || Ran::silently((), written.is_err());
+    let write = || Finished::silently((), written.is_err());
     catch_panic(|| run_as_call(global, action, setup, |_, _| write())).transpose()?;
     (*written).clone()
 }

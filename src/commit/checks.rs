@@ -38,7 +38,7 @@ pub(super) fn no_operation(repo: &Repo) -> Result<()> {
 pub(super) fn named_paths(work: &Work, request: &Request) -> Result<()> {
     for path in request.paths.iter().filter(|path| !path.is_root()) {
         let file = work.checkout().absolute(path);
-        let name = text::plain(path.seen_from(&request.folder));
+        let name = request.name(path);
         if let Some((inner, _)) =
             Checkout::holding(&file).filter(|(inner, _)| inner != work.checkout())
         {
@@ -91,8 +91,7 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
 pub(super) fn still_meant(then: &Head, now: &Head, amend: bool) -> Result<()> {
     if then.branch != now.branch {
         let place = now
-            .branch
-            .as_ref()
+            .branch_name()
             .map_or("a detached HEAD".to_owned(), text::plain);
         return Err(Error::new(format!(
             "nothing was committed: the checkout was switched to {place} meanwhile"

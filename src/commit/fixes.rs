@@ -23,77 +23,57 @@ use crate::work::Work;
 /// How the ledger names these writes.
 const COMMAND: &str = "a hook of onetree commit";
 
-/// The caller's files before hooks run in the checkout itself.
-pub(super) struct Watch(Vec<(RepoPath, Reading)>);
+/// The commit's files, if hooks are about to run on the checkout's own.
+pub(super) fn read_before(
+    work: &Work,
+    place: &Place,
+    plan: &Plan,
+) -> Result<Vec<(RepoPath, Reading)>> {
+    let paths = (plan.changes.keys()).filter(|_| !matches!(place, Place::View(_)));
+    let read = |path: &RepoPath| Ok((path.clone(), found::save(work, path)?));
+    paths.map(read).collect()
+}
 
-impl Watch {
-    pub fn begin(work: &Work, place: &Place, plan: &Plan) -> Result<Self> {
-        let paths = plan
-            .changes
-            .keys()
-            .filter(|_| !matches!(place, Place::View(_)));
-        paths
-            .map(|path| Ok((path.clone(), found::save(work, path)?)))
-            .collect::<Result<_>>()
-            .map(Self)
+/// Credits the caller with the changes to those that no other call accounts for. Returns the files.
+pub(super) fn credit(
+    work: &mut Work,
+    owner: &Owner,
+    files: Vec<(RepoPath, Reading)>,
+) -> Result<Vec<RepoPath>> {
+    let credit = Credit::new(owner, Evidence::Declared, WriteKind::Edit, Some(COMMAND));
+    let mut observations = Vec::new();
+    for (path, before) in files {
+        await_others(work, owner, &path)?;
+        observations.push(Observation {
+            after: found::save(work, &path)?,
+            credit: Some(credit.clone()),
+            path,
+            before,
+        });
     }
+    record(work, &observations, None)
+}
 
-    pub fn finish(
-        self,
-        work: &mut Work,
-        owner: &Owner,
-        place: &Place,
-        plan: &Plan,
-        (staged, has_failed): (Option<&Changes>, bool),
-        tell: Tell,
-    ) -> Result<()> {
-        work.refresh()?;
-        let fixed = match place {
-            Place::View(view) => {
-                let changed = has_failed.then(|| view.changed_files()).transpose()?;
-                let paths: BTreeSet<_> = plan
-                    .changes
-                    .keys()
-                    .chain(changed.iter().flatten())
-                    .chain(staged.into_iter().flat_map(Changes::keys))
-                    .collect();
-                let mut fixed = Vec::new();
-                for path in paths {
-                    if bring_back(work, owner, view, plan, path, tell)? {
-                        fixed.push(path.clone());
-                    }
-                }
-                fixed
-            }
-            _ => self.record(work, owner)?,
-        };
-        if !fixed.is_empty() {
-            tell(Note::Fixed(fixed));
-        }
-        Ok(())
+/// Merges what hooks changed in a view into the checkout. Returns the files that it wrote.
+pub(super) fn bring_back(
+    work: &mut Work,
+    owner: &Owner,
+    view: &View,
+    plan: &Plan,
+    (staged, has_failed): (Option<&Changes>, bool),
+    tell: Tell,
+) -> Result<Vec<RepoPath>> {
+    work.refresh()?;
+    let mut paths = BTreeSet::from_iter(plan.changes.keys().cloned());
+    paths.extend(staged.into_iter().flat_map(Changes::keys).cloned());
+    if has_failed {
+        paths.extend(view.changed_files()?);
     }
-
-    /// Credits the caller with the changes to its files that no other call accounts for.
-    fn record(self, work: &mut Work, owner: &Owner) -> Result<Vec<RepoPath>> {
-        let credit = Some(Credit::new(
-            owner,
-            Evidence::Declared,
-            WriteKind::Edit,
-            Some(COMMAND),
-        ));
-        let mut observations = Vec::new();
-        for (path, before) in self.0 {
-            await_others(work, owner, &path)?;
-            let (after, credit) = (found::save(work, &path)?, credit.clone());
-            observations.push(Observation {
-                path,
-                before,
-                after,
-                credit,
-            });
-        }
-        record(work, &observations, None)
+    let mut fixed = Vec::new();
+    for path in paths {
+        fixed.extend(merge_fix(work, owner, view, plan, &path, tell)?.then_some(path));
     }
+    Ok(fixed)
 }
 
 /// A session that began while the hooks ran may be writing the file.
@@ -104,8 +84,8 @@ fn await_others(work: &mut Work, owner: &Owner, path: &RepoPath) -> Result<bool>
     })
 }
 
-/// Merges the view's change of one file into the checkout's. Says whether that was written.
-fn bring_back(
+/// Says whether the checkout's file was written.
+fn merge_fix(
     work: &mut Work,
     owner: &Owner,
     view: &View,
@@ -123,22 +103,15 @@ fn bring_back(
         return Ok(false);
     }
     let clean = |work: &Work, found: &OnDisk| {
-        found
-            .content
-            .as_ref()
-            .map(|content| work.contents().checked_in(path, content, head))
-            .transpose()
+        let stored = |content| work.contents().checked_in(path, content, head);
+        found.content.as_ref().map(stored).transpose()
     };
     let has_no_copy =
         |found: &OnDisk| matches!(found.image, Image::Large { .. } | Image::Gitlink(_));
     let in_view = OnDisk::in_checkout(view.checkout(), path)?;
     let fixed = clean(work, &in_view)?;
-    if fixed == given
-        || has_no_copy(&in_view)
-        || given
-            .as_ref()
-            .is_some_and(|given| given.mode == Mode::Gitlink)
-    {
+    let is_submodule = given.as_ref().is_some_and(|it| it.mode == Mode::Gitlink);
+    if fixed == given || has_no_copy(&in_view) || is_submodule {
         return Ok(false);
     }
     let (written, complete) = replace::update(work, |work| {

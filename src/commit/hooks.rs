@@ -93,12 +93,8 @@ impl Place {
         let tree = ObjectId::from_hex(git_with_index(repo, scratch, &["write-tree"])?.trim())?;
         let mut changes = Changes::new();
         for edit in repo.edits_between(repo.root_tree(head)?, tree)? {
-            changes.insert(
-                edit.path,
-                edit.entry
-                    .map(|(mode, id)| repo.content_of(mode, id).map(Spilled::from))
-                    .transpose()?,
-            );
+            let content = edit.entry.map(|(mode, id)| repo.content_of(mode, id));
+            changes.insert(edit.path, content.transpose()?.map(Spilled::from));
         }
         Ok(changes)
     }
@@ -120,8 +116,8 @@ fn git_with_index(repo: &Repo, scratch: &TempDir, args: &[&str]) -> Result<Vec<u
 }
 
 pub(super) struct Hooks<'a> {
-    repo: &'a Repo,
-    options: &'a Options,
+    pub repo: &'a Repo,
+    pub options: &'a Options,
     author: &'a Signature,
     place: &'a Place,
     /// Where git keeps its helpers, such as `git-sh-setup`.

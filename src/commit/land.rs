@@ -5,14 +5,14 @@ use gix::objs::Kind;
 
 use super::object::Outline;
 use super::plan::Plan;
-use super::{Note, Options, Tell, checks, left, people};
+use super::{Note, Options, Tell, checks, empty, people, record};
+use crate::branch;
 use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::git::{Head, Move, Queue};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::Work;
-use crate::{branch, changes};
 
 /// Returns the new HEAD.
 pub(super) fn land(
@@ -43,7 +43,7 @@ pub(super) fn land(
         };
         if !options.amend && is_empty(tree)? {
             drop(queue);
-            return Err(left::nothing_to_commit(work, request)?);
+            return Err(empty::nothing_to_commit(work, request)?);
         }
         // Before git's locks are taken, since signing may wait for a person.
         let store = |tree| match is_empty(tree)? {
@@ -60,7 +60,7 @@ pub(super) fn land(
         }
     };
     checks::no_operation(&repo)?;
-    changes::record_commit(work, &request.owner, commit, &plan.selected)?;
+    record::before_landing(work, &request.owner, commit, plan)?;
     let is_draft =
         |path: &RepoPath, blob| !plan.is_partial(path) && wrote(work, &request.owner, path, blob);
     let displaced = queue.land(&Move {
@@ -81,24 +81,14 @@ pub(super) fn land(
 /// Whether the file was once exactly this blob, by the owner's own doing. The user's saves are not
 /// recorded, and whatever the user stages is its own.
 fn wrote(work: &Work, owner: &Owner, path: &RepoPath, blob: ObjectId) -> bool {
-    let is_blob = |image| {
-        let content = work
-            .contents()
-            .checked_in(
-                path,
-                &work.contents().on_disk_form(path, image).or_log()??,
-                None,
-            )
-            .or_log()?;
-        Some(
-            work.repo()
-                .or_log()?
-                .hash(Kind::Blob, &content.bytes)
-                .or_log()?
-                == blob,
-        )
+    let is_blob = |image| -> Result<bool> {
+        let Some(content) = work.contents().on_disk_form(path, image)? else {
+            return Ok(false);
+        };
+        let stored = work.contents().checked_in(path, &content, None)?;
+        Ok(work.repo()?.hash(Kind::Blob, &stored.bytes)? == blob)
     };
     let log = work.log_of(path);
     let mut own = log.writes().rev().filter(|(_, write)| write.by == *owner);
-    *owner == Owner::User || own.any(|(_, write)| is_blob(write.after.image) == Some(true))
+    *owner == Owner::User || own.any(|(_, write)| is_blob(write.after.image).or_log() == Some(true))
 }

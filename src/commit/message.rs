@@ -16,7 +16,9 @@ use tempfile::NamedTempFile;
 
 use super::cleanup::{self, Cleanup, SCISSORS};
 use super::hooks::{Hook, Hooks};
+use super::plan::Plan;
 use super::{Options, people};
+use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Repo};
 use crate::{process, text};
@@ -86,17 +88,14 @@ impl Draft {
         Ok(draft)
     }
 
-    /// Passes the text through the hooks and the editor. `summary` is shown in the editor.
-    pub fn revise(
-        &mut self,
-        repo: &Repo,
-        options: &Options,
-        hooks: &Hooks<'_>,
-        file: &Path,
-        summary: &str,
-    ) -> Result<()> {
+    /// Passes the text through the hooks and the editor, which lists the plan's files.
+    pub fn revise(&mut self, hooks: &Hooks<'_>, file: &Path, plan: &Plan) -> Result<()> {
+        let Hooks { repo, options, .. } = hooks;
         if options.edit && repo.flag("commit.status") != Some(false) {
-            self.add_help(summary);
+            let files = plan.files(repo)?.into_iter();
+            self.add_help(&String::from_iter(
+                files.map(|it| it.line(&options.request)),
+            ));
         }
         fs::write(file, &self.text).context("cannot write the commit message")?;
         let arguments = [file.as_os_str()]
@@ -160,22 +159,13 @@ impl Draft {
 
     /// Keeps a message that was typed for a commit that then failed, and has the error say where.
     pub fn rescue(&self, error: Error) -> Error {
-        let save = |message| {
-            let (mut file, path) = NamedTempFile::with_prefix("onetree-message-")
-                .ok()?
-                .keep()
-                .ok()?;
-            file.write_all(message)
-                .ok()
-                .map(|()| text::shell_word(path.as_os_str().as_bytes()))
+        let save = |message: Vec<u8>| -> Result<String> {
+            let (mut file, path) = NamedTempFile::with_prefix("onetree-message-")?.keep()?;
+            file.write_all(&message)?;
+            Ok(text::shell_word(path.as_os_str().as_bytes()))
         };
-        match self
-            .finish()
-            .ok()
-            .filter(|_| self.typed)
-            .as_deref()
-            .and_then(save)
-        {
+        let typed = self.finish().ok().filter(|_| self.typed);
+        match typed.and_then(|it| save(it).or_log()) {
             Some(path) => error.hint(format!("your message is saved: onetree commit -F {path}")),
             None => error,
         }

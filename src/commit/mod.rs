@@ -7,6 +7,7 @@
 mod admit;
 mod checks;
 mod cleanup;
+mod empty;
 mod fixes;
 mod hooks;
 mod index_work;
@@ -15,6 +16,7 @@ mod left;
 mod message;
 mod object;
 mod plan;
+mod record;
 mod review;
 mod upkeep;
 
@@ -99,7 +101,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     selected.question.check(work, &options.request)?;
     let mut plan = Plan::new(work, &options.request, selected, tell)?;
     if plan.changes.is_empty() && !options.amend {
-        return Err(left::nothing_to_commit(work, &options.request)?);
+        return Err(empty::nothing_to_commit(work, &options.request)?);
     }
     if options.dry_run {
         let left = Left::after(work, &plan, &options.request);
@@ -122,7 +124,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
 
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
-    changes::record_landing(work, &plan.changes, &plan.selected).unwrap_or_else(warn);
+    record::after_landing(work, &plan).unwrap_or_else(warn);
     index_work::conclude(work, &options.request, &plan, &head).unwrap_or_else(warn);
     review::after(work, options, &outline, &plan, &head, tell).unwrap_or_else(warn);
     upkeep::pack_if_due(&repo);

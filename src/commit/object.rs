@@ -1,4 +1,4 @@
-//! Reads the commit that is being amended, and makes and signs the new one.
+//! Makes and signs the commit object.
 
 use bstr::BString;
 use gix::ObjectId;
@@ -9,10 +9,6 @@ use gix::objs::signature::sign;
 use super::{Options, cleanup, people};
 use crate::error::{Context, Result};
 use crate::git::{Oid, Repo, signing};
-
-pub(super) fn read(repo: &Repo, id: Oid) -> Result<Commit> {
-    repo.commit(id)
-}
 
 /// Everything about the new commit that does not depend on where it lands.
 pub(super) struct Outline {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Note, Tell, admit, index_work};
 use crate::changes::{self, Request, Selected, Taken};
 use crate::error::Result;
-use crate::git::{Edit, Head, Repo};
+use crate::git::{Edit, Head, Repo, Spilled};
 use crate::path::RepoPath;
 use crate::view::Changes;
 use crate::work::Work;
@@ -21,36 +21,20 @@ pub(super) struct Plan {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct File {
     pub path: RepoPath,
-    pub kind: Kind,
+    /// As in `git status --short`.
+    letter: char,
     /// Other changes to it stay uncommitted.
     pub partial: bool,
     pub taken: Vec<Taken>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Added,
-    Changed,
-    Deleted,
-}
-
 impl File {
-    /// One line, as in `git status --short`, for someone who stands in `folder`.
-    pub fn line(&self, folder: &RepoPath) -> String {
-        let letter = match self.kind {
-            Kind::Added => 'A',
-            Kind::Changed => 'M',
-            Kind::Deleted => 'D',
-        };
-        let note = if self.partial && self.taken.is_empty() {
-            " (your lines only)"
-        } else {
-            ""
-        };
-        format!(
-            " {letter} {}{note}\n",
-            crate::text::plain(self.path.seen_from(folder))
-        )
+    pub fn line(&self, request: &Request) -> String {
+        let (letter, name) = (self.letter, request.name(&self.path));
+        match self.partial && self.taken.is_empty() {
+            true => format!(" {letter} {name} (your lines only)\n"),
+            false => format!(" {letter} {name}\n"),
+        }
     }
 }
 
@@ -124,18 +108,12 @@ impl Plan {
 
     /// Writes the blobs.
     pub fn store(&self, repo: &Repo) -> Result<Vec<Edit>> {
-        let mut edits = Vec::new();
-        for (path, content) in &self.changes {
-            let entry = content
-                .as_ref()
-                .map(|content| repo.store(&content.load()?))
-                .transpose()?;
-            edits.push(Edit {
-                path: path.clone(),
-                entry,
-            });
-        }
-        Ok(edits)
+        let edit = |(path, content): (&RepoPath, &Option<Spilled>)| {
+            let entry = Spilled::load_any(content)?.map(|it| repo.store(&it));
+            let (path, entry) = (path.clone(), entry.transpose()?);
+            Ok(Edit { path, entry })
+        };
+        self.changes.iter().map(edit).collect()
     }
 
     pub fn files(&self, repo: &Repo) -> Result<Vec<File>> {
@@ -143,14 +121,14 @@ impl Plan {
             BTreeMap::from_iter(self.selected.changes.iter().map(|it| (&it.path, &it.taken)));
         let mut files = Vec::new();
         for (path, content) in &self.changes {
-            let kind = match (repo.entry(self.head().commit, path)?, content) {
-                (_, None) => Kind::Deleted,
-                (None, _) => Kind::Added,
-                _ => Kind::Changed,
+            let letter = match (repo.entry(self.head().commit, path)?, content) {
+                (_, None) => 'D',
+                (None, _) => 'A',
+                _ => 'M',
             };
             files.push(File {
                 path: path.clone(),
-                kind,
+                letter,
                 partial: self.is_partial(path),
                 taken: taken.get(path).map(|it| it.to_vec()).unwrap_or_default(),
             });

@@ -9,12 +9,11 @@ use std::time::SystemTime;
 
 use tempfile::TempDir;
 
-use super::fixes::Watch;
 use super::hooks::{Hook, Hooks, Place};
 use super::message::Draft;
 use super::object::Outline;
 use super::plan::Plan;
-use super::{Note, Options, Tell, people, upkeep};
+use super::{Note, Options, Tell, fixes, people, upkeep};
 use crate::changes::{self, FileStatus, Request};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
@@ -34,96 +33,78 @@ pub(super) fn before(
     tell: Tell,
 ) -> Result<()> {
     let repo = work.shared_repo()?;
-    let has_hooks = Hook::any_applies(
-        &[Hook::PreCommit, Hook::PrepareMessage, Hook::Message],
-        &repo,
-        options,
-    )?;
-    if !has_hooks && !options.edit {
-        outline.message = draft.finish()?;
-        return Ok(());
-    }
-    let summary: String = plan
-        .files(&repo)?
-        .iter()
-        .map(|file| file.line(&options.request.folder))
-        .collect();
-    if has_hooks {
-        let place = match is_alone(work, &options.request.owner)? {
-            true => Place::stage(
-                &repo,
-                repo.tree_with(plan.head().commit, &plan.store(&repo)?)?,
-                scratch(&repo)?,
-            )?,
-            false => enter_view(work, plan.head(), &plan.changes, options, tell)?,
-        };
-        let watch = Watch::begin(work, &place, plan)?;
-        let hooks = Hooks::new(&repo, options, &outline.author, &place);
-        // Where commitlint and others look for it. Nobody else is committing in either place.
-        let file = place.checkout(&repo).git_dir.join(MESSAGE);
-        let passed = hooks
-            .run(Hook::PreCommit, &[])
-            .and_then(|()| draft.revise(&repo, options, &hooks, &file, &summary));
-        let staged = place.staged(&repo, plan.head().commit);
-        let fixed = watch.finish(
-            work,
-            &options.request.owner,
-            &place,
-            plan,
-            (staged.as_ref().ok(), passed.is_err()),
-            tell,
-        );
-        let is_view = matches!(place, Place::View(_));
-        let mut absent = |error: Error| {
-            absent_work(work, plan, options)
-                .into_iter()
-                .fold(error, Error::hint)
-        };
-        passed
-            .map_err(|error| if is_view { absent(error) } else { error })
-            .and(fixed)?;
-        plan.changes = staged?;
-    } else {
+    let early = [Hook::PreCommit, Hook::PrepareMessage, Hook::Message];
+    if Hook::any_applies(&early, &repo, options)? {
+        run_hooks(work, options, outline, plan, draft, tell)?;
+        outline.committer = people::committer(&repo)?;
+    } else if options.edit {
         let hooks = Hooks::new(&repo, options, &outline.author, &Place::Checkout);
-        draft.revise(
-            &repo,
-            options,
-            &hooks,
-            &scratch(&repo)?.path().join(MESSAGE),
-            &summary,
-        )?;
+        let file = scratch(&repo)?;
+        draft.revise(&hooks, &file.path().join(MESSAGE), plan)?;
+        outline.committer = people::committer(&repo)?;
     }
-    outline.committer = people::committer(&repo)?;
     outline.message = draft.finish()?;
     Ok(())
 }
 
+fn run_hooks(
+    work: &mut Work,
+    options: &Options,
+    outline: &Outline,
+    plan: &mut Plan,
+    draft: &mut Draft,
+    tell: Tell,
+) -> Result<()> {
+    let (repo, request, head) = (work.shared_repo()?, &options.request, plan.head().commit);
+    let place = match is_alone(work, &request.owner)? {
+        true => Place::stage(
+            &repo,
+            repo.tree_with(head, &plan.store(&repo)?)?,
+            scratch(&repo)?,
+        )?,
+        false => enter_view(work, plan.head(), &plan.changes, options, tell)?,
+    };
+    let before = fixes::read_before(work, &place, plan)?;
+    let hooks = Hooks::new(&repo, options, &outline.author, &place);
+    // Where commitlint and others look for it. Nobody else is committing in either place.
+    let file = place.checkout(&repo).git_dir.join(MESSAGE);
+    let mut passed =
+        (hooks.run(Hook::PreCommit, &[])).and_then(|()| draft.revise(&hooks, &file, plan));
+    let staged = place.staged(&repo, head);
+    let fixed = match &place {
+        Place::View(view) => {
+            let outcome = (staged.as_ref().ok(), passed.is_err());
+            let fixed = fixes::bring_back(work, &request.owner, view, plan, outcome, tell);
+            passed = passed.map_err(|error| {
+                let absent = absent_work(work, plan, request);
+                absent.into_iter().fold(error, Error::hint)
+            });
+            fixed
+        }
+        _ => fixes::credit(work, &request.owner, before),
+    };
+    if let Some(paths) = fixed.as_ref().ok().filter(|it| !it.is_empty()) {
+        tell(Note::Fixed(paths.clone()));
+    }
+    plan.changes = passed.and(fixed).and(staged)?;
+    Ok(())
+}
+
 /// What a hook in a view did not see, since its complaint may be about just that.
-fn absent_work(work: &mut Work, plan: &Plan, options: &Options) -> Option<String> {
-    let Request {
-        owner: caller,
-        folder,
-        ..
-    } = &options.request;
+fn absent_work(work: &mut Work, plan: &Plan, request: &Request) -> Option<String> {
+    let is_planned = |file: &FileStatus| plan.changes.contains_key(&file.path);
     let mut files = changes::status(work, false).or_log()?;
-    files.retain(|file| !plan.changes.contains_key(&file.path) || plan.is_partial(&file.path));
+    files.retain(|file| !is_planned(file) || plan.is_partial(&file.path));
     // The commit's own files first.
-    files.sort_by_key(|file| !plan.changes.contains_key(&file.path));
+    files.sort_by_key(|file| !is_planned(file));
     let describe = |file: &FileStatus| {
-        let is_planned = plan.changes.contains_key(&file.path);
-        let owners = file
-            .owners()
-            .filter(|owner| !is_planned || *owner != caller);
-        let name = |owner| {
-            if owner == caller {
-                "yours".to_owned()
-            } else {
-                work.sessions().name(owner)
-            }
+        let name = |owner: &Owner| match *owner == request.owner {
+            true => (!is_planned(file)).then(|| "yours".to_owned()),
+            false => Some(work.sessions().name(owner)),
         };
         let unsure = (!file.summary.unsure.is_empty()).then(|| "unsure".to_owned());
-        let whose = Vec::from_iter(owners.map(name).chain(unsure)).join(", ");
-        format!("{} ({whose})", text::plain(file.path.seen_from(folder)))
+        let whose = Vec::from_iter(file.owners().filter_map(name).chain(unsure)).join(", ");
+        format!("{} ({whose})", request.name(&file.path))
     };
     (!files.is_empty()).then(|| {
         format!(
@@ -150,11 +131,7 @@ pub(super) fn after(
     in_checkout
         .run(Hook::PostIndexChange, &[OsStr::new("0"); 2])
         .or_log();
-    let rewritten = plan
-        .head()
-        .commit
-        .zip(head.commit)
-        .filter(|_| options.amend);
+    let rewritten = (plan.head().commit.zip(head.commit)).filter(|_| options.amend);
     if let Some((old, new)) = rewritten {
         upkeep::carry_notes(&repo, old, new);
     }
@@ -170,13 +147,8 @@ pub(super) fn after(
     let hooks = Hooks::new(&repo, options, &outline.author, &place);
     hooks.run(Hook::PostCommit, &[]).or_log();
     if let Some((old, new)) = rewritten {
-        hooks
-            .feed(
-                Hook::PostRewrite,
-                &[OsStr::new("amend")],
-                &upkeep::rewrite_line(old, new),
-            )
-            .or_log();
+        let (cause, line) = (OsStr::new("amend"), upkeep::rewrite_line(old, new));
+        hooks.feed(Hook::PostRewrite, &[cause], &line).or_log();
     }
     Ok(())
 }

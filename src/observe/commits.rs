@@ -4,8 +4,11 @@
 use std::time::Duration;
 
 use bstr::ByteSlice;
+use gix::objs::Commit;
+use gix::objs::commit::MessageRef;
 
 use super::Ran;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::ledger::Record;
@@ -26,6 +29,11 @@ const COMMITTING: [&str; 7] = [
 /// git dates a commit by the kernel's coarse clock, which can still be in the second before ours.
 const CLOCK_LAG: Duration = Duration::from_millis(100);
 
+/// Whether one of git's dates, which are whole seconds, can be from after `moment`.
+pub fn is_dated_since(seconds: i64, moment: Timestamp) -> bool {
+    Timestamp::of_stat(seconds + 1, 0) + CLOCK_LAG >= moment.on_system_clock()
+}
+
 /// `rivals` are the texts of other sessions' calls that ran at the same time.
 pub fn made_by<'a>(
     work: &Work,
@@ -42,54 +50,25 @@ pub fn made_by<'a>(
     if !ran.moved_head.unwrap_or(likely) {
         return Ok(Vec::new());
     }
-    let contested = rivals
-        .iter()
-        .flatten()
-        .any(|script| super::runs_git(script, &COMMITTING));
-    let text = work
-        .command_of(ran.record)
-        .map(|(text, _)| text)
-        .unwrap_or_default();
-    let (repo, moved) = (work.repo()?.gix(), work.commits().head_move(from, to)?);
-    // An amend and a rebase keep the author and the author's date.
-    let authorship = |commit: Oid| {
-        repo.find_commit(commit.0)
-            .ok()?
-            .author()
-            .ok()?
-            .to_owned()
-            .ok()
-    };
+    let contested = (rivals.iter().flatten()).any(|script| super::runs_git(script, &COMMITTING));
+    let (text, _) = work.command_of(ran.record).unwrap_or_default();
+    let only_brings_in = ran.runs_git(&["pull", "merge"]) && !ran.runs_git(&["commit"]);
+    let (repo, moved) = (work.repo()?, work.commits().head_move(from, to)?);
+    let went = moved.went.iter();
+    let went = Vec::from_iter(went.filter_map(|&id| Some((id, repo.commit(id).or_log()?))));
     let mut records = Vec::new();
-    for &id in moved
-        .came
-        .iter()
-        .filter(|id| work.commits().owner(**id).is_none())
-    {
-        let commit = repo.find_commit(id.0)?;
-        let (author, subject) = (authorship(id), commit.message()?.summary());
-        let mut replaced = moved.went.iter().filter(|old| authorship(**old) == author);
-        let same_subject = |old: &&Oid| {
-            repo.find_commit(old.0)
-                .is_ok_and(|old| old.message().is_ok_and(|it| it.summary() == subject))
-        };
-        let is_new = Timestamp::of_stat(commit.time()?.seconds + 1, 0) + CLOCK_LAG
-            >= ran.record.began.on_system_clock();
-        let owner = match replaced
-            .clone()
-            .find(same_subject)
-            .or_else(|| replaced.next())
-        {
-            _ if !is_new => None,
-            Some(old) => work.commits().owner(*old),
-            None if ran.runs_git(&["pull", "merge"])
-                && commit.parent_ids().count() < 2
-                && !ran.runs_git(&["commit"]) =>
-            {
-                None
-            }
-            None => Some(ran.by.clone())
-                .filter(|_| !contested || text.as_bytes().contains_str(&**subject)),
+    for &id in (moved.came.iter()).filter(|id| work.commits().owner(**id).is_none()) {
+        let commit = repo.commit(id)?;
+        let subject = |it: &Commit| MessageRef::from_bytes(&it.message).summary().into_owned();
+        // An amend and a rebase keep the author and the author's date.
+        let mut replaced = went.iter().filter(|(_, old)| old.author == commit.author);
+        let namesake = (replaced.clone()).find(|(_, old)| subject(old) == subject(&commit));
+        let owner = match namesake.or_else(|| replaced.next()) {
+            _ if !is_dated_since(commit.committer.time.seconds, ran.record.began) => None,
+            Some((old, _)) => work.commits().owner(*old),
+            None if only_brings_in && commit.parents.len() < 2 => None,
+            None if contested && !text.as_bytes().contains_str(subject(&commit)) => None,
+            None => Some(ran.by.clone()),
         };
         records.extend(owner.map(|owner| Record::Commit(id, owner, ran.ended)));
     }

@@ -126,6 +126,10 @@ pub fn after(
         let is_whole = matches!(change, Described::Content(_) | Described::Delete)
             || found.image == Image::Absent
             || target.is_some_and(|target| target.truncated);
+        let kind = match is_whole {
+            true => WriteKind::Replace,
+            false => WriteKind::Edit,
+        };
         let edit = Edit {
             change,
             declared,
@@ -144,14 +148,7 @@ pub fn after(
                 Described::Unknown if tool.is_none() => Means::Program,
                 _ => Means::Hand,
             },
-            ..ran.credit(
-                Evidence::Declared,
-                if is_whole {
-                    WriteKind::Replace
-                } else {
-                    WriteKind::Edit
-                },
-            )
+            ..ran.credit(Evidence::Declared, kind)
         };
         let after = Reading {
             position,
@@ -169,6 +166,7 @@ pub fn after(
 
 /// An edit whose `before` never came: whatever is new in its files may be its.
 pub fn unannounced(work: &mut Work, by: &Owner, targets: &[Target]) -> Result<Vec<RepoPath>> {
+    let credit = Credit::new(by, Evidence::Unannounced, WriteKind::Edit, None);
     let (mut paths, mut observations) = (Vec::new(), Vec::new());
     for Target { path, .. } in targets {
         if work.is_ignored(path)? {
@@ -185,12 +183,7 @@ pub fn unannounced(work: &mut Work, by: &Owner, targets: &[Target]) -> Result<Ve
                 path: path.clone(),
                 before: last_known(work, &log, Evidence::Unannounced)?,
                 after,
-                credit: Some(Credit::new(
-                    by,
-                    Evidence::Unannounced,
-                    WriteKind::Edit,
-                    None,
-                )),
+                credit: Some(credit.clone()),
             });
         }
     }

@@ -1,8 +1,8 @@
 //! Gives `find` a few files at a time, since a file that it has read takes many times its size.
 
-use bstr::ByteSlice;
-
-use super::find::{self, Committed, Delta, Need};
+use super::committed::Committed;
+use super::delta::Delta;
+use super::find::{self, Need};
 use super::language::Language;
 use crate::debug::OrLog;
 use crate::error::Result;
@@ -33,11 +33,8 @@ impl From<Delta> for SpilledDelta {
 
 impl SpilledDelta {
     fn load(&self) -> Result<Delta> {
-        Ok(Delta {
-            path: self.path.clone(),
-            before: Spilled::load_any(&self.before)?.map(|it| it.bytes),
-            after: self.after.load()?.bytes,
-        })
+        let before = Spilled::load_any(&self.before)?.map(|it| it.bytes);
+        Ok(Delta::new(&self.path, before, self.after.load()?.bytes))
     }
 }
 
@@ -87,6 +84,6 @@ impl Committed for WholeCommit<'_> {
 
     fn is_about_to_define(&self, name: &[u8]) -> bool {
         let mut deltas = self.commit.iter().filter_map(|it| it.load().or_log());
-        deltas.any(|delta| delta.after.contains_str(name) && find::defines(&delta, name))
+        deltas.any(|delta| delta.defines(name))
     }
 }

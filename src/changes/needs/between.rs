@@ -2,11 +2,11 @@
 
 use gix::ObjectId;
 
-use super::find::{self, Committed, Delta};
-use super::language::Language;
-use super::{borrow, grep, is_text};
+use super::committed::InCommit;
+use super::delta::Delta;
+use super::{borrow, find, is_text};
 use crate::error::Result;
-use crate::git::{self, Oid, Repo};
+use crate::git::{Oid, Repo};
 use crate::path::RepoPath;
 use crate::{limits, text};
 
@@ -31,25 +31,18 @@ pub fn lack(
         Ok(content.transpose()?.filter(is_text).map(|it| it.bytes))
     };
     let delta = |from, to, path: &RepoPath| -> Result<Option<Delta>> {
-        let (path, before) = (path.clone(), read(from, path)?);
-        Ok(read(to, &path)?.map(|after| Delta {
-            path,
-            before,
-            after,
-        }))
+        let before = read(from, path)?;
+        Ok(read(to, path)?.map(|after| Delta::new(path, before, after)))
     };
     if left_out.is_empty() {
         return Ok(None);
     }
     let (base, mut own, mut locks) = (repo.root_tree(onto)?, Vec::new(), Vec::new());
-    for edit in repo
-        .edits_between(base, copy)?
-        .into_iter()
-        .take(limits::NEEDS_FILES)
-    {
+    let edits = repo.edits_between(base, copy)?;
+    for edit in edits.into_iter().take(limits::NEEDS_FILES) {
         match borrow::is_lock(&edit.path) {
             true => locks.push(edit.path),
-            false => own.extend(delta(base, copy, &edit.path)?.filter(find::may_need)),
+            false => own.extend(delta(base, copy, &edit.path)?.filter(Delta::may_need)),
         }
     }
     if own.is_empty() && locks.is_empty() {
@@ -66,35 +59,12 @@ pub fn lack(
     }
     let mut rest = Vec::new();
     for path in paths.iter().take(limits::NEEDS_FILES) {
-        rest.extend(
-            delta(copy, repo.root_tree(commit)?, path)?
-                .filter(|it| it.before.as_ref() != Some(&it.after)),
-        );
+        let left = delta(copy, repo.root_tree(commit)?, path)?;
+        rest.extend(left.filter(|it| it.before.as_ref() != Some(&it.after)));
     }
-    let first = find::needs(&own, &rest, &InCommit(repo, onto))
-        .into_iter()
-        .next();
-    Ok(first.map(|need| Lack {
+    let needs = find::needs(&own, &rest, &InCommit::new(repo, Some(onto)));
+    Ok(needs.into_iter().next().map(|need| Lack {
         what: format!("`{}`", text::plain(&need.name)),
         source: need.source,
     }))
-}
-
-struct InCommit<'r>(&'r Repo, Oid);
-
-impl Committed for InCommit<'_> {
-    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool {
-        let Self(repo, Oid(commit)) = self;
-        grep(
-            &mut git::command(repo.checkout()),
-            &commit.to_string(),
-            word,
-            folder,
-            language,
-        )
-    }
-
-    fn has_path(&self, path: &[u8]) -> bool {
-        RepoPath::new(path).is_none_or(|path| self.0.holds(Some(self.1), &path).unwrap_or(true))
-    }
 }

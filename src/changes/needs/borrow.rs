@@ -4,10 +4,10 @@ use bstr::ByteSlice;
 
 use super::language::Language;
 use super::manifest;
-use crate::changes::select::{Change, Selected, settled};
+use crate::changes::select::{Selected, settled};
 use crate::changes::{Request, Taken};
 use crate::error::Result;
-use crate::git::{Content, Spilled};
+use crate::git::Content;
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version};
 use crate::path::{self, RepoPath};
 use crate::session::Owner;
@@ -68,13 +68,9 @@ pub fn lock(
             dependencies(work, request, selected, changed, &owners, |_| true)?;
         }
     }
-    selected.put(
-        work,
-        file,
-        content,
-        Taken::new("dependencies", &owners[1..]),
-    )?;
-    Ok(Some(owners.split_off(1)))
+    let others = owners.split_off(1);
+    selected.put(work, file, content, Taken::new("dependencies", &others))?;
+    Ok(Some(others))
 }
 
 /// Takes the caller's dependencies where they are shared with others', as in a list that one of
@@ -168,10 +164,7 @@ fn dependencies(
     let Some(wide) = text_of(work, &file, choice)? else {
         return Ok(());
     };
-    let narrow = match selected.changes.iter().find(|it| it.path == *path) {
-        Some(Change { content, .. }) => Spilled::load_any(content)?,
-        None => work.repo()?.content(work.head()?.commit, path)?,
-    };
+    let narrow = selected.planned(work, path)?;
     let bytes = match &narrow {
         Some(narrow) => manifest::with_dependencies(path, (&narrow.bytes, &wide.bytes), test),
         None => wide.bytes,
@@ -179,14 +172,6 @@ fn dependencies(
     if narrow.is_some_and(|narrow| narrow.bytes == bytes) {
         return Ok(());
     }
-    let content = Content {
-        mode: wide.mode,
-        bytes,
-    };
-    selected.put(
-        work,
-        file,
-        content,
-        Taken::new("dependencies", &owners[1..]),
-    )
+    let taken = Taken::new("dependencies", &owners[1..]);
+    selected.put(work, file, Content { bytes, ..wide }, taken)
 }

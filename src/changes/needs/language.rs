@@ -5,7 +5,18 @@ use bstr::ByteSlice;
 use crate::path::RepoPath;
 
 #[derive(Debug, PartialEq, Eq)]
+pub enum Name {
+    JavaScript,
+    Python,
+    Rust,
+    Go,
+    Java,
+    C,
+}
+
+#[derive(Debug, PartialEq, Eq)]
 pub struct Language {
+    pub name: Name,
     pub extensions: &'static str,
     pub comment: &'static str,
     /// Longest first. One of three characters, or a backtick, may span lines.
@@ -18,7 +29,7 @@ pub struct Language {
     pub variables: &'static str,
     /// A definition has a type before its name, and no keyword.
     pub is_typed: bool,
-    /// The files that stand for their folder. `*` if all do.
+    /// The files that stand for their folder. In Go, all do.
     pub indexes: &'static str,
     /// A name from another file can be used without being imported by name.
     pub shares_names: bool,
@@ -30,37 +41,37 @@ pub struct Language {
 #[rustfmt::skip]
 pub const LANGUAGES: &[Language] = &[
     Language {
-        extensions: "ts tsx mts cts js jsx mjs cjs vue svelte", comment: "//", quotes: "\" ' `", imports: "import",
+        name: Name::JavaScript, extensions: "ts tsx mts cts js jsx mjs cjs vue svelte", comment: "//", quotes: "\" ' `", imports: "import",
         definitions: "function class interface type enum namespace", variables: "const let var", is_typed: false,
         indexes: "index", shares_names: false,
         manifests: "package.json", locks: "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock",
     },
     Language {
-        extensions: "py pyi", comment: "#", quotes: "\"\"\" ''' \" '", imports: "import from",
+        name: Name::Python, extensions: "py pyi", comment: "#", quotes: "\"\"\" ''' \" '", imports: "import from",
         definitions: "def class", variables: "", is_typed: false,
         indexes: "__init__", shares_names: false,
         manifests: "pyproject.toml requirements", locks: "uv.lock poetry.lock pdm.lock pylock.toml",
     },
     Language {
-        extensions: "rs", comment: "//", quotes: "\"", imports: "use mod",
+        name: Name::Rust, extensions: "rs", comment: "//", quotes: "\"", imports: "use mod",
         definitions: "fn struct enum trait type union macro_rules", variables: "let const static", is_typed: false,
         indexes: "mod lib", shares_names: false,
         manifests: "Cargo.toml", locks: "Cargo.lock",
     },
     Language {
-        extensions: "go", comment: "//", quotes: "\" ' `", imports: "import",
+        name: Name::Go, extensions: "go", comment: "//", quotes: "\" ' `", imports: "import",
         definitions: "func type", variables: "var const", is_typed: false,
-        indexes: "*", shares_names: true,
+        indexes: "", shares_names: true,
         manifests: "go.mod", locks: "go.sum",
     },
     Language {
-        extensions: "java", comment: "//", quotes: "\"\"\" \" '", imports: "import",
+        name: Name::Java, extensions: "java", comment: "//", quotes: "\"\"\" \" '", imports: "import",
         definitions: "class interface enum record", variables: "", is_typed: true,
         indexes: "", shares_names: true,
         manifests: "", locks: "",
     },
     Language {
-        extensions: "c h cc cpp hh hpp", comment: "//", quotes: "\" '", imports: "include",
+        name: Name::C, extensions: "c h cc cpp hh hpp", comment: "//", quotes: "\" '", imports: "include",
         definitions: "define", variables: "", is_typed: true,
         indexes: "", shares_names: true,
         manifests: "", locks: "",
@@ -112,6 +123,6 @@ impl Language {
     }
 
     pub fn is_index(&self, path: &RepoPath) -> bool {
-        self.indexes == "*" || is_among(stem_and_extension(path).0, self.indexes)
+        self.name == Name::Go || is_among(stem_and_extension(path).0, self.indexes)
     }
 }

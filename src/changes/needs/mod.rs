@@ -4,20 +4,20 @@
 mod batches;
 pub(super) mod between;
 pub(super) mod borrow;
+mod committed;
+mod delta;
 mod find;
 mod imports;
 mod language;
 mod manifest;
+mod pair;
 #[cfg(test)]
 mod replay;
 mod source;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
@@ -27,7 +27,7 @@ use super::select::settled;
 use super::{Request, Selected, Taken};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::{self, Content, Mode, Spilled, lines};
+use crate::git::{Content, Mode, Spilled, lines};
 use crate::ledger::{Declined, Image, Position};
 use crate::limits;
 use crate::ownership::OnDoubt;
@@ -37,7 +37,9 @@ use crate::text;
 use crate::work::Work;
 use crate::work::snapshot::{Copies, Snapshot};
 use batches::SpilledDelta;
-use find::{Committed, Delta, Kind, Need};
+use committed::InCommit;
+use delta::Delta;
+use find::{Kind, Need};
 use language::Language;
 
 /// An import that is taken can need a dependency or a file in its turn.
@@ -51,10 +53,7 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
         return Ok(());
     }
     let snapshot = work.snapshot(Copies::Skip)?;
-    let head = Head {
-        work,
-        known: RefCell::default(),
-    };
+    let head = InCommit::new(work.repo()?, selected.head.commit);
     // Whether to take a file is easier to say if one knows that the rest is built on it.
     let is_open = |delta: &SpilledDelta| selected.question.is_about_owner_of(&delta.path);
     let (open, sure): (Vec<_>, Vec<_>) = commit.iter().cloned().partition(is_open);
@@ -96,10 +95,7 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
     if owners.iter().all(may_be_chance) {
         return Ok(false);
     }
-    let (name, file) = (
-        text::plain(&need.name),
-        text::plain(need.source.seen_from(&request.folder)),
-    );
+    let (name, file) = (text::plain(&need.name), request.name(&need.source));
     let what = match need.kind {
         Kind::Import => format!("the import of `{name}`"),
         Kind::Package => format!("the dependency `{name}` in {file}"),
@@ -135,9 +131,8 @@ fn take_import(
     taken: Taken,
 ) -> Result<bool> {
     let file = settled(work, request, &need.user)?;
-    let planned = selected.changes.iter().find(|it| it.path == need.user);
     let (Some(planned), Some(language)) = (
-        planned.map_or(Ok(None), |it| Spilled::load_any(&it.content))?,
+        selected.planned(work, &need.user)?,
         Language::of(&need.user),
     ) else {
         return Ok(false);
@@ -146,10 +141,7 @@ fn take_import(
     let Some(bytes) = imports::with_import(language, (&planned.bytes, &disk), &need.name) else {
         return Ok(false);
     };
-    let content = Content {
-        mode: planned.mode,
-        bytes,
-    };
+    let content = Content { bytes, ..planned };
     selected.put(work, file, content, taken).map(|()| true)
 }
 
@@ -169,11 +161,9 @@ fn providers(work: &Work, request: &Request, need: &Need) -> Result<Vec<Owner>> 
         let has_line = |it: Content| {
             need.line.is_empty() || it.bytes.lines().any(|it| it.trim_ascii() == need.line)
         };
-        owners.extend(
-            borrow::text_of(work, &file, part)?
-                .is_some_and(has_line)
-                .then(|| owner.clone()),
-        );
+        if borrow::text_of(work, &file, part)?.is_some_and(has_line) {
+            owners.push(owner.clone());
+        }
     }
     if owners.is_empty() {
         // The line lies within another's work, so it is not in any one owner's part.
@@ -222,22 +212,17 @@ fn commit_deltas(work: &Work, request: &Request, selected: &Selected) -> Result<
             continue;
         };
         let before = work.repo()?.content(selected.head.commit, path)?;
-        let delta = Delta {
-            path: path.clone(),
-            before: before.map(|content| content.bytes),
-            after: content.bytes,
-        };
-        deltas.extend(find::may_need(&delta).then(|| delta.into()));
+        let delta = Delta::new(path, before.map(|it| it.bytes), content.bytes);
+        deltas.extend(delta.may_need().then(|| delta.into()));
         if deltas.len() == limits::NEEDS_FILES {
             break;
         }
     }
     let is_answered = |delta: &SpilledDelta| request.on_need(&delta.path) == OnDoubt::Leave;
-    Ok(if deltas.iter().all(is_answered) {
-        Vec::new()
-    } else {
-        deltas
-    })
+    if deltas.iter().all(is_answered) {
+        deltas.clear();
+    }
+    Ok(deltas)
 }
 
 /// From the selection to the disk. Only files in the commit's languages are read, the newest first.
@@ -256,33 +241,21 @@ fn rest_deltas(
     files.sort_by_key(|(_, seen)| std::cmp::Reverse(seen.stamp.modified));
     let mut may_read = limits::NEEDS_FILES;
     let mut delta = |path: &RepoPath, size: u64| -> Result<Option<Delta>> {
-        let (repo, head) = (work.repo()?, selected.head.commit);
-        let planned = changes.get(path);
         let language = Language::of(path).or(Language::of_manifest(path));
         let is_read = may_read > 0
             && size <= limits::NEEDS_FILE_BYTES
             && language.is_some_and(|it| languages.contains(&it));
-        let (before, after) = if is_read {
+        let mut delta = Delta::new(path, None, Vec::new());
+        if is_read {
             may_read -= 1;
-            let before = planned.map_or_else(
-                || repo.content(head, path),
-                |it| Spilled::load_any(&it.content),
-            )?;
-            (
-                before.map(|it| it.bytes),
-                text_on_disk(work, path)?.unwrap_or_default(),
-            )
-        } else if planned.is_none() && repo.entry(head, path)?.is_none() {
-            (None, Vec::new())
-        } else {
+            delta.before = selected.planned(work, path)?.map(|it| it.bytes);
+            delta.after = text_on_disk(work, path)?.unwrap_or_default();
+        } else if changes.contains_key(path)
+            || work.repo()?.entry(selected.head.commit, path)?.is_some()
+        {
             return Ok(None);
-        };
-        let path = path.clone();
-        Ok(Some(Delta {
-            path,
-            before,
-            after,
-        }))
+        }
+        Ok(Some(delta))
     };
     // Another's file that cannot be read must not stop this commit.
     let deltas = files
@@ -299,51 +272,4 @@ fn text_on_disk(work: &Work, path: &RepoPath) -> Result<Option<Vec<u8>>> {
         .contents()
         .checked_in(path, &content, work.head()?.commit)?;
     Ok(Some(content.bytes))
-}
-
-/// HEAD, searched by git.
-struct Head<'w> {
-    work: &'w Work,
-    known: RefCell<HashMap<[Vec<u8>; 2], bool>>,
-}
-
-impl Committed for Head<'_> {
-    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool {
-        let Some(commit) = self.work.head().or_log().and_then(|head| head.commit) else {
-            return false;
-        };
-        let mut known = self.known.borrow_mut();
-        let may_search = known.len() < limits::NEEDS_SEARCHES;
-        let search = || {
-            let mut command = git::command(self.work.checkout());
-            grep(&mut command, &commit.0.to_string(), word, folder, language)
-        };
-        *(known.entry([word.to_vec(), folder.to_vec()])).or_insert_with(|| may_search && search())
-    }
-
-    fn has_path(&self, path: &[u8]) -> bool {
-        let holds = |path| self.work.repo()?.holds(self.work.head()?.commit, &path);
-        RepoPath::new(path).is_none_or(|path| holds(path).or_log().unwrap_or(true))
-    }
-}
-
-/// True also if the search fails, so that a failure asks nothing.
-fn grep(
-    git: &mut std::process::Command,
-    commit: &str,
-    word: &[u8],
-    folder: &[u8],
-    language: Option<&Language>,
-) -> bool {
-    git.args(["grep", "-qwIF", "-e"])
-        .arg(OsStr::from_bytes(word))
-        .args([commit, "--"]);
-    for extension in language.iter().flat_map(|it| it.extensions.split(' ')) {
-        git.arg(OsStr::from_bytes(
-            &[folder, b"*.", extension.as_bytes()].concat(),
-        ));
-    }
-    git.output()
-        .or_log()
-        .is_none_or(|output| output.status.code() != Some(1))
 }

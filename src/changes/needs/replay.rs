@@ -6,16 +6,13 @@ use std::process::Command;
 
 use gix::ObjectId;
 
-use super::find::{Committed, Delta, needs};
+use super::committed::InCommit;
+use super::delta::Delta;
+use super::find::needs;
 use super::language::Language;
 use crate::git::{Checkout, Repo};
 
 const PAIRS: usize = 500;
-
-struct Base<'a> {
-    root: &'a Path,
-    commit: &'a str,
-}
 
 fn git(root: &Path) -> Command {
     let mut git = Command::new("git");
@@ -26,17 +23,6 @@ fn git(root: &Path) -> Command {
 fn output(git: &mut Command) -> Option<String> {
     let output = git.output().unwrap();
     (output.status.success()).then(|| String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-impl Committed for Base<'_> {
-    fn has_word(&self, word: &[u8], folder: &[u8], language: Option<&Language>) -> bool {
-        super::grep(&mut git(self.root), self.commit, word, folder, language)
-    }
-
-    fn has_path(&self, path: &[u8]) -> bool {
-        let name = format!("{}:{}", self.commit, String::from_utf8_lossy(path));
-        output(git(self.root).args(["cat-file", "-e", &name])).is_some()
-    }
 }
 
 fn deltas(repo: &Repo, trees: [&str; 2]) -> Vec<Delta> {
@@ -108,14 +94,7 @@ fn consecutive_commits() {
                 deltas(&repo, [base.1, &alone]),
                 deltas(&repo, [&alone, later.1]),
             );
-            let found = needs(
-                &commit,
-                &rest,
-                &Base {
-                    root,
-                    commit: base.0,
-                },
-            );
+            let found = needs(&commit, &rest, &InCommit::new(&repo, repo.resolve(base.0)));
             println!("pair {} {} {}", later.0, base.0, alone.trim());
             for need in &found {
                 println!(

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::language::{HEADERS, Language, is_among};
+use super::language::{HEADERS, Language, Name, is_among};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Token<'a> {
@@ -119,7 +119,7 @@ impl<'a> Line<'a> {
     fn starts_import(&self, language: &Language) -> bool {
         let at = self.after_modifiers(0);
         let is_call = self.has(at + 1, ".") && !self.has(at, "from")
-            || self.has(at + 1, "(") && language.indexes != "*";
+            || self.has(at + 1, "(") && language.name != Name::Go;
         let is_block = self.has(at, "mod") && !self.ends_with(";");
         let exports = self.has(0, "export")
             && (self.has(1, "{ *") || self.has(1, "type") && self.has(2, "{"));
@@ -167,13 +167,13 @@ impl<'a> Source<'a> {
         } else if let Some(module) = line.imports_all_of() {
             return vec![module];
         }
-        if self.language.indexes == "*" {
+        if self.language.name == Name::Go {
             let alias = line.names().map(|it| it.1).find(|name| *name != b"import");
             let path = line.tokens.iter().find_map(|token| token.text());
             return Vec::from_iter(alias.or(path.and_then(package_name)));
         }
         // Python's `import a.b` is used through `a`.
-        let binds_root = line.has(0, "import") && self.language.comment == "#";
+        let binds_root = line.has(0, "import") && self.language.name == Name::Python;
         let ends_entry =
             |at: usize| at + 1 == line.tokens.len() || line.has(at + 1, ", } ) ; = from \\");
         let root = |mut at: usize| {
@@ -196,6 +196,10 @@ impl<'a> Source<'a> {
             let name = line.tokens.get(at)?.name()?;
             (!is_among(name, STATEMENTS) && name != b"_").then_some((name, scope))
         };
+        let inner_scope = |is_local| match is_local {
+            true => Scope::Block,
+            false => Scope::Member,
+        };
         // `const` and `static` are also modifiers, as in `const fn`.
         let keyword = (0..=first + 1).rfind(|&at| {
             (at <= first || line.has(first, "const unsafe extern"))
@@ -210,14 +214,7 @@ impl<'a> Source<'a> {
         } else if let Some(at) = keyword {
             let is_local = line.has(at, language.variables) && !line.has(0, "pub export");
             let at = at + 1 + usize::from(line.has(at + 1, "mut * !"));
-            return name(
-                at,
-                if is_local {
-                    Scope::Block
-                } else {
-                    Scope::Member
-                },
-            );
+            return name(at, inner_scope(is_local));
         } else if line.has(first, STATEMENTS) {
             return None;
         } else if line.has(0, "self this") && line.has(1, ".") && line.has(3, "= :") {
@@ -231,17 +228,13 @@ impl<'a> Source<'a> {
         match end.and_then(|end| end.checked_sub(1)) {
             Some(at) if language.is_typed && follows_type(at) => {
                 let is_local = first == 0 && !line.has(at + 1, "(");
-                name(
-                    at,
-                    if is_local {
-                        Scope::Block
-                    } else {
-                        Scope::Member
-                    },
-                )
+                name(at, inner_scope(is_local))
             }
             _ if line.has(first + 1, ":=") => name(first, Scope::Block),
-            _ if line.has(first + 1, "=") && language.comment == "#" && !line.ends_with(",") => {
+            _ if line.has(first + 1, "=")
+                && language.name == Name::Python
+                && !line.ends_with(",") =>
+            {
                 name(first, Scope::Block)
             }
             _ if line.has(first + 1, ": ? =")
@@ -249,7 +242,9 @@ impl<'a> Source<'a> {
                 || line.has(first + 1, "( <")
                     && line.ends_with("{")
                     && !line.has(line.tokens.len() - 2, "=> ( ,")
-                || language.indexes == "*" && line.indent > 0 && !line.has(1, "( . , { ++ --") =>
+                || language.name == Name::Go
+                    && line.indent > 0
+                    && !line.has(1, "( . , { ++ --") =>
             {
                 name(first, Scope::Member)
             }
@@ -283,7 +278,7 @@ fn tokenize<'a>(language: &Language, text: &'a [u8]) -> Vec<Line<'a>> {
         let length = if first.is_ascii_whitespace() {
             1
         } else if let Some((inside, length)) =
-            rust_string(rest).filter(|_| language.extensions == "rs")
+            rust_string(rest).filter(|_| language.name == Name::Rust)
         {
             line.tokens.push(Token::Text(inside));
             length
@@ -294,7 +289,7 @@ fn tokenize<'a>(language: &Language, text: &'a [u8]) -> Vec<Line<'a>> {
             length
         } else if rest.starts_with(language.comment.as_bytes()) {
             rest.find_byte(b'\n').unwrap_or(rest.len())
-        } else if rest.starts_with(b"/*") && language.comment == "//" {
+        } else if rest.starts_with(b"/*") && language.name != Name::Python {
             rest.find("*/").map_or(2, |end| end + 2)
         } else if let Some((inside, length)) = string(language, rest) {
             let is_template = first == b'`' || line.ends_with("f rf");
@@ -310,7 +305,7 @@ fn tokenize<'a>(language: &Language, text: &'a [u8]) -> Vec<Line<'a>> {
             length
         } else {
             let length = match rest {
-                [b'.', b'.', b'.', ..] if language.comment == "//" => 3,
+                [b'.', b'.', b'.', ..] if language.name != Name::Python => 3,
                 [_, _, ..] if is_among(&rest[..2], PAIRS) => 2,
                 _ => 1,
             };
@@ -330,7 +325,7 @@ fn string<'a>(language: &Language, text: &'a [u8]) -> Option<(&'a [u8], usize)> 
     let mut at = quote.len();
     while !text.get(at..)?.starts_with(quote) {
         match text.get(at)? {
-            b'\n' if quote.len() == 1 && quote != b"`" && language.extensions != "rs" => {
+            b'\n' if quote.len() == 1 && quote != b"`" && language.name != Name::Rust => {
                 return None;
             }
             b'\\' => at += 2,

@@ -2,7 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::find::{Committed, Delta, Kind, needs};
+use super::committed::Committed;
+use super::delta::Delta;
+use super::find::{Kind, needs};
 use super::imports::with_import;
 use super::language::Language;
 use crate::path::RepoPath;
@@ -101,6 +103,7 @@ fn a_shared_name_alone_is_no_need() {
         (("a.py", "import re\nre.X\n"), ("a.py", "import re\n")),
         (("a.py", "def g(total):\n    use(total)\n"), ("a.py", "def f():\n    total = 3\n")),
         (("a.py", "import json\n"), ("tests/deep/json.py", "")),
+        (("t2/a.py", "def test(cart):\n    assert cart\n"), ("t/conftest.py", "def cart():\n")),
         (("a.py", "netPrice()\n"), ("p.ts", "export function netPrice() {}\n")),
         (("a.ts", "f(netPrice);\n"), ("p.ts", "export function netPrice() {}\n")),
         (("a.ts", "x.common();\n"), ("p.ts", "  common() {\n")),

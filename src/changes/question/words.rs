@@ -91,13 +91,8 @@ impl Words<'_> {
         self.question.points.iter().map(|point| &point.reason)
     }
 
-    fn file(&self, path: &RepoPath) -> String {
-        text::plain(path.seen_from(&self.request.folder))
-    }
-
     fn names<'o>(&self, owners: impl IntoIterator<Item = &'o Owner>) -> String {
-        let name = |owner| self.work.sessions().name(owner);
-        Vec::from_iter(BTreeSet::from_iter(owners.into_iter().map(name))).join(" and ")
+        self.work.sessions().names(owners)
     }
 
     fn groups(&self) -> Vec<Group<'_>> {
@@ -139,22 +134,12 @@ impl Words<'_> {
                 "also holds the uncommitted dependencies of {}; --take commits those too, with their lines in the manifest",
                 self.names(owners)
             ),
-            Reason::Needs {
-                what,
-                owners,
-                can_take,
-                ..
-            } => format!(
-                "needs {what}, which is uncommitted work of {}{}",
-                self.names(owners),
-                if *can_take {
-                    "; --take brings it along"
-                } else {
-                    ""
-                }
-            ),
-            Reason::NeededBy(by) => format!("was not named, but {} needs it", self.file(by)),
-            Reason::UsedBy(by) => format!("your lines in {} need it", self.file(by)),
+            Reason::Needs { what, owners, can_take, .. } => {
+                let take = if *can_take { "; --take brings it along" } else { "" };
+                format!("needs {what}, which is uncommitted work of {}{take}", self.names(owners))
+            }
+            Reason::NeededBy(by) => format!("was not named, but {} needs it", self.request.name(by)),
+            Reason::UsedBy(by) => format!("your lines in {} need it", self.request.name(by)),
             Reason::Wiped { cause, can_restore } => format!(
                 "work of yours was removed {}, and {}",
                 self.how(cause),
@@ -186,7 +171,7 @@ impl Words<'_> {
         for group in &groups[..shown] {
             lines.push(format!("  {}: {}", self.files(&group.points), group.cause));
             if let Some((path, stop)) = group.stop() {
-                let file = (group.points.len() > 1).then(|| self.file(path) + ":");
+                let file = (group.points.len() > 1).then(|| self.request.name(path) + ":");
                 lines.extend(excerpt(&file.unwrap_or_default(), stop, room));
             }
         }
@@ -215,7 +200,7 @@ impl Words<'_> {
                 }
                 _ => String::new(),
             };
-            self.file(&path) + &note
+            self.request.name(&path) + &note
         };
         text::list(collapse(&paths, []).into_iter().map(name), FILES_SHOWN)
     }
@@ -248,7 +233,7 @@ impl Words<'_> {
             .filter_map(|owner| self.work.sessions().if_abandoned(owner));
         lines.extend(idle.take(2).map(|line| line + "."));
         if awaited.contains(&Owner::User) {
-            let claim = format!("{} claim --from user PATH", self.request.program());
+            let claim = format!("{} claim --from user PATH", self.request.program);
             lines.push(format!(
                 "If the user wants their part in your commit, `{claim}` makes it yours."
             ));
@@ -268,8 +253,8 @@ impl Words<'_> {
         let lost = paths(&|it| !it.can_take() && !restores(it) && it.awaited().is_empty());
         let take = &paths(&Reason::can_take) - &lost;
 
-        let (mut lines, leave) = (Vec::new(), self.flags("--leave", &all));
-        if leave.matches(" --leave ").count() > 1 {
+        let (mut lines, leave) = (Vec::new(), self.collapsed(&all));
+        if leave.len() > 1 {
             lines.push(
                 "Each path is answered on its own, so --take and --leave can be mixed.".into(),
             );
@@ -289,7 +274,7 @@ impl Words<'_> {
                 true => ("To include it", String::new()),
                 false => (
                     "To bring your work back and include it",
-                    format!("{} restore && ", self.request.program()),
+                    format!("{} restore && ", self.request.program),
                 ),
             };
             let when = match awaited.is_empty() {
@@ -299,7 +284,8 @@ impl Words<'_> {
                     self.names(awaited.iter().copied())
                 ),
             };
-            let flags = self.flags("--take", &take) + &self.flags("--leave", &lost);
+            let flags = self.request.operands("--take ", &self.collapsed(&take))
+                + &self.request.operands("--leave ", &self.collapsed(&lost));
             lines.push(format!("{purpose}{when}:"));
             lines.push(format!("    {restore}{}", self.request.command(&flags)));
         }
@@ -313,20 +299,19 @@ impl Words<'_> {
             true => "To go on without it, although the commit may then not build:".into(),
             false => "To go on without it:".into(),
         });
+        let leave = self.request.operands("--leave ", &leave);
         lines.push(format!("    {}", self.request.command(&leave)));
         lines
     }
 
     /// A folder stands for its files only if that answers nothing else.
-    fn flags(&self, flag: &str, paths: &BTreeSet<&RepoPath>) -> String {
+    fn collapsed(&self, paths: &BTreeSet<&RepoPath>) -> Vec<RepoPath> {
         let mut others = self.work.ledger().paths();
         others.retain(|path| !paths.contains(path) && self.may_be_in_doubt(path));
         let asked = self.question.points.iter().map(|point| &point.path);
         let asked = asked.filter(|path| !paths.contains(path));
         let collapsed = collapse(paths, others.iter().chain(asked)).into_iter();
-        collapsed
-            .map(|(path, _)| format!(" {flag} {}", path.operand(&self.request.folder)))
-            .collect()
+        collapsed.map(|(path, _)| path).collect()
     }
 
     /// Whether an answer that covered this file could bring something of it in.

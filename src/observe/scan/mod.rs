@@ -77,15 +77,9 @@ pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
             .flat_map(|call| &call.declared)
             .map(|edit| edit.path.clone()),
     );
+    let is_clean = |state: FileState| matches!(state.image, Image::Committed(_));
     let is_news = |path: &RepoPath, now: FileState| match work.live_log_of(path).last() {
-        Some(last)
-            if matches!(
-                (last.state.image, now.image),
-                (Image::Committed(_), Image::Committed(_))
-            ) =>
-        {
-            false
-        }
+        Some(last) if is_clean(last.state) && is_clean(now) => false,
         Some(last) => work.contents().differs(path, last.state, now).or_log() == Some(true),
         None => work.open_calls().any(|call| call.edit_of(path).is_some()),
     };

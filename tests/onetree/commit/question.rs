@@ -459,3 +459,16 @@ fn the_guards_offer_amends_and_fixes_up_as_the_command_would_have() {
         assert_eq!(world.committed("made"), "made\n");
     }
 }
+
+#[test]
+fn the_way_to_restore_does_not_repeat_a_removal() {
+    let world = World::new(&[("a", TEN), ("b", "b\n"), ("c", "c\n")]);
+    let a = world.session("A");
+    world.session("B").write("a", "B\n");
+    a.write("c", "A\n");
+    world.git(&["checkout", "c"]);
+    let refusal = a.run("git rm -q b && git commit -am x").code(125);
+    let is_it = |line: &&str| line.contains("onetree restore &&");
+    a.run(refusal.stderr.lines().find(is_it).unwrap()).ok();
+    assert_eq!(last_files(&world), ["b", "c"]);
+}
