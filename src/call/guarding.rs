@@ -1,7 +1,7 @@
 //! Puts a call before the guard in each checkout that it reaches, and notes what comes of that.
 
 use super::site::Site;
-use super::{Described, Running};
+use super::{Action, Described, Running};
 use crate::config::{Config, Feature};
 use crate::error::{Error, Result};
 use crate::guard::{self, Inner, Intent, Ruling};
@@ -58,6 +58,7 @@ impl Running<'_> {
         Intent {
             script: self.script.as_ref(),
             may_write: self.may_write,
+            unread: None,
             shown_as: None,
             edits: Vec::new(),
             uncopied: Vec::new(),
@@ -69,9 +70,11 @@ impl Running<'_> {
 
     fn rule(&mut self, site: &Site, visitor_since: Option<Timestamp>) -> Result<Ruling> {
         let (Site { work, targets }, caller) = (site, self.call.caller.owner());
-        if self.script.as_ref().is_some_and(|script| script.past_limit)
-            && work.sessions().neighbours(&caller).next().is_some()
-        {
+        let unread = match (&self.call.action, &self.script) {
+            (Action::Shell(text), Some(script)) if script.past_limit => Some(text.as_str()),
+            _ => None,
+        };
+        if unread.is_some() && work.sessions().neighbours(&caller).next().is_some() {
             let problem = Error::new(
                 "this command is too long or too deeply nested to be read, so it is not guarded",
             );
@@ -93,6 +96,7 @@ impl Running<'_> {
             Some((target.path.clone(), filling))
         });
         let intent = Intent {
+            unread,
             edits: edits.collect(),
             uncopied: self.unscanned(site)?.beyond_budget,
             ..self.intent(visitor_since)
@@ -103,10 +107,6 @@ impl Running<'_> {
     fn conclude(&mut self, mut rulings: Vec<(&mut Work, Ruling)>) {
         if let Some((_, ruling)) = rulings.iter().find(|(_, it)| it.is_final()) {
             self.answer.refuse = ruling.refusal.as_ref().map(ToString::to_string);
-            return;
-        }
-        if let Some(objection) = rulings.iter_mut().find_map(|(_, it)| it.objection.take()) {
-            self.answer.refuse = Some(objection);
             return;
         }
         let mut refusals = Vec::new();

@@ -6,7 +6,7 @@ use super::finding::Finding;
 use super::pending::InProgress;
 use super::relations::Relation;
 use super::remedy::Remedy;
-use super::step::{Change, Paths, Source, Step};
+use super::step::{Change, Destination, Paths, Source, Step};
 use super::verdict::SimulatedState;
 use crate::error::Result;
 use crate::git::Operation;
@@ -155,12 +155,7 @@ fn finish(
     };
     stage.retain(|path| !shared.contains(path) && is_unstaged(path));
 
-    let restore = Change::Restore {
-        source: Source::Head,
-        index: true,
-        disk: false,
-        overlay: false,
-    };
+    let restore = Change::reset(Source::Head, Destination::Index);
     let prepare = [Step::Files(named(&unstage), restore), staging(&stage)];
     let (then, steps) = ending.unzip();
     let steps = steps.unwrap_or_default();

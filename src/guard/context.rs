@@ -7,7 +7,6 @@ use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
 
 use super::pending::{self, InProgress};
-use super::relations;
 use super::relations::{Relation, Relations};
 use super::stakes::Stakes;
 use super::step::{Paths, Step};
@@ -39,7 +38,7 @@ impl<'a> GuardContext<'a> {
         GuardContext {
             work,
             caller,
-            relations: relations::of(work.sessions(), caller),
+            relations: Relations::new(work.sessions(), caller),
             paths: OnceCell::new(),
             stale: OnceCell::new(),
             operation: OnceCell::new(),
@@ -118,7 +117,7 @@ impl<'a> GuardContext<'a> {
     /// reads it just before a commit lands.
     fn left_behind_by(&self, commit: Oid) -> Result<Vec<RepoPath>> {
         let (repo, head) = (self.work.repo()?, self.work.head()?);
-        let Some(&parent) = self.stakes().parents(commit)?.first() else {
+        let Some(parent) = repo.parent(commit)? else {
             return Ok(Vec::new());
         };
         let paths = repo.changed_between(Some(parent), Some(commit))?;
@@ -168,17 +167,12 @@ impl<'a> GuardContext<'a> {
     pub fn start(&self) -> Result<SimulatedState> {
         let mut state = SimulatedState::new(self.relations.clone());
         state.operation = self.operation()?.map(|it| (it.kind, it.owner.clone()));
-        state.taken = self.staged_on_purpose();
+        for fact in self.work.guard_notes().since_commit(self.caller) {
+            if let Fact::Staged(paths) = fact {
+                state.taken.extend(paths.iter().cloned());
+            }
+        }
         Ok(state)
-    }
-
-    pub fn staged_on_purpose(&self) -> BTreeSet<RepoPath> {
-        let facts = self.work.guard_notes().since_commit(self.caller);
-        let staged = facts.flat_map(|fact| match fact {
-            Fact::Staged(paths) => paths.as_slice(),
-            _ => &[],
-        });
-        staged.cloned().collect()
     }
 
     /// Adds to the state what these steps reach.
@@ -271,7 +265,7 @@ impl<'a> GuardContext<'a> {
     }
 
     /// Whether a session has uncommitted work, sure or unsure.
-    fn has_work(&self, id: &SessionId) -> Result<bool> {
+    pub fn has_work(&self, id: &SessionId) -> Result<bool> {
         for path in self.work.owners().paths_of(id) {
             if self.stakes().has_work(&path, &id.clone().into())? {
                 return Ok(true);

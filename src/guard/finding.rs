@@ -30,6 +30,8 @@ pub enum Harm {
     Hook,
     /// Commits on a branch that the caller does not know it is on.
     Misplace,
+    /// The command is past a limit, so what it does is not known.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -53,6 +55,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn once(harm: Harm, owner: Owner, object: Object) -> Self {
+        Self {
+            harm,
+            owner,
+            object,
+            once: true,
+        }
+    }
+
     pub fn file(&self) -> Option<&RepoPath> {
         match &self.object {
             Object::File(path) | Object::Unsure(path) => Some(path),

@@ -43,7 +43,9 @@ pub fn ask(git: &Git, arguments: &[&str], words: &[Word]) -> Option<Vec<u8>> {
     let mut command = git::command(&Checkout::discover(folder)?);
     command.current_dir(folder).env("LC_ALL", "C");
     command.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
-    command.args(["-c", "core.fsmonitor=false"]);
+    command
+        .args(["-c", "core.fsmonitor=false"])
+        .envs(git.pathspec_variables());
     git::output(
         command.args(arguments).args(known(&git.command, words)?),
         &[],

@@ -7,11 +7,14 @@
 mod commands;
 mod conclusion;
 mod context;
+mod earlier;
 mod finding;
+mod inner;
 mod listing;
 mod moves;
 mod need;
 mod overwrite;
+mod own_branch;
 mod pending;
 mod plan;
 mod reach;
@@ -41,8 +44,8 @@ use crate::work::Work;
 use context::GuardContext;
 use simulation::Simulation;
 
+pub use inner::{Inner, inner_checkouts};
 use overwrite::Replaced;
-pub use reach::{Inner, inner_checkouts};
 use refusal::Refusal;
 use relations::Relation;
 pub use ruling::Ruling;
@@ -71,6 +74,8 @@ fn cares_about(script: &Script) -> bool {
 pub struct Intent<'a> {
     pub script: Option<&'a Script>,
     pub may_write: bool,
+    /// The command's text, if it is too long or too deeply nested to be read to its end.
+    pub unread: Option<&'a str>,
     /// The command to name, where `script` is only what that comes to here.
     pub shown_as: Option<&'a str>,
     /// The files that an edit tool replaces whole or deletes.
@@ -93,6 +98,7 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
         && replaced.is_empty()
         && intent.edits.is_empty()
         && intent.uncopied.is_empty()
+        && intent.unread.is_none()
     {
         return Ok(Ruling::default());
     }
@@ -104,26 +110,28 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
         context.relations.listed.insert(Owner::User, Relation::Own);
     }
     let replaced = Replaced::of(&context, replaced, &intent.edits);
-    let mut ruling = Ruling::default();
-    if script.is_some() || replaced.removal.is_some() {
-        let removal = replaced
-            .removal
-            .as_ref()
-            .map(|it| (it, Some("Delete File")));
-        let scripts = script
-            .map(|it| (it, intent.shown_as))
-            .into_iter()
-            .chain(removal);
-        ruling = Simulation::new(&context, intent.cwd)?.judge_all(scripts)?;
-    }
+    let removal = replaced.removal.iter().map(|it| (it, Some("Delete File")));
+    let scripts = script
+        .iter()
+        .map(|it| (*it, intent.shown_as))
+        .chain(removal);
+    let mut ruling = match &Vec::from_iter(scripts)[..] {
+        [] => Ruling::default(),
+        scripts => Simulation::judge_all(&context, intent.cwd, scripts)?,
+    };
     if ruling
         .refusal
         .as_ref()
         .is_none_or(|it| it.only_once_for().is_some())
     {
-        let overwrite = Refusal::of_overwrites(replaced.judge(&context)?, &context, intent.cwd);
-        let uncopied = Refusal::of_uncopied(&intent.uncopied, &context, intent.cwd);
-        ruling.refusal = Refusal::both(Refusal::both(ruling.refusal, overwrite), uncopied);
+        let further = [
+            Refusal::of_overwrites(replaced.judge(&context)?, &context, intent.cwd),
+            Refusal::of_uncopied(&intent.uncopied, &context, intent.cwd),
+            intent
+                .unread
+                .map_or(Ok(None), |_| Refusal::of_unjudged(&context))?,
+        ];
+        ruling.refusal = further.into_iter().fold(ruling.refusal, Refusal::both);
     }
     if ruling.refusal.is_none() {
         ruling.refusal = script.and_then(|it| Refusal::of_omission(it, &context, intent.cwd));
@@ -134,7 +142,7 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
             .filter(|it| !it.only_reads())
             .map(ToString::to_string),
     );
-    let mut ruling = ruling.unless_repeated(work, caller, commands, intent.call);
+    let mut ruling = ruling.unless_repeated(work, caller, (commands, intent.unread), intent.call);
     if let (Some(refusal), Some(script)) = (&mut ruling.refusal, script) {
         refusal.fit_commit(&context, script, intent.cwd);
     }

@@ -1,7 +1,12 @@
 //! Where a script's earlier commands leave HEAD, so that a later one's revisions can be read.
 
+use super::commands::push;
+use super::finding::Harm;
+use super::reading::Reading;
+use super::step::Step;
+use crate::error::Result;
 use crate::git::{Head, Oid};
-use crate::shell::Options;
+use crate::shell::{Options, Word};
 
 #[derive(Clone, Copy, Default)]
 pub struct Moves {
@@ -16,8 +21,15 @@ pub struct Moves {
 }
 
 impl Moves {
-    pub fn rewind(&mut self, to: Oid) {
-        (self.rewound_to, self.new_commits, self.by_git) = (Some(to), 0, true);
+    /// Notes where a command with these steps takes HEAD, other than forward.
+    pub fn follow(&mut self, it: &Reading, steps: &[Step]) -> Result<()> {
+        let leaves = |step: &Step| matches!(step, Step::Switch | Step::History(Harm::Drop, _));
+        match rewinds_to(it)? {
+            Some(to) => (self.rewound_to, self.new_commits, self.by_git) = (Some(to), 0, true),
+            None if it.command.program() == "branch" => {}
+            None => self.is_lost |= push::publishes_head(it)? || steps.iter().any(leaves),
+        }
+        Ok(())
     }
 
     /// Notes a git command that may add to the branch.
@@ -46,6 +58,21 @@ impl Moves {
             _ if matches!(name, "ORIG_HEAD" | "HEAD@{1}" | "@{1}") => format!("HEAD{steps}"),
             _ => revision.to_owned(),
         }
+    }
+}
+
+/// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
+fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
+    match (it.git.map(|git| git.verb()), it.operands()) {
+        (Some("reset"), [revision])
+            if it.options.around_dashes().is_none() && revision.as_str() != "HEAD" =>
+        {
+            it.commit(revision)
+        }
+        (Some("commit"), _) if it.options.has("--amend") && it.moves.new_commits == 0 => {
+            it.commit(&Word::literal("HEAD~"))
+        }
+        _ => Ok(None),
     }
 }
 

@@ -134,7 +134,7 @@ fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> 
     command
         .current_dir(it.checkout().absolute(&it.folder))
         .arg("--no-optional-locks");
-    command.args(it.literal_paths().then_some("--literal-pathspecs"));
+    command.envs(it.git.iter().flat_map(|git| git.pathspec_variables()));
     git::output(
         command.args(arguments).arg("--").args(
             pathspecs

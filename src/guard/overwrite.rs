@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use super::context::GuardContext;
 use super::finding::{Finding, Harm, Object};
 use super::relations::Relation;
+use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::Checkout;
-use crate::git::{Content, Mode, Oid, lines};
+use crate::git::{Checkout, Content, Mode, Oid, lines};
 use crate::ledger::OnDisk;
 use crate::ownership::{Step, Version, Weave};
 use crate::path::RepoPath;
@@ -52,8 +52,8 @@ impl Replaced {
             }
         }
         let is_own = |path: &RepoPath| {
-            let both = context.caller.session().zip(work.read(path).ok());
-            both.is_some_and(|(id, found)| work.live_log_of(path).is_solely(id, found.image))
+            work.read(path)
+                .is_ok_and(|found| context.stakes().is_solely_callers(path, &found))
         };
         let deleted = files.extract_if(.., |it| matches!(it.1, Filling::Nothing));
         let deleted = Vec::from_iter(deleted.map(|it| it.0).filter(|path| !is_own(path)));
@@ -86,10 +86,7 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
         return Ok(Vec::new());
     }
     let (found, commits) = (work.read(path)?, unseen_commits(context, path));
-    let is_own = context
-        .caller
-        .session()
-        .is_some_and(|id| log.is_solely(id, found.image));
+    let is_own = context.stakes().is_solely_callers(path, &found);
     let copied = match filling {
         Filling::CopyOf(source) => OnDisk::read(&path::follow(source))?.content,
         _ => None,
@@ -119,12 +116,7 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
         Ok(Version::of(mode, bytes))
     };
     let new = bytes.map(version).transpose()?;
-    let finding = |harm, owner| Finding {
-        harm,
-        owner,
-        object: Object::File(path.clone()),
-        once: true,
-    };
+    let finding = |harm, owner| Finding::once(harm, owner, Object::File(path.clone()));
     let mut erased = context.stakes().erased_by(path, new.as_ref())?;
     if !erased.is_empty() && context.is_of_own_operation(path)? {
         erased.retain(|it| context.relations.of(it) != Relation::Bystander);
@@ -164,7 +156,7 @@ fn undoes(
     [old, new]: [&Version; 2],
 ) -> Result<bool> {
     let contents = context.work.contents();
-    let parent = context.stakes().parents(commit)?.first().copied();
+    let parent = context.work.repo()?.parent(commit).or_log().flatten();
     if contents.blob_in(parent, path)? == contents.blob_in(Some(commit), path)? {
         return Ok(false);
     }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::relations;
-use super::relations::Relation;
+use super::relations::{Relation, Relations};
 use super::verdict::Stash;
 use crate::debug::OrLog;
 use crate::error::Result;
@@ -66,7 +65,7 @@ pub fn stashes(work: &Work, caller: &Owner) -> Vec<(Stash, Relation)> {
     let with_maker = |id| {
         let noted_in = |work: &Work| {
             let (maker, _, sure) = work.guard_notes().starter(Pending::Stash(id))?;
-            let relation = relations::of(work.sessions(), caller).of(maker);
+            let relation = Relations::new(work.sessions(), caller).of(maker);
             Some((sure, maker.clone(), relation))
         };
         let here = noted_in(work);

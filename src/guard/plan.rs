@@ -2,7 +2,7 @@
 
 use super::need::Need;
 use super::remedy::Remedy;
-use super::step::{Change, Paths, Step};
+use super::step::{Change, Destination, Paths, Source, Step};
 
 /// By default, nothing that matters here.
 #[derive(Debug, Default)]
@@ -10,19 +10,35 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub needs: Vec<Need>,
     pub remedy: Remedy,
+    /// What is wrong with a push, although it removes nothing: `would publish …`.
+    pub objection: Option<String>,
 }
 
 impl Plan {
     pub fn new(step: Step, remedy: Remedy) -> Plan {
         Plan {
             steps: vec![step],
-            needs: Vec::new(),
             remedy,
+            ..Plan::default()
         }
     }
 
     pub fn on_files(paths: Paths, change: Change, remedy: Remedy) -> Plan {
         Plan::new(Step::Files(paths, change), remedy)
+    }
+
+    /// Copies `source` to these paths. With `overlay`, a file that it lacks is left alone.
+    pub fn restoring(paths: Paths, source: Source, into: Destination, overlay: bool) -> Plan {
+        let remedy = Remedy::Discard { then_reset: None };
+        Plan::on_files(
+            paths,
+            Change::Restore {
+                source,
+                into,
+                overlay,
+            },
+            remedy,
+        )
     }
 
     pub fn and(mut self, step: impl Into<Option<Step>>) -> Plan {

@@ -4,12 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
-use gix::ObjectId;
 use gix::pathspec::{self, search::MatchKind};
 
 use super::context::GuardContext;
 use super::moves::Moves;
-use super::relations::Relation;
 use super::remedy::Remedy;
 use super::step::{Paths, Source, Step};
 use crate::debug::OrLog;
@@ -48,12 +46,15 @@ impl Reading<'_> {
         self.context.checkout()
     }
 
-    pub fn literal_paths(&self) -> bool {
-        self.git.is_some_and(|git| git.literal_paths)
-    }
-
-    pub fn is_stranger(&self, owner: &Owner) -> bool {
-        self.context.relations.of(owner) == Relation::Stranger
+    /// Whether somebody chooses among hunks, and is not known to take them all, as `yes` does.
+    pub fn picks_hunks(&self) -> bool {
+        let answers = self
+            .command
+            .input()
+            .map(|it| Vec::from_iter(it.as_str().lines()));
+        let takes_all =
+            |all: Vec<&str>| !all.is_empty() && all.iter().all(|it| matches!(*it, "y" | "a"));
+        self.options.has("-p") && !answers.is_some_and(takes_all)
     }
 
     pub fn everything(&self) -> Paths {
@@ -66,6 +67,15 @@ impl Reading<'_> {
         } else {
             self.paths(pathspecs)
         }
+    }
+
+    pub fn paths_or_here(&self, pathspecs: &[Word]) -> Paths {
+        let here = [Word::literal(".")];
+        self.paths(if pathspecs.is_empty() {
+            &here
+        } else {
+            pathspecs
+        })
     }
 
     /// What git's pathspecs match, once the shell has expanded its globs.
@@ -83,10 +93,7 @@ impl Reading<'_> {
             .iter()
             .flat_map(|word| self.on_disk(word, true))
             .collect();
-        let defaults = pathspec::Defaults {
-            literal: self.literal_paths(),
-            ..Default::default()
-        };
+        let defaults = self.git.map(Git::pathspec_defaults).unwrap_or_default();
         let parse = |word: &&Word| {
             let text = word.known()?;
             // An absolute path may lead here through a symlink.
@@ -203,11 +210,7 @@ impl Reading<'_> {
         Ok(match revision.as_str() {
             "" => None,
             "HEAD" | "@" => self.head.commit,
-            name => {
-                let name = format!("{}^{{commit}}", self.moves.spell(name, self.head));
-                let hex = self.ask(&["rev-parse", "-q", "--verify", "--end-of-options", &name])?;
-                ObjectId::from_hex(&hex).ok().map(Oid)
-            }
+            name => self.repo()?.resolve(&self.moves.spell(name, self.head)),
         })
     }
 
@@ -215,14 +218,7 @@ impl Reading<'_> {
     pub fn full_name(&self, revision: &Word) -> Result<BString> {
         match revision.as_str() {
             "HEAD" | "@" => Ok(self.head.branch.clone().unwrap_or_default()),
-            name => self.ask(&[
-                "rev-parse",
-                "-q",
-                "--verify",
-                "--symbolic-full-name",
-                "--end-of-options",
-                name,
-            ]),
+            name => Ok(self.repo()?.full_name(name).unwrap_or_default().into()),
         }
     }
 
@@ -240,38 +236,36 @@ impl Reading<'_> {
         Ok(!self.ask(&["rev-list", "-1", &range, "--"])?.is_empty())
     }
 
-    /// Those commits of a `git rev-list` whose makers are known, newest first.
-    pub fn made_by_sessions(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
-        if self.moves.is_lost || self.context.work.ledger().state().commits.is_empty() {
-            return Ok(Vec::new());
-        }
-        let commits = self.commits(revisions)?.into_iter();
-        Ok(commits
-            .filter_map(|commit| Some((commit, self.context.work.commits().owner(commit)?)))
-            .collect())
-    }
-
-    fn commits(&self, revisions: &[&str]) -> Result<Vec<Oid>> {
-        let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
-        let tip = self.moves.spell("HEAD", self.head);
-        let revisions = Vec::from_iter(
-            revisions
-                .iter()
-                .map(|&it| if it == "HEAD" { &tip } else { it }),
-        );
-        let list = self.ask(&[&["rev-list", &limit], &revisions[..], &["--"]].concat())?;
-        let ids = list.lines().filter_map(|hex| ObjectId::from_hex(hex).ok());
-        Ok(ids.map(Oid).collect())
-    }
-
-    /// The commits of a `git rev-list`, with their makers. One that no session made is the user's.
+    /// The commits of a `git rev-list`, newest first, with their makers. One that no session made
+    /// is the user's.
     pub fn with_makers(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
         if self.moves.is_lost {
             return Ok(Vec::new());
         }
-        let maker = |id| self.context.work.commits().owner(id).unwrap_or(Owner::User);
-        let commits = self.commits(revisions)?.into_iter();
-        Ok(commits.map(|id| (id, maker(id))).collect())
+        let limit = format!("--max-count={}", limits::GUARDED_COMMITS);
+        let tip = self.moves.spell("HEAD", self.head);
+        let mut arguments = vec!["rev-list", &limit];
+        arguments.extend(
+            revisions
+                .iter()
+                .map(|&it| if it == "HEAD" { &tip } else { it }),
+        );
+        arguments.push("--");
+        let (list, commits) = (self.ask(&arguments)?, self.context.work.commits());
+        let ids = list.lines().filter_map(|hex| Oid::parse(hex).ok());
+        Ok(ids
+            .map(|id| (id, commits.owner(id).unwrap_or(Owner::User)))
+            .collect())
+    }
+
+    /// The same, without the user's.
+    pub fn made_by_sessions(&self, revisions: &[&str]) -> Result<Vec<(Oid, Owner)>> {
+        if self.context.work.ledger().state().commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut commits = self.with_makers(revisions)?;
+        commits.retain(|(_, maker)| *maker != Owner::User);
+        Ok(commits)
     }
 
     /// The step of a commit, if the branch has changed since the caller last heard.
@@ -290,8 +284,11 @@ impl Reading<'_> {
         Some(Step::CommitElsewhere(name.as_bstr().to_string()))
     }
 
-    /// What `commit` has at these paths.
-    pub fn source(&self, commit: Oid, paths: &Paths) -> Result<Source> {
+    /// What `commit` has at these paths. One that is not known is taken to be like HEAD.
+    pub fn source(&self, commit: Option<Oid>, paths: &Paths) -> Result<Source> {
+        if commit.is_none() {
+            return Ok(Source::Head);
+        }
         let entry = |path: &RepoPath| Ok((path.clone(), self.repo()?.entry(commit, path)?));
         paths
             .keys()
@@ -312,15 +309,5 @@ impl Reading<'_> {
             Some(value) => Ok(gix::config::Boolean::try_from(value).ok().map(bool::from)),
             None => Ok(self.repo()?.flag(key)),
         }
-    }
-
-    pub fn has_pre_commit_hook(&self) -> Result<bool> {
-        let root = &self.checkout().root;
-        Ok(
-            match self.git.and_then(|git| git.setting("core.hooksPath")) {
-                Some(folder) => root.join(folder.to_path()?).join("pre-commit").exists(),
-                None => self.repo()?.hook("pre-commit", root)?.is_some(),
-            },
-        )
     }
 }

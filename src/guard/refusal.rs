@@ -10,10 +10,11 @@ use super::finding::{Finding, Harm, Object};
 use super::remedy::{Details, NONE_IS_YOURS, Remedy};
 use crate::changes::{self, Offer};
 use crate::debug::OrLog;
+use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
-use crate::shell::Script;
+use crate::shell::{Invocation, Script};
 use crate::{limits, text};
 
 /// Why a call must not run, and what to run instead.
@@ -31,14 +32,30 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// `findings` come worst first; `None` if there are none.
+    fn new(
+        what: Vec<String>,
+        findings: Vec<Finding>,
+        purpose: &'static str,
+        command: String,
+    ) -> Self {
+        Refusal {
+            what,
+            findings,
+            notes: Vec::new(),
+            purpose,
+            offer: Offer::Command(command),
+            amends: None,
+        }
+    }
+
+    /// There is one finding at least, and the worst comes first.
     pub(super) fn of_command(
         findings: &[Finding],
         remedy: &Remedy,
         details: &Details,
         sessions: &Sessions,
-    ) -> Option<Refusal> {
-        let Finding { harm, once, .. } = *findings.first()?;
+    ) -> Refusal {
+        let Finding { harm, once, .. } = findings[0];
         let worst = Vec::from_iter(findings.iter().filter(|it| it.harm == harm).cloned());
         let mut theirs: Vec<&RepoPath> = worst.iter().filter_map(Finding::file).collect();
         theirs.sort_unstable();
@@ -58,19 +75,51 @@ impl Refusal {
         let idle = findings.iter().find_map(|Finding { owner, .. }| {
             (sessions.if_abandoned(owner)).or_else(|| sessions.if_silent(owner))
         });
-        let skipped = (details.follows_writes)
-            .then(|| "What came before it did not run either, so run that again first".to_owned());
-        Some(Refusal {
-            what: kinds
-                .map(|it| format!("`{refused}` {}", doing(it, &folder, sessions)))
-                .collect(),
+        let commits = matches!(remedy, Remedy::Commit | Remedy::Amend);
+        let skipped = (details.follows_writes
+            && (commits || matches!(remedy, Remedy::Finish { .. })))
+        .then(|| "What came before it did not run either, so run that again first".to_owned());
+        let what = kinds.map(|it| format!("`{refused}` {}", doing(it, &folder, sessions)));
+        Refusal {
             notes: idle.into_iter().chain(skipped).collect(),
-            findings: findings.to_vec(),
+            amends: commits.then_some(matches!(remedy, Remedy::Amend)),
+            ..Refusal::new(what.collect(), findings.to_vec(), purpose, command)
+        }
+    }
+
+    /// For what a push would publish, or its hook would see. No second try runs.
+    pub(super) fn of_push(
+        push: &Invocation,
+        objection: &str,
+        purpose: &'static str,
+        command: String,
+    ) -> Refusal {
+        let push = text::one_line(&push.to_string(), limits::REFUSED_COMMAND_CHARS);
+        Refusal::new(
+            vec![format!("`{push}` {objection}")],
+            Vec::new(),
             purpose,
-            offer: Offer::Command(command),
-            amends: matches!(remedy, Remedy::Commit | Remedy::Amend)
-                .then_some(matches!(remedy, Remedy::Amend)),
-        })
+            command,
+        )
+    }
+
+    /// For a call that is past a limit, if anybody else has uncommitted work.
+    pub(super) fn of_unjudged(context: &GuardContext) -> Result<Option<Refusal>> {
+        for path in context.paths() {
+            if let Some(owner) = context.stakes().erased_by(path, None)?.pop() {
+                let findings = vec![Finding::once(Harm::Unknown, owner, Object::Session)];
+                let doing = doing(&findings, &RepoPath::default(), context.work.sessions());
+                let purpose = "Shorter commands are checked. To see whose work is where";
+                let what = vec![format!("this {doing}")];
+                return Ok(Some(Refusal::new(
+                    what,
+                    findings,
+                    purpose,
+                    "onetree status".into(),
+                )));
+            }
+        }
+        Ok(None)
     }
 
     /// Paths are shown as seen from `cwd`.
@@ -105,14 +154,8 @@ impl Refusal {
             // What would be erased is a deletion.
             false => "git status --short".to_owned(),
         };
-        (!findings.is_empty()).then_some(Refusal {
-            what,
-            findings,
-            notes: Vec::new(),
-            purpose: "Read the file again, then make your change and keep theirs",
-            offer: Offer::Command(command),
-            amends: None,
-        })
+        let purpose = "Read the file again, then make your change and keep theirs";
+        (!findings.is_empty()).then(|| Refusal::new(what, findings, purpose, command))
     }
 
     /// For ignored files that would go with no copy. Those that a session has changed while it was
@@ -129,32 +172,23 @@ impl Refusal {
             found.is_ok_and(|it| Stamp::from(&it).modified < began)
                 || sessions.neighbours(context.caller).next().is_some()
         };
-        let finding = |path: &RepoPath| Finding {
-            harm: Harm::Destroy,
-            owner: Owner::User,
-            object: Object::File(path.clone()),
-            once: true,
-        };
+        let finding =
+            |path: &RepoPath| Finding::once(Harm::Destroy, Owner::User, Object::File(path.clone()));
         let findings = Vec::from_iter(paths.iter().filter(is_older).map(finding));
         let first = context.checkout().absolute(findings.first()?.file()?);
-        Some(Refusal {
-            what: vec![format!(
-                "this {}",
-                doing(
-                    &findings,
-                    &context.folder(cwd).unwrap_or_default(),
-                    sessions
-                )
-            )],
+        let doing = doing(
+            &findings,
+            &context.folder(cwd).unwrap_or_default(),
+            sessions,
+        );
+        let look = format!("ls -ld {}", text::shell_word(first.as_os_str().as_bytes()));
+        let purpose = "To see what would be lost for good";
+        Some(Refusal::new(
+            vec![format!("this {doing}")],
             findings,
-            notes: Vec::new(),
-            purpose: "To see what would be lost for good",
-            offer: Offer::Command(format!(
-                "ls -ld {}",
-                text::shell_word(first.as_os_str().as_bytes())
-            )),
-            amends: None,
-        })
+            purpose,
+            look,
+        ))
     }
 
     /// For a `git commit` that harms nobody, and may not be whole.
@@ -167,21 +201,13 @@ impl Refusal {
         let folder = context.folder(cwd).unwrap_or_default();
         let names = paths.iter().map(|it| text::plain(it.seen_from(&folder)));
         let names = text::list(names, limits::REFUSAL_NAMES);
-        let finding = |path| Finding {
-            harm: Harm::Commit,
-            owner: Owner::User,
-            object: Object::File(path),
-            once: true,
-        };
-        (!paths.is_empty()).then(|| Refusal {
-            what: vec![format!(
-                "`git commit` would leave out changes to {names} that may belong in it"
-            )],
-            findings: paths.into_iter().map(finding).collect(),
-            notes: Vec::new(),
-            purpose: "To commit your work whole (no git add needed)",
-            offer: Offer::Command("onetree commit".into()),
+        let what = format!("`git commit` would leave out changes to {names} that may belong in it");
+        let finding = |path| Finding::once(Harm::Commit, Owner::User, Object::File(path));
+        let findings = Vec::from_iter(paths.into_iter().map(finding));
+        let purpose = "To commit your work whole (no git add needed)";
+        (!findings.is_empty()).then(|| Refusal {
             amends: Some(false),
+            ..Refusal::new(vec![what], findings, purpose, "onetree commit".into())
         })
     }
 
@@ -258,12 +284,15 @@ fn doing(findings: &[Finding], folder: &RepoPath, sessions: &Sessions) -> String
         Harm::Misplace => {
             return format!("would commit on another branch than {named}, where you last were");
         }
+        Harm::Unknown => {
+            "is too long or too deeply nested to be checked, and may harm uncommitted work of"
+        }
         Harm::ActAs => "would act in the name of",
         Harm::Switch => "would change the branch under",
         Harm::Drop => "would drop commits of",
         Harm::Rewrite => "would rewrite commits of",
         Harm::Remove => "would remove uncommitted work of",
-        Harm::Destroy => "would destroy ignored files, too large or too many to copy, of",
+        Harm::Destroy => "would destroy files, too large or too many to copy, of",
         Harm::Erase => "would erase uncommitted changes of",
         Harm::Undo => "would undo a recent commit of",
         Harm::Unstash => "would take the stash entry of",

@@ -15,15 +15,13 @@ pub enum Remedy {
     /// There is no part of the job that is the caller's.
     #[default]
     Look,
-    OwnDiff,
     /// Nothing can be done until a merge or the like is over.
     Wait {
         is_own: bool,
     },
     /// This command, for this purpose.
     Instead(&'static str, String),
-    /// Gives the index its entries back, and commits.
-    Reindex,
+    /// These two are spelt out by [`super::refusal::Refusal::fit_commit`].
     Commit,
     Amend,
     /// In the middle of a merge or the like, which only git can end.
@@ -63,10 +61,9 @@ pub struct Details {
     pub command: String,
     /// The command after it, which a stash was made for.
     pub next: Option<String>,
-    pub message: Option<String>,
     /// A `git fetch` that came before it.
     pub fetch: Option<String>,
-    /// The suggestion counts on files that earlier commands would have written.
+    /// Earlier commands would have written files.
     pub follows_writes: bool,
     /// The caller's own files that the command would have reached.
     pub own: Vec<RepoPath>,
@@ -74,23 +71,13 @@ pub struct Details {
 }
 
 impl Remedy {
-    /// A worktree on the branch `start`, or on the `new` one made there.
-    pub fn worktree(new: Option<&Word>, start: Option<&Word>) -> Remedy {
+    /// A worktree on the branch `start`, or on the `new` one that `option` makes there.
+    pub fn worktree(option: &str, new: Option<&Word>, start: Option<&Word>) -> Remedy {
         Remedy::Worktree {
-            options: new.map_or_else(Vec::new, |name| vec![Word::literal("-b"), name.clone()]),
+            options: new.map_or_else(Vec::new, |name| vec![Word::literal(option), name.clone()]),
             name: new.or(start).cloned().unwrap_or_default(),
             start: start.cloned(),
         }
-    }
-
-    /// Lets a new worktree's branch replace one of the same name.
-    pub fn replacing(mut self) -> Remedy {
-        if let Remedy::Worktree { options, .. } = &mut self
-            && let Some(option) = options.first_mut()
-        {
-            *option = Word::literal("-B");
-        }
-        self
     }
 
     pub fn detached(start: &Word) -> Remedy {
@@ -131,8 +118,6 @@ impl Remedy {
                 "Somebody else's merge or rebase is in progress: leave it to them, and commit when it is over. Your changes are safe on disk. To see whose work is where"
             }
             Self::Instead(purpose, _) => purpose,
-            Self::Reindex => "To mend the index and commit only your own changes",
-            Self::OwnDiff => "To see the changes that are yours to discard",
             Self::Commit => "To commit only your own changes (no git add needed)",
             Self::Amend => "To amend your commit with only your own changes",
             Self::Finish { .. } => "To do the same, and leave others' work on disk",
@@ -151,17 +136,12 @@ impl Remedy {
     /// Empty if no part of the job is the caller's.
     fn command(&self, theirs: &[&RepoPath], details: &Details) -> String {
         let own = &details.own;
-        let message = shell_word(details.message.as_deref().unwrap_or("your message"));
         match self {
             Self::Look | Self::Wait { .. } | Self::Unstage | Self::AbortRebase => {
                 "onetree status".into()
             }
             Self::Instead(_, command) => command.clone(),
-            Self::Reindex => format!("git reset -q && onetree commit -m {message}"),
-            Self::OwnDiff => "onetree diff".into(),
-            Self::Commit => format!("onetree commit -m {message}"),
-            Self::Amend if details.message.is_none() => "onetree commit --amend --no-edit".into(),
-            Self::Amend => format!("onetree commit --amend -m {message}"),
+            Self::Commit | Self::Amend => "onetree commit".into(),
             Self::Finish {
                 unstage,
                 stage,

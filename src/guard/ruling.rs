@@ -13,8 +13,6 @@ use crate::work::Work;
 #[derive(Debug, Default)]
 pub struct Ruling {
     pub refusal: Option<Refusal>,
-    /// Refuses a push for good, for what it would publish or its hook would see.
-    pub objection: Option<String>,
     /// To be noted if the call is refused for this.
     pub if_refused: Option<Fact>,
     /// To be noted if the call runs.

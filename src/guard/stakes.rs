@@ -7,7 +7,6 @@ use super::relations::{Relation, Relations};
 use super::step::Entry;
 use super::verdict::{Certainty, File, Staged, Stake};
 use super::versions::Versions;
-use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Mode, Oid, index};
 use crate::ledger::{CallRecord, Image, OnDisk, Watch};
@@ -130,6 +129,14 @@ impl Stakes<'_> {
             .flatten())
     }
 
+    /// Whether the log alone shows that all of the file's changes are the caller's.
+    pub fn is_solely_callers(&self, path: &RepoPath, found: &OnDisk) -> bool {
+        let log = self.work.live_log_of(path);
+        self.caller
+            .session()
+            .is_some_and(|id| log.is_solely(id, found.image))
+    }
+
     /// `stale` is the maker of a commit that the index entry is from before.
     pub fn file(
         &self,
@@ -139,10 +146,9 @@ impl Stakes<'_> {
     ) -> Result<File> {
         let (repo, found) = (self.work.repo()?, self.work.read(path)?);
         let log = self.work.live_log_of(path);
-        let sole = match self.caller.session() {
-            _ if log.is_empty() => Some(&Owner::User),
-            Some(id) if log.is_solely(id, found.image) => Some(self.caller),
-            _ => None,
+        let sole = match log.is_empty() {
+            true => Some(&Owner::User),
+            false => Some(self.caller).filter(|_| self.is_solely_callers(path, &found)),
         };
         let (head, index) = (repo.entry(self.work.head()?.commit, path)?, staged.entry);
         let disk = match found.image.mode() {
@@ -251,20 +257,13 @@ impl Stakes<'_> {
         })
     }
 
-    /// A commit's parents; none if it is gone.
-    pub fn parents(&self, commit: Oid) -> Result<Vec<Oid>> {
-        let commit = self.work.repo()?.gix().find_commit(commit.0).or_log();
-        let parents = commit.iter().flat_map(gix::Commit::parent_ids);
-        Ok(parents.map(|id| Oid(id.detach())).collect())
-    }
-
     /// The work that a stash entry holds and the disk does not.
     pub fn only_in(&self, stash: Oid, maker: &Owner) -> Result<Vec<(RepoPath, Owner)>> {
-        let (repo, parents) = (self.work.repo()?, self.parents(stash)?);
+        let (repo, parents) = (self.work.repo()?, self.work.repo()?.commit(stash)?.parents);
         // The third parent has the untracked files.
-        let untracked = parents.get(2).map(|commit| (None, *commit));
+        let untracked = parents.get(2).map(|commit| (None, Oid(*commit)));
         let mut found = Vec::new();
-        for (base, commit) in [(parents.first().copied(), stash)]
+        for (base, commit) in [(parents.first().copied().map(Oid), stash)]
             .into_iter()
             .chain(untracked)
         {

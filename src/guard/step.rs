@@ -57,8 +57,7 @@ pub enum Change {
     /// With `overlay`, a file that the source lacks is left alone.
     Restore {
         source: Source,
-        index: bool,
-        disk: bool,
+        into: Destination,
         overlay: bool,
     },
     /// `reset --merge`: takes back what is staged, and gives up if the disk has more.
@@ -75,14 +74,27 @@ pub enum Change {
 }
 
 impl Change {
-    /// What `git reset --hard` does.
-    pub fn reset(source: Source) -> Self {
+    /// Makes the destination as `source` is, removing what that lacks.
+    pub fn reset(source: Source, into: Destination) -> Self {
         Self::Restore {
             source,
-            index: true,
-            disk: true,
+            into,
             overlay: false,
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Destination {
+    Index,
+    Disk,
+    Both,
+}
+
+impl Destination {
+    /// For a command that writes the index.
+    pub fn index_and_disk_if(disk: bool) -> Self {
+        if disk { Self::Both } else { Self::Index }
     }
 }
 

@@ -12,14 +12,15 @@ use super::step::Step;
 use super::verdict::{Certainty, SimulatedState};
 use crate::error::Result;
 use crate::shell::{Git, Invocation, Word};
+use crate::text::shell_word;
 use crate::work::snapshot;
 
-/// `rest` starts with the refused command. `state` is the one that it would start in.
+/// `rest` starts with the refused command, whose worst harm is `harm`. `state` is the one that it would start in.
 pub fn fit(
     context: &GuardContext,
     cwd: &Path,
     (plan, mut state): (Plan, SimulatedState),
-    findings: &[Finding],
+    harm: Harm,
     rest: &[Invocation],
 ) -> Result<(Remedy, Details)> {
     let Plan {
@@ -52,9 +53,13 @@ pub fn fit(
             message: message.as_deref(),
         };
         remedy = conclusion::remedy(context, operation, remedy, refused)?;
-    } else if findings.first().is_some_and(|it| it.harm == Harm::Empty) {
-        remedy = Remedy::Reindex;
-    } else if findings.first().is_some_and(|it| it.harm == Harm::Misplace) {
+    } else if harm == Harm::Empty {
+        let message = shell_word(message.as_deref().unwrap_or("your message"));
+        remedy = Remedy::Instead(
+            "To mend the index and commit only your own changes",
+            format!("git reset -q && onetree commit -m {message}"),
+        );
+    } else if harm == Harm::Misplace {
         remedy = Remedy::Instead("To see where you are", "git status --short --branch".into());
     }
     let is_staged = || -> Result<bool> {
@@ -76,7 +81,6 @@ pub fn fit(
         folder: context.folder(cwd),
         command: rest[0].to_string(),
         next: rest.get(1).filter(can_run_alone).map(ToString::to_string),
-        message,
         fetch: None,
         follows_writes: false,
         own_is_all: context.owns_only(&own)?,

@@ -9,23 +9,13 @@ use gix::index::entry::Flags;
 
 use super::listing;
 use super::reach::{self, Contents};
+use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::index::Index;
-use crate::limits;
+use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::shell::{Git, Naming, Script};
 use crate::work::Work;
-
-/// The git commands that write over a tracked file whatever it holds.
-const CHECKING_OUT: [&str; 7] = [
-    "reset",
-    "checkout",
-    "switch",
-    "restore",
-    "stash",
-    "read-tree",
-    "checkout-index",
-];
+use crate::{cache, limits};
 
 #[derive(Debug, Default)]
 pub struct Unscanned {
@@ -78,15 +68,10 @@ impl Unscanned {
                     .into_iter()
                     .map(|it| (it, true)),
             );
-            for folder in destroyed
-                .unlisted
-                .iter()
-                .filter_map(|it| work.checkout().locate(it))
-            {
-                found
-                    .beyond_budget
-                    .extend(work.rules_cover(&folder, true)?.then_some(folder));
-            }
+            let unlisted = destroyed.unlisted.iter();
+            found
+                .beyond_budget
+                .extend(unlisted.filter_map(|it| work.checkout().locate(it)));
         }
         let sized = files.into_iter().filter_map(|(path, goes)| {
             let metadata = work.checkout().absolute(&path).symlink_metadata().ok()?;
@@ -126,32 +111,23 @@ fn hidden(work: &Work, files: &[PathBuf]) -> Result<Vec<RepoPath>> {
     if paths.is_empty() {
         return Ok(paths);
     }
-    let (repo, mut hidden) = (work.repo()?, Vec::new());
-    let staged = Index::read(repo)?.staged(repo, &paths)?;
-    for (path, staged) in paths.into_iter().zip(staged) {
-        if staged.assume_unchanged
-            || staged.skip_worktree
-            || !staged.listed && work.is_ignored(&path)?
-        {
+    let (flagged, mut hidden) = (flagged(work)?, Vec::new());
+    for path in paths {
+        if flagged.binary_search(&path).is_ok() || work.is_ignored(&path)? {
             hidden.push(path);
         }
     }
     Ok(hidden)
 }
 
-/// The hidden files that these commands may check out another version of.
-fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
-    let is_here = |git: &&Git| {
-        git.command
-            .folder()
-            .is_some_and(|it| crate::path::follow(it).starts_with(&work.checkout().root))
-    };
-    let gits = gits
-        .iter()
-        .filter(|git| CHECKING_OUT.contains(&git.verb()) || git.verb() == "merge");
-    let gits = Vec::from_iter(gits.filter(is_here).take(limits::GUARDED_COMMANDS));
-    if gits.is_empty() {
-        return Ok(Vec::new());
+/// The `assume-unchanged` and `skip-worktree` files, sorted. The list is kept until the index changes,
+/// since reading a large one would cost more than all the rest of the call.
+fn flagged(work: &Work) -> Result<Vec<RepoPath>> {
+    let index = work.checkout().git_dir.join("index").metadata();
+    let stamp = index.map_or(Stamp::default(), |it| Stamp::from(&it));
+    let file = work.ledger().folder().join("flagged");
+    if let Some((_, paths)) = cache::load(&file).filter(|it: &(Stamp, _)| it.0 == stamp) {
+        return Ok(paths);
     }
     let (repo, mut flags) = (work.repo()?, Flags::ASSUME_VALID);
     // In a sparse checkout, this flag means that the file is not there.
@@ -164,14 +140,41 @@ fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
         .entries()
         .iter()
         .filter(|it| it.flags.intersects(flags));
-    let mut paths =
-        Vec::from_iter(flagged.filter_map(|it| RepoPath::new(it.path(&index).to_vec())));
+    let paths = Vec::from_iter(flagged.filter_map(|it| RepoPath::new(it.path(&index).to_vec())));
+    cache::store(&file, &(stamp, &paths)).or_log();
+    Ok(paths)
+}
+
+/// The hidden files that these commands may check out another version of.
+fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
+    let is_here = |git: &&Git| {
+        git.command
+            .folder()
+            .is_some_and(|it| crate::path::follow(it).starts_with(&work.checkout().root))
+    };
+    let checks_out = |git: &&Git| {
+        matches!(
+            git.verb(),
+            "reset"
+                | "checkout"
+                | "switch"
+                | "restore"
+                | "stash"
+                | "merge"
+                | "read-tree"
+                | "checkout-index"
+        )
+    };
+    let gits = gits.iter().filter(checks_out).filter(is_here);
+    let gits = Vec::from_iter(gits.take(limits::GUARDED_COMMANDS));
+    if gits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut paths = flagged(work)?;
     // git takes an ignored file for expendable where another commit tracks that path.
     for git in gits.into_iter().filter(|git| git.verb() != "stash") {
         let options = git.command.options("-b|-B|-c|-C= -m=");
-        let operands = options
-            .around_dashes()
-            .map_or(options.operands(), |it| it.0);
+        let operands = options.before_dashes();
         let is_path = |word| git.command.place(word).is_some_and(|it| it.base().exists());
         let revision = operands
             .get(..1)

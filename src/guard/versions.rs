@@ -1,6 +1,6 @@
 //! What git does to one file in HEAD, in the index and on disk, whoever's work that is.
 
-use super::step::{Change, Entry, Source};
+use super::step::{Change, Destination, Entry, Source};
 use crate::git::Mode;
 use crate::path::RepoPath;
 
@@ -42,18 +42,17 @@ impl Versions {
             }
             Change::Restore {
                 source,
-                index,
-                disk,
+                into,
                 overlay,
             } => {
                 let entry = self.read(path, source);
                 // A file that was only announced is checked out empty.
                 let is_there = entry.is_some() || self.listed && matches!(source, Source::Index);
                 if is_there || self.listed && !overlay {
-                    if *disk {
+                    if *into != Destination::Index {
                         self.disk = entry;
                     }
-                    if *index {
+                    if *into != Destination::Disk {
                         self.stage(entry);
                     }
                 }

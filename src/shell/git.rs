@@ -3,12 +3,22 @@
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
+use gix::pathspec::{Defaults, SearchMode};
 
 use super::{Invocation, Options, Script, Word, effects, walk};
 
 const GLOBAL: &str = "-C= -c= -P|--no-pager -p|--paginate --no-optional-locks --no-advice \
-    --no-replace-objects --literal-pathspecs --git-dir= --work-tree= --version -h|--help \
-    --bare --namespace= --config-env= --attr-source= --exec-path?";
+    --no-replace-objects --git-dir= --work-tree= --version -h|--help \
+    --bare --namespace= --config-env= --attr-source= --exec-path? \
+    --literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs";
+
+/// The options that change how every pathspec is read, each with the variable that does the same.
+const PATHSPEC_MODES: [(&str, &str); 4] = [
+    ("--literal-pathspecs", "GIT_LITERAL_PATHSPECS"),
+    ("--glob-pathspecs", "GIT_GLOB_PATHSPECS"),
+    ("--noglob-pathspecs", "GIT_NOGLOB_PATHSPECS"),
+    ("--icase-pathspecs", "GIT_ICASE_PATHSPECS"),
+];
 
 #[derive(Clone, Debug)]
 pub struct Git {
@@ -16,7 +26,6 @@ pub struct Git {
     pub command: Invocation,
     /// Each `-c` as `key=value`.
     pub(super) settings: Vec<Word>,
-    pub literal_paths: bool,
     /// It may use another repository, work tree or index than its folder's.
     pub redirected: bool,
 }
@@ -45,10 +54,11 @@ impl Git {
             redirected |=
                 word.is_some_and(|word| path(word) != command.folder().map(|it| it.join(own)));
         }
+        for (_, variable) in PATHSPEC_MODES.iter().filter(|it| options.has(it.0)) {
+            command.env.push((variable.to_string(), Word::literal("1")));
+        }
         Some(Git {
             settings: options.values("-c").cloned().collect(),
-            literal_paths: options.has("--literal-pathspecs")
-                || invocation.variable("GIT_LITERAL_PATHSPECS").is_some(),
             redirected: redirected || invocation.variable("GIT_INDEX_FILE").is_some(),
             command,
         })
@@ -131,10 +141,22 @@ impl Git {
         walk::words(words, folder)
     }
 
+    /// The variables, with their values, that make another git read pathspecs as this one does.
+    pub fn pathspec_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let value = |(_, name)| Some((name, self.command.variable(name)?.as_str()));
+        PATHSPEC_MODES.into_iter().filter_map(value)
+    }
+
+    pub fn pathspec_defaults(&self) -> Defaults {
+        let mut value = |name: &str| Some(self.command.variable(name)?.as_str().into());
+        Defaults::from_environment(&mut value).unwrap_or_default()
+    }
+
     /// The files that a plain pathspec stands for: git's `*` also matches `/`.
     pub(super) fn files(&self, pathspec: &Word) -> Word {
-        let wild =
-            !self.literal_paths && !pathspec.is_glob() && Word::bare(&pathspec.text).is_glob();
+        let wild = self.pathspec_defaults().search_mode != SearchMode::Literal
+            && !pathspec.is_glob()
+            && Word::bare(&pathspec.text).is_glob();
         if !wild {
             return pathspec.clone();
         }

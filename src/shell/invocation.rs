@@ -177,6 +177,12 @@ impl Invocation {
         match (self.program(), self.arguments()) {
             ("cat", []) => self.input.clone(),
             ("echo", words) if words.iter().all(plain) => Some(Word::joined(words)),
+            ("printf", words) => {
+                formatted(words).map(|it| Word::literal(it.trim_end_with(|c| c == '\n')))
+            }
+            // Once stands for again and again.
+            ("yes", []) => Some(Word::literal("y")),
+            ("yes", words) => Some(Word::joined(words)),
             ("pwd", []) => self.folder().map(path),
             ("git", [verb, what])
                 if (verb.as_str(), what.as_str()) == ("rev-parse", "--show-toplevel") =>

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::walk::Walker;
-use super::{Git, Invocation, Word};
+use super::{Invocation, Word};
 use crate::limits;
 
 /// Programs that pass on part of their input, each with the options and the number of operands with
@@ -68,11 +68,6 @@ impl Invocation {
     /// The listing command, or the filter after one, whose output is its input.
     pub fn piped_from(&self) -> Option<&Invocation> {
         self.input.as_ref()?.printed_by.as_deref()
-    }
-
-    /// The git command whose output is its input, unfiltered.
-    pub fn piped_from_git(&self) -> Option<Git> {
-        Git::of(self.piped_from()?)
     }
 
     /// The same command with the files that are listed for it spelled out, if it has such operands.

@@ -160,6 +160,11 @@ impl Options {
         self.dashes.map(|at| self.operands.split_at(at))
     }
 
+    /// The operands before `--`, or else all.
+    pub fn before_dashes(&self) -> &[Word] {
+        &self.operands[..self.dashes.unwrap_or(self.operands.len())]
+    }
+
     /// Whether an option was given that the spec does not list.
     pub fn has_unknown(&self) -> bool {
         self.unknown
@@ -167,9 +172,7 @@ impl Options {
 
     /// Whether an unknown word stands where it could be an option.
     pub fn may_have_more(&self) -> bool {
-        self.operands[..self.dashes.unwrap_or(self.operands.len())]
-            .iter()
-            .any(Word::may_hide_option)
+        self.before_dashes().iter().any(Word::may_hide_option)
     }
 }
 

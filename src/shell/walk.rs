@@ -38,7 +38,7 @@ fn walk(cwd: &Path, go: impl FnOnce(&mut Walker, &mut Shell) -> Result<(), Unrea
     };
     let stopped = go(&mut walker, &mut shell).err();
     walker.script.opaque |= stopped.is_some();
-    walker.script.past_limit = stopped == Some(Unreadable::Limit);
+    walker.script.past_limit |= stopped == Some(Unreadable::Limit);
     walker.script
 }
 

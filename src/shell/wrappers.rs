@@ -117,6 +117,7 @@ impl Walker {
         self.script.opaque |= text.known().is_none() || text.is_glob();
         let read = self.deeper(|walker| walker.text(&text.text, shell));
         self.script.opaque |= read.is_err();
+        self.script.past_limit |= read == Err(Unreadable::Limit);
         Ok(None)
     }
 }

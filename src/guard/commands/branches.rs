@@ -7,11 +7,11 @@ use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::step::{Change, Source, Step};
+use crate::guard::step::{Change, Destination, Step};
 use crate::shell::Word;
 
 pub fn checkout(it: &Reading) -> Result<Plan> {
-    if it.options.has_any("-p --pathspec-from-file") {
+    if it.picks_hunks() || it.options.has("--pathspec-from-file") {
         return Ok(Plan::default());
     }
     let (revision, pathspecs) = match (it.options.around_dashes(), it.operands()) {
@@ -21,11 +21,12 @@ pub fn checkout(it: &Reading) -> Result<Plan> {
         (None, [first, rest @ ..]) if names_revision(it, first)? => (Some(first), rest),
         (None, operands) => (None, operands),
     };
-    if pathspecs.is_empty() {
+    if pathspecs.is_empty() && !it.options.has("-p") {
         return go_to(it, revision, true);
     }
     let overlay = it.options.switch("--overlay") != Some(false);
-    files::restore_paths(it, revision, pathspecs, (revision.is_some(), true), overlay)
+    let into = revision.map_or(Destination::Disk, |_| Destination::Both);
+    files::restore_paths(it, revision, pathspecs, into, overlay)
 }
 
 /// Whether git will take the first operand of `checkout` for a revision, and not for a path.
@@ -120,14 +121,14 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
     let remedy = match options.has("-d") {
         true => Remedy::detached(&start),
         false => Remedy::worktree(
+            if options.has("--force-create") {
+                "-B"
+            } else {
+                "-b"
+            },
             created.or(tracking.as_ref()),
             Some(&start).filter(|it| it.as_str() != "HEAD"),
         ),
-    };
-    let remedy = if options.has("--force-create") {
-        remedy.replacing()
-    } else {
-        remedy
     };
     let unforced = commit.filter(|_| !options.has_any("-f -m"));
     // A rebase has only borrowed HEAD from its branch, which no worktree can have meanwhile.
@@ -144,8 +145,8 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
     }
     if options.has("-f") {
         let paths = it.everything();
-        let source = commit.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
-        plan.steps.push(Step::Files(paths, Change::reset(source)));
+        let change = Change::reset(it.source(commit, &paths)?, Destination::Both);
+        plan.steps.push(Step::Files(paths, change));
     } else if has_target || created.is_none() {
         plan.needs.push(Need::NoConflicts);
     }
@@ -176,7 +177,7 @@ pub fn symbolic_ref(it: &Reading) -> Result<Plan> {
         {
             let branch = to.as_str().strip_prefix("refs/heads/").map(Word::literal);
             branch.map_or_else(Plan::default, |branch| {
-                Plan::new(Step::Switch, Remedy::worktree(None, Some(&branch)))
+                Plan::new(Step::Switch, Remedy::worktree("-b", None, Some(&branch)))
             })
         }
         _ => Plan::default(),
@@ -185,11 +186,7 @@ pub fn symbolic_ref(it: &Reading) -> Result<Plan> {
 
 /// A bisection starts checking out commits once it has a good one.
 pub fn bisect(it: &Reading) -> Result<Plan> {
-    let operands = it
-        .options
-        .around_dashes()
-        .map_or(it.operands(), |(before, _)| before);
-    let moves = match operands {
+    let moves = match it.options.before_dashes() {
         [verb, revisions @ ..] if verb.as_str() == "start" => revisions.len() > 1,
         [verb, _, ..] => matches!(verb.as_str(), "good" | "old") && it.head.branch.is_some(),
         _ => false,

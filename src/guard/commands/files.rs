@@ -10,19 +10,20 @@ use crate::guard::need::Need;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::step::{Change, Paths, Source, Step};
+use crate::guard::step::{Change, Destination, Paths, Source, Step};
 use crate::path::RepoPath;
 use crate::shell::Word;
 
 pub fn add(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if options.has_any("-n -p -i -e -N --refresh")
-        || it.operands().is_empty() && !options.has_any("-A -u")
+    if it.picks_hunks()
+        || options.has_any("-n -i -e -N --refresh")
+        || it.operands().is_empty() && !options.has_any("-A -u -p")
     {
         return Ok(Plan::default());
     }
     let mut paths = it.paths_or_all(it.operands());
-    let untracked = !options.has_any("-u --renormalize");
+    let untracked = !options.has_any("-u -p --renormalize");
     let deletions = options.switch("--all") != Some(false) && !options.has("--ignore-removal");
     if untracked && !options.has("-f") {
         let repo = it.repo()?;
@@ -49,19 +50,18 @@ pub fn add(it: &Reading) -> Result<Plan> {
 }
 
 pub fn restore(it: &Reading) -> Result<Plan> {
-    if it.options.has("-p") {
+    if it.picks_hunks() {
         return Ok(Plan::default());
     }
-    let index = it.options.has("-S");
-    let head = Word::literal("HEAD");
-    let source = it.options.value("-s").or(index.then_some(&head));
-    restore_paths(
-        it,
-        source,
-        it.operands(),
-        (index, it.options.has("-W") || !index),
-        it.options.has("--overlay"),
-    )
+    let (options, head) = (&it.options, Word::literal("HEAD"));
+    let (source, into) = match options.has("-S") {
+        true => (
+            options.value("-s").or(Some(&head)),
+            Destination::index_and_disk_if(options.has("-W")),
+        ),
+        false => (options.value("-s"), Destination::Disk),
+    };
+    restore_paths(it, source, it.operands(), into, options.has("--overlay"))
 }
 
 /// Copies paths from a commit, or else from the index, to the index and to the disk.
@@ -69,26 +69,22 @@ pub fn restore_paths(
     it: &Reading,
     from: Option<&Word>,
     pathspecs: &[Word],
-    (index, disk): (bool, bool),
+    into: Destination,
     overlay: bool,
 ) -> Result<Plan> {
-    let paths = it.paths(pathspecs);
+    let paths = match it.options.has("-p") {
+        true => it.paths_or_all(pathspecs),
+        false => it.paths(pathspecs),
+    };
     let (source, tree) = match from {
         _ if paths.is_empty() => return Ok(Plan::default()),
         None => (Source::Index, None),
         Some(word) => match it.commit(word)? {
-            Some(commit) => (it.source(commit, &paths)?, Some(commit)),
-            None if it.may_come_to_exist(word) => (Source::Head, None),
-            None => return Ok(Plan::default()),
+            None if !it.may_come_to_exist(word) => return Ok(Plan::default()),
+            commit => (it.source(commit, &paths)?, commit),
         },
     };
-    let change = Change::Restore {
-        source,
-        index,
-        disk,
-        overlay,
-    };
-    let plan = Plan::on_files(paths, change, Remedy::Discard { then_reset: None });
+    let plan = Plan::restoring(paths, source, into, overlay);
     let needs_version = from.is_none()
         && !it
             .options
@@ -106,12 +102,7 @@ pub fn clean(it: &Reading) -> Result<Plan> {
     {
         return Ok(Plan::default());
     }
-    let here = [Word::literal(".")];
-    let mut paths = it.paths(if it.operands().is_empty() {
-        &here
-    } else {
-        it.operands()
-    });
+    let mut paths = it.paths_or_here(it.operands());
     for pattern in options.values("-e") {
         let Some(pattern) = pattern.known().and_then(gix::glob::parse) else {
             return Ok(Plan::default());
@@ -161,12 +152,7 @@ pub fn remove(it: &Reading) -> Result<Plan> {
     let (pathspecs, cached) = (it.operands(), options.has("--cached"));
     // Without `-f`, git removes no changed file from the disk.
     let disk = options.has("-f") && !cached;
-    let change = Change::Restore {
-        source: Source::Nothing,
-        index: true,
-        disk,
-        overlay: false,
-    };
+    let change = Change::reset(Source::Nothing, Destination::index_and_disk_if(disk));
     let again = match (cached, disk) {
         (true, _) => "git rm -r --cached --ignore-unmatch --",
         (false, true) => "git rm -rf --ignore-unmatch --",
@@ -205,6 +191,10 @@ pub fn rename(it: &Reading) -> Result<Plan> {
         ObjectId::empty_tree(it.repo()?.gix().object_hash()),
     );
     let source = Source::Commit(paths.keys().map(|it| (it.clone(), Some(moved))).collect());
-    Ok(Plan::on_files(paths, Change::reset(source), Remedy::Look)
-        .needing(Need::tracked(sources, None)))
+    Ok(Plan::on_files(
+        paths,
+        Change::reset(source, Destination::Both),
+        Remedy::Look,
+    )
+    .needing(Need::tracked(sources, None)))
 }

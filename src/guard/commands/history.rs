@@ -1,5 +1,7 @@
 //! git commands that make or rewrite commits.
 
+use bstr::ByteSlice;
+
 use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::git::Operation;
@@ -13,7 +15,8 @@ use crate::shell::Word;
 
 pub fn commit(it: &Reading) -> Result<Plan> {
     let (options, pathspecs) = (&it.options, it.operands());
-    if options.has_any("--dry-run --short -p") || options.has("-a") && !pathspecs.is_empty() {
+    let all = options.has("-a") || options.has("-p") && pathspecs.is_empty();
+    if it.picks_hunks() || options.has_any("--dry-run --short") || all && !pathspecs.is_empty() {
         return Ok(Plan::default());
     }
     let mut steps = Vec::from_iter(it.commit_elsewhere());
@@ -30,7 +33,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         .value("--fixup")
         .is_some_and(|word| word.as_str().starts_with("reword:"));
     let only = !options.has("-i") && (!pathspecs.is_empty() || options.has("-o") || rewords);
-    let staged = if options.has("-a") {
+    let staged = if all {
         it.everything()
     } else {
         it.paths(pathspecs)
@@ -54,19 +57,18 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     steps.push(Step::Files(committed, Change::Commit));
     steps.push(Step::Conclude { any: true });
     steps.extend((!only).then_some(Step::CommitIndex));
-    let has_hook = !options.has("-n") && it.has_pre_commit_hook()?;
-    if has_hook {
-        steps.push(Step::Files(it.everything(), Change::Hook));
-    }
+    let hook = pre_commit_hook(it)?.filter(|_| !options.has("-n"));
+    let has_hook = hook.is_some();
+    steps.extend(hook);
     let tree = it.head.commit.filter(|_| only);
     let mut needs = vec![Need::tracked(pathspecs, tree)];
     if only || options.has("--amend") {
         needs.push(Need::NO_MERGE_OR_PICK);
     }
-    if !only && !options.has("-a") {
+    if !only && !all {
         needs.push(Need::NoConflictsBut(staged));
     }
-    if (only || options.has("-a"))
+    if (only || all)
         && (it.context.operation()?).is_none_or(|it| it.kind != Operation::Merge)
         && !(has_hook || rewords || options.has_any("--amend --allow-empty"))
     {
@@ -76,6 +78,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         steps,
         needs,
         remedy,
+        objection: None,
     })
 }
 
@@ -84,13 +87,9 @@ pub fn pull(it: &Reading) -> Result<Plan> {
     if it.options.has("--dry-run") || upstream.is_none() && it.operands().len() < 2 {
         return Ok(Plan::default());
     }
-    let branch = it
-        .head
-        .branch
-        .as_ref()
-        .map(|name| name.to_string().replacen("refs/heads/", "", 1));
+    let branch = it.head.branch_name().unwrap_or_default().as_bstr();
     let setting = it
-        .setting(&format!("branch.{}.rebase", branch.unwrap_or_default()))?
+        .setting(&format!("branch.{branch}.rebase"))?
         .or(it.setting("pull.rebase")?);
     let is_on = |value: &[u8]| !matches!(value, b"false" | b"no" | b"off" | b"0");
     let rebases = match it.options.switch("--rebase") {
@@ -185,7 +184,7 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
     {
         plan.steps.push(Step::Switch);
         return Ok(Plan {
-            remedy: Remedy::worktree(None, Some(branch)),
+            remedy: Remedy::worktree("-b", None, Some(branch)),
             ..plan
         });
     }
@@ -222,39 +221,30 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
     let Some(operation) = it.context.operation()?.filter(|it| is_meant(it.kind)) else {
         return Ok(Plan::default());
     };
-    let on_all = |change| Plan::on_files(it.everything(), change, Remedy::Unstage);
-    let plan = match options.has_any("--abort --skip") {
-        true if operation.kind == Operation::Rebase => Plan {
-            remedy: match options.has("--abort") {
-                true => Remedy::AbortRebase,
-                // git goes on only once nobody has changes.
-                false => Remedy::Wait { is_own: true },
+    let on_all = |change, remedy| Plan::on_files(it.everything(), change, remedy);
+    // git goes on with a rebase only once nobody has changes.
+    let wait = Remedy::Wait { is_own: true };
+    let plan = match operation.kind {
+        Operation::Rebase if options.has_any("--abort --skip") => Plan {
+            remedy: if options.has("--abort") {
+                Remedy::AbortRebase
+            } else {
+                wait
             },
             ..reset::to(it, &Word::literal("HEAD"), Mode::Hard)?
         },
         // Giving up any other takes back everything that is staged.
-        true => on_all(Change::Unmerge(Source::Head)),
-        false
-            if options.has("--continue")
-                && operation.kind != Operation::Rebase
-                && operation.kind != Operation::Am =>
-        {
-            let hook = it
-                .has_pre_commit_hook()?
-                .then(|| Step::Files(it.everything(), Change::Hook));
-            Plan::on_files(it.everything(), Change::Commit, Remedy::Commit)
-                .and(hook)
-                .needing(Need::NoConflicts)
+        _ if options.has_any("--abort --skip") => {
+            on_all(Change::Unmerge(Source::Head), Remedy::Unstage)
         }
-        false if options.has("--continue") => {
-            let mut plan = on_all(Change::Commit).needing(Need::NoConflicts);
-            if operation.kind == Operation::Rebase {
-                plan.remedy = Remedy::Wait { is_own: true };
-            }
-            plan
+        kind if options.has("--continue") => match kind {
+            Operation::Rebase => on_all(Change::Commit, wait),
+            Operation::Am => on_all(Change::Commit, Remedy::Unstage),
+            _ => on_all(Change::Commit, Remedy::Commit).and(pre_commit_hook(it)?),
         }
-        false if options.has_any("--quit --edit-todo") => Plan::default(),
-        false => return Ok(Plan::default()),
+        .needing(Need::NoConflicts),
+        _ if options.has_any("--quit --edit-todo") => Plan::default(),
+        _ => return Ok(Plan::default()),
     };
     Ok(plan.and(Step::Conclude { any: true }))
 }
@@ -277,11 +267,14 @@ pub fn history(it: &Reading) -> Result<Plan> {
     let itself = it.with_makers(&["-1", &id])?;
     let is_own = itself.iter().any(|(_, maker)| maker == it.context.caller);
     let plan = match verb.as_str() {
-        "drop" if is_own => Plan::new(
-            Step::History(Harm::Drop, itself),
-            Remedy::Revert(vec![commit]),
-        ),
-        "drop" => Plan::new(Step::History(Harm::Drop, itself), Remedy::Look),
+        "drop" => {
+            let remedy = if is_own {
+                Remedy::Revert(vec![commit])
+            } else {
+                Remedy::Look
+            };
+            Plan::new(Step::History(Harm::Drop, itself), remedy)
+        }
         "fixup" => Plan::on_files(it.everything(), Change::Commit, Remedy::Commit)
             .and(Step::History(Harm::Rewrite, itself)),
         _ => Plan::new(Step::History(Harm::Rewrite, itself), Remedy::Look),
@@ -310,6 +303,15 @@ pub fn replay(it: &Reading) -> Result<Plan> {
         Step::History(Harm::Rewrite, replaced),
         Remedy::Look,
     ))
+}
+
+fn pre_commit_hook(it: &Reading) -> Result<Option<Step>> {
+    let root = &it.checkout().root;
+    let exists = match it.git.and_then(|git| git.setting("core.hooksPath")) {
+        Some(folder) => root.join(folder.to_path()?).join("pre-commit").exists(),
+        None => it.repo()?.hook("pre-commit", root)?.is_some(),
+    };
+    Ok(exists.then(|| Step::Files(it.everything(), Change::Hook)))
 }
 
 /// By the option, or else by the first of these settings that is set.

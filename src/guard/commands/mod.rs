@@ -7,7 +7,6 @@ mod branches;
 mod files;
 mod history;
 mod others;
-pub(super) mod own_branch;
 mod plumbing;
 pub(super) mod push;
 mod reset;
@@ -23,6 +22,8 @@ pub type Command = (&'static str, fn(&Reading) -> Result<Plan>, &'static str);
 const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose -n|--dry-run --ignore-removal \
     --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo \
     -p|--patch -i|--interactive -e|--edit -N|--intent-to-add --refresh";
+
+pub const ONETREE: &str = "--session= --title= -C= --color= -m|--message= -F|--file= --dry-run";
 
 const CONCLUDE: &str = "--abort --skip --continue --quit";
 
@@ -189,11 +190,7 @@ const COMMANDS: &[Command] = &[
         others::move_away,
         "-t|--target-directory= -S|--suffix=",
     ),
-    (
-        "onetree",
-        others::onetree,
-        "--session= --title= -C= --color= -m|--message= -F|--file= --dry-run",
-    ),
+    ("onetree", others::onetree, ONETREE),
 ];
 
 pub fn find(program: &str, verb: &str) -> Option<&'static Command> {

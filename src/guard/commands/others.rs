@@ -106,7 +106,13 @@ pub fn onetree(it: &Reading) -> Result<Plan> {
     let words: Vec<&str> = it.operands().iter().map(|word| word.as_str()).collect();
     let (remedy, only_if_live) = match words[..] {
         ["commit", ..] if !it.options.has("--dry-run") => (Remedy::Commit, false),
-        ["discard", ..] => (Remedy::OwnDiff, false),
+        ["discard", ..] => (
+            Remedy::Instead(
+                "To see the changes that are yours to discard",
+                "onetree diff".into(),
+            ),
+            false,
+        ),
         // That would lift the guard. An idle one may be over without its engine having said so.
         ["session", "end"] => (Remedy::Look, true),
         _ => return Ok(Plan::default()),

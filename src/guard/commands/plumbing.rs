@@ -10,24 +10,9 @@ use crate::guard::listing;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
-use crate::guard::step::{Change, Paths, Source, Step};
+use crate::guard::step::{Change, Destination, Paths, Source, Step};
 use crate::path::RepoPath;
-use crate::shell::Word;
-
-fn restoring(paths: Paths, source: Source, (index, disk): (bool, bool), overlay: bool) -> Plan {
-    let change = Change::Restore {
-        source,
-        index,
-        disk,
-        overlay,
-    };
-    Plan::on_files(paths, change, Remedy::Discard { then_reset: None })
-}
-
-fn source(it: &Reading, revision: &Word, paths: &Paths) -> Result<Source> {
-    let commit = it.commit(revision)?;
-    commit.map_or(Ok(Source::Head), |commit| it.source(commit, paths))
-}
+use crate::shell::Git;
 
 pub fn read_tree(it: &Reading) -> Result<Plan> {
     let options = &it.options;
@@ -36,10 +21,12 @@ pub fn read_tree(it: &Reading) -> Result<Plan> {
         return Ok(Plan::default());
     }
     let (paths, tree) = (it.everything(), it.operands().last());
-    let source = tree.map_or(Ok(Source::Nothing), |tree| source(it, tree, &paths))?;
-    let disk = options.has("--reset") && options.has("-u");
+    let source = tree.map_or(Ok(Source::Nothing), |tree| {
+        it.source(it.commit(tree)?, &paths)
+    })?;
+    let into = Destination::index_and_disk_if(options.has("--reset") && options.has("-u"));
     Ok(
-        restoring(paths, source, (true, disk), false).and(Step::Reindex {
+        Plan::restoring(paths, source, into, false).and(Step::Reindex {
             whole: tree.is_some(),
         }),
     )
@@ -49,12 +36,10 @@ pub fn checkout_index(it: &Reading) -> Result<Plan> {
     if it.options.has_any("--prefix --temp") {
         return Ok(Plan::default());
     }
-    let here = [Word::literal(".")];
-    let mut paths = it.paths(if it.options.has("-a") {
-        &here
-    } else {
-        it.operands()
-    });
+    let mut paths = match it.options.has("-a") {
+        true => it.paths_or_here(&[]),
+        false => it.paths(it.operands()),
+    };
     // Unless forced, it only brings back what is missing.
     paths.retain(|path, _| {
         it.options.has("-f") || it.checkout().absolute(path).symlink_metadata().is_err()
@@ -63,7 +48,12 @@ pub fn checkout_index(it: &Reading) -> Result<Plan> {
         let conflicts = it.context.conflicts()?;
         paths.retain(|path, _| !conflicts.contains(path));
     }
-    Ok(restoring(paths, Source::Index, (false, true), true))
+    Ok(Plan::restoring(
+        paths,
+        Source::Index,
+        Destination::Disk,
+        true,
+    ))
 }
 
 pub fn update_index(it: &Reading) -> Result<Plan> {
@@ -76,7 +66,12 @@ pub fn update_index(it: &Reading) -> Result<Plan> {
     let mut paths = it.paths(it.operands());
     paths.retain(|_, named| *named);
     if options.has("--force-remove") {
-        return Ok(restoring(paths, Source::Nothing, (true, false), false));
+        return Ok(Plan::restoring(
+            paths,
+            Source::Nothing,
+            Destination::Index,
+            false,
+        ));
     }
     let change = Change::Stage {
         untracked: options.has("--add"),
@@ -112,7 +107,12 @@ pub fn show(it: &Reading) -> Result<Plan> {
     if let Some(files) = (it.command.output_file()).and_then(|it| it.listed(listing::output)) {
         let mut paths = it.paths(&files);
         paths.values_mut().for_each(|named| *named = false);
-        return Ok(restoring(paths, Source::Head, (false, true), true));
+        return Ok(Plan::restoring(
+            paths,
+            Source::Head,
+            Destination::Disk,
+            true,
+        ));
     }
     let file = it
         .command
@@ -133,22 +133,18 @@ pub fn show(it: &Reading) -> Result<Plan> {
     let id = ObjectId::from_hex(hex.unwrap_or_default().trim());
     let id = id.unwrap_or(ObjectId::empty_blob(it.repo()?.gix().object_hash()));
     let source = Source::Commit([(path.clone(), Some((git::Mode::File, id)))].into());
-    Ok(restoring(
+    Ok(Plan::restoring(
         [(path, true)].into(),
         source,
-        (false, true),
+        Destination::Disk,
         true,
     ))
 }
 
 /// `git diff | git apply -R`, or the same with `patch`.
 pub fn unapply(it: &Reading) -> Result<Plan> {
-    let Some(diff) = it
-        .command
-        .piped_from_git()
-        .filter(|git| git.verb() == "diff")
-        .filter(|_| it.command.piped_from().is_some_and(|it| it.only_reads()))
-    else {
+    let diff = it.command.piped_from().filter(|it| it.only_reads());
+    let Some(diff) = diff.and_then(Git::of).filter(|git| git.verb() == "diff") else {
         return Ok(Plan::default());
     };
     let given = diff
@@ -173,9 +169,7 @@ pub fn unapply(it: &Reading) -> Result<Plan> {
             .map(|it| (it, false)),
     );
     paths.retain(|path, _| it.context.paths().contains(path));
-    let operands = given
-        .around_dashes()
-        .map_or(given.operands(), |(before, _)| before);
+    let operands = given.before_dashes();
     let mut revisions = Vec::new();
     for word in operands.iter().take(2) {
         revisions.extend(it.commit(word)?);
@@ -190,36 +184,27 @@ pub fn unapply(it: &Reading) -> Result<Plan> {
         }
         [] if given.has("--cached") => Source::Head,
         [] => Source::Index,
-        [commit] => it.source(commit, &paths)?,
+        [commit] => it.source(Some(commit), &paths)?,
         _ => return Ok(Plan::default()),
     };
-    let cached = it.options.has("--cached");
-    Ok(restoring(
-        paths,
-        source,
-        (cached || it.options.has("--index"), !cached),
-        false,
-    ))
+    let into = match it.options.has_any("--cached --index") {
+        true => Destination::index_and_disk_if(!it.options.has("--cached")),
+        false => Destination::Disk,
+    };
+    Ok(Plan::restoring(paths, source, into, false))
 }
 
 /// `git archive REV | tar -x`.
 pub fn unpack(it: &Reading) -> Result<Plan> {
-    let archive = it
-        .command
-        .piped_from_git()
-        .filter(|git| git.verb() == "archive");
+    let archive = it.command.piped_from().and_then(Git::of);
     let extracts = it.options.has("-x")
         || it
             .operands()
             .first()
             .is_some_and(|it| it.as_str().starts_with('x'));
-    let in_place = |git: &crate::shell::Git| {
-        git.command
-            .folder()
-            .and_then(|at| it.context.folder(at))
-            .as_ref()
-            == Some(&it.folder)
-    };
+    let folder_of = |git: &Git| it.context.folder(git.command.folder()?);
+    let in_place =
+        |git: &Git| git.verb() == "archive" && folder_of(git).as_ref() == Some(&it.folder);
     let Some(archive) = archive.filter(|git| extracts && in_place(git)) else {
         return Ok(Plan::default());
     };
@@ -233,6 +218,6 @@ pub fn unpack(it: &Reading) -> Result<Plan> {
     };
     let mut paths = it.paths_or_all(pathspecs);
     paths.retain(|path, _| it.folder.covers(path));
-    let source = source(it, revision, &paths)?;
-    Ok(restoring(paths, source, (false, true), true))
+    let source = it.source(it.commit(revision)?, &paths)?;
+    Ok(Plan::restoring(paths, source, Destination::Disk, true))
 }

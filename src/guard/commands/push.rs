@@ -25,18 +25,9 @@ struct Update {
 }
 
 pub fn push(it: &Reading) -> Result<Plan> {
-    Ok(weigh(it)?.0)
-}
-
-/// What is wrong with a push that removes nothing, as `would publish …`.
-pub fn objection(it: &Reading) -> Result<Option<String>> {
-    Ok(weigh(it)?.1)
-}
-
-fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
     let (work, repo) = (it.context.work, it.repo()?);
     if it.options.has("-n") {
-        return Ok(Default::default());
+        return Ok(Plan::default());
     }
     let branches = Branches::existing(repo)?;
     let (local, mut steps) = (Local::read(work, &branches)?, Vec::new());
@@ -84,11 +75,12 @@ fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
             );
             objection = objection.or(Some(late));
         }
+        let usual = Remote::for_push(repo, it.head, target).ok();
         let remote = match it.operands().first() {
             Some(name) => Some(Remote {
                 name: name.as_str().to_owned(),
             }),
-            None => Remote::for_push(repo, it.head, target).ok(),
+            None => usual.clone(),
         };
         if let Some(remote) = remote.as_ref().filter(|_| *forced || commit.is_none())
             && let Some(there) = repo
@@ -107,18 +99,14 @@ fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
         has_equivalent = updates.len() == 1
             && same_name
             && !forced
-            && remote == Remote::for_push(repo, it.head, target).ok()
+            && remote == usual
             && own.map_or(is_shared, |own| own.name == *target);
     }
     if has_equivalent
         && it.options.switch("--verify") != Some(false)
         && repo.has_hook("pre-push")?
     {
-        let names = Vec::from_iter(
-            neighbours_with_work(it)?
-                .iter()
-                .map(|it| work.sessions().name(it)),
-        );
+        let names = neighbours_with_work(it)?;
         let hook = format!(
             "would run the pre-push hook on uncommitted work of {}",
             names.join(" and ")
@@ -129,14 +117,12 @@ fn weigh(it: &Reading) -> Result<(Plan, Option<String>)> {
         "To push without removing anything",
         "onetree pull && onetree push".into(),
     );
-    Ok((
-        Plan {
-            steps,
-            remedy,
-            ..Plan::default()
-        },
+    Ok(Plan {
+        steps,
+        remedy,
         objection,
-    ))
+        ..Plan::default()
+    })
 }
 
 fn updates(it: &Reading) -> Result<Vec<Update>> {
@@ -220,18 +206,15 @@ fn removed(
     Ok(found)
 }
 
-fn neighbours_with_work(it: &Reading) -> Result<Vec<Owner>> {
-    let (work, mut found) = (it.context.work, Vec::new());
-    for session in work.sessions().neighbours(it.context.caller) {
-        for path in work.owners().paths_of(&session.id) {
-            let writers = work.owners().writers(&path, &work.log_of(&path))?;
-            if writers.iter().any(|writer| writer.id == session.id) {
-                found.push(session.id.clone().into());
-                break;
-            }
+/// By name.
+fn neighbours_with_work(it: &Reading) -> Result<Vec<String>> {
+    let (sessions, mut names) = (it.context.work.sessions(), Vec::new());
+    for session in sessions.neighbours(it.context.caller) {
+        if it.context.has_work(&session.id)? {
+            names.push(sessions.name(&session.id.clone().into()));
         }
     }
-    Ok(found)
+    Ok(names)
 }
 
 /// Whether this command is a push after which the remote has all of HEAD's commits.
@@ -241,19 +224,4 @@ pub fn publishes_head(it: &Reading) -> Result<bool> {
     };
     Ok(it.command.program() == "push"
         && (updates(it)?.into_iter()).any(|it| it.source.is_some_and(is_head)))
-}
-
-/// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
-pub fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
-    match (it.git.map(|git| git.verb()), it.operands()) {
-        (Some("reset"), [revision])
-            if it.options.around_dashes().is_none() && revision.as_str() != "HEAD" =>
-        {
-            it.commit(revision)
-        }
-        (Some("commit"), _) if it.options.has("--amend") && it.moves.new_commits == 0 => {
-            it.commit(&Word::literal("HEAD~"))
-        }
-        _ => Ok(None),
-    }
 }

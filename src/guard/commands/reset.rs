@@ -9,7 +9,7 @@ use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::relations::Relation;
 use crate::guard::remedy::Remedy;
-use crate::guard::step::{Change, Source, Step};
+use crate::guard::step::{Change, Destination, Step};
 use crate::session::Owner;
 use crate::shell::Word;
 
@@ -25,7 +25,7 @@ pub enum Mode {
 }
 
 pub fn reset(it: &Reading) -> Result<Plan> {
-    if it.options.has_any("-p --pathspec-from-file") {
+    if it.picks_hunks() || it.options.has("--pathspec-from-file") {
         return Ok(Plan::default());
     }
     let head = Word::literal("HEAD");
@@ -47,10 +47,10 @@ pub fn reset(it: &Reading) -> Result<Plan> {
         (_, operands) => (&head, operands),
     };
     match (mode, pathspecs) {
-        (_, []) => to(it, target, mode.unwrap_or(Mode::Mixed)),
+        (_, []) if !it.options.has("-p") => to(it, target, mode.unwrap_or(Mode::Mixed)),
         (None, _) => Ok(Plan {
             needs: Vec::new(),
-            ..files::restore_paths(it, Some(target), pathspecs, (true, false), false)?
+            ..files::restore_paths(it, Some(target), pathspecs, Destination::Index, false)?
         }),
         _ => Ok(Plan::default()),
     }
@@ -64,14 +64,10 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
     }
     let elsewhere = commit.filter(|&commit| Some(commit) != it.head.commit);
     let paths = it.everything();
-    let source = elsewhere.map_or(Ok(Source::Head), |commit| it.source(commit, &paths))?;
+    let source = it.source(elsewhere, &paths)?;
     let change = match mode {
-        Mode::Hard | Mode::Mixed | Mode::Keep => Some(Change::Restore {
-            source,
-            index: true,
-            disk: mode == Mode::Hard,
-            overlay: false,
-        }),
+        Mode::Hard => Some(Change::reset(source, Destination::Both)),
+        Mode::Mixed | Mode::Keep => Some(Change::reset(source, Destination::Index)),
         Mode::Merge => Some(Change::Unmerge(source)),
         _ => None,
     };
@@ -80,13 +76,13 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
     let destination = elsewhere.or(commit.filter(|_| may_move));
     let mut plan = Plan {
         steps: Vec::from_iter(change.map(|change| Step::Files(paths, change))),
-        needs: Vec::new(),
         remedy: match mode {
             Mode::Hard | Mode::Merge => Remedy::Discard {
                 then_reset: movable_branch(it, destination)?.map(|branch| [branch, target.clone()]),
             },
             _ => Remedy::Look,
         },
+        ..Plan::default()
     };
     plan.steps.push(Step::Conclude {
         any: elsewhere.is_some(),
@@ -110,8 +106,8 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
     dropped.retain(|(_, maker)| !is_bystander(maker));
     // A bystander's commit counts if its content leaves the disk, and no other ref holds it.
     if !matches!(mode, Mode::Soft | Mode::Mixed) {
-        let branch = it.head.branch.clone().unwrap_or_default().to_string();
-        let current = format!("--exclude={}", branch.trim_start_matches("refs/heads/"));
+        let branch = it.head.branch_name().unwrap_or_default();
+        let current = format!("--exclude={}", String::from_utf8_lossy(branch));
         let lost = it.with_makers(&[
             "HEAD",
             "--not",
@@ -123,10 +119,13 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
         ])?;
         dropped.extend(lost.into_iter().filter(|(_, maker)| is_bystander(maker)));
     }
-    if dropped
-        .iter()
-        .any(|(_, maker)| it.is_stranger(maker) || is_bystander(maker))
-    {
+    let is_anothers = |maker| {
+        matches!(
+            it.context.relations.of(maker),
+            Relation::Stranger | Relation::Bystander
+        )
+    };
+    if dropped.iter().any(|(_, maker)| is_anothers(maker)) {
         let own: Vec<Oid> = dropped
             .iter()
             .filter(|(_, maker)| maker == it.context.caller)
@@ -155,12 +154,7 @@ fn movable_branch(it: &Reading, commit: Option<Oid>) -> Result<Option<Word>> {
             return Ok(None);
         }
     }
-    let name = it
-        .head
-        .branch
-        .as_ref()
-        .and_then(|it| it.strip_prefix(b"refs/heads/"));
-    Ok(name.map(Word::literal))
+    Ok(it.head.branch_name().map(Word::literal))
 }
 
 /// `git branch -D`; `-f`, which moves one; and `-m` of the current one.

@@ -20,7 +20,7 @@ pub fn stash(it: &Reading) -> Result<Plan> {
             ("pop", _) => Ok(unstash(it, "pop", rest.first()).needing(Need::NoConflicts)),
             ("clear", []) => Ok(clear()),
             ("branch", [name, entry @ ..]) if !it.context.stashes().is_empty() => Ok(Plan {
-                remedy: Remedy::worktree(Some(name), Some(&Word::literal("stash^"))),
+                remedy: Remedy::worktree("-b", Some(name), Some(&Word::literal("stash^"))),
                 ..unstash(it, "pop", entry.first()).and(Step::Switch)
             }),
             _ => Ok(Plan::default()),
@@ -63,7 +63,8 @@ fn push(it: &Reading, pathspecs: &[Word]) -> Result<Plan> {
     let untracked = options.has_any("-u -a");
     if it.head.commit.is_none()
         || options.has("-S") && untracked
-        || options.has_any("-p --pathspec-from-file")
+        || it.picks_hunks()
+        || options.has("--pathspec-from-file")
     {
         return Ok(Plan::default());
     }

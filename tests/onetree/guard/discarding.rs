@@ -271,3 +271,89 @@ fn moving_a_file_out_of_the_checkout_removes_it() {
         ],
     );
 }
+
+#[test]
+fn saying_yes_to_every_hunk_is_the_whole_command() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    all_refused(
+        &a,
+        "«B»",
+        &[
+            "yes | git checkout -p",
+            "yes y | git restore -p b.txt",
+            "printf 'y\\ny\\n' | git add -p",
+            "yes | git stash -p",
+            "yes | git commit -p -m x",
+        ],
+    );
+    all_allowed(
+        &a,
+        &[
+            "yes | git checkout -p a.txt",
+            "yes n | git checkout -p",
+            "printf 'y\\nq\\n' | git add -p",
+            "git add -p",
+        ],
+    );
+}
+
+#[test]
+fn pathspecs_are_read_as_gits_options_say() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    all_refused(
+        &a,
+        "«B» (b.txt)",
+        &[
+            "git --icase-pathspecs checkout -- B.TXT",
+            "GIT_ICASE_PATHSPECS=1 git restore B.txt",
+            "GIT_LITERAL_PATHSPECS=0 git restore 'b.*'",
+        ],
+    );
+    all_allowed(
+        &a,
+        &["git restore B.TXT", "git --noglob-pathspecs restore 'b.*'"],
+    );
+}
+
+#[test]
+fn a_harmless_start_does_not_lift_the_guard_from_the_rest() {
+    let world = World::new(&START);
+    let (a, _) = both_have_work(&world);
+    all_refused(
+        &a,
+        "«B»",
+        &[
+            "git init -q ../apart && git reset --hard",
+            "git init -q src && git reset --hard",
+            "onetree commit -m end && git reset --hard",
+        ],
+    );
+    all_allowed(&a, &["cd src && git init -q && git add -A"]);
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_once_beside_others_work() {
+    let world = World::new(&START);
+    let many = format!("{}git reset --hard", "git add a.txt; ".repeat(70));
+    let deep = |last| format!("{}{last}{}", "{ ".repeat(200), "; }".repeat(200));
+    let wrapped = format!("sh -c '{}'", deep("git stash"));
+    let commands = [
+        &*many,
+        &deep("git reset --hard"),
+        &deep("git clean -f"),
+        &wrapped,
+    ];
+    let a = world.session("A");
+    a.write("a.txt", "by A\n");
+    assert!(a.run(&deep("true")).status.success());
+    world.session("B").write("b.txt", "by B\n");
+    for command in commands {
+        a.run(command)
+            .code(125)
+            .says("too deeply nested")
+            .says("«B»");
+    }
+    a.run(&many).ok();
+}

@@ -132,3 +132,15 @@ fn what_a_reset_writes_over_unseen_can_be_restored() {
     let compare = out.stderr.split("saved copy: ").nth(1).unwrap();
     world.sh(compare).says("MODE=local");
 }
+
+#[test]
+fn a_file_that_is_flagged_after_an_earlier_call_is_copied() {
+    let world = World::new(&IGNORED);
+    let a = world.session("A");
+    a.run("touch local.ini").ok();
+    world.git(&["update-index", "--skip-worktree", "local.ini"]);
+    world.save("local.ini", "my setting\n");
+    a.onetree(&["run", "--force", "--", "rm", "local.ini"]).ok();
+    a.onetree(&["restore", "local.ini"]).ok();
+    assert_eq!(world.read("local.ini"), "my setting\n");
+}

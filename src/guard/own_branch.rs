@@ -3,9 +3,10 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use super::commands;
+use super::context::GuardContext;
 use crate::branch::{self, Branch, Branches, Local};
 use crate::error::Result;
-use crate::guard::context::GuardContext;
 use crate::path::RepoPath;
 use crate::shell::{Git, Invocation, Options, Script, Word};
 use crate::text::shell_word;
@@ -13,9 +14,6 @@ use crate::text::shell_word;
 const WHOLE: &str = "To do the same on a branch of your own, with only your changes and no switch";
 const PUSH: &str = "To do the same with only your changes, and the hook on just what is pushed";
 const BRANCH: &str = "To have a branch of your own with no switch, which `onetree commit` adds to and `onetree push` sends";
-
-/// The options of a program and verb that the guard knows.
-type OptionsOf = fn(&str, &str) -> Option<&'static str>;
 
 /// What is offered alone, where the rest of the script has no equivalent.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +24,6 @@ pub enum Part {
 
 struct Translation<'a> {
     context: &'a GuardContext<'a>,
-    options_of: OptionsOf,
     /// Where the caller's shell stands.
     folder: RepoPath,
     /// The branch that the script makes, or pushes to in place of the shared one.
@@ -48,13 +45,11 @@ pub fn offer(
     cwd: &Path,
     script: &Script,
     in_part: Option<Part>,
-    options_of: OptionsOf,
 ) -> Result<Option<(&'static str, String)>> {
     let (work, folder) = (context.work, context.folder(cwd));
     let writing = || script.invocations().iter().filter(|it| !it.only_reads());
     let mut it = Translation {
         context,
-        options_of,
         folder: folder.clone().unwrap_or_default(),
         name: None,
         added: Some(Vec::new()),
@@ -125,7 +120,7 @@ impl Translation<'_> {
         if git.verb() == "fetch" {
             return self.keep(invocation);
         }
-        let spec = (self.options_of)("git", git.verb())?;
+        let (.., spec) = commands::find("git", git.verb())?;
         let options = git.command.options(spec);
         if git.verb() == "push" {
             self.pushes = true;
@@ -179,7 +174,7 @@ impl Translation<'_> {
                 starts(&["commit"])
                     && invocation.folder().and_then(|it| self.context.folder(it))? == self.folder
             }
-            program if (self.options_of)(program, "").is_none() => {
+            program if commands::find(program, "").is_none() => {
                 return self.keep(invocation);
             }
             _ => false,
