@@ -13,6 +13,7 @@ mod inner;
 mod listing;
 mod moves;
 mod need;
+mod operands;
 mod overwrite;
 mod own_branch;
 mod pending;
@@ -30,6 +31,7 @@ mod suggestion;
 mod unscanned;
 mod verdict;
 mod versions;
+mod wording;
 
 use std::path::Path;
 

@@ -4,11 +4,12 @@
 
 use bstr::ByteSlice;
 
+use super::listing;
 use super::reading::Reading;
 use super::step::Paths;
 use super::verdict::SimulatedState;
-use crate::error::Result;
-use crate::git::{self, Oid, Operation};
+use crate::error::{Context, Result};
+use crate::git::{Oid, Operation};
 use crate::path::RepoPath;
 use crate::shell::Word;
 
@@ -83,7 +84,7 @@ impl Need {
                 let mut arguments = vec!["ls-files", "--error-unmatch", "--cached"];
                 arguments.extend(untracked.then_some("--others"));
                 arguments.extend(tree.as_deref());
-                ask(it, &arguments, pathspecs).is_ok()
+                ask(it, &arguments, pathspecs).is_some()
             }
             Need::Unchanged(pathspecs) => status(it, pathspecs)?
                 .iter()
@@ -91,7 +92,7 @@ impl Need {
             Need::Changed(pathspecs) => {
                 // Not `git diff`, which would write the index.
                 let changes = ask(it, &["diff-index", "--numstat", "HEAD"], pathspecs);
-                !changes.is_ok_and(|changes| changes.is_empty())
+                changes.is_none_or(|changes| !changes.is_empty())
             }
             Need::NoConflictsIn(paths) => ask(it, &["ls-files", "--unmerged"], paths)
                 .unwrap_or_default()
@@ -124,24 +125,15 @@ impl Need {
 /// The lines of `git status --porcelain`.
 fn status(it: &Reading, pathspecs: &[Word]) -> Result<Vec<Vec<u8>>> {
     let command = "status --porcelain -z --no-renames -uall --ignore-submodules";
-    let text = ask(it, &Vec::from_iter(command.split(' ')), pathspecs)?;
+    let text =
+        ask(it, &Vec::from_iter(command.split(' ')), pathspecs).context("git status failed")?;
     let lines = text.split_str("\0").filter(|line| line.len() > 3);
     Ok(lines.map(<[u8]>::to_vec).collect())
 }
 
-fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Result<Vec<u8>> {
-    let mut command = git::command(it.checkout());
-    command
-        .current_dir(it.checkout().absolute(&it.folder))
-        .arg("--no-optional-locks");
-    command.envs(it.git.iter().flat_map(|git| git.pathspec_variables()));
-    git::output(
-        command.args(arguments).arg("--").args(
-            pathspecs
-                .iter()
-                .filter_map(|word| it.command.expanded(word))
-                .flatten(),
-        ),
-        &[],
-    )
+/// `None` if git fails. Pathspecs that are not known are left out.
+fn ask(it: &Reading, arguments: &[&str], pathspecs: &[Word]) -> Option<Vec<u8>> {
+    let mut known = pathspecs.to_vec();
+    known.retain(|word| it.command.expanded(word).is_some());
+    listing::ask(it.git?, &[arguments, &["--"]].concat(), &known)
 }

@@ -17,6 +17,9 @@ use crate::shell::{Git, Naming, Script};
 use crate::work::Work;
 use crate::{cache, limits};
 
+/// The git commands that write over a flagged or ignored file, whatever it holds.
+const CHECKING_OUT: &str = "reset checkout switch restore stash merge read-tree checkout-index";
+
 #[derive(Debug, Default)]
 pub struct Unscanned {
     pub to_copy: Vec<RepoPath>,
@@ -130,10 +133,11 @@ fn flagged(work: &Work) -> Result<Vec<RepoPath>> {
         return Ok(paths);
     }
     let (repo, mut flags) = (work.repo()?, Flags::ASSUME_VALID);
-    // In a sparse checkout, this flag means that the file is not there.
+    // In a sparse checkout, a scan sees such a file if it is on disk.
+    let is_on = |key| repo.flag(key) == Some(true);
     flags.set(
         Flags::SKIP_WORKTREE,
-        repo.flag("core.sparseCheckout") != Some(true),
+        !is_on("core.sparseCheckout") || is_on("sparse.expectFilesOutsideOfPatterns"),
     );
     let index = repo.index()?;
     let flagged = index
@@ -152,19 +156,7 @@ fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
             .folder()
             .is_some_and(|it| crate::path::follow(it).starts_with(&work.checkout().root))
     };
-    let checks_out = |git: &&Git| {
-        matches!(
-            git.verb(),
-            "reset"
-                | "checkout"
-                | "switch"
-                | "restore"
-                | "stash"
-                | "merge"
-                | "read-tree"
-                | "checkout-index"
-        )
-    };
+    let checks_out = |git: &&Git| CHECKING_OUT.split(' ').any(|verb| verb == git.verb());
     let gits = gits.iter().filter(checks_out).filter(is_here);
     let gits = Vec::from_iter(gits.take(limits::GUARDED_COMMANDS));
     if gits.is_empty() {

@@ -13,6 +13,7 @@ mod lift;
 mod listing;
 mod options;
 mod place;
+mod printed;
 mod simple;
 mod state;
 mod syntax;

@@ -1,6 +1,6 @@
 //! Commands that only change the shell or start another command: `cd`, `env`, `bash -c`, `xargs`…
 
-use super::invocation::found;
+use super::printed::found;
 use super::state::Shell;
 use super::walk::{Output, Walker};
 use super::{Invocation, Options, Unreadable, Word, effects};
