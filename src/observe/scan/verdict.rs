@@ -29,8 +29,8 @@ pub struct Rival {
 pub struct Judge<'a> {
     ran: &'a Ran<'a>,
     effects: Effects,
-    /// For new files, which a background command's text still speaks for.
-    makes: Option<Effects>,
+    /// It is long past the part of its text that names files, which then speaks only for new ones.
+    has_moved_on: bool,
     rivals: Vec<Rival>,
     /// Its text, with the patches that it applies.
     text: OnceCell<Vec<u8>>,
@@ -58,10 +58,11 @@ impl<'a> Judge<'a> {
                 baseline: OnceCell::new(),
             }
         });
+        let effects = ran.script.as_ref().map(Script::effects).unwrap_or_default();
         Self {
             ran,
-            effects: work.effects_of(own),
-            makes: (ran.script.as_ref().filter(|_| own.background)).map(Script::effects),
+            has_moved_on: own.background && effects.runs_others,
+            effects,
             rivals: rivals.collect(),
             text: OnceCell::new(),
         }
@@ -85,16 +86,11 @@ impl<'a> Judge<'a> {
     ) -> Option<Credit<'static>> {
         let absolute = work.checkout().absolute(path);
         let is_new = || work.contents().is_gone(path, before.image);
-        let effects = self
-            .makes
-            .as_ref()
-            .filter(|_| is_new())
-            .unwrap_or(&self.effects);
-        let (naming, tool) = (effects.names(&absolute), effects.tool(&absolute));
         let (naming, tool) = match self.ran.is_abandoned {
             true if self.may_have_made(work, path, [before.image, after.image]) => (None, None),
             true => return None,
-            false => (naming, tool),
+            false if self.has_moved_on && !is_new() => (None, None),
+            false => (self.effects.names(&absolute), self.effects.tool(&absolute)),
         };
         let is_named = tool > Some(Tool::FolderFormatter);
         let claimants = self.rivals.iter().filter(|rival| {
@@ -154,12 +150,12 @@ impl<'a> Judge<'a> {
             _ => WriteKind::Unstated,
         };
         let source = self.effects.renamed_from(&absolute);
-        let source = source.and_then(|from| work.checkout().locate(&from));
+        let source = source
+            .filter(|_| !self.has_moved_on)
+            .and_then(|from| work.checkout().locate(&from));
         Some(Credit {
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
-                // As in `sed … f > t && mv t f`.
-                _ if tool == Some(Tool::Copier) && self.runs_stream_editor() => Means::Hand,
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
                 means => means,
             },
@@ -184,7 +180,8 @@ impl<'a> Judge<'a> {
                 || naming.is_some()
                 || work.live_log_of(path).has_session_besides(&Owner::User)
         };
-        (naming.is_some() || self.effects.runs_others)
+        !self.has_moved_on
+            && (naming.is_some() || self.effects.runs_others)
             && (!before.has_content() || !is_wipe && is_likely())
     }
 
@@ -199,11 +196,6 @@ impl<'a> Judge<'a> {
             .filter_map(|it| it.event.write());
         !log.split_at(self.ran.record.opened).1.is_empty()
             && writes.all(|write| write.by.session() != Some(&call.session))
-    }
-
-    fn runs_stream_editor(&self) -> bool {
-        let mut all = self.ran.script.iter().flat_map(Script::invocations);
-        all.any(|it| matches!(it.program(), "sed" | "awk" | "perl" | "tr"))
     }
 
     fn text(&self, work: &Work) -> &[u8] {

@@ -54,6 +54,8 @@ pub struct Effects {
     targets: Vec<Target>,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
+    /// As in `sed … f > t && mv t f`, where what is copied is an edit.
+    runs_stream_editor: bool,
     folders: Vec<PathBuf>,
     /// The targets as they are on disk once the script has run.
     resolved: OnceCell<Vec<Target>>,
@@ -96,6 +98,8 @@ impl Effects {
             runs_others,
             targets,
             overwritten: script.overwrites().map(|(file, _)| file).collect(),
+            runs_stream_editor: (script.invocations.iter())
+                .any(|it| matches!(it.program(), "sed" | "awk" | "perl" | "tr")),
             folders,
             resolved: OnceCell::new(),
         }
@@ -121,11 +125,13 @@ impl Effects {
                 .iter()
                 .any(|file| crate::path::follow(file) == path)
         };
-        Some(if tool == Tool::Copier && is_spelled_out() {
-            Tool::Editor
-        } else {
-            tool
-        })
+        Some(
+            if tool == Tool::Copier && (self.runs_stream_editor || is_spelled_out()) {
+                Tool::Editor
+            } else {
+                tool
+            },
+        )
     }
 
     /// Whether the script writes or removes this very path, and not only a folder above it.
