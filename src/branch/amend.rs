@@ -7,20 +7,14 @@ use super::rewrite::keep_owners;
 use super::store::Branches;
 use crate::error::{Context, Error, Result};
 use crate::git::Oid;
-use crate::path::RepoPath;
 use crate::replay::{Conflict, Replay, Target};
 use crate::session::Owner;
-use crate::text;
 use crate::work::Work;
 
 /// The caller's newest unpushed commit.
 pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
     let local = Local::read(work, &Branches::default())?;
-    let own = local
-        .commits
-        .iter()
-        .rfind(|it| is_own(work, caller, &it.owner) && !it.only_catches_up);
-    Ok(own.map(|it| it.id))
+    Ok(local.own(work, caller).last().map(|it| it.id))
 }
 
 /// Puts the change from `head` to `tree` into the caller's newest commit, and any commits above that
@@ -44,10 +38,9 @@ pub fn amend(
     let (replay, above) = (Replay::new(&repo), repo.line(head, &[amended])?);
     let wanted = replay.stand_in(tree)?;
     let stop = |other: Oid, conflict: &Conflict| -> Result<(Oid, Oid)> {
-        let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
         let other = describe(work, other)?;
         Err(Error::new(format!(
-            "nothing was amended: in {files}, the change does not fit under {other}"
+            "nothing was amended: in {conflict}, the change does not fit under {other}"
         ))
         .hint("make a new commit: the same command without --amend"))
     };

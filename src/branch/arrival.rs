@@ -45,10 +45,10 @@ impl Known {
         };
         for path in &self.paths {
             let read = |commit: Option<Oid>| -> Result<Vec<u8>> {
-                Ok(match repo.entry(commit, path)? {
-                    Some((mode, id)) => repo.content_of(mode, id)?.bytes,
-                    None => Vec::new(),
-                })
+                Ok(repo
+                    .content(commit, path)?
+                    .map(|it| it.bytes)
+                    .unwrap_or_default())
             };
             let (base, changed) = (read(repo.parent(first.id)?)?, read(Some(last.id))?);
             let there = read(Some(self.id))?;
@@ -173,9 +173,13 @@ impl<'r> Incoming<'r> {
         }
         if is_deleted && squashed == 0 && sum != Delta::default() {
             for other in self.commits.iter().filter(|it| it.touches_all(&sum)) {
-                if sum.is_mostly_in(other.delta(repo)?)
-                    || tells_of(&other.commit.message, name, &rest) && !other.lacks(repo, &rest)?
-                {
+                // Any one of these can be so by chance, and the commits would be gone from the disk.
+                let signs = [
+                    sum.is_mostly_in(other.delta(repo)?),
+                    tells_of(&other.commit.message, name, &rest),
+                    !other.lacks(repo, &rest)?,
+                ];
+                if signs.into_iter().filter(|it| *it).count() >= 2 {
                     squashed = rest.len();
                 }
             }

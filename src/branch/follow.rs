@@ -1,14 +1,13 @@
 //! Brings a session's branch up to date with its commits on the shared branch.
 
-use super::local::{Local, describe, is_own};
+use super::copies::Copier;
+use super::local::{Local, is_own};
 use super::store::{Base, Branch, Branches, Carried};
 use crate::error::{Error, Result};
 use crate::git::{Oid, Queue, Repo};
-use crate::path::RepoPath;
-use crate::replay::{Conflict, Delta, Replay, Target};
+use crate::replay::Replay;
 use crate::session::{Owner, SessionId};
 use crate::work::Work;
-use crate::{changes, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Basing {
@@ -115,9 +114,16 @@ impl<'r> Follower<'r> {
         } else {
             newest
         };
-        let mut commits = self.copy(work, local, at, base)?;
+        let copier = Copier {
+            work,
+            replay: &self.replay,
+            local,
+            branches: &self.branches,
+            at,
+        };
+        let mut commits = copier.onto(base)?;
         if commits.is_err() && base != newest {
-            (base, commits) = (newest, self.copy(work, local, at, newest)?);
+            (base, commits) = (newest, copier.onto(newest)?);
         }
         self.settle(queue, local, at, base, commits?)
     }
@@ -145,150 +151,8 @@ impl<'r> Follower<'r> {
         self.save()
     }
 
-    /// The branch's commits on `base`. Copies that are still right keep their ids. The inner error
-    /// is a commit that does not fit.
-    pub(super) fn copy(
-        &self,
-        work: &Work,
-        local: &Local,
-        at: usize,
-        base: Oid,
-    ) -> Result<Result<Vec<Carried>>> {
-        let (replay, repo, branch) = (&self.replay, self.replay.repo, &self.branches.0[at]);
-        let (mut onto, mut carried, mut left_out) = (base, Vec::new(), Vec::new());
-        let mut known = Vec::new();
-        for it in &branch.commits {
-            if let Some(copy) = it.copy {
-                known.push((it.source, copy, repo.parent(copy)?));
-            }
-        }
-        for commit in local.commits.iter().filter(|it| !it.only_catches_up) {
-            let source = commit.id;
-            if commit.branch != Some(at) {
-                if !self.base_holds(branch, base, commit.id, commit.branch)? {
-                    left_out.push(source);
-                }
-                continue;
-            }
-            let candidates =
-                Vec::from_iter(known.iter().filter(|(.., parent)| *parent == Some(onto)));
-            let mut copy = candidates.iter().find(|it| it.0 == source).map(|it| it.1);
-            if copy.is_none() {
-                let target = Target {
-                    onto,
-                    left_out: &left_out,
-                };
-                let (new, tree) = (repo.commit(source)?, replay.tree(source, target)?);
-                for &&(_, candidate, _) in &candidates {
-                    let old = repo.commit(candidate)?;
-                    // Another's amend may have surrounded the same change with lines of its own.
-                    let is_same = match &tree {
-                        Ok(tree) => old.tree == *tree,
-                        Err(_) => {
-                            Delta::of(repo, candidate)?.is_same_change(&Delta::of(repo, source)?)
-                        }
-                    };
-                    if is_same && (&old.author, &old.message) == (&new.author, &new.message) {
-                        copy = Some(candidate);
-                    }
-                }
-                let tree = match (tree, copy) {
-                    (Ok(tree), _) => tree,
-                    (_, Some(copy)) => repo.root_tree(copy)?,
-                    (Err(conflict), None) => {
-                        return self
-                            .stop(work, local, at, source, &conflict, &left_out)
-                            .map(Err);
-                    }
-                };
-                let has_arrived =
-                    tree == repo.root_tree(onto)? && new.tree != repo.root_tree(commit.parent)?;
-                if copy.is_none() && !has_arrived {
-                    if !branch.forced
-                        && let Some(lack) = changes::lack(repo, source, (onto, tree), &left_out)?
-                    {
-                        let stop = self.stop(
-                            work,
-                            local,
-                            at,
-                            source,
-                            &Conflict(vec![lack.source]),
-                            &left_out,
-                        )?;
-                        let force =
-                            format!("onetree branch {} --force", text::shell_word(&branch.name));
-                        return Ok(Err(stop.hint(format!(
-                            "what it needs is {}; if it works without: {force}",
-                            lack.what
-                        ))));
-                    }
-                    copy = Some(replay.flat_copy(source, onto, tree)?);
-                }
-            }
-            onto = copy.unwrap_or(onto);
-            carried.push(Carried { source, copy });
-        }
-        Ok(Ok(carried))
-    }
-
-    /// Whether another's commit is in the base, itself or as its copy on the branch `on`.
-    fn base_holds(
-        &self,
-        branch: &Branch,
-        base: Oid,
-        commit: Oid,
-        on: Option<usize>,
-    ) -> Result<bool> {
-        if branch.onto == Base::Upstream {
-            return Ok(false);
-        }
-        let carried = on.into_iter().flat_map(|at| &self.branches.0[at].commits);
-        for version in carried
-            .filter(|it| it.source == commit)
-            .filter_map(|it| it.copy)
-            .chain([commit])
-        {
-            if self.replay.repo.is_reached(version, &[base])? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn stop(
-        &self,
-        work: &Work,
-        local: &Local,
-        at: usize,
-        commit: Oid,
-        conflict: &Conflict,
-        left_out: &[Oid],
-    ) -> Result<Error> {
-        let branch = &self.branches.0[at];
-        let (what, name) = (describe(work, commit)?, text::shell_word(&branch.name));
-        let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
-        let Some(needed) = self.replay.needed(commit, conflict, left_out)? else {
-            return Ok(Error::new(format!("{what} conflicts with the base of {name} in {files}"))
-                .hint("`onetree pull` puts the shared branch on the newest upstream, and says what is in the way"));
-        };
-        // One base can be only one other branch. A commit of the shared one holds all before it.
-        let other = local
-            .commits
-            .iter()
-            .find(|it| it.id == needed)
-            .and_then(|it| it.branch);
-        let onto = match other.filter(|_| branch.onto == Base::Upstream) {
-            Some(other) => text::shell_word(&self.branches.0[other].name),
-            None => needed.short(),
-        };
-        Ok(Error::new(format!(
-            "{what} needs {}, in {files}.\nTo build {name} on that, with the commits under it:\n    onetree branch {name} --onto {onto}",
-            describe(work, needed)?
-        )))
-    }
-
     /// Notes these as the branch's commits, and then moves its ref.
-    pub(super) fn settle(
+    fn settle(
         &mut self,
         queue: &mut Queue,
         local: &Local,

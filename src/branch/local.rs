@@ -99,17 +99,10 @@ impl Local {
                     break;
                 }
             }
-            let above = commit
-                .owner
-                .session()
-                .into_iter()
-                .flat_map(|id| work.sessions().ancestors(id));
-            let mut family = [commit.owner.clone()]
-                .into_iter()
-                .chain(above.map(|id| id.clone().into()));
             commit.branch = match earlier {
                 Some(index) => Some(missing.remove(index).0),
-                None => family.find_map(|owner| branches.of(&owner, &self.head)),
+                None => with_ancestors(work, &commit.owner)
+                    .find_map(|owner| branches.of(&owner, &self.head)),
             };
         }
         // A base on the shared branch holds its commits as they are.
@@ -134,6 +127,12 @@ impl Local {
             .filter(move |it| it.branch == Some(branch))
     }
 
+    /// The caller's, with those of its sub-agents.
+    pub fn own(&self, work: &Work, caller: &Owner) -> impl Iterator<Item = &Unpushed> {
+        let all = self.commits.iter();
+        all.filter(move |it| is_own(work, caller, &it.owner) && !it.only_catches_up)
+    }
+
     /// In words, the commits under `tip` that are to be published by branches of their own.
     pub fn held_back(&self, work: &Work, branches: &Branches, tip: Oid) -> Result<Option<String>> {
         let mut each = Vec::new();
@@ -142,16 +141,16 @@ impl Local {
                 continue;
             };
             if work.repo()?.is_reached(first.id, &[tip])? {
-                each.push(format!(
-                    "{}{} ({})",
-                    if branch.is_finished() {
-                        "the one after "
-                    } else {
-                        ""
-                    },
+                let next = if branch.is_finished() {
+                    "the one after "
+                } else {
+                    ""
+                };
+                let (name, owner) = (
                     text::plain(&branch.name),
-                    work.sessions().label(&branch.owner)
-                ));
+                    work.sessions().label(&branch.owner),
+                );
+                each.push(format!("{next}{name} ({owner})"));
             }
         }
         Ok((!each.is_empty()).then(|| {
@@ -244,11 +243,13 @@ fn is_version_of(repo: &Repo, old: Oid, new: Oid) -> Result<bool> {
 
 /// What a sub-agent committed is its parent's too.
 pub fn is_own(work: &Work, caller: &Owner, maker: &Owner) -> bool {
-    let mut above = maker
-        .session()
-        .into_iter()
-        .flat_map(|id| work.sessions().ancestors(id));
-    maker == caller || above.any(|id| Some(id) == caller.session())
+    with_ancestors(work, maker).any(|it| it == *caller)
+}
+
+fn with_ancestors<'w>(work: &'w Work, owner: &Owner) -> impl Iterator<Item = Owner> + use<'w> {
+    let above = owner.session().map(|id| work.sessions().ancestors(id));
+    let above = above.into_iter().flatten().map(|id| id.clone().into());
+    [owner.clone()].into_iter().chain(above)
 }
 
 /// As `1a2b3c4d (Add pets) of «Pets»`.

@@ -2,6 +2,7 @@
 
 use super::follow::{Basing, Follower};
 use super::local::{Local, is_own};
+use super::names::{check_free, check_spelling, taken};
 use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch, Branches};
@@ -27,15 +28,9 @@ pub fn make(
     work.refresh()?;
     let mut follower = Follower::new(&repo, &queue)?;
     // What was committed so far belongs to the branch that it was committed for.
-    if follower
-        .branches
-        .0
-        .iter()
-        .any(|it| it.owner == *caller && it.name != name)
-    {
-        follower.follow_all(work, &mut queue, Basing::Keep, |it| {
-            it.owner == *caller && it.name != name
-        })?;
+    let is_earlier = |it: &Branch| it.owner == *caller && it.name != name;
+    if follower.branches.0.iter().any(is_earlier) {
+        follower.follow_all(work, &mut queue, Basing::Keep, is_earlier)?;
     }
     // Commits that were waiting for the next branch go to this one.
     (follower.branches.0).retain(|it| !(it.closed && is_own(work, caller, &it.owner)));
@@ -62,26 +57,10 @@ pub fn make(
                 .map_or_else(|| local.start_of(work, caller), |it| Ok(Some(it)))?;
             let base = base.context("there is no commit yet to make a branch on")?;
             let base = given.as_ref().map_or(base, |(_, base)| *base);
-            follower.branches.0.push(Branch {
-                name: name.to_owned(),
-                owner: caller.clone(),
-                shared: String::from_utf8_lossy(shared).into_owned(),
-                onto: Base::Upstream,
-                base,
-                tip: base,
-                commits: Vec::new(),
-                follows: true,
-                previous: None,
-                made: false,
-                replaced: Vec::new(),
-                brought_in: Vec::new(),
-                earlier_bases: Vec::new(),
-                pushed: None,
-                arrived: false,
-                seen: None,
-                forced: false,
-                closed: false,
-            });
+            follower
+                .branches
+                .0
+                .push(Branch::new(name, caller, shared, base));
             follower.branches.0.len() - 1
         }
     };
@@ -122,101 +101,6 @@ pub fn back_to_shared(work: &Work, caller: &Owner, name: &str) -> Result<bool> {
     let is_closed = |it: &mut Branch| it.closed && is_own(work, &it.owner, caller);
     let had_one = follower.branches.0.extract_if(.., is_closed).count() > 0;
     follower.save().map(|()| had_one)
-}
-
-/// A name to suggest for the caller's branch, from its title.
-pub fn free_name(work: &Work, caller: &Owner) -> Result<String> {
-    let title = caller
-        .session()
-        .and_then(|id| work.sessions().get(id)?.title.clone());
-    let title = title.unwrap_or_default().to_lowercase();
-    let words = title
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|it| !it.is_empty());
-    let stem = Some(Vec::from_iter(words.take(4)).join("-")).filter(|it| !it.is_empty());
-    let stem = stem.unwrap_or_else(|| "work".to_owned());
-    let (mut name, mut number) = (stem.clone(), 1);
-    let (repo, branches) = (work.repo()?, Branches::read(work.checkout())?);
-    let remote = Remote::for_push(repo, work.head()?, &stem).ok();
-    let is_taken = |name: &str| -> Result<bool> {
-        let there = remote
-            .as_ref()
-            .map(|it| repo.reference(it.tracking(name).as_bytes()));
-        Ok(branches.named(name).is_some()
-            || repo
-                .reference(format!("refs/heads/{name}").as_bytes())?
-                .is_some()
-            || there.transpose()?.flatten().is_some())
-    };
-    while is_taken(&name)? {
-        number += 1;
-        name = format!("{stem}-{number}");
-    }
-    Ok(name)
-}
-
-fn check_spelling(name: &str) -> Result<()> {
-    let full = format!("refs/heads/{name}");
-    let is_odd =
-        name.starts_with(['-', '+']) || name.starts_with("refs/") || matches!(name, "HEAD" | "@");
-    if is_odd
-        || name.chars().any(text::is_control)
-        || gix::validate::reference::name(full.as_str().into()).is_err()
-    {
-        return Err(Error::usage(format!(
-            "{} is not a valid name for a branch",
-            text::shell_word(name)
-        ))
-        .hint("letters, digits, `-`, `_` and `/` are safe, as in fix/login"));
-    }
-    Ok(())
-}
-
-/// Refs are files, so `a` and `a/b` cannot both be, nor `a` and `A` where case is ignored.
-fn check_free(repo: &Repo, local: &Local, name: &str, onto: Option<Oid>) -> Result<()> {
-    let fold = |name: &str| match repo.flag("core.ignoreCase") {
-        Some(true) => format!("{name}/").to_lowercase(),
-        _ => format!("{name}/"),
-    };
-    let (wanted, word) = (fold(name), text::shell_word(name));
-    let listed = repo.git(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])?;
-    let clashes =
-        |other: &&str| fold(other).starts_with(&wanted) || wanted.starts_with(&fold(other));
-    if let Some(other) = String::from_utf8_lossy(&listed).lines().find(clashes) {
-        let other = text::shell_word(other);
-        return Err(Error::new(format!(
-            "the name {word} is taken: there is a branch {other}"
-        ))
-        .hint("choose another name"));
-    }
-    if let Ok(remote) = Remote::for_push(repo, &local.head, name)
-        && let Some(there) = repo.reference(remote.tracking(name).as_bytes())?
-        && onto != Some(there)
-    {
-        let there = text::shell_word(format!("{}/{name}", remote.name));
-        return Err(Error::new(format!(
-            "the name {word} is taken: there is a branch {there}"
-        ))
-        .hint(format!(
-            "choose another name, or add to that branch: onetree branch {word} --onto {there}"
-        )));
-    }
-    Ok(())
-}
-
-fn taken(work: &Work, branch: &Branch, caller: &Owner) -> Error {
-    let (sessions, name) = (work.sessions(), text::shell_word(&branch.name));
-    let problem = Error::new(format!(
-        "the name {name} is taken: it is the branch of {}, from {}",
-        sessions.label(&branch.owner),
-        text::plain(&branch.shared)
-    ));
-    let way_on = sessions
-        .if_abandoned(&branch.owner)
-        .filter(|_| branch.owner != *caller);
-    way_on
-        .into_iter()
-        .fold(problem.hint("choose another name"), Error::hint)
 }
 
 /// A base that names another branch moves with it. One on the shared branch or on the branch

@@ -1,5 +1,5 @@
-//! Merges that others made on a session's branch. The shared branch takes none, so what one did
-//! beyond merging has to be found, and put into ordinary commits.
+//! A pull keeps no merges, so what one did beyond merging has to be found, and put into ordinary
+//! commits.
 
 use gix::ObjectId;
 
@@ -30,12 +30,8 @@ pub fn flatten(replay: &Replay, tip: Oid, upstream: Oid, known: &[Oid]) -> Resul
         if matches!(parents[..], [_, merged] if repo.is_reached(Oid(merged), &[upstream])?) {
             continue;
         }
-        let mut tree = with_resolved(replay, commit, (onto, merge), &resolved)?;
-        if let Err(conflict) = tree {
-            resolved.extend(conflict);
-            tree = with_resolved(replay, commit, (onto, merge), &resolved)?;
-        }
-        let tree = tree.unwrap_or(repo.root_tree(merge)?);
+        let change = (repo.parent(commit)?, commit);
+        let tree = resolve(replay, change, (onto, merge), &mut resolved)?;
         if tree != repo.root_tree(onto)? {
             onto = replay.flat_copy(commit, onto, tree)?;
         }
@@ -53,29 +49,54 @@ pub fn flatten(replay: &Replay, tip: Oid, upstream: Oid, known: &[Oid]) -> Resul
     Ok(onto)
 }
 
-/// `commit` on `onto`, with the `resolved` files as `merge` has them; or else the files in conflict.
-fn with_resolved(
-    replay: &Replay,
-    commit: Oid,
-    (onto, merge): (Oid, Oid),
-    resolved: &[RepoPath],
-) -> Result<Result<ObjectId, Vec<RepoPath>>> {
+/// A commit that does what `merge` did beyond merging and resolving conflicts, if that is anything.
+pub fn own_change(replay: &Replay, merge: Oid) -> Result<Option<Oid>> {
     let repo = replay.repo;
-    let taking = |tree: Oid, from: Option<Oid>| -> Result<ObjectId> {
-        let edit = |path: &RepoPath| {
-            Ok(Edit {
-                path: path.clone(),
-                entry: repo.entry(from, path)?,
-            })
-        };
-        repo.tree_with(
-            Some(tree),
-            &resolved.iter().map(edit).collect::<Result<Vec<_>>>()?,
-        )
+    let [first, merged] = repo.commit(merge)?.parents[..] else {
+        return Ok(None);
     };
-    let under = replay.stand_in(taking(onto, repo.parent(commit)?)?)?;
-    match replay.tree(commit, under.into())? {
-        Ok(tree) => taking(replay.stand_in(tree)?, Some(merge)).map(Ok),
-        Err(conflict) => Ok(Err(conflict.0)),
+    let base = repo
+        .gix()
+        .merge_base(first, merged)?
+        .map(|it| Oid(it.detach()));
+    let plain = resolve(
+        replay,
+        (base, Oid(merged)),
+        (Oid(first), merge),
+        &mut Vec::new(),
+    )?;
+    if plain == repo.root_tree(merge)? {
+        return Ok(None);
     }
+    let change = replay.flat_copy(merge, replay.stand_in(plain)?, repo.root_tree(merge)?)?;
+    Ok((Delta::of(repo, change)? != Delta::default()).then_some(change))
+}
+
+/// The tree of `onto` with the change between two commits. The `resolved` files are as `merge` has
+/// them, and those that conflict are added to these.
+fn resolve(
+    replay: &Replay,
+    (from, to): (Option<Oid>, Oid),
+    (onto, merge): (Oid, Oid),
+    resolved: &mut Vec<RepoPath>,
+) -> Result<ObjectId> {
+    let repo = replay.repo;
+    for _ in 0..2 {
+        let taking = |tree: Oid, source: Option<Oid>| -> Result<ObjectId> {
+            let edit = |path: &RepoPath| {
+                Ok(Edit {
+                    path: path.clone(),
+                    entry: repo.entry(source, path)?,
+                })
+            };
+            let edits = resolved.iter().map(edit).collect::<Result<Vec<_>>>()?;
+            repo.tree_with(Some(tree), &edits)
+        };
+        let under = replay.stand_in(taking(onto, from)?)?;
+        match replay.apply(from, Some(to), under.into())? {
+            Ok(tree) => return taking(replay.stand_in(tree)?, Some(merge)),
+            Err(conflict) => resolved.extend(conflict.0),
+        }
+    }
+    repo.root_tree(merge)
 }

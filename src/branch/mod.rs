@@ -5,10 +5,12 @@
 
 mod amend;
 mod arrival;
+mod copies;
 mod follow;
 mod local;
 mod make;
 mod merges;
+mod names;
 mod remote;
 mod review;
 mod rewrite;
@@ -20,7 +22,9 @@ pub use amend::{amend, newest_own};
 pub use arrival::Incoming;
 pub use follow::{Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed};
 pub use local::{Local, describe, is_own, recent, whose};
-pub use make::{back_to_shared, free_name, make, take_over};
+pub use make::{back_to_shared, make, take_over};
+pub use merges::own_change;
+pub use names::free_name;
 pub use remote::Remote;
 pub use review::{Fate, Review, Tips, review, taken_off};
 pub use rewrite::{check_no_operation, keep_owners};

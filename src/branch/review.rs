@@ -219,17 +219,24 @@ impl<'a> Reviewer<'a> {
         Ok(())
     }
 
-    /// The commits from the base to `tip`, but for merges that bring nothing of their own: of the
-    /// upstream, as a forge's button makes, or of what was pushed from here, as a reviewer's `git pull` does.
+    /// The commits from the base to `tip`. Merges of the upstream, as a forge's button makes, are left
+    /// out. One of what was pushed from here, as by a reviewer's `git pull`, counts for what it adds.
     fn line(&self, tip: Oid) -> Result<Vec<Known>> {
         let (repo, mut line) = (self.replay.repo, Vec::new());
-        let known = [self.branch.accounted_for(), vec![self.incoming.upstream]].concat();
+        let accounted = self.branch.accounted_for();
         for id in repo.line(tip, &self.branch.bases())? {
-            let commit = Known::read(repo, id)?;
-            if !matches!(commit.commit.parents[..], [_, merged] if repo.is_reached(Oid(merged), &known)?)
-            {
-                line.push(commit);
-            }
+            let merged = match repo.commit(id)?.parents[..] {
+                [_, merged] => Some(Oid(merged)),
+                _ => None,
+            };
+            let change = match merged {
+                Some(it) if repo.is_reached(it, &[self.incoming.upstream])? => None,
+                Some(it) if !repo.is_reached(it, &accounted)? => Some(id),
+                Some(_) if repo.is_reached(id, &accounted)? => None,
+                Some(_) => merges::own_change(self.replay, id)?,
+                None => Some(id),
+            };
+            line.extend(change.map(|id| Known::read(repo, id)).transpose()?);
         }
         Ok(line)
     }
@@ -269,7 +276,7 @@ fn sum<'k>(repo: &Repo, commits: impl Iterator<Item = &'k Known>) -> Result<Delt
 }
 
 impl Review {
-    fn fate_of(&self, source: Oid) -> Option<Fate> {
+    pub fn fate_of(&self, source: Oid) -> Option<Fate> {
         self.fates.iter().find(|it| it.0 == source).map(|it| it.1)
     }
 

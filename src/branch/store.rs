@@ -69,6 +69,30 @@ pub struct Carried {
 }
 
 impl Branch {
+    /// One with no commits, whose ref is yet to be made.
+    pub(super) fn new(name: &str, owner: &Owner, shared: &[u8], base: Oid) -> Self {
+        Self {
+            name: name.to_owned(),
+            owner: owner.clone(),
+            shared: String::from_utf8_lossy(shared).into_owned(),
+            onto: Base::Upstream,
+            base,
+            tip: base,
+            commits: Vec::new(),
+            follows: true,
+            previous: None,
+            made: false,
+            replaced: Vec::new(),
+            brought_in: Vec::new(),
+            earlier_bases: Vec::new(),
+            pushed: None,
+            arrived: false,
+            seen: None,
+            forced: false,
+            closed: false,
+        }
+    }
+
     pub fn reference(&self) -> String {
         format!("refs/heads/{}", self.name)
     }

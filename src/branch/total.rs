@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::local::{Local, is_own};
+use super::local::Local;
 use super::store::Branches;
 use crate::error::Result;
 use crate::git::{Content, Oid};
@@ -50,11 +50,7 @@ pub fn total(
         files.insert(path, merged.unwrap_or(changed));
         Ok(())
     };
-    for commit in local
-        .commits
-        .iter()
-        .filter(|it| is_own(work, owner, &it.owner) && !it.only_catches_up)
-    {
+    for commit in local.own(work, owner) {
         for path in repo.changed_between(commit.parent, commit.id)? {
             let changed = repo.content(commit.id, &path)?;
             apply(path, Some(commit.parent), changed)?;

@@ -1,13 +1,12 @@
 //! Takes commits off the shared branch, and leaves their work on disk as their maker's.
 
 use super::follow::{Basing, Followed, Follower};
-use super::local::{Local, describe, is_own};
+use super::local::{Local, describe};
 use super::rewrite::{check_no_operation, keep_owners};
 use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::git::{Displaced, Edit, Move, Oid, Queue};
 use crate::ledger::{Evidence, WriteKind};
-use crate::path::RepoPath;
 use crate::record::{Credit, Observation, Part, found, record};
 use crate::replay::{Replay, Target};
 use crate::session::Owner;
@@ -29,18 +28,12 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
         work.refresh()?;
         check_no_operation(&repo)?;
         let local = Local::read(work, &follower.branches)?;
-        let own = local
-            .commits
-            .iter()
-            .filter(|it| is_own(work, caller, &it.owner) && !it.only_catches_up);
-        let mut taken = Vec::from_iter(own.map(|it| it.id));
-        taken.drain(
-            ..if all {
-                0
-            } else {
-                taken.len().saturating_sub(1)
-            },
-        );
+        let own = local.own(work, caller).map(|it| it.id);
+        let taken = if all {
+            Vec::from_iter(own)
+        } else {
+            Vec::from_iter(own.last())
+        };
         // Before git's locks are taken, since signing may wait for a person.
         let (to, copies) = without(work, &follower.replay, &local, &taken)?;
         if queue.hold(&local.head)? {
@@ -109,10 +102,9 @@ fn without(
                 let needed = replay
                     .needed(commit, &conflict, &left_out)?
                     .unwrap_or(taken[0]);
-                let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
                 let (later, needed) = (describe(work, commit)?, describe(work, needed)?);
                 return Err(Error::new(format!(
-                    "nothing was changed: {later} needs {needed}, in {files}"
+                    "nothing was changed: {later} needs {needed}, in {conflict}"
                 ))
                 .hint("its maker has to uncommit it first; or undo your change in a new commit"));
             }

@@ -25,11 +25,11 @@ impl Running<'_> {
                     .map(|error| format!("[one tree] Your branch {name} stays as it was: {error}")),
             );
         }
-        if self
-            .script
-            .as_ref()
-            .is_some_and(|it| runs_git(it, &["push"]))
-        {
+        let runs = |verb| self.script.as_ref().is_some_and(|it| runs_git(it, &[verb]));
+        if runs("pull") {
+            lines.extend(after_plain_pull(work)?);
+        }
+        if runs("push") {
             branch::note_plain_pushes(work)?;
             let owners = published(work, began)?;
             let is_anothers =
@@ -43,6 +43,28 @@ impl Running<'_> {
         }
         Ok(lines)
     }
+}
+
+/// For a `git pull` that did not get through, perhaps because a session's branch has been merged.
+fn after_plain_pull(work: &Work) -> Result<Option<String>> {
+    let branches = Branches::read(work.checkout())?;
+    let Some(branch) = branches
+        .0
+        .iter()
+        .find(|it| it.pushed.is_some() && !it.is_finished())
+    else {
+        return Ok(None);
+    };
+    let (repo, local) = (work.repo()?, Local::read(work, &branches)?);
+    let when = match (repo.operation_in_progress(), local.upstream_commit()) {
+        (Some(operation), _) => format!(", once the {operation} is aborted"),
+        (None, Some(it)) if !repo.is_reached(it, local.head.commit.as_slice())? => String::new(),
+        _ => return Ok(None),
+    };
+    Ok(Some(format!(
+        "[one tree] git cannot tell that a session's branch, such as {}, has been squashed upstream. `onetree pull` can{when}.",
+        crate::text::plain(&branch.name)
+    )))
 }
 
 /// The makers of the commits that the upstream has gained by a push since `began`.

@@ -6,7 +6,6 @@ use crate::branch::{
 use crate::error::{Error, Result};
 use crate::git::{Head, Oid, Repo};
 use crate::ledger::Record;
-use crate::path::RepoPath;
 use crate::replay::{Conflict, Replay};
 use crate::text;
 use crate::work::Work;
@@ -206,18 +205,17 @@ impl Part {
         commit: Oid,
         conflict: &Conflict,
     ) -> Result<()> {
-        let files = text::list(conflict.0.iter().map(RepoPath::to_string), 10);
         let Some(base) = self.merged_into.take() else {
             return self.give_up(
                 repo,
                 branches,
                 commit,
-                &format!("conflicts with the shared branch in {files}"),
+                &format!("conflicts with the shared branch in {conflict}"),
             );
         };
         let (id, subject) = (commit.short(), repo.subject(commit)?);
         self.stop(Error::new(format!(
-            "it has been merged into {base}, but {id} ({subject}) needs its commits, in {files}"
+            "it has been merged into {base}, but {id} ({subject}) needs its commits, in {conflict}"
         )));
         Ok(())
     }
@@ -309,9 +307,5 @@ pub fn after_landing(
             }
         }
     }
-    if parts.is_empty() {
-        Ok(())
-    } else {
-        follower.save()
-    }
+    follower.save()
 }

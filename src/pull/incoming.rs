@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::fs::{Access, access};
@@ -251,7 +252,6 @@ fn obstacle(
     mode: Mode,
     going: &HashSet<u64>,
 ) -> Result<Option<RepoPath>> {
-    use std::os::unix::fs::MetadataExt;
     let checkout = repo.checkout();
     let mut file = checkout.root.clone();
     for name in path.as_path() {
@@ -266,19 +266,20 @@ fn obstacle(
             return Ok(checkout.locate(&file).filter(|_| !replaceable));
         }
     }
-    fn holds_others(folder: &Path, going: &HashSet<u64>) -> std::io::Result<bool> {
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let found = entry.metadata()?;
-            if if found.is_dir() {
-                holds_others(&entry.path(), going)?
-            } else {
-                !going.contains(&found.ino())
-            } {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
     Ok((mode != Mode::Gitlink && holds_others(&file, going)?).then(|| path.clone()))
+}
+
+/// Whether the folder has a file that is not `going`.
+fn holds_others(folder: &Path, going: &HashSet<u64>) -> std::io::Result<bool> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let stays = match entry.metadata()? {
+            found if found.is_dir() => holds_others(&entry.path(), going)?,
+            found => !going.contains(&found.ino()),
+        };
+        if stays {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -10,6 +10,7 @@ mod conflict;
 mod incoming;
 mod journal;
 mod rebase;
+mod target;
 mod upstream;
 
 use std::fs::File;
@@ -17,10 +18,10 @@ use std::fs::File;
 use arrive::Span;
 use incoming::Plan;
 pub use journal::recover;
-use rebase::Rebased;
+use target::Target;
 use upstream::Upstream;
 
-use crate::branch::{Basing, Fate, Followed, Follower, Incoming, check_no_operation, keep_owners};
+use crate::branch::{Basing, Followed, Follower, check_no_operation, keep_owners};
 use crate::debug::OrLog;
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Move, Oid, Queue, Repo};
@@ -45,14 +46,6 @@ pub struct Pulled {
     pub submodules: Vec<RepoPath>,
 }
 
-/// Where the shared branch goes.
-struct Course {
-    to: Oid,
-    /// Each new commit with the one that it replaces; `None` for a fast-forward.
-    copies: Option<Vec<(Oid, Oid)>>,
-    parts: Vec<branches::Part>,
-}
-
 /// `folder` is where the caller stands, and `again` the command as it was typed.
 pub fn pull(work: &mut Work, folder: &RepoPath, again: &str) -> Result<Pulled> {
     let repo = Repo::open(work.checkout())?;
@@ -70,7 +63,7 @@ pub fn pull(work: &mut Work, folder: &RepoPath, again: &str) -> Result<Pulled> {
     let mut queue = Queue::enter(&repo)?;
     let mut follower = Follower::new(&repo, &queue)?;
     // If a plain git overtakes the first try, the second keeps its locks.
-    let (head, mut pulled, Course { to, copies, parts }) = loop {
+    let (head, mut pulled, Target { to, copies, parts }) = loop {
         work.refresh()?;
         let head = repo.checkout().head()?;
         if head.branch != start.branch {
@@ -78,9 +71,10 @@ pub fn pull(work: &mut Work, folder: &RepoPath, again: &str) -> Result<Pulled> {
                 "the branch was switched during the pull, so nothing was changed",
             ));
         }
-        let (pulled, course) = plot(work, &follower, &upstream, &on_remote, &head, folder)?;
-        if head.commit == Some(course.to) || queue.hold(&head)? {
-            break (head, pulled, course);
+        let (pulled, target) =
+            target::work_out(work, &follower, &upstream, &on_remote, &head, folder)?;
+        if head.commit == Some(target.to) || queue.hold(&head)? {
+            break (head, pulled, target);
         }
     };
     check_no_operation(&repo)?;
@@ -134,107 +128,6 @@ pub fn pull(work: &mut Work, folder: &RepoPath, again: &str) -> Result<Pulled> {
         announce(&repo, copies);
     }
     Ok(pulled)
-}
-
-/// Works out the new commits, and changes nothing.
-fn plot(
-    work: &Work,
-    follower: &Follower,
-    upstream: &Upstream,
-    on_remote: &branches::OnRemote,
-    head: &Head,
-    folder: &RepoPath,
-) -> Result<(Pulled, Course)> {
-    let (replay, repo) = (&follower.replay, follower.replay.repo);
-    let divergence = upstream.divergence(repo, head.commit)?;
-    let mut pulled = Pulled {
-        upstream: upstream.name.clone(),
-        incoming: divergence.incoming,
-        ..Pulled::default()
-    };
-    let mut course = Course {
-        to: head
-            .commit
-            .filter(|_| pulled.incoming == 0)
-            .unwrap_or(upstream.commit),
-        copies: None,
-        parts: Vec::new(),
-    };
-    let rebases = divergence.fork.filter(|_| pulled.incoming > 0);
-    let Some(local) = head
-        .commit
-        .filter(|_| rebases.is_some() || !follower.branches.0.is_empty())
-    else {
-        return Ok((pulled, course));
-    };
-    let incoming = Incoming::since(repo, upstream.commit, local)?;
-    course.parts = branches::review(work, follower, on_remote, &incoming)?;
-    let mut incoming = Some(incoming);
-    // What stands in the way of one branch's changes does not keep the upstream out.
-    while let Some(fork) = divergence.fork {
-        let fates = Vec::from_iter(course.parts.iter().flat_map(|it| it.review.fates.clone()));
-        if pulled.incoming == 0 && fates.iter().all(|it| matches!(it.1, Fate::AmendedSince(_))) {
-            break;
-        }
-        let fresh = || Incoming::since(repo, upstream.commit, local);
-        let mut incoming = incoming.take().map_or_else(fresh, Ok)?;
-        let rebased = rebase::rebase(
-            replay,
-            (fork, local),
-            upstream.commit,
-            &mut incoming,
-            &fates,
-        )?;
-        match (rebased, course.parts.iter_mut().rfind(|it| it.revises())) {
-            (
-                Ok(Rebased {
-                    tip,
-                    copies,
-                    dropped,
-                    replaced,
-                }),
-                _,
-            ) => {
-                for (old, new) in replaced {
-                    let holds =
-                        |part: &&mut branches::Part| part.review.fates.iter().any(|it| it.0 == old);
-                    course
-                        .parts
-                        .iter_mut()
-                        .filter(holds)
-                        .for_each(|part| part.brought.push(new));
-                }
-                (pulled.rebased, pulled.dropped) = (copies.len(), dropped);
-                (course.to, course.copies) = (tip, Some(copies));
-                break;
-            }
-            (Err((commit, files)), Some(part)) => {
-                part.conflicts(repo, &follower.branches, commit, &files)?
-            }
-            (Err((commit, files)), None) => {
-                return Err(conflict::with_commit(
-                    work,
-                    &upstream.name,
-                    commit,
-                    &files.0,
-                    folder,
-                )?);
-            }
-        }
-    }
-    for part in &mut course.parts {
-        course.to = part.bring_in(replay, &follower.branches, course.to)?;
-        let name = part.name(&follower.branches).to_owned();
-        pulled
-            .merged_elsewhere
-            .extend(part.merged_into.clone().map(|base| (name.clone(), base)));
-        match &part.problem {
-            Some(problem) => pulled.branches.push((name, Err(problem.clone()))),
-            None if part.brought.is_empty() => {}
-            None => pulled.brought_in.push((name, part.brought.len())),
-        }
-    }
-    Ok((pulled, course))
 }
 
 /// One pull at a time: two fetches at once fail on each other's locks.

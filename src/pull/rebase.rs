@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::branch::{Carried, Fate, Incoming};
+use crate::branch::{Carried, Fate, Incoming, own_change};
 use crate::error::Result;
 use crate::git::Oid;
 use crate::replay::{Conflict, Replay};
@@ -16,7 +16,7 @@ pub struct Rebased {
     pub replaced: Vec<(Oid, Carried)>,
 }
 
-/// Replays `fork..local` on `onto`. As under git, merges are left out.
+/// Replays `fork..local` on `onto`. Of a merge, only what it added of its own is kept.
 pub fn rebase(
     replay: &Replay,
     (fork, local): (Oid, Oid),
@@ -25,17 +25,15 @@ pub fn rebase(
     fates: &[(Oid, Fate)],
 ) -> Result<Result<Rebased, (Oid, Conflict)>> {
     let repo = replay.repo;
-    let ends = [
-        local.0.to_string(),
-        format!("^{}", fork.0),
-        format!("^{}", onto.0),
-    ];
-    let list = ["rev-list", "--reverse", "--topo-order", "--no-merges"];
-    let list = repo.git(
-        list.into_iter()
-            .chain(ends.iter().map(String::as_str))
-            .chain(["--"]),
-    )?;
+    let (range, hidden) = (format!("{}..{}", fork.0, local.0), format!("^{}", onto.0));
+    let list = repo.git([
+        "rev-list",
+        "--reverse",
+        "--topo-order",
+        &range,
+        &hidden,
+        "--",
+    ])?;
     let mut rebased = Rebased {
         tip: onto,
         copies: Vec::new(),
@@ -48,11 +46,17 @@ pub fn rebase(
             .iter()
             .find(|(id, _)| *id == commit)
             .map(|(_, fate)| *fate);
-        if fate == Some(Fate::Arrived) || fate.is_none() && incoming.take_twin(replay, commit)? {
-            rebased.dropped += 1;
-            continue;
-        }
         let (version, change) = match fate {
+            _ if repo.commit(commit)?.parents.len() > 1 => match own_change(replay, commit)? {
+                Some(change) if fate.is_none() => (commit, change),
+                _ => continue,
+            },
+            _ if fate == Some(Fate::Arrived)
+                || fate.is_none() && incoming.take_twin(replay, commit)? =>
+            {
+                rebased.dropped += 1;
+                continue;
+            }
             Some(Fate::Absorbed) => continue,
             Some(Fate::Replaced { by, change }) => (by, change),
             _ => (commit, commit),

@@ -29,8 +29,7 @@ impl Upstream {
             Error::new("HEAD is detached, so there is no branch to pull into")
                 .hint("`git branch` lists the branches")
         };
-        let branch = head.branch.as_ref().ok_or_else(detached)?;
-        let branch = branch.strip_prefix(b"refs/heads/").unwrap_or(branch);
+        let branch = head.branch_name().ok_or_else(detached)?;
         let (name, word) = (
             text::plain(branch),
             text::shell_word([b"origin/", branch].concat()),

@@ -15,10 +15,17 @@ pub use file::{Gap, merge};
 use crate::error::{Context, Kind, Result};
 use crate::git::{self, Edit, Oid, Repo, Signing, people};
 use crate::path::RepoPath;
+use crate::text;
 
 /// The files in which a change does not fit.
 #[derive(Debug)]
 pub struct Conflict(pub Vec<RepoPath>);
+
+impl std::fmt::Display for Conflict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&text::list(self.0.iter().map(RepoPath::to_string), 10))
+    }
+}
 
 /// Where a change goes.
 #[derive(Clone, Copy)]

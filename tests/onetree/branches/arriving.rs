@@ -73,3 +73,35 @@ fn a_rejected_commit_stays_beside_another_with_its_subject() {
         "{text}"
     );
 }
+
+#[test]
+fn a_rejected_commit_stays_beside_another_that_makes_most_of_its_change() {
+    let world = cloned(&[("text", &numbered())]);
+    let a = world.session("A");
+    let most = numbered()
+        .replace("line 3\n", "three\n")
+        .replace("line 9\n", "nine\n");
+    a.write("text", most.replace("line 25\n", "only mine\n"));
+    commit_and_push(&a, "Spell numbers");
+    world.save("../forge/text", most);
+    forge(
+        &world,
+        "git commit -qam 'Use words'; git push -q origin main :pets",
+    );
+    world.session("B").onetree(&["pull"]).ok();
+    assert!(world.read("text").contains("only mine\n"));
+}
+
+#[test]
+fn a_plain_pull_that_fails_after_a_squash_points_to_onetree_pull() {
+    let world = cloned(&[("other", "1\n")]);
+    let a = world.session("A");
+    a.write("new", "a\n");
+    commit_and_push(&a, "Add");
+    a.run("git pull -q --ff-only").ok().silent();
+    forge(&world, SQUASH);
+    a.run("git pull -q --ff-only")
+        .code(128)
+        .says("`onetree pull`");
+    a.onetree(&["pull"]).ok().says("pets is upstream");
+}

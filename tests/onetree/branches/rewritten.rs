@@ -109,3 +109,40 @@ fn a_reviewers_commit_stays_after_a_plain_pull_of_the_branch() {
     a.run("onetree pull && onetree push").ok();
     assert_eq!(on_remote(&world, "pets"), "review A start");
 }
+
+#[test]
+fn what_a_reviewer_adds_in_a_merge_of_the_branch_itself_is_taken_over() {
+    let world = reviewed("true");
+    let a = world.session("A");
+    a.write("late", "a\n");
+    a.run("onetree commit -m late && onetree push").ok();
+    forge(
+        &world,
+        "git checkout -q pets; echo r > review; git add .; git commit -qm review; \
+        git merge -q --no-commit origin/pets; echo 2 > other; git commit -qam merge; git push -q",
+    );
+    a.onetree(&["pull"]).ok().says("Brought in");
+    a.onetree(&["pull"]).ok().never_says("Brought in");
+    a.onetree(&["push"]).ok();
+    assert_eq!(on_remote(&world, "pets"), "merge review late two A start");
+    assert_eq!(
+        (world.read("other"), show(&world, "pets:other")),
+        ("2\n".into(), "2\n".into())
+    );
+}
+
+#[test]
+fn what_a_local_merge_adds_outlasts_a_pull() {
+    let world = in_turn();
+    forge(
+        &world,
+        "echo 1 > up; git add .; git commit -qm up; git push -q",
+    );
+    world
+        .sh("git pull -q --no-rebase --no-commit; echo fixed > other; git commit -qam merge")
+        .ok();
+    forge(&world, "echo 2 > up; git commit -qam more; git push -q");
+    world.session("A").onetree(&["pull"]).ok();
+    assert_eq!(subjects(&world, "main"), "merge A B more up start");
+    assert_eq!(world.read("other"), "fixed\n");
+}

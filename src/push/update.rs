@@ -1,0 +1,161 @@
+//! What a push sends, or why it sends nothing.
+
+use crate::branch::{self, Branches, Local, Remote};
+use crate::error::{Context, Error, Result};
+use crate::git::{Oid, Repo};
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+/// One branch's move on the remote.
+pub struct Update {
+    pub remote: Remote,
+    /// Here, and there.
+    pub name: String,
+    pub target: String,
+    pub from: Option<Oid>,
+    pub to: Oid,
+}
+
+/// Why a session whose branch is closed does not simply push the shared one.
+pub fn closed(
+    work: &Work,
+    caller: &Owner,
+    local: &Local,
+    branches: &Branches,
+    at: usize,
+) -> Result<Error> {
+    let branch = &branches.0[at];
+    let (name, shared) = (text::plain(&branch.name), text::shell_word(&branch.shared));
+    let fate = if branch.is_finished() {
+        "is finished"
+    } else {
+        "has been deleted"
+    };
+    let way_on = match local.on(at).next() {
+        Some(_) => format!(
+            ".\nTo push your commits on a new branch:\n    onetree branch {} && onetree push",
+            branch::free_name(work, caller)?
+        ),
+        None => ", and you have no new commits".into(),
+    };
+    Ok(Error::new(format!(
+        "nothing was pushed: your branch {name} {fate}{way_on}"
+    ))
+    .hint(format!(
+        "to push to {shared} itself from now on: onetree branch {shared} && onetree push"
+    )))
+}
+
+pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<Update> {
+    let (name, remote) = (
+        &branch.name,
+        Remote::for_push(repo, &local.head, &branch.name)?,
+    );
+    let from = remote.tips(repo, &[name])?[0];
+    if from.is_none() && branch.copies().next().is_none() {
+        return Err(
+            Error::new(format!("nothing was pushed: {name} has no commits yet"))
+                .hint("`onetree commit` puts your work on it"),
+        );
+    }
+    if let Some(from) = from
+        && !(repo.gix().has_object(from.0) && repo.is_reached(from, &branch.accounted_for())?)
+    {
+        let there = text::plain(format!("{}/{name}", remote.name));
+        let problem = Error::new(format!(
+            "nothing was pushed: {there} has commits that were not made here"
+        ));
+        return Err(problem.hint("if others have added to your branch: onetree pull && onetree push").hint(format!(
+            "if it is somebody else's branch: git branch -D {} && onetree branch ANOTHER-NAME && onetree push",
+            text::shell_word(name)
+        )));
+    }
+    if let Some((from, pushed)) = from
+        .zip(branch.pushed)
+        .filter(|it| repo.gix().has_object(it.1.0))
+    {
+        let taken_off = repo.reachable(pushed, &[from])?;
+        if let Some(commit) = branch.copies().find(|it| taken_off.contains(it)) {
+            return Err(
+                branch::taken_off(repo, &remote, name, commit)?.context("nothing was pushed")
+            );
+        }
+    }
+    Ok(Update {
+        remote,
+        name: name.clone(),
+        target: name.clone(),
+        from,
+        to: branch.tip,
+    })
+}
+
+pub fn of_shared(
+    work: &Work,
+    caller: &Owner,
+    local: &Local,
+    branches: &Branches,
+) -> Result<Update> {
+    let repo = work.repo()?;
+    let name = local
+        .head
+        .branch_name()
+        .context("HEAD is detached, so there is no branch to push")?;
+    let name =
+        std::str::from_utf8(name).context("the branch's name is not UTF-8; `git push` takes it")?;
+    let to = local.head.commit.context("there is no commit to push")?;
+    if let Some(held) = local.held_back(work, branches, to)? {
+        let mut stop = format!(
+            "nothing was pushed: {} holds {held}.\nTo push only your own commits, on a branch of yours:\n    onetree branch {} && onetree push",
+            text::plain(name),
+            branch::free_name(work, caller)?
+        );
+        let earlier = caller
+            .session()
+            .into_iter()
+            .flat_map(|id| work.sessions().predecessors(id));
+        let mut earlier = earlier.filter_map(|id| branches.of(&id.clone().into(), &local.head));
+        if let Some(branch) = earlier
+            .next()
+            .map(|at| &branches.0[at])
+            .filter(|it| !it.closed)
+        {
+            stop += &format!(
+                "\nTo add them to {}, the branch of the conversation that this one replaced:\n    onetree claim --from {} && onetree push",
+                text::plain(&branch.name),
+                text::shell_word(branch.owner.as_str())
+            );
+        }
+        return Err(Error::new(stop));
+    }
+    let remote = Remote::for_push(repo, &local.head, name)?;
+    // As under git's default, a branch goes to its own name unless `push.default` says otherwise.
+    let to_upstream = repo
+        .setting("push.default")
+        .is_some_and(|it| it == "upstream" || it == "tracking");
+    let merge = repo
+        .branch_setting(name.as_bytes(), "merge")
+        .filter(|_| to_upstream)
+        .map(|it| it.to_string());
+    let target = merge
+        .as_deref()
+        .and_then(|it| it.strip_prefix("refs/heads/"))
+        .unwrap_or(name);
+    let from = remote.tips(repo, &[target])?[0];
+    if let Some(from) = from
+        && !(repo.gix().has_object(from.0) && repo.is_reached(from, &[to])?)
+    {
+        let there = text::plain(format!("{}/{target}", remote.name));
+        return Err(Error::new(format!(
+            "nothing was pushed: {there} has commits that the checkout lacks.\nTo take them in first:\n    onetree pull && onetree push"
+        )));
+    }
+    Ok(Update {
+        remote,
+        name: name.to_owned(),
+        target: target.to_owned(),
+        from,
+        to,
+    })
+}
