@@ -2,8 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::commands;
+use super::commands::{self, push};
+use super::finding::Harm;
 use super::moves::Moves;
+use super::reading::Reading;
+use super::step::Step;
+use crate::error::Result;
+use crate::git::Oid;
 use crate::shell::{Git, Invocation, Word};
 
 #[derive(Default)]
@@ -52,6 +57,18 @@ impl Earlier {
             writes || it.program() == "onetree" || matches!(verb, "branch" | "remote");
     }
 
+    /// Notes where a command with these steps takes HEAD, other than forward.
+    pub fn add_move(&mut self, it: &Reading, steps: &[Step]) -> Result<()> {
+        let leaves = |step: &Step| matches!(step, Step::Switch | Step::History(Harm::Drop, _));
+        let moves = &mut self.moves;
+        match rewinds_to(it)? {
+            Some(to) => (moves.rewound_to, moves.new_commits, moves.by_git) = (Some(to), 0, true),
+            None if it.command.program() == "branch" => {}
+            None => moves.is_lost |= push::publishes_head(it)? || steps.iter().any(leaves),
+        }
+        Ok(())
+    }
+
     fn add_onetree(&mut self, it: &Invocation) {
         let options = it.options(commands::ONETREE);
         let is_as_another = options.has("--session") || it.variable("ONETREE_SESSION").is_some();
@@ -75,4 +92,19 @@ fn initialised(git: &Git) -> Option<PathBuf> {
         .command
         .place(options.operands().first().unwrap_or(&here))?;
     folder.resolved(true).into_path()
+}
+
+/// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
+fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
+    match (it.git.map(|git| git.verb()), it.operands()) {
+        (Some("reset"), [revision])
+            if it.options.around_dashes().is_none() && revision.as_str() != "HEAD" =>
+        {
+            it.commit(revision)
+        }
+        (Some("commit"), _) if it.options.has("--amend") && it.moves.new_commits == 0 => {
+            it.commit(&Word::literal("HEAD~"))
+        }
+        _ => Ok(None),
+    }
 }

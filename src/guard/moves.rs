@@ -1,12 +1,7 @@
 //! Where a script's earlier commands leave HEAD, so that a later one's revisions can be read.
 
-use super::commands::push;
-use super::finding::Harm;
-use super::reading::Reading;
-use super::step::Step;
-use crate::error::Result;
 use crate::git::{Head, Oid};
-use crate::shell::{Options, Word};
+use crate::shell::Options;
 
 #[derive(Clone, Copy, Default)]
 pub struct Moves {
@@ -21,17 +16,6 @@ pub struct Moves {
 }
 
 impl Moves {
-    /// Notes where a command with these steps takes HEAD, other than forward.
-    pub fn follow(&mut self, it: &Reading, steps: &[Step]) -> Result<()> {
-        let leaves = |step: &Step| matches!(step, Step::Switch | Step::History(Harm::Drop, _));
-        match rewinds_to(it)? {
-            Some(to) => (self.rewound_to, self.new_commits, self.by_git) = (Some(to), 0, true),
-            None if it.command.program() == "branch" => {}
-            None => self.is_lost |= push::publishes_head(it)? || steps.iter().any(leaves),
-        }
-        Ok(())
-    }
-
     /// Notes a git command that may add to the branch.
     pub fn advance(&mut self, verb: &str, options: &Options) {
         let commits = match verb {
@@ -58,21 +42,6 @@ impl Moves {
             _ if matches!(name, "ORIG_HEAD" | "HEAD@{1}" | "@{1}") => format!("HEAD{steps}"),
             _ => revision.to_owned(),
         }
-    }
-}
-
-/// Where this command leaves HEAD, if it takes commits off the branch. A later forced push removes those.
-fn rewinds_to(it: &Reading) -> Result<Option<Oid>> {
-    match (it.git.map(|git| git.verb()), it.operands()) {
-        (Some("reset"), [revision])
-            if it.options.around_dashes().is_none() && revision.as_str() != "HEAD" =>
-        {
-            it.commit(revision)
-        }
-        (Some("commit"), _) if it.options.has("--amend") && it.moves.new_commits == 0 => {
-            it.commit(&Word::literal("HEAD~"))
-        }
-        _ => Ok(None),
     }
 }
 

@@ -21,7 +21,7 @@ pub enum Remedy {
     },
     /// This command, for this purpose.
     Instead(&'static str, String),
-    /// These two are spelt out by [`super::refusal::Refusal::fit_commit`].
+    /// The refusal adds the script's message and options to these two.
     Commit,
     Amend,
     /// In the middle of a merge or the like, which only git can end.

@@ -168,7 +168,7 @@ impl<'a> Simulation<'a> {
         }
         self.earlier.index_is_unknown |= !invocation.is_plain() || plan.steps.is_empty();
         if rest[1..].iter().any(|it| it.program() == "git") {
-            self.earlier.moves.follow(&reading, &plan.steps)?;
+            self.earlier.add_move(&reading, &plan.steps)?;
         }
         let Some(harm) = findings.first().map(|it| it.harm) else {
             return Ok(None);

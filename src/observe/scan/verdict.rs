@@ -58,7 +58,10 @@ impl<'a> Judge<'a> {
                 baseline: OnceCell::new(),
             }
         });
-        let effects = ran.script.as_ref().map(Script::effects).unwrap_or_default();
+        let command = work.command_of(own);
+        let effects = command.map_or_else(Effects::default, |(text, cwd)| {
+            Script::parse(text, &cwd).effects()
+        });
         Self {
             ran,
             has_moved_on: own.background && effects.runs_others,
@@ -89,7 +92,9 @@ impl<'a> Judge<'a> {
         let (naming, tool) = match self.ran.is_abandoned {
             true if self.may_have_made(work, path, [before.image, after.image]) => (None, None),
             true => return None,
-            false if self.has_moved_on && !is_new() => (None, None),
+            false if self.has_moved_on && (self.ran.record.is_detached || !is_new()) => {
+                (None, None)
+            }
             false => (self.effects.names(&absolute), self.effects.tool(&absolute)),
         };
         let is_named = tool > Some(Tool::FolderFormatter);
