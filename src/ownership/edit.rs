@@ -16,7 +16,7 @@ use super::join::join_hunks;
 use super::kind::Kind;
 use super::moves::Donors;
 use super::rule::{Facts, Verdict, verdict};
-use super::run::{Line, Lost, Marks};
+use super::run::{Line, Lost, Marks, Window};
 use super::shape;
 use super::slide::{Slider, Whose};
 use super::step::{Events, Heir, Step};
@@ -33,6 +33,7 @@ pub(super) struct Editor<'a, 's> {
     places: Vec<usize>,
     old: Vec<&'a [u8]>,
     new: &'s [&'a [u8]],
+    around: [&'a [u8]; 2],
     /// For each old line its marks from now on; `None` leaves no trace of it.
     fates: Vec<Option<Marks>>,
     /// For each new line the change that adds it; `None` for an unchanged one.
@@ -46,12 +47,14 @@ impl<'a, 's> Editor<'a, 's> {
         step: &'s Step<'s>,
         events: &'s mut Events,
         lines: &'s [Line<'a>],
-        new: &'s [&'a [u8]],
+        window: &'s Window<'a>,
     ) -> Self {
         let (places, old) = align::shown(lines, Marks::on_disk);
         Self {
             fates: places.iter().map(|&at| Some(lines[at].marks)).collect(),
-            new_adders: vec![None; new.len()],
+            new_adders: vec![None; window.lines.len()],
+            new: &window.lines,
+            around: window.around,
             changes,
             kind,
             step,
@@ -59,7 +62,6 @@ impl<'a, 's> Editor<'a, 's> {
             lines,
             places,
             old,
-            new,
         }
     }
 
@@ -158,6 +160,9 @@ impl<'a, 's> Editor<'a, 's> {
                     .into_iter()
                     .filter(|it| it.likeness != Likeness::Same),
             );
+        }
+        if !self.step.by_hand {
+            format::respect_literals(&mut all, &self.old, self.new, self.around, self.kind);
         }
         format::pair_brackets(&mut all, &self.old, self.new);
         all

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::align::align;
 use super::change::{Author, ChangeId, Ids};
 use super::needs::reach;
-use super::run::{self, Line, Marks, Run};
+use super::run::{self, Line, Marks, Run, Window};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::Events;
 use super::version::{Body, Parts};
@@ -113,7 +113,11 @@ impl Weave {
     }
 
     fn move_lines(&mut self, text: &[u8], by: &Author, writer: &Author, events: &mut Events) {
-        let (window, target) = run::window(&mut self.runs, Marks::in_head, text);
+        let Window {
+            runs: window,
+            lines: target,
+            ..
+        } = run::window(&mut self.runs, Marks::in_head, text);
         let lines = run::lines(&self.runs[window.clone()]);
         let is_movers = |id| self.changes.is_by(id, by);
         let found = align(&lines, Marks::in_head, &target, |marks| {

@@ -21,6 +21,8 @@ pub(super) enum Kind {
     Shell,
     /// Formatters swap its quotes and drop zeros from its numbers.
     Web,
+    /// The same, and a space in a selector carries meaning.
+    Style,
     /// Its formatter adds and removes braces.
     Rust,
 }
@@ -28,6 +30,10 @@ pub(super) enum Kind {
 impl Kind {
     pub fn is_indented(self) -> bool {
         matches!(self, Self::Indented | Self::Yaml)
+    }
+
+    pub fn is_web(self) -> bool {
+        matches!(self, Self::Web | Self::Style)
     }
 
     pub fn of(path: &RepoPath) -> Self {
@@ -63,8 +69,9 @@ impl Kind {
             {
                 Self::Shell
             }
-            b"js" | b"jsx" | b"mjs" | b"cjs" | b"ts" | b"tsx" | b"mts" | b"cts" | b"css"
-            | b"scss" | b"less" | b"vue" | b"svelte" | b"html" => Self::Web,
+            b"js" | b"jsx" | b"mjs" | b"cjs" | b"ts" | b"tsx" | b"mts" | b"cts" | b"vue"
+            | b"svelte" | b"html" => Self::Web,
+            b"css" | b"scss" | b"less" => Self::Style,
             b"rs" => Self::Rust,
             _ => Self::Plain,
         }

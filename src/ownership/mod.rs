@@ -15,6 +15,8 @@ mod head;
 mod hunk;
 mod join;
 mod kind;
+mod literals;
+mod meaning;
 mod moves;
 mod names;
 mod needs;

@@ -163,13 +163,21 @@ pub(super) fn length(runs: &[Run], view: impl Fn(&Marks) -> bool) -> usize {
     shown.map(|run| run.text.len()).sum()
 }
 
-/// The runs in which `view` differs from `target`, with context, and the lines of `target` that
-/// take their place. Cuts runs at both ends.
+/// Where a view of the weave differs from another text, with context.
+pub(super) struct Window<'t> {
+    pub runs: Range<usize>,
+    /// The lines of the other text that take the place of those runs.
+    pub lines: Vec<&'t [u8]>,
+    /// What both have above and below.
+    pub around: [&'t [u8]; 2],
+}
+
+/// Cuts runs at both ends of the window.
 pub(super) fn window<'t>(
     runs: &mut Vec<Run>,
     view: fn(&Marks) -> bool,
     target: &'t [u8],
-) -> (Range<usize>, Vec<&'t [u8]>) {
+) -> Window<'t> {
     let shown = || runs.iter().filter(|run| view(&run.marks));
     let total = length(runs, view);
     let mut prefix = 0;
@@ -207,10 +215,11 @@ pub(super) fn window<'t>(
         0 => runs.len(),
         rest => cut(runs, view, total - rest),
     };
-    (
-        first..last,
-        target[start..end].lines_with_terminator().collect(),
-    )
+    Window {
+        runs: first..last,
+        lines: target[start..end].lines_with_terminator().collect(),
+        around: [&target[..start], &target[end..]],
+    }
 }
 
 /// Compares by chunks, which is one `memcmp` each, and by bytes only in the chunk that differs.

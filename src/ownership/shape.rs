@@ -115,7 +115,7 @@ pub(super) fn cuts_text(lines: &[&[u8]]) -> bool {
 }
 
 /// The word that ends a here-document which begins on this line.
-fn heredoc_end(line: &[u8]) -> Option<&[u8]> {
+pub(super) fn heredoc_end(line: &[u8]) -> Option<&[u8]> {
     let rest = (line.split_once_str("<<")?.1).trim_start_with(|it| "<-~'\"".contains(it));
     let word = &rest[..rest.iter().take_while(|&&it| token::is_word(it)).count()];
     word.first()?.is_ascii_uppercase().then_some(word)

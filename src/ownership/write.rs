@@ -79,21 +79,21 @@ impl Weave {
         carried: Option<&Weave>,
         events: &mut Events,
     ) {
-        let (window, new) = run::window(&mut self.runs, Marks::on_disk, text);
+        let window = run::window(&mut self.runs, Marks::on_disk, text);
         let newest = self.runs.iter().flat_map(|run| run.marks.changes()).max();
         let mut donors = Donors::new(self.kind);
         let imported = carried.map(|source| self.changes.import(&source.changes));
         if let Some((source, ids)) = carried.zip(imported.as_ref()) {
             donors.add_carried(&source.runs, ids);
         }
-        let mut lines = run::lines(&self.runs[window.clone()]);
-        let arriving = moves::arriving(&lines, &new);
+        let mut lines = run::lines(&self.runs[window.runs.clone()]);
+        let arriving = moves::arriving(&lines, &window.lines);
         donors.add_lost(&self.runs, &arriving);
         // An edit that writes again what another removed lies on top of that, as any other does.
         let may_undo = |id| step.wipes() || step.inherits(self.changes.author(id));
-        put_back::put_back(&mut lines, &new, self.kind, may_undo, events);
+        put_back::put_back(&mut lines, &window.lines, self.kind, may_undo, events);
         let known = self.changes.ids_where(|_| true);
-        let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &new);
+        let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &window);
         let mut lines = editor.edit(donors, newest);
         if let Some((source, ids)) = carried.zip(imported.as_ref()) {
             moves::carry_removals(&mut lines, &source.runs, ids, &known);
@@ -104,7 +104,7 @@ impl Weave {
         let written =
             written.filter_map(|it| Some((token::subject(it.text, self.kind), it.marks.adder?)));
         let (written, runs) = (foldhash::HashMap::from_iter(written), run::runs(&lines));
-        self.runs.splice(window, runs);
+        self.runs.splice(window.runs, runs);
         self.drop_doubles(&written);
     }
 

@@ -74,6 +74,54 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
             "* one *two* three\nfour five\n",
             "- one _two_\n  three four five\n",
         ),
+        (
+            "f.js",
+            "x=`a\n  ${b+1} c\n`\n",
+            "x = `a\n  ${b + 1} c\n`;\n",
+        ),
+        ("f.js", "x=css`\na:b;\n`\n", "x = css`\n  a: b;\n`;\n"),
+        (
+            "f.js",
+            "// it`s\nx=a/b/c\n// it`s\n",
+            "// it`s\nx = a / b / c;\n// it`s\n",
+        ),
+        ("f.js", "x=`a\nb`\n", "x = `a\r\nb`;\r\n"),
+        (
+            "f.py",
+            "def a():\n    '''b\n  c  \n    '''\n",
+            "def a():\n    \"\"\"b\n    c\n    \"\"\"\n",
+        ),
+        (
+            "f.py",
+            "x=f'''a\n{b+1}'''\n",
+            "x = f\"\"\"a\n{b + 1}\"\"\"\n",
+        ),
+        (
+            "f.rs",
+            "a('\"');\nb(1,2);\nc('\"');\n",
+            "a('\"');\nb(1, 2);\nc('\"');\n",
+        ),
+        ("f.go", "a:=1<<N\nb:=2\n", "a := 1 << N\nb := 2\n"),
+        (
+            "f.css",
+            "a.b,c>d:hover{top:0}\n",
+            "a.b,\nc > d:hover {\n  top: 0;\n}\n",
+        ),
+        (
+            "f.yml",
+            "a: |\n    b\n      c\n\n\nd: 1\n",
+            "a: |\n  b\n    c\n\nd: 1\n",
+        ),
+        (
+            "f.md",
+            "*   a\n\n    ```sh\n    b\n    ```\n",
+            "- a\n\n  ```sh\n  b\n  ```\n",
+        ),
+        (
+            "f.md",
+            "```js\nif (a)\n    b;\n```\n",
+            "```js\nif (a) b;\n```\n",
+        ),
         ("f", "a\n\n\n\nb\n", "a\n\nb\n"),
         ("f", "a\nb\n", "a\r\nb\r\n"),
     ] {
@@ -132,12 +180,48 @@ fn a_change_of_meaning_is_not_formatting() {
         (".gitignore", "* .log", "*.log"),
         ("f.csv", "1,2,", "1,2"),
         ("f.md", "pass --force to my_tool", "pass -force to my_tool"),
+        ("f.js", "x = /a b/", "x = /a  b/"),
+        ("f.js", "x = `a\n${b} c\n`", "x = `a\n${b}c\n`"),
+        ("f.js", "x = sql`\na\n`", "x = sql`\n  a\n`"),
+        ("f.py", "x = '''\na, b\n'''", "x = '''\na,b\n'''"),
+        (
+            "f.py",
+            "f(\n    '''\n    a  b\n    '''\n)",
+            "f(\n    '''\n    a b\n    '''\n)",
+        ),
+        ("f.rs", "x = \"a\n b\";", "x = \"a\nb\";"),
+        ("f.rs", "x = r#\"a\"\n b\"#;", "x = r#\"a\"\nb\"#;"),
+        ("f.go", "x := `a\n\tb`", "x := `a\nb`"),
+        (
+            "f.sh",
+            "cat <<EOF\na:\n  b: 1\nEOF",
+            "cat <<EOF\na:\nb: 1\nEOF",
+        ),
+        ("f.yml", "run: |\n  echo a  b", "run: |\n  echo a b"),
+        (
+            "f.md",
+            "```py\nif a:\n    b\nc\n```",
+            "```py\nif a:\n    b\n    c\n```",
+        ),
+        ("f.md", "```\nrm *.log\n```", "```\nrm .log\n```"),
+        ("f.css", ".a .b {\n}", ".a.b {\n}"),
+        ("f.scss", "a:hover {\n}", "a :hover {\n}"),
         ("f.md", "offset is -5", "offset is +5"),
     ] {
         let file = respelled(name, &format!("{before}\n"), &format!("{after}\n"));
         assert_eq!(file.part("A"), format!("top\n{before}\nend\n"));
         assert_eq!(file.stop("B").first, owners("A"), "{before:?}");
     }
+}
+
+#[test]
+fn a_string_is_known_however_far_above_it_starts() {
+    let rows = String::from_iter((0..200).map(|row| format!("row {row}\n")));
+    let with = |line: &str| format!("x = '''\n{rows}{line}{rows}'''\n");
+    let mut file = File::new("f.py", &with(""));
+    file.write("A", &with("a, b\n"));
+    file.write("user", &with("a,b\n"));
+    assert!(file.stop("A").is_corrected);
 }
 
 #[test]

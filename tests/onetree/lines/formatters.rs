@@ -38,6 +38,14 @@ const RUSTFMT: Sample = Sample {
     b: "match beta {1=>{beta_one()} _=>beta_call(\n2,\n)};\n",
 };
 
+const GOFMT: Sample = Sample {
+    file: "app.go",
+    formatter: "gofmt -w",
+    head: "package main\n\nvar untidy=1\n\nfunc main() {\n\tstart()\n@\tstop()\n}\n",
+    a: "alpha:=[]int{0XFF,1<<N};alpha_call(`one\n  alpha`,alpha[1 : 2])\n",
+    b: "    if (beta>1) { beta_call( 1+2 ) }\n",
+};
+
 impl Sample {
     fn world(&self) -> World {
         let world = World::new(&[(self.file, &self.head.replace('@', ""))]);
@@ -130,6 +138,12 @@ fn ruff() {
 #[ignore = "needs rustfmt; .ci/run runs it"]
 fn rustfmt() {
     RUSTFMT.check_all();
+}
+
+#[test]
+#[ignore = "needs gofmt; .ci/run runs it"]
+fn gofmt() {
+    GOFMT.check_all();
 }
 
 #[test]
