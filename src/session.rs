@@ -218,16 +218,12 @@ impl Sessions {
 
     /// Another session that has not ended, and is live or has made a call since the caller began.
     pub fn is_neighbour(&self, caller: &Owner, other: &Owner) -> bool {
-        let Some(session) = other
-            .session()
-            .filter(|_| other != caller)
-            .and_then(|id| self.get(id))
-        else {
-            return false;
-        };
-        let recent = self.now.since(session.last_call) <= self.window
-            || session.last_call >= self.began(caller);
-        recent && self.ended_at(&session.id).is_none()
+        let session = other.session().and_then(|id| self.get(id));
+        session.is_some_and(|session| {
+            let is_recent = self.now.since(session.last_call) <= self.window
+                || session.last_call >= self.began(caller);
+            other != caller && is_recent && self.ended_at(&session.id).is_none()
+        })
     }
 
     pub fn neighbours<'a>(&'a self, caller: &'a Owner) -> impl Iterator<Item = &'a Session> {

@@ -95,10 +95,9 @@ impl Event {
             Kind::After => {
                 let outcome = Outcome {
                     output: self.output.take().unwrap_or_default(),
-                    original: None,
-                    approved: None,
                     failed: self.failed.unwrap_or(false),
                     still_running: self.running.unwrap_or(false),
+                    ..Outcome::default()
                 };
                 Step::After(self.call.take(), self.action()?, outcome)
             }

@@ -50,11 +50,7 @@ pub fn named() -> Result<Vec<Named>> {
     let mut named = Vec::new();
     for (variable, parent, title, shared_with_sub_agents) in VARIABLES {
         if let Some(id) = read_id(variable)? {
-            let parent = parent
-                .map(read_id)
-                .transpose()?
-                .flatten()
-                .filter(|parent| *parent != id);
+            let parent = parent.map_or(Ok(None), read_id)?.filter(|it| *it != id);
             let caller = Caller {
                 parent,
                 title: title.and_then(read),

@@ -13,7 +13,7 @@ pub use note::Note;
 pub use terminal::calling_program;
 
 use crate::error::Result;
-use crate::session::{Caller, SessionId};
+use crate::session::{Caller, Owner, SessionId};
 use crate::shell::Script;
 use crate::work::Work;
 
@@ -77,23 +77,15 @@ pub fn identify(given: Given, work: Option<&Work>) -> Result<(Caller, Rule)> {
 
 fn by_flag(name: &str, work: Option<&Work>) -> Result<Caller> {
     let id = SessionId::new(name)?;
-    let found = work
-        .map(|work| work.sessions().find(name))
-        .transpose()?
-        .flatten();
-    Ok(Caller::new(
-        found
-            .and_then(|owner| owner.session().cloned())
-            .unwrap_or(id),
-    ))
+    let found = work.map_or(Ok(None), |work| work.sessions().find(name))?;
+    let found = found.as_ref().and_then(Owner::session);
+    Ok(Caller::new(found.cloned().unwrap_or(id)))
 }
 
 fn unnamed(argv: &[OsString], work: Option<&Work>) -> Result<(Caller, Rule)> {
     let named = environment::named()?;
-    if let Some(id) = work
-        .map(|work| by_hook_call(&named, argv, work))
-        .transpose()?
-        .flatten()
+    if let Some(work) = work
+        && let Some(id) = by_hook_call(&named, argv, work)?
     {
         return Ok((Caller::new(id), Rule::HookCall));
     }

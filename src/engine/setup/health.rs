@@ -100,18 +100,10 @@ impl Connection {
     /// What the user has to do once the file has changed, beyond what [`Self::check`] can see.
     pub fn next_step(&self) -> String {
         let restart = format!("restart any {} that is running", self.engine.title());
-        match (self.engine, &self.scope) {
-            (
-                Engine::Claude
-                | Engine::Copilot
-                | Engine::Cursor
-                | Engine::Gemini
-                | Engine::Qwen
-                | Engine::Pi,
-                Scope::Project(_),
-            ) => {
-                format!("{restart}, and trust this project when it asks")
-            }
+        // Codex's trust is checked, and these two plugins need none.
+        let asks = !matches!(self.engine, Engine::Codex | Engine::Opencode | Engine::Kilo);
+        match self.scope {
+            Scope::Project(_) if asks => format!("{restart}, and trust this project when it asks"),
             _ => restart,
         }
     }
