@@ -8,13 +8,8 @@ use crate::session::{Owner, SessionId};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Author {
     Owner(Owner),
-    /// It changed while this session's command ran, which proves nothing.
-    Unsure {
-        session: SessionId,
-        command: String,
-        /// The other sessions whose commands were running then, with those commands.
-        also: Vec<(SessionId, String)>,
-    },
+    /// It changed while these sessions ran these commands, which proves nothing. Never empty.
+    Unsure(Vec<(SessionId, String)>),
     /// Someone with no other work in the file. Only for the steps that a restore simulates.
     Outsider(u8),
 }
@@ -23,13 +18,13 @@ impl Author {
     pub fn owner(&self) -> Option<&Owner> {
         match self {
             Self::Owner(owner) => Some(owner),
-            Self::Unsure { .. } | Self::Outsider(_) => None,
+            Self::Unsure(_) | Self::Outsider(_) => None,
         }
     }
 
     /// All unsure changes count as one owner's.
     pub(super) fn is_same_owner(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Unsure { .. }, Self::Unsure { .. })) || self == other
+        matches!((self, other), (Self::Unsure(_), Self::Unsure(_))) || self == other
     }
 }
 
@@ -54,9 +49,19 @@ pub(super) type Ids = BTreeSet<ChangeId>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Change {
+    /// An index into [`Changes::authors`].
     pub author: usize,
     /// Changes from whose lines this one's could not be told for certain.
     pub ambiguous_with: Vec<ChangeId>,
+}
+
+impl Change {
+    pub fn by(author: usize) -> Self {
+        Self {
+            author,
+            ambiguous_with: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -78,17 +83,17 @@ impl Changes {
     }
 
     fn insert(&mut self, id: ChangeId, author: &Author) -> ChangeId {
-        let known = self.authors.iter().rposition(|it| it == author);
-        let author = known.unwrap_or_else(|| {
-            self.authors.push(author.clone());
-            self.authors.len() - 1
-        });
-        let change = Change {
-            author,
-            ambiguous_with: Vec::new(),
-        };
+        let change = Change::by(self.index_of(author));
         self.all.insert(id, change);
         id
+    }
+
+    fn index_of(&mut self, author: &Author) -> usize {
+        let known = self.authors.iter().rposition(|it| it == author);
+        known.unwrap_or_else(|| {
+            self.authors.push(author.clone());
+            self.authors.len() - 1
+        })
     }
 
     /// Copies another file's changes, and gives their ids here.
@@ -162,12 +167,8 @@ impl Weave {
     pub fn assign_unsure(&mut self, to: &Owner, test: impl Fn(&SessionId, &str) -> bool) {
         let mut is_changed = false;
         for author in &mut self.changes.authors {
-            if let Author::Unsure {
-                session,
-                command,
-                also,
-            } = author
-                && (test(session, command) || also.iter().any(|(id, ran)| test(id, ran)))
+            if let Author::Unsure(running) = author
+                && running.iter().any(|(id, command)| test(id, command))
             {
                 (*author, is_changed) = (Author::Owner(to.clone()), true);
             }
@@ -183,12 +184,10 @@ impl Weave {
             Claimed::Owners(owners) => {
                 // A sub-agent's commands become its parent's, and stay unsure.
                 for author in &mut self.changes.authors {
-                    if let (Author::Unsure { session, also, .. }, Some(heir)) =
-                        (author, to.session())
-                    {
-                        (also.iter_mut().map(|it| &mut it.0).chain([session]))
-                            .filter(|id| owners.iter().any(|it| it.session() == Some(id)))
-                            .for_each(|id| *id = heir.clone());
+                    if let (Author::Unsure(running), Some(heir)) = (author, to.session()) {
+                        (running.iter_mut())
+                            .filter(|(id, _)| owners.iter().any(|it| it.session() == Some(id)))
+                            .for_each(|(id, _)| *id = heir.clone());
                     }
                 }
                 self.changes
@@ -196,11 +195,8 @@ impl Weave {
             }
             Claimed::Everything => self.live_changes().collect(),
         };
-        let to = Author::Owner(to);
         for id in ids {
-            let ambiguous_with = self.changes.get(id).ambiguous_with.clone();
-            self.changes.insert(id, &to);
-            self.changes.get_mut(id).ambiguous_with = ambiguous_with;
+            self.changes.get_mut(id).author = self.changes.index_of(&to.clone().into());
         }
         self.pack();
     }

@@ -11,20 +11,12 @@ impl Weave {
     /// Forgets those that are written again, in any place or form, and would be committed twice.
     /// `written` has the subject of each new line, with its change.
     pub(super) fn drop_doubles(&mut self, written: &HashMap<u64, ChangeId>) {
-        let Self {
-            runs,
-            changes,
-            kind,
-            ..
-        } = self;
+        let (runs, changes, kind) = (&mut self.runs, &self.changes, self.kind);
         let subjects = |run: &Run| {
-            let lines = run
-                .text
-                .lines_with_terminator()
-                .filter(|it| token::has_words(it));
+            let lines = token::lines_with_words(&run.text);
             let level = lines.clone().map(shape::width).min();
             let outer = lines.filter(|it| Some(shape::width(it)) == level);
-            Vec::from_iter(outer.map(|line| token::subject(line, *kind)))
+            Vec::from_iter(outer.map(|line| token::subject(line, kind)))
         };
         let mut doubled = Vec::new();
         for run in runs.iter().filter(|run| run.marks.is_overwritten()) {
@@ -37,7 +29,7 @@ impl Weave {
                     .iter()
                     .filter(|it| it.marks.added_by() == Some(remover));
                 let mut lines = theirs.flat_map(|it| it.text.lines_with_terminator());
-                lines.any(|line| token::subject(line, *kind) == *subject)
+                lines.any(|line| token::subject(line, kind) == *subject)
             };
             let is_double = |subject: &u64| {
                 written

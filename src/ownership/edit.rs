@@ -14,12 +14,12 @@ use super::format;
 use super::group::{self, Group, Likeness};
 use super::join::join_hunks;
 use super::kind::Kind;
-use super::moves::Donors;
+use super::moves::Sources;
 use super::rule::{Facts, Verdict, verdict};
 use super::run::{Line, Lost, Marks, Window};
 use super::shape;
 use super::slide::{Slider, Whose};
-use super::step::{Events, Heir, Step};
+use super::step::{Events, Step, Successor};
 use super::token::{self, DISTINCT, Depth};
 use crate::session::Owner;
 
@@ -66,7 +66,7 @@ impl<'a, 's> Editor<'a, 's> {
     }
 
     /// The lines after the write. `newest` is the file's latest change.
-    pub fn edit(mut self, donors: Donors<'a>, newest: Option<ChangeId>) -> Vec<Line<'a>> {
+    pub fn edit(mut self, sources: Sources<'a>, newest: Option<ChangeId>) -> Vec<Line<'a>> {
         let mut hunks = align::line_hunks(&self.old, self.new);
         if self.kind == Kind::Lock {
             self.edit_lock(&hunks, newest);
@@ -75,7 +75,7 @@ impl<'a, 's> Editor<'a, 's> {
         let ambiguities = self.place(&mut hunks);
         let groups = self.groups(hunks);
         let edits = self.reformat(&groups);
-        let sorted = self.carry_moves(donors, &edits);
+        let sorted = self.carry_moves(sources, &edits);
 
         let written = edits.iter().flat_map(|it| &self.new[it.new.clone()]);
         let written: HashSet<_> = written.map(|line| line.trim_ascii()).collect();
@@ -226,20 +226,20 @@ impl<'a, 's> Editor<'a, 's> {
 
     /// Lines that a rename or a restore carried here keep their owners, as do sorted imports.
     /// Gives the new places of the latter.
-    fn carry_moves(&mut self, mut donors: Donors<'a>, groups: &[&Group]) -> HashSet<usize> {
+    fn carry_moves(&mut self, mut sources: Sources<'a>, groups: &[&Group]) -> HashSet<usize> {
         let leaving = groups.iter().flat_map(|it| it.old.clone());
         for at in leaving.filter(|_| !self.step.by_hand) {
             if let Some(id) = self
                 .adder_of(at)
                 .filter(|_| shape::is_in_import(&self.old, at))
             {
-                donors.add_leaving(self.old[at], id, at);
+                sources.add_leaving(self.old[at], id, at);
             }
         }
         let touching = groups.chunk_by(|a, b| a.new.end == b.new.start);
         let arriving = touching.map(|it| it[0].new.start..it[it.len() - 1].new.end);
         let mut sorted = HashSet::default();
-        for moved in donors.find(self.new, arriving) {
+        for moved in sources.find(self.new, arriving) {
             self.new_adders[moved.new] = Some(moved.change);
             if let Some(at) = moved.from {
                 self.fates[at] = None;
@@ -359,7 +359,7 @@ impl<'a, 's> Editor<'a, 's> {
                         lost: Some(Lost::Line),
                         ..Marks::added(from)
                     });
-                    self.events.heirs.push(Heir { from, to: id });
+                    self.events.successors.push(Successor { from, to: id });
                     self.events.taken.insert(from);
                     continue;
                 }
@@ -370,7 +370,7 @@ impl<'a, 's> Editor<'a, 's> {
             match has_ended {
                 true => {
                     self.fates[at] = None;
-                    self.events.heirs.push(Heir { from, to: id });
+                    self.events.successors.push(Successor { from, to: id });
                 }
                 false => self.remove(at, id),
             }

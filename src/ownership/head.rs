@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::align::align;
 use super::change::{Author, ChangeId, Ids};
-use super::needs::reach;
+use super::needs::Needs;
 use super::run::{self, Line, Marks, Run, Window};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::Events;
@@ -49,11 +49,7 @@ impl Weave {
             .flat_map(|it| [(it, OnDoubt::Leave), (it, OnDoubt::Take)]);
         let needs = LazyCell::new(|| self.needs());
         let part = |(owner, doubt)| {
-            let selection = Selection {
-                owners: std::slice::from_ref(owner),
-                doubt,
-                neighbour: &|_| false,
-            };
+            let selection = Selection::of(owner, doubt);
             let (ids, choice) = self.plan_commit(&selection, &needs, version).ok()?;
             matches!(choice, Choice::Part(part) if part == *version).then_some(ids)
         };
@@ -88,7 +84,7 @@ impl Weave {
         let whole = self.body.by.iter().chain(&self.executable.by).copied();
         let showing = differing.flat_map(|it| it.changes()).chain(whole);
         let under = marks().filter_map(|it| it.removed_by().zip(it.added_by()));
-        &reach(showing.filter(|&id| applied(id)).collect(), under) & ids
+        &Needs(under.collect()).needed(showing.filter(|&id| applied(id)).collect()) & ids
     }
 
     /// `by` owns what the move leaves uncommitted, unless `writer` just made that difference.

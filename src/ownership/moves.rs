@@ -15,17 +15,18 @@ use super::token;
 /// How many equal lines are tried as the start of a moved block.
 const MOST_TRIES: usize = 8;
 
-struct Donor<'a> {
+/// An uncommitted line that may turn up among the new ones.
+struct Source<'a> {
     text: &'a [u8],
     change: ChangeId,
     from: Option<usize>,
-    /// Follows the donor before it, where they come from.
+    /// Follows the source before it, where they come from.
     continues: bool,
 }
 
-pub(super) struct Donors<'a> {
+pub(super) struct Sources<'a> {
     kind: Kind,
-    all: Vec<Donor<'a>>,
+    all: Vec<Source<'a>>,
 }
 
 /// A new line that is an old one.
@@ -36,7 +37,7 @@ pub(super) struct Move {
     pub from: Option<usize>,
 }
 
-impl<'a> Donors<'a> {
+impl<'a> Sources<'a> {
     pub fn new(kind: Kind) -> Self {
         Self {
             kind,
@@ -46,7 +47,7 @@ impl<'a> Donors<'a> {
 
     pub fn add_leaving(&mut self, text: &'a [u8], change: ChangeId, at: usize) {
         let last = self.all.last().and_then(|last| last.from);
-        self.all.push(Donor {
+        self.all.push(Source {
             text,
             change,
             from: Some(at),
@@ -71,10 +72,7 @@ impl<'a> Donors<'a> {
             .iter()
             .filter(|it| it.marks.is_lost() && it.marks.remover.is_none())
         {
-            let mut code = run
-                .text
-                .lines_with_terminator()
-                .filter(|it| token::has_words(it));
+            let mut code = token::lines_with_words(&run.text);
             if let Some(id) = run.marks.adder
                 && code.clone().count() > 1
                 && token::word_bytes(&run.text) >= token::DISTINCT / 2
@@ -87,7 +85,7 @@ impl<'a> Donors<'a> {
 
     fn add_run(&mut self, run: &'a Run, change: ChangeId, mut continues: bool) {
         self.all
-            .extend(run.text.lines_with_terminator().map(|text| Donor {
+            .extend(run.text.lines_with_terminator().map(|text| Source {
                 text,
                 change,
                 from: None,
@@ -103,7 +101,7 @@ impl<'a> Donors<'a> {
         // `import { a }` is not `import a`.
         let has_brace = |text: &[u8]| self.kind == Kind::Web && text.contains(&b'{');
         let key = |text: &[u8]| token::key(text, self.kind) ^ u64::from(has_brace(text));
-        let mut keys = Vec::from_iter(self.all.iter().map(|donor| Some(key(donor.text))));
+        let mut keys = Vec::from_iter(self.all.iter().map(|source| Some(key(source.text))));
         let mut starts = HashMap::<_, Vec<usize>>::default();
         for (at, &key) in keys.iter().enumerate() {
             starts.entry(key).or_default().push(at);
@@ -124,16 +122,16 @@ impl<'a> Donors<'a> {
                 let blocks = tries
                     .take(MOST_TRIES)
                     .map(|&start| self.block(&keys, start, &wanted, floor, at));
-                let Some((donors, block)) = blocks.max_by_key(|(donors, _)| donors.len()) else {
+                let Some((sources, block)) = blocks.max_by_key(|(sources, _)| sources.len()) else {
                     at += 1;
                     continue;
                 };
-                keys[donors.clone()].fill(None);
-                let pairs = self.all[donors].iter().zip(block.clone());
-                moves.extend(pairs.map(|(donor, at)| Move {
+                keys[sources.clone()].fill(None);
+                let pairs = self.all[sources].iter().zip(block.clone());
+                moves.extend(pairs.map(|(source, at)| Move {
                     new: stretch.start + at,
-                    change: donor.change,
-                    from: donor.from,
+                    change: source.change,
+                    from: source.from,
                 }));
                 (at, floor) = (block.end, block.end);
             }
@@ -141,7 +139,7 @@ impl<'a> Donors<'a> {
         moves
     }
 
-    /// The longest block of donors around `start` that equals the wanted lines around `at`.
+    /// The longest block of sources around `start` that equals the wanted lines around `at`.
     fn block(
         &self,
         keys: &[Option<u64>],

@@ -10,16 +10,24 @@ use super::touch::touching;
 use super::version::Body;
 use super::{Weave, moves, run};
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Need {
-    pub of: ChangeId,
-    pub on: ChangeId,
-    /// The two could not be told apart for certain, but each can stand alone.
-    pub is_ambiguity: bool,
+/// Pairs of a change and one that it needs.
+#[derive(Default)]
+pub(super) struct Needs(pub Vec<(ChangeId, ChangeId)>);
+
+impl Needs {
+    /// These changes and all that they need.
+    pub fn needed(&self, ids: Ids) -> Ids {
+        reach(ids, self.0.iter().copied())
+    }
+
+    /// These changes and all that need them.
+    pub fn needing(&self, ids: Ids) -> Ids {
+        reach(ids, self.0.iter().map(|&(of, on)| (on, of)))
+    }
 }
 
 /// `seeds` and all that can be reached from them along `edges`.
-pub(super) fn reach(seeds: Ids, edges: impl Iterator<Item = (ChangeId, ChangeId)>) -> Ids {
+fn reach(seeds: Ids, edges: impl Iterator<Item = (ChangeId, ChangeId)>) -> Ids {
     let mut next = BTreeMap::<_, Vec<_>>::new();
     for (from, to) in edges {
         next.entry(from).or_default().push(to);
@@ -38,34 +46,12 @@ pub(super) fn reach(seeds: Ids, edges: impl Iterator<Item = (ChangeId, ChangeId)
 
 impl Weave {
     /// Empty when all the work is one owner's, since then nothing can be split.
-    pub(super) fn needs(&self) -> Vec<Need> {
+    pub(super) fn needs(&self) -> Needs {
         if !self.has_several_owners() {
-            return Vec::new();
+            return Needs::default();
         }
-        let live: Ids = self.live_changes().collect();
-        let mut needs = Vec::new();
-        for &of in &live {
-            let ambiguous = self
-                .changes
-                .get(of)
-                .ambiguous_with
-                .iter()
-                .filter(|id| live.contains(id));
-            needs.extend(ambiguous.map(|&on| Need {
-                of,
-                on,
-                is_ambiguity: true,
-            }));
-        }
-        let mut need = |of, on| {
-            if of != on {
-                needs.push(Need {
-                    of,
-                    on,
-                    is_ambiguity: false,
-                });
-            }
-        };
+        let (live, mut needs) = (Ids::from_iter(self.live_changes()), Vec::new());
+        let mut need = |of, on| needs.extend((of != on).then_some((of, on)));
         // All in a new file needs the file. Of a file that is not text there is only one version.
         for &of in &live {
             for &on in &self.body.by {
@@ -82,7 +68,7 @@ impl Weave {
                 .skip(1)
                 .zip(turns)
                 .for_each(|(&of, &on)| need(of, on));
-            return needs;
+            return Needs(needs);
         }
         let lines = run::outline(&self.runs);
         let roles = hunk::roles(&lines, self.kind);
@@ -103,18 +89,19 @@ impl Weave {
         for hunk in hunk::hunks(&lines, &roles) {
             touching(&hunk, &self.changes, self.kind, &mut need);
         }
-        needs
+        Needs(needs)
     }
 
-    /// Changes that need another owner's, directly or not.
-    pub(super) fn shared_changes(&self, needs: &[Need]) -> Ids {
-        let across = needs
-            .iter()
-            .filter(|it| !self.changes.same_owner(it.of, it.on));
-        reach(
-            across.map(|it| it.of).collect(),
-            needs.iter().map(|it| (it.on, it.of)),
-        )
+    /// Adds the pairs that could not be told apart for certain, although each can stand alone.
+    pub(super) fn with_ambiguities(&self, needs: &Needs) -> Needs {
+        let live: Ids = self.live_changes().collect();
+        let ambiguous = live.iter().flat_map(|&of| {
+            let others = self.changes.get(of).ambiguous_with.iter();
+            others
+                .filter(|on| live.contains(on))
+                .map(move |&on| (of, on))
+        });
+        Needs(ambiguous.chain(needs.0.iter().copied()).collect())
     }
 
     /// Changes that added lines, none of which is on disk any more.

@@ -9,9 +9,9 @@ use super::change::{ChangeId, Ids};
 use super::hunk::{self, Hunk, Role, Separators};
 use super::kind::Kind;
 use super::run::{self, Marks, Run};
-use super::version::{BOM, file_bytes};
+use super::version::{self, BOM, file_bytes};
 use super::{Version, Weave, names, shape};
-use crate::git::{Mode, lines};
+use crate::git::lines;
 
 impl Weave {
     /// `None` if leaving the other changes out would break the file.
@@ -43,10 +43,7 @@ impl Weave {
             }
             .apply(&bytes);
         }
-        let mode = match self.executable.value(applied) {
-            true => Mode::Executable,
-            false => Mode::File,
-        };
+        let mode = version::mode(self.executable.value(applied));
         Some(Version::Text { mode, bytes })
     }
 

@@ -6,16 +6,14 @@
 
 use std::cell::LazyCell;
 
-use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::align::line_hunks;
 use super::change::{Author, ChangeId, Ids};
 use super::group::{self, Likeness};
-use super::needs::reach;
 use super::run::{self, Line, Lost, Marks};
 use super::step::{Intent, Step};
-use super::version::{Body, Parts, file_bytes};
+use super::version::{self, Body, Parts, file_bytes};
 use super::{Version, Weave, hunk, shape, token};
 use crate::git::Mode;
 use crate::git::lines::{self, LineEnds};
@@ -54,10 +52,7 @@ impl Weave {
     /// `now` with what the removal took of these owners' work, and with what that is built on.
     pub fn restore(&self, owners: &[Owner], moments: Moments<'_>) -> Restored {
         let needs = self.needs();
-        let work_of = |owners: &[Owner]| {
-            let needs = needs.iter().filter(|it| !it.is_ambiguity);
-            reach(self.changes_of(owners), needs.map(|it| (it.of, it.on)))
-        };
+        let work_of = |owners: &[Owner]| needs.needed(self.changes_of(owners));
         // Others' work that is back already gives these lines their place, or lies on top of them.
         let (mut back, may_be_back) = (Ids::new(), self.may_be_back(moments));
         let mut others = self.changes.owners(self.live_changes());
@@ -87,10 +82,9 @@ impl Weave {
     /// theirs, and not one of those is in the file now.
     fn may_be_back(&self, moments: Moments<'_>) -> impl Fn(&Ids) -> bool {
         let keys = move |text: &[u8]| {
-            let code = text
-                .lines_with_terminator()
-                .filter(|it| token::has_words(it));
-            HashSet::from_iter(code.map(|line| token::key(line, self.kind)))
+            HashSet::from_iter(
+                token::lines_with_words(text).map(|line| token::key(line, self.kind)),
+            )
         };
         let [after, now] = [moments.after, moments.now]
             .map(|version| LazyCell::new(move || keys(&Parts::of(version).text)));
@@ -180,15 +174,12 @@ impl Weave {
         });
         let [with, without, newer] = [with, without, newer]
             .map(|bytes| converted.map(|ends| ends.apply(&bytes)).unwrap_or(bytes));
-        let executable = match self.executable.by.iter().any(|id| wanted.contains(id)) {
-            true => self.executable.disk,
-            false => Parts::of(now).executable,
-        };
-        let mode = if executable {
-            Mode::Executable
-        } else {
-            Mode::File
-        };
+        let mode = version::mode(
+            match self.executable.by.iter().any(|id| wanted.contains(id)) {
+                true => self.executable.disk,
+                false => Parts::of(now).executable,
+            },
+        );
         // Git sees at once where all of it is there.
         if lines::merge(&without, &newer, &with).is_some_and(|merged| merged == newer) {
             let version = Version::Text { mode, bytes: newer };
@@ -207,8 +198,7 @@ impl Weave {
 
         let live: Ids = weave.live_changes().collect();
         let later = &live & &weave.changes.ids_where(|it| *it == LATER_WRITER);
-        let needs = weave.needs().into_iter().filter(|it| !it.is_ambiguity);
-        let mut staying = reach(later.clone(), needs.map(|it| (it.of, it.on)));
+        let mut staying = weave.needs().needed(later.clone());
         let mut back = weave.written_again(&(&live - &later));
         for (id, is_same) in weave.defined_again(&later) {
             staying.insert(id);

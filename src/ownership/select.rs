@@ -5,7 +5,7 @@ use bstr::{BString, ByteSlice};
 use super::change::{ChangeId, Ids};
 use super::hunk;
 use super::kind::Kind;
-use super::needs::{Need, reach};
+use super::needs::Needs;
 use super::run::{self, Marks};
 use super::version::{Body, is_stand_in};
 use super::{Doubt, Version, Weave, token};
@@ -24,6 +24,17 @@ pub struct Selection<'a> {
     pub doubt: OnDoubt,
     /// Whose clear lines are never taken.
     pub neighbour: &'a dyn Fn(&Owner) -> bool,
+}
+
+impl<'a> Selection<'a> {
+    /// One owner's work, with no neighbour to spare.
+    pub(super) fn of(owner: &'a Owner, doubt: OnDoubt) -> Self {
+        Self {
+            owners: std::slice::from_ref(owner),
+            doubt,
+            neighbour: &|_| false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,7 +78,9 @@ pub struct DoubtfulLine {
 struct Split<'a> {
     weave: &'a Weave,
     selection: &'a Selection<'a>,
-    needs: &'a [Need],
+    needs: &'a Needs,
+    /// The needs and the ambiguities: all that is reason to ask.
+    doubts: Needs,
     all: Ids,
     own: Ids,
     unsure: Ids,
@@ -90,14 +103,14 @@ impl Weave {
     pub(super) fn plan_commit(
         &self,
         selection: &Selection<'_>,
-        needs: &[Need],
+        needs: &Needs,
         committed: &Version,
     ) -> Result<(Ids, Choice), Stop> {
         let split = Split::new(self, selection, needs);
         let others = &split.all - &split.own;
-        let dependent = &split.needing(others.clone()) & &split.own;
+        let dependent = &split.doubts.needing(others.clone()) & &split.own;
         let clear = split.neighbours_clear();
-        let blocked = reach(clear.clone(), split.hard().map(|it| (it.on, it.of)));
+        let blocked = needs.needing(clear.clone());
         let corrections = split.corrections();
         let can_take = blocked.is_disjoint(&(&split.own | &corrections));
         let is_clear = dependent.is_empty() && corrections.is_empty() && !split.meets_unsure();
@@ -106,7 +119,7 @@ impl Weave {
             OnDoubt::Take if can_take => split.take(&split.own | &corrections, &blocked),
             OnDoubt::Stop if is_clear => split.own.clone(),
             _ => {
-                let earlier = &(&split.needed(dependent.clone()) & &others) - &split.unsure;
+                let earlier = &(&split.doubts.needed(dependent.clone()) & &others) - &split.unsure;
                 let mut stop = split.stop(
                     &(&dependent | &corrections),
                     &(&earlier | &corrections),
@@ -146,13 +159,10 @@ impl Weave {
         let needs = self.needs();
         let split = Split::new(self, selection, &needs);
         let others = &split.all - &split.own;
-        let built_on = &split.needing(split.own.clone()) & &others;
+        let built_on = &split.doubts.needing(split.own.clone()) & &others;
         let undone = match selection.doubt {
-            OnDoubt::Leave => &split.own - &split.needed(others.clone()),
-            OnDoubt::Take => reach(
-                &split.own | &split.unsure,
-                split.hard().map(|it| (it.on, it.of)),
-            ),
+            OnDoubt::Leave => &split.own - &split.doubts.needed(others.clone()),
+            OnDoubt::Take => needs.needing(&split.own | &split.unsure),
             OnDoubt::Stop if built_on.is_empty() && !split.meets_unsure() => split.own.clone(),
             OnDoubt::Stop => return Err(split.stop(&built_on, &built_on, true)),
         };
@@ -179,7 +189,7 @@ impl Weave {
 }
 
 impl<'a> Split<'a> {
-    fn new(weave: &'a Weave, selection: &'a Selection<'a>, needs: &'a [Need]) -> Self {
+    fn new(weave: &'a Weave, selection: &'a Selection<'a>, needs: &'a Needs) -> Self {
         let all: Ids = weave.live_changes().collect();
         let those = |test: &dyn Fn(Option<&Owner>) -> bool| {
             all.iter()
@@ -191,6 +201,7 @@ impl<'a> Split<'a> {
             weave,
             selection,
             needs,
+            doubts: weave.with_ambiguities(needs),
             own: those(&|owner| owner.is_some_and(|it| selection.owners.contains(it))),
             unsure: those(&|owner| owner.is_none()),
             all,
@@ -225,26 +236,18 @@ impl<'a> Split<'a> {
         changed.filter_map(|it| correction(it.0.marks)).collect()
     }
 
-    fn hard(&self) -> impl Iterator<Item = &Need> {
-        self.needs.iter().filter(|it| !it.is_ambiguity)
-    }
-
-    /// These changes and all that they need.
-    fn needed(&self, ids: Ids) -> Ids {
-        reach(ids, self.needs.iter().map(|it| (it.of, it.on)))
-    }
-
-    /// These changes and all that need them.
-    fn needing(&self, ids: Ids) -> Ids {
-        reach(ids, self.needs.iter().map(|it| (it.on, it.of)))
-    }
-
     /// Neighbours' changes that are in no doubt. Each turn at a lock file is one.
     fn neighbours_clear(&self) -> Ids {
         let weave = self.weave;
         let mut doubtful = Ids::new();
         if weave.kind != Kind::Lock || weave.body.disk != Body::Text {
-            doubtful = &weave.shared_changes(self.needs) | &weave.rewritten_away();
+            let across = self
+                .doubts
+                .0
+                .iter()
+                .filter(|&&(of, on)| !weave.changes.same_owner(of, on));
+            doubtful =
+                &self.doubts.needing(across.map(|it| it.0).collect()) | &weave.rewritten_away();
         }
         let is_neighbours = |id: &ChangeId| {
             weave
@@ -261,15 +264,12 @@ impl<'a> Split<'a> {
     /// The caller's changes, the doubtful ones, and what these need, with the rest of each block
     /// that is so taken in. Nothing that is `blocked`.
     fn take(&self, own: Ids, blocked: &Ids) -> Ids {
-        let built_on = reach(own, self.hard().map(|it| (it.on, it.of)));
-        let wanted = &(&built_on | &self.unsure) - blocked;
-        let same_owner =
-            |it: &&Need| self.weave.changes.same_owner(it.of, it.on) && !blocked.contains(&it.of);
-        let rest_of_block = self.hard().filter(same_owner).map(|it| (it.on, it.of));
-        reach(
-            wanted,
-            self.hard().map(|it| (it.of, it.on)).chain(rest_of_block),
-        )
+        let wanted = &(&self.needs.needing(own) | &self.unsure) - blocked;
+        let pairs = self.needs.0.iter().copied();
+        let in_block = pairs
+            .clone()
+            .filter(|&(of, on)| self.weave.changes.same_owner(of, on) && !blocked.contains(&of));
+        Needs(pairs.chain(in_block.map(|(of, on)| (on, of))).collect()).needed(wanted)
     }
 
     fn stop(&self, shared: &Ids, with: &Ids, can_take: bool) -> Stop {

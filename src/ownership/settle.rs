@@ -6,7 +6,7 @@ use super::Weave;
 use super::change::{Author, ChangeId, Ids};
 use super::kind::Kind;
 use super::run::{self, Lost, Marks, Run};
-use super::step::{Events, Heir, Outcome};
+use super::step::{Events, Outcome, Successor};
 use super::version::Body;
 use crate::limits;
 use crate::session::Owner;
@@ -14,7 +14,7 @@ use crate::session::Owner;
 impl Weave {
     /// `as_head` says that the lines on disk are HEAD's.
     pub(super) fn settle(&mut self, by: &Author, as_head: bool, mut events: Events) -> Outcome {
-        self.pass_removals(&events.heirs);
+        self.pass_removals(&events.successors);
         self.cancel(as_head, &mut events);
         self.pass_creation();
         let outcome = self.outcome(by, &events);
@@ -27,8 +27,8 @@ impl Weave {
     }
 
     /// A change that replaced a line must not be left deleting it when another takes its new one.
-    fn pass_removals(&mut self, heirs: &[Heir]) {
-        if heirs.is_empty() {
+    fn pass_removals(&mut self, successors: &[Successor]) {
+        if successors.is_empty() {
             return;
         }
         let adding: Ids = self
@@ -36,13 +36,15 @@ impl Weave {
             .iter()
             .filter_map(|run| run.marks.added_by())
             .collect();
-        let heirs = heirs
+        let successors = successors
             .iter()
             .filter(|it| it.from != it.to && !adding.contains(&it.from));
-        let heirs: foldhash::HashMap<_, _> = heirs.map(|it| (it.from, it.to)).collect();
+        let successors: foldhash::HashMap<_, _> = successors.map(|it| (it.from, it.to)).collect();
         let with_tombstones: Ids = self.tombstone_changes().collect();
         for Run { marks, .. } in &mut self.runs {
-            if let Some((&from, &to)) = marks.removed_by().and_then(|id| heirs.get_key_value(&id))
+            if let Some((&from, &to)) = marks
+                .removed_by()
+                .and_then(|id| successors.get_key_value(&id))
                 && marks.adder < Some(to)
             {
                 marks.remover = Some(to);

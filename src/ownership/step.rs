@@ -94,11 +94,11 @@ pub(super) struct Events {
     pub dropped: Ids,
     pub rewritten: Ids,
     pub committed: Ids,
-    pub heirs: Vec<Heir>,
+    pub successors: Vec<Successor>,
 }
 
 /// Once `from` has no added line left, the lines that it removed are `to`'s removal.
-pub(super) struct Heir {
+pub(super) struct Successor {
     pub from: ChangeId,
     pub to: ChangeId,
 }

@@ -49,14 +49,7 @@ impl Weave {
         };
         for (id, author) in stored.changes {
             changes.authors.get(author)?;
-            let ambiguous_with = Vec::new();
-            changes.all.insert(
-                ChangeId(id),
-                Change {
-                    author,
-                    ambiguous_with,
-                },
-            );
+            changes.all.insert(ChangeId(id), Change::by(author));
         }
         for (id, other) in stored.ambiguous {
             changes.all.get(&ChangeId(other))?;
@@ -149,11 +142,10 @@ impl From<&Author> for StoredAuthor {
     fn from(author: &Author) -> Self {
         let (owner, unsure_during, also) = match author.clone() {
             Author::Owner(owner) => (owner, None, Vec::new()),
-            Author::Unsure {
-                session,
-                command,
-                also,
-            } => (Owner::Session(session), Some(command), also),
+            Author::Unsure(mut running) => {
+                let (session, command) = running.remove(0);
+                (Owner::Session(session), Some(command), running)
+            }
             Author::Outsider(_) => (Owner::User, None, Vec::new()),
         };
         Self {
@@ -167,11 +159,9 @@ impl From<&Author> for StoredAuthor {
 impl From<StoredAuthor> for Author {
     fn from(stored: StoredAuthor) -> Self {
         match (stored.owner, stored.unsure_during) {
-            (Owner::Session(session), Some(command)) => Self::Unsure {
-                session,
-                command,
-                also: stored.also,
-            },
+            (Owner::Session(session), Some(command)) => {
+                Self::Unsure([vec![(session, command)], stored.also].concat())
+            }
             (owner, _) => Self::Owner(owner),
         }
     }

@@ -76,8 +76,8 @@ impl Summary {
 
 impl Weave {
     pub fn summary(&self) -> Summary {
-        let is_shared = self.needs().iter().any(|it| {
-            matches!((self.changes.owner(it.of), self.changes.owner(it.on)), (Some(a), Some(b)) if a != b)
+        let is_shared = self.with_ambiguities(&self.needs()).0.into_iter().any(|(of, on)| {
+            matches!((self.changes.owner(of), self.changes.owner(on)), (Some(a), Some(b)) if a != b)
         });
         let mut summary = self.counts();
         summary.doubt = is_shared.then_some(Doubt::Shared).or(summary.doubt);
@@ -118,20 +118,14 @@ impl Weave {
                     added,
                     removed,
                 }),
-                Author::Unsure {
-                    session,
-                    command,
-                    also,
-                } => {
+                Author::Unsure(running) => {
                     let share = |(session, command)| UnsureShare {
                         session,
                         command,
                         added,
                         removed,
                     };
-                    summary
-                        .unsure
-                        .extend([(session, command)].into_iter().chain(also).map(share));
+                    summary.unsure.extend(running.into_iter().map(share));
                 }
                 Author::Outsider(_) => {}
             }

@@ -99,6 +99,11 @@ pub(super) fn has_words(line: &[u8]) -> bool {
     line.iter().any(|&byte| is_word(byte))
 }
 
+/// The lines of a text that are more than signs.
+pub(super) fn lines_with_words(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    text.lines_with_terminator().filter(|line| has_words(line))
+}
+
 /// The line for a missing final newline is blank too.
 pub(super) fn is_blank(text: &[u8]) -> bool {
     text.iter()

@@ -95,6 +95,14 @@ impl<'a> Parts<'a> {
     }
 }
 
+pub(super) fn mode(is_executable: bool) -> Mode {
+    if is_executable {
+        Mode::Executable
+    } else {
+        Mode::File
+    }
+}
+
 fn end_lines(bytes: &[u8]) -> Cow<'_, [u8]> {
     if bytes.is_empty() || bytes.ends_with(b"\n") {
         return bytes.into();

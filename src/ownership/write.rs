@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::change::{Author, ChangeId, Ids};
 use super::edit::Editor;
-use super::moves::{self, Donors};
+use super::moves::{self, Sources};
 use super::run::{self, Lost, Marks, Run};
 use super::select::{Choice, OnDoubt, Selection};
 use super::step::{Events, Step};
@@ -81,20 +81,20 @@ impl Weave {
     ) {
         let window = run::window(&mut self.runs, Marks::on_disk, text);
         let newest = self.runs.iter().flat_map(|run| run.marks.changes()).max();
-        let mut donors = Donors::new(self.kind);
+        let mut sources = Sources::new(self.kind);
         let imported = carried.map(|source| self.changes.import(&source.changes));
         if let Some((source, ids)) = carried.zip(imported.as_ref()) {
-            donors.add_carried(&source.runs, ids);
+            sources.add_carried(&source.runs, ids);
         }
         let mut lines = run::lines(&self.runs[window.runs.clone()]);
         let arriving = moves::arriving(&lines, &window.lines);
-        donors.add_lost(&self.runs, &arriving);
+        sources.add_lost(&self.runs, &arriving);
         // An edit that writes again what another removed lies on top of that, as any other does.
         let may_undo = |id| step.wipes() || step.inherits(self.changes.author(id));
         put_back::put_back(&mut lines, &window.lines, self.kind, may_undo, events);
         let known = self.changes.ids_where(|_| true);
         let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &window);
-        let mut lines = editor.edit(donors, newest);
+        let mut lines = editor.edit(sources, newest);
         if let Some((source, ids)) = carried.zip(imported.as_ref()) {
             moves::carry_removals(&mut lines, &source.runs, ids, &known);
         }
@@ -199,11 +199,7 @@ impl Weave {
         {
             return None;
         }
-        let selection = Selection {
-            owners: std::slice::from_ref(owner),
-            doubt: OnDoubt::Leave,
-            neighbour: &|_| false,
-        };
+        let selection = Selection::of(owner, OnDoubt::Leave);
         let (undone, choice): (Ids, _) = self.plan_discard(&selection).ok()?;
         if !matches!(choice, Choice::Part(version) if version == *step.disk) {
             return None;

@@ -239,11 +239,9 @@ impl<'w> Fold<'w> {
             state,
         });
         let by = match write.map(|write| (write, &write.by)) {
-            Some((write, Owner::Session(id))) if !write.evidence.is_sure() => Author::Unsure {
-                session: id.clone(),
-                command: write.occasion(),
-                also: write.also.clone(),
-            },
+            Some((write, Owner::Session(id))) if !write.evidence.is_sure() => {
+                Author::Unsure([&[(id.clone(), write.occasion())], &write.also[..]].concat())
+            }
             Some((_, owner)) => Author::Owner(owner.clone()),
             None => Author::Owner(Owner::User),
         };

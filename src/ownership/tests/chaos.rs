@@ -82,11 +82,7 @@ fn chain(seed: u64) {
                 file.disk = mutate(&mut rng, &seen);
                 if kind == 7 {
                     let (session, command) = (SessionId::new("A").unwrap(), by.into());
-                    author = Author::Unsure {
-                        session,
-                        command,
-                        also: Vec::new(),
-                    };
+                    author = Author::Unsure(vec![(session, command)]);
                 }
             }
         }
@@ -97,13 +93,17 @@ fn chain(seed: u64) {
             file.head == file.disk
         );
         // With no ring of needs, there is always somebody who can commit first.
-        let all = file.weave.needs();
-        for need in all
+        let needs = file.weave.with_ambiguities(&file.weave.needs());
+        for &(of, on) in needs
+            .0
             .iter()
             .filter(|_| file.weave.body.disk == version::Body::Text)
         {
-            let needed = needs::reach([need.on].into(), all.iter().map(|it| (it.of, it.on)));
-            assert!(!needed.contains(&need.of), "{need:?} in {:?}", file.weave);
+            assert!(
+                !needs.needed([on].into()).contains(&of),
+                "{of:?} on {on:?} in {:?}",
+                file.weave
+            );
         }
         seen.push(file.disk.clone());
     }

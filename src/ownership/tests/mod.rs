@@ -111,15 +111,7 @@ impl File {
     fn unsure(&mut self, session: &str, disk: &str) -> Outcome {
         self.disk = text(disk);
         let (session, command) = (SessionId::new(session).unwrap(), "make".into());
-        self.step(
-            Author::Unsure {
-                session,
-                command,
-                also: Vec::new(),
-            },
-            "user",
-            None,
-        )
+        self.step(Author::Unsure(vec![(session, command)]), "user", None)
     }
 
     fn move_head(&mut self, by: &str, head: &str) -> Outcome {

@@ -114,6 +114,7 @@ fn a_deletion_by_hand_is_no_loss() {
         (outcome.removed, outcome.deleted),
         (owners("A"), owners("A"))
     );
+    assert_eq!(file.stop("B").first, owners("A"));
     let outcome = file.edit("B", "two\n", "");
     assert_eq!((outcome.removed, outcome.deleted), (owners("A"), vec![]));
 }
