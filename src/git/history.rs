@@ -5,29 +5,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use bstr::{BString, ByteSlice};
-use gix::ObjectId;
 use gix::objs::Commit;
 
-use super::{Head, Oid, Repo};
+use super::{Oid, Repo};
 use crate::error::{Context, Result};
 use crate::text;
-
-impl Oid {
-    pub fn parse(hex: &[u8]) -> Result<Self> {
-        Ok(Self(ObjectId::from_hex(hex.trim())?))
-    }
-
-    pub fn short(self) -> String {
-        self.0.to_hex_with_len(8).to_string()
-    }
-}
-
-impl Head {
-    /// As people say it: `main`.
-    pub fn branch_name(&self) -> Option<&[u8]> {
-        self.branch.as_ref()?.strip_prefix(b"refs/heads/")
-    }
-}
 
 impl Repo {
     pub fn commit(&self, id: Oid) -> Result<Commit> {

@@ -1,14 +1,32 @@
-//! Starting one of the repository's hooks as git does. Where it runs is the caller's business.
+//! Finding and starting one of the repository's hooks as git does. Where it runs is the caller's business.
 
 use std::ffi::OsStr;
 use std::io::{self, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Repo;
 use crate::error::Result;
 
 impl Repo {
+    /// The hook called `name`, if git would run one in the work tree at `root`.
+    pub fn hook(&self, name: &str, root: &Path) -> Result<Option<PathBuf>> {
+        if self
+            .setting("core.hooksPath")
+            .is_some_and(|path| path.is_empty())
+        {
+            return Ok(None);
+        }
+        let folder = match self.path_setting("core.hooksPath")? {
+            Some(folder) => root.join(folder),
+            None => self.checkout().common_dir.join("hooks"),
+        };
+        let hook = folder.join(name);
+        Ok(rustix::fs::access(&hook, rustix::fs::Access::EXEC_OK)
+            .is_ok()
+            .then_some(hook))
+    }
+
     pub fn has_hook(&self, name: &str) -> Result<bool> {
         Ok(self.configures_hook(name) || self.hook(name, &self.checkout().root)?.is_some())
     }

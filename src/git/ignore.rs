@@ -2,8 +2,8 @@
 //! the two settings that they need, so those are remembered for as long as no config file changes.
 
 use std::env;
+use std::hash::Hash;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
@@ -14,7 +14,7 @@ use gix::worktree::stack::{State, state};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{Checkout, Repo};
+use super::{Checkout, Repo, stamp};
 use crate::error::{Context, Result};
 use crate::path::RepoPath;
 
@@ -42,22 +42,11 @@ fn signature(sources: &[BString]) -> u64 {
         "GIT_CONFIG_COUNT",
         "GIT_CONFIG_PARAMETERS",
     ] {
-        hash.update(env::var_os(name).unwrap_or_default().as_bytes());
-        hash.update(b"\0");
+        env::var_os(name).hash(&mut hash);
     }
     for source in sources {
         let found = source.to_path_lossy().metadata();
-        let stamp = found
-            .map(|it| {
-                [
-                    it.ino() as i64,
-                    it.size() as i64,
-                    it.ctime(),
-                    it.ctime_nsec(),
-                ]
-            })
-            .unwrap_or_default();
-        hash.update(stamp.map(i64::to_le_bytes).as_flattened());
+        found.as_ref().map(stamp).ok().hash(&mut hash);
     }
     hash.digest()
 }

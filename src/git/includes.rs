@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
@@ -14,7 +13,7 @@ use gix::config::file::Metadata;
 use gix::config::{File, KeyRef, Source};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::Checkout;
+use super::{Checkout, stamp};
 use crate::cache;
 use crate::debug::{OrLog, debug};
 use crate::error::{Context, Result};
@@ -86,8 +85,7 @@ fn fingerprint(config: &File, checkout: &Checkout) -> u64 {
         })
     });
     for file in included.chain(crate::path::programs("git").next()) {
-        let stamp = file.metadata().ok();
-        let stamp = stamp.map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        let stamp = file.metadata().ok().as_ref().map(stamp);
         add(format!("{stamp:?}").as_bytes());
     }
     hash.digest()

@@ -2,6 +2,8 @@
 
 mod checkout;
 mod filter;
+mod git_folder;
+mod head;
 mod history;
 mod hook;
 pub mod ignore;
@@ -9,6 +11,7 @@ mod includes;
 pub mod index;
 pub mod lines;
 pub mod merge;
+mod old_spellings;
 mod open;
 pub mod people;
 mod program;
@@ -22,10 +25,13 @@ mod time_limit;
 mod tree;
 mod write;
 
+use std::os::unix::fs::MetadataExt;
+
 use serde::{Deserialize, Serialize};
 
-pub use checkout::{Checkout, Head, Oid, VIEW_STATE};
-pub use program::{command, forget_repository, output};
+pub use checkout::{Checkout, VIEW_STATE};
+pub use head::{Head, Oid};
+pub use program::{command, failure, forget_repository, output};
 pub use queue::{Move, Queue};
 pub use repo::{Operation, Repo};
 pub use signing::{Signing, signing};
@@ -48,4 +54,11 @@ pub enum Mode {
 pub struct Content {
     pub mode: Mode,
     pub bytes: Vec<u8>,
+}
+
+/// Inode, size and change time, which tell one state of a file or folder from the next.
+type Stamp = (u64, u64, i64, i64);
+
+fn stamp(found: &std::fs::Metadata) -> Stamp {
+    (found.ino(), found.len(), found.ctime(), found.ctime_nsec())
 }

@@ -60,7 +60,8 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     Err(failure(command, &output.stderr))
 }
 
-pub(super) fn failure(command: &Command, stderr: &[u8]) -> Error {
+/// The error for a git `command` that has failed.
+pub fn failure(command: &Command, stderr: &[u8]) -> Error {
     let mut words = command.get_args().map(OsStrExt::as_bytes);
     let verb = words.find(|word| !word.starts_with(b"-") && !word.contains(&b'='));
     let said: Vec<_> = stderr.trim().lines().map(text::plain).collect();

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use bstr::BString;
@@ -196,24 +196,6 @@ impl Repo {
     pub fn uses_reftable(&self) -> bool {
         self.setting("extensions.refStorage")
             .is_some_and(|format| format != "files")
-    }
-
-    /// The hook called `name`, if git would run one in the work tree at `root`.
-    pub fn hook(&self, name: &str, root: &Path) -> Result<Option<PathBuf>> {
-        if self
-            .setting("core.hooksPath")
-            .is_some_and(|path| path.is_empty())
-        {
-            return Ok(None);
-        }
-        let folder = match self.path_setting("core.hooksPath")? {
-            Some(folder) => root.join(folder),
-            None => self.checkout.common_dir.join("hooks"),
-        };
-        let hook = folder.join(name);
-        Ok(rustix::fs::access(&hook, rustix::fs::Access::EXEC_OK)
-            .is_ok()
-            .then_some(hook))
     }
 
     /// Runs git at the root and returns its output.

@@ -10,9 +10,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -21,10 +19,9 @@ use bstr::ByteSlice;
 use gix::utils::str::{decompose, precompose_bstr};
 use once_cell::unsync::OnceCell;
 
-use super::index::{Index, IndexPaths};
-use super::{Checkout, Oid, Repo};
+use super::index::IndexPaths;
+use super::{Checkout, Repo, Stamp, stamp};
 use crate::debug::OrLog;
-use crate::error::Result;
 use crate::path::RepoPath;
 
 /// A folder that changed this recently may change again under the same time stamp.
@@ -33,15 +30,7 @@ const SETTLING: Duration = Duration::from_millis(50);
 /// A folder's names, by their folded form.
 type Names = HashMap<Vec<u8>, Vec<Vec<u8>>>;
 
-/// Inode, size and change time.
-type Stamp = (u64, u64, i64, i64);
-
 type Stamped<T> = (Stamp, Rc<T>);
-
-fn stamp(metadata: &fs::Metadata) -> Stamp {
-    let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
-    (metadata.ino(), metadata.len(), seconds, nanos)
-}
 
 /// What this process has learnt about one checkout.
 struct Known {
@@ -115,27 +104,6 @@ impl Checkout {
             tracked: OnceCell::new(),
             listings: HashMap::new(),
         }
-    }
-
-    /// The spellings of `path` that are not git's and that `others` have, or have files below.
-    pub fn old_spellings<'a>(
-        &self,
-        path: &RepoPath,
-        others: impl IntoIterator<Item = &'a RepoPath>,
-    ) -> Vec<RepoPath> {
-        if !self.has_other_spellings(path) {
-            return Vec::new();
-        }
-        let depth = path.names().count();
-        let starts = others
-            .into_iter()
-            .map(|other| bstr::join("/", other.names().take(depth)));
-        let alike = starts.filter(|start| self.is_same_place(start, path.as_bytes()));
-        let mut found = Vec::from_iter(alike.filter_map(RepoPath::new));
-        found.sort();
-        found.dedup();
-        found.retain(|other| other != path && self.is_misspelt(other));
-        found
     }
 }
 
@@ -312,63 +280,6 @@ pub fn strip_folder<'p>(folder: &Path, path: &'p Path) -> Option<&'p Path> {
     pairs
         .all(|(a, b)| checkout.is_same_place(a.as_bytes(), b.as_bytes()))
         .then_some(rest.as_path())
-}
-
-impl Repo {
-    /// The spellings of `path`, a file or a folder, that `commit` has and that are no longer git's.
-    pub fn old_spellings(&self, commit: Option<Oid>, path: &RepoPath) -> Result<Vec<RepoPath>> {
-        let checkout = self.checkout();
-        if !checkout.has_other_spellings(path) {
-            return Ok(Vec::new());
-        }
-        let mut found = vec![(RepoPath::default(), Some(self.root_tree(commit)?))];
-        for name in path.names() {
-            for (folder, tree) in std::mem::take(&mut found) {
-                let Some(tree) = tree else { continue };
-                for entry in &self.tree(tree)?.entries {
-                    if checkout.is_same_place(&entry.filename, name) {
-                        let tree = entry.mode.is_tree().then_some(entry.oid);
-                        found.extend(folder.join(&entry.filename).map(|path| (path, tree)));
-                    }
-                }
-            }
-        }
-        Ok(checkout.old_spellings(path, found.iter().map(|(path, _)| path)))
-    }
-
-    /// Makes these the spellings of files that were just written, by renaming what the index has
-    /// under others. Their folders follow, as they would not if git found them there already.
-    pub fn adopt_spellings<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
-        let (checkout, mut lines, mut renamed) = (self.checkout(), Vec::new(), Vec::new());
-        let mut speller = checkout.speller();
-        for path in paths {
-            let Some(old) = speller.respell(path) else {
-                continue;
-            };
-            let staged = Index::read(self)?.staged(self, [&old])?;
-            let Some((mode, id)) = staged.first().and_then(|staged| staged.entry) else {
-                continue;
-            };
-            for (mode, path) in [(0, &old), (mode.tree_kind() as u16, path)] {
-                let fields = format!("{mode:o} {id}\t");
-                lines.extend([fields.as_bytes(), path.as_bytes(), b"\0"].concat());
-            }
-            renamed.push((old, path));
-        }
-        if lines.is_empty() {
-            return Ok(());
-        }
-        let mut command = super::command(checkout);
-        super::output(command.args(["update-index", "-z", "--index-info"]), &lines)?;
-        for (old, new) in renamed {
-            let folders = old.as_path().ancestors().zip(new.as_path().ancestors());
-            for (old, new) in folders.filter(|(old, new)| old.file_name() != new.file_name()) {
-                // git finds the file under either spelling.
-                fs::rename(checkout.root.join(old), checkout.root.join(new)).or_log();
-            }
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]

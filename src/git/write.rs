@@ -45,7 +45,7 @@ impl Repo {
             let mut command = super::command(self.checkout());
             command.args(["hash-object", "-w", "--stdin", "-t", &kind.to_string()]);
             let hex = super::output(&mut command, bytes)?;
-            return ObjectId::from_hex(hex.trim()).context("cannot read the id that git gave");
+            return Ok(Oid::parse(&hex)?.0);
         }
         let id = self.hash(kind, bytes)?;
         // An old unreachable copy would be pruned by a running gc, so it is made young again. A

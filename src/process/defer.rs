@@ -1,5 +1,5 @@
 //! Puts off Ctrl-C and its kin over a few steps that must be finished or undone, such as while
-//! git's locks are raw.
+//! git's locks are held.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 

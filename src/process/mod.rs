@@ -15,6 +15,7 @@ mod info;
 mod jobs;
 mod launch;
 mod output;
+mod poll;
 mod proxy;
 mod sender;
 mod signals;
@@ -35,7 +36,7 @@ pub use signals::survive_file_size_limit;
 pub use stream::{Stream, Tap};
 pub use watchdog::within;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use {output::wait_for, signals::only as signal_set};
+pub(crate) use {poll::wait_for, signals::only as signal_set};
 
 use crate::debug::OrLog;
 use output::Streams;

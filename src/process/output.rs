@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::Command;
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 
 use super::fork::{fork, keep_only};
+use super::poll::wait_for;
 use super::signals;
 use super::stream::{Stream, Tap, same_file};
 use super::terminal::Terminal;
@@ -93,34 +95,28 @@ impl Relay {
         self.sent < self.buffer.len()
     }
 
-    /// The source and the destination, with what to wait for on each. Empty when closed.
-    pub fn interests(&self) -> Vec<PollFd<'_>> {
-        let Some(source) = &self.source else {
-            return Vec::new();
-        };
-        let destination = |flags| PollFd::from_borrowed_fd(self.stream.destination(), flags);
-        if self.is_stalled() {
-            vec![destination(PollFlags::OUT)]
-        } else {
-            vec![
-                PollFd::new(source, PollFlags::IN),
+    /// The source and the destination, with what to wait for on each. Neither when closed.
+    pub fn interests(&self) -> [Option<PollFd<'_>>; 2] {
+        let destination = |flags| Some(PollFd::from_borrowed_fd(self.stream.destination(), flags));
+        match &self.source {
+            None => [None, None],
+            Some(_) if self.is_stalled() => [None, destination(PollFlags::OUT)],
+            Some(source) => [
+                Some(PollFd::new(source, PollFlags::IN)),
                 destination(PollFlags::empty()),
-            ]
+            ],
         }
     }
 
     /// Acts on the results of polling [`Self::interests`].
-    pub fn serve(&mut self, ready: &[PollFlags], tap: Tap) {
-        match ready {
-            [destination] if !destination.is_empty() => self.send(),
-            [source, _] if !source.is_empty() => {
-                self.receive(tap);
-                self.send();
-            }
-            [_, destination] if destination.intersects(PollFlags::ERR | PollFlags::HUP) => {
-                self.source = None;
-            }
-            _ => {}
+    pub fn serve(&mut self, [source, destination]: [PollFlags; 2], tap: Tap) {
+        if !source.is_empty() {
+            self.receive(tap);
+            self.send();
+        } else if self.is_stalled() && !destination.is_empty() {
+            self.send();
+        } else if destination.intersects(PollFlags::ERR | PollFlags::HUP) {
+            self.source = None;
         }
     }
 
@@ -186,7 +182,8 @@ impl Relay {
     }
 
     fn has_room(&self) -> bool {
-        poll(&mut self.interests(), Some(&Default::default())) == Ok(1)
+        let [_, destination] = wait_for(self.interests(), Some(Duration::ZERO));
+        !destination.is_empty()
     }
 
     /// Leaves a process behind to carry what background children still write. It ends with them.
@@ -203,20 +200,10 @@ impl Relay {
             }
             while self.source.is_some() {
                 let ready = wait_for(self.interests(), None);
-                self.serve(&ready, &mut |_, _| {});
+                self.serve(ready, &mut |_, _| {});
             }
         };
         // SAFETY: the proxy has had the tap join its thread.
         unsafe { fork(carry) }.or_log();
     }
-}
-
-/// What happened to each of `interests`: nothing, after a timeout or a signal.
-pub(crate) fn wait_for(
-    mut interests: Vec<PollFd>,
-    timeout: Option<std::time::Duration>,
-) -> Vec<PollFlags> {
-    let timeout = timeout.and_then(|timeout| timeout.try_into().ok());
-    let _ = poll(&mut interests, timeout.as_ref());
-    interests.iter().map(PollFd::revents).collect()
 }

@@ -13,7 +13,8 @@ use rustix::process::{Pid, WaitOptions, getpid, waitpid};
 use super::exit::{Exit, Failure};
 use super::fork::{fork, reap};
 use super::launch::{Launch, Launcher, Report};
-use super::output::{LEFT_AT_EXIT, Relay, Streams, wait_for};
+use super::output::{LEFT_AT_EXIT, Relay, Streams};
+use super::poll::wait_for;
 use super::sender::{Sender, comes_from_terminals};
 use super::signals::{self, Reach, Signals};
 use super::stream::{Stream, Tap};
@@ -172,39 +173,23 @@ impl<'a> Proxy<'a> {
     /// Waits for something to do, and does it. Returns the outcome once there is one.
     fn step(&mut self, tap: Tap) -> Option<Result<Exit, Failure>> {
         let lifeline = self.launcher.as_ref().and_then(|it| it.lifeline());
-        let mut groups = vec![
-            lifeline
-                .iter()
-                .map(|fd| PollFd::new(fd, PollFlags::empty()))
-                .collect(),
-            vec![PollFd::new(&self.signals, PollFlags::IN)],
-            self.helper
-                .iter()
-                .map(|helper| PollFd::new(&helper.reports, PollFlags::IN))
-                .collect(),
-            self.terminal
-                .iter()
-                .filter_map(Terminal::interest)
-                .collect(),
+        let relay = |at: usize| self.relays.get(at).map_or([None, None], Relay::interests);
+        let ([from_first, to_first], [from_second, to_second]) = (relay(0), relay(1));
+        let interests = [
+            lifeline.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty())),
+            Some(PollFd::new(&self.signals, PollFlags::IN)),
+            (self.helper.as_ref()).map(|helper| PollFd::new(&helper.reports, PollFlags::IN)),
+            self.terminal.as_ref().and_then(Terminal::interest),
+            from_first,
+            to_first,
+            from_second,
+            to_second,
         ];
-        groups.extend(self.relays.iter().map(Relay::interests));
-        let lengths: Vec<usize> = groups.iter().map(Vec::len).collect();
-        let timeout = self
-            .terminal
-            .as_ref()
-            .is_some_and(Terminal::awaits_foreground);
-        let ready = wait_for(groups.concat(), timeout.then_some(FOREGROUND_CHECK));
-        let mut rest = &ready[..];
-        let mut ready = lengths
-            .into_iter()
-            .filter_map(|length| rest.split_off(..length));
-        let [killed, signals, report, keys] = [(); 4].map(|()| {
-            ready
-                .next()
-                .into_iter()
-                .flatten()
-                .any(|flags| !flags.is_empty())
-        });
+        let timeout = self.terminal.as_ref().filter(|it| it.awaits_foreground());
+        let [killed, signals, report, keys, streams @ ..] =
+            wait_for(interests, timeout.and(Some(FOREGROUND_CHECK)));
+        let [killed, signals, report, keys] =
+            [killed, signals, report, keys].map(|it| !it.is_empty());
 
         if killed && let Some(launcher) = &mut self.launcher {
             tap(Stream::Stdout, &[]);
@@ -216,8 +201,8 @@ impl<'a> Proxy<'a> {
             }
             terminal.follow();
         }
-        for (relay, ready) in self.relays.iter_mut().zip(ready) {
-            relay.serve(ready, tap);
+        for (relay, ready) in self.relays.iter_mut().zip(streams.as_chunks().0) {
+            relay.serve(*ready, tap);
         }
         if signals {
             while let Some((signal, sender)) = self.signals.next() {
@@ -261,6 +246,7 @@ impl<'a> Proxy<'a> {
     }
 
     fn read_report(&mut self) -> Option<Result<Exit, Failure>> {
+        let has_own_session = self.has_own_session();
         let helper = self.helper.as_mut()?;
         match Report::receive(&helper.reports) {
             Some(Report::Changed(status)) => return self.changed(status),
@@ -273,9 +259,7 @@ impl<'a> Proxy<'a> {
             }
             Some(Report::Staying) => helper.reap = false,
             Some(Report::Started(_)) => {}
-            None if self.terminal.as_ref().is_some_and(Terminal::is_controlling) => {
-                return Some(Ok(Exit::Signal(libc::SIGHUP)));
-            }
+            None if has_own_session => return Some(Ok(Exit::Signal(libc::SIGHUP))),
             // The helper was killed. Whoever supplied it has made us the command's next parent.
             None => {
                 reap(helper.pid);
@@ -325,8 +309,11 @@ impl<'a> Proxy<'a> {
         for relay in &mut self.relays {
             let mut budget = LEFT_AT_EXIT;
             while !relay.drain(&mut budget, tap) && !hurried {
-                let waking = vec![PollFd::new(&self.signals, PollFlags::IN)];
-                wait_for([waking, relay.interests()].concat(), None);
+                let [_, destination] = relay.interests();
+                wait_for(
+                    [Some(PollFd::new(&self.signals, PollFlags::IN)), destination],
+                    None,
+                );
                 while let Some((signal, _)) = self.signals.next() {
                     hurried |= matches!(
                         signal,

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::relocate::{Relocation, short_text};
 use crate::debug::OrLog;
 use crate::path::RepoPath;
-use crate::{files, limits, text};
+use crate::{limits, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Caveat {
@@ -124,8 +124,7 @@ pub fn of_packages(
             .iter()
             .any(|end| name(&file).ends_with_str(end))
             || name(&file).starts_with(b"__editable__");
-        let names_checkout = |bytes: Vec<u8>| relocation.file(&bytes) != bytes;
-        if redirects && files::read(&file, limits::RELOCATED_BYTES).is_ok_and(names_checkout) {
+        if redirects && short_text(&file).is_some_and(|text| relocation.file(&text) != text) {
             caveats.push(Caveat::OutsideEnvironment(file));
         } else if is_copy_of(&file, &relocation.checkout) {
             caveats.push(Caveat::InstalledCopy(file));

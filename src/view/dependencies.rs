@@ -22,7 +22,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::git::ignore::{self, IgnoreSettings};
 use crate::ledger::Stamp;
-use crate::path::RepoPath;
+use crate::path::{RepoPath, join};
 
 /// Besides every Python virtual environment, whatever its name.
 const USUAL: [&str; 22] = [
@@ -161,13 +161,6 @@ fn list(folder: &Path, rules: &[Rule]) -> io::Result<Vec<BString>> {
         }
     }
     Ok(names)
-}
-
-fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
-    bstr::join(
-        "/",
-        [folder, name].into_iter().filter(|part| !part.is_empty()),
-    )
 }
 
 /// A glob for a name in any folder, then perhaps a plain path below that name.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::SystemTime;
 
 use bstr::ByteSlice;
@@ -13,22 +13,15 @@ use gix::index::{Entry, File, State};
 
 use super::disk;
 use super::request::{Changes, Progress, Report};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
+use crate::files;
 use crate::git::index::Index;
 use crate::git::{self, Checkout, Edit, Mode, Oid, Repo, Spilled};
 use crate::path::RepoPath;
 use crate::work::snapshot;
-use crate::{files, text};
 
 /// From this many paths on, git's parallel checkout is quicker than taking them one by one.
 const MANY: usize = 1000;
-
-/// git for housekeeping, which none of the repository's hooks should hear of.
-pub fn quiet_git(view: &Checkout) -> Command {
-    let mut command = git::command(view);
-    command.args(["-c", "core.hooksPath=/dev/null"]);
-    command
-}
 
 /// The index, and the paths at which it is not HEAD. If those would be many, git first checks HEAD
 /// out, and they are the paths at which it was not.
@@ -130,16 +123,10 @@ pub fn mode(entry: &Entry) -> Option<Mode> {
 
 /// Sets the index and the tracked files to `commit`, writing only those that differ.
 fn check_out(view: &Checkout, commit: ObjectId, report: Report) -> Result<()> {
-    let mut command = quiet_git(view);
-    command.args([
-        "-c",
-        "checkout.workers=0",
-        "read-tree",
-        "--reset",
-        "-u",
-        "-v",
-        &commit.to_string(),
-    ]);
+    let mut command = git::command(view);
+    // This is housekeeping, which none of the repository's hooks should hear of.
+    command.args(["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0"]);
+    command.args(["read-tree", "--reset", "-u", "-v", &commit.to_string()]);
     command
         .env("GIT_PROGRESS_DELAY", "1")
         .stdin(Stdio::null())
@@ -161,10 +148,7 @@ fn check_out(view: &Checkout, commit: ObjectId, report: Report) -> Result<()> {
         }
     }
     if !child.wait()?.success() {
-        return Err(Error::new(format!(
-            "git read-tree failed: {}",
-            text::plain(said.trim())
-        )));
+        return Err(git::failure(&command, &said));
     }
     Ok(())
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use super::caveat::Caveat;
@@ -217,7 +216,7 @@ impl Tree {
                     .wanted(&repo, path)?
                     .context("a submodule has no commit")?;
                 self.submodules
-                    .push((path.clone(), Oid(ObjectId::from_hex(&commit.bytes)?)));
+                    .push((path.clone(), Oid::parse(&commit.bytes)?));
             } else if reached.starts_with(&source.checkout().root)
                 && !reached.starts_with(&setup.relocation.view)
             {

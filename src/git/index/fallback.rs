@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use gix::ObjectId;
+
 use super::{Index, Staged};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::{self, Edit, Repo};
+use crate::git::{self, Edit, Mode, Repo};
 use crate::path::RepoPath;
 
 pub(super) fn staged<'a>(
@@ -40,6 +42,15 @@ pub(super) fn staged<'a>(
     paths.into_iter().map(find).collect()
 }
 
+/// One record for `git update-index -z --index-info`. With no `entry`, it removes the path.
+pub fn index_info(repo: &Repo, path: &RepoPath, entry: Option<(Mode, ObjectId)>) -> Vec<u8> {
+    let fields = match entry {
+        Some((mode, id)) => format!("{:o} {id}\t", mode.tree_kind() as u16),
+        None => format!("0 {}\t", repo.gix().object_hash().null()),
+    };
+    [fields.as_bytes(), path.as_bytes(), b"\0"].concat()
+}
+
 pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Result<()> {
     let git = |args: &[&str], input: &[u8]| {
         if input.is_empty() {
@@ -60,16 +71,8 @@ pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Re
         .iter()
         .zip(staged(repo, edits.iter().map(|edit| &edit.path))?)
     {
-        let (mode, id) = match edit.entry {
-            Some((mode, id)) => (mode.tree_kind() as u16, id),
-            None => (0, repo.gix().object_hash().null()),
-        };
+        entries.extend(index_info(repo, &edit.path, edit.entry));
         let path = [edit.path.as_bytes(), b"\0"].concat();
-        entries.extend(
-            format!("{mode:o} {id}\t")
-                .bytes()
-                .chain(path.iter().copied()),
-        );
         match edit.entry {
             Some(_) if old.skip_worktree => skipped.extend(path),
             Some(_) => present.extend(path),

@@ -18,6 +18,7 @@ use gix::ObjectId;
 use gix::index::entry::Flags;
 use gix::objs::Kind;
 
+pub(super) use self::fallback::index_info;
 pub use self::file::Index;
 pub(super) use self::paths::IndexPaths;
 use super::{Edit, Mode, Repo};

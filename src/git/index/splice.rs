@@ -80,11 +80,7 @@ impl<'a> Splice<'a> {
         let count = self.dropped.iter().filter(|dropped| !**dropped).count() + self.added.len();
         out.write_all(b"DIRC")?;
         out.write_all(&index.version.to_be_bytes())?;
-        out.write_all(
-            &u32::try_from(count)
-                .map_err(io::Error::other)?
-                .to_be_bytes(),
-        )?;
+        write_count(out, count)?;
         let mut added = self.added.iter().peekable();
         let mut previous: &[u8] = b"";
         // Version 4 spells a path relative to the one before, so a new neighbour means respelling.
@@ -175,11 +171,7 @@ impl<'a> Splice<'a> {
             };
             if let Some(data) = data {
                 out.write_all(name)?;
-                out.write_all(
-                    &u32::try_from(data.len())
-                        .map_err(io::Error::other)?
-                        .to_be_bytes(),
-                )?;
+                write_count(out, data.len())?;
                 out.write_all(data)?;
             }
         }
@@ -187,29 +179,19 @@ impl<'a> Splice<'a> {
     }
 }
 
+fn write_count(out: &mut impl Write, count: usize) -> io::Result<()> {
+    let count = u32::try_from(count).map_err(io::Error::other)?;
+    out.write_all(&count.to_be_bytes())
+}
+
 /// An entry up to its path. It keeps the marks of the `old` one.
 fn encode(path: &[u8], mode: Mode, id: ObjectId, stat: Option<&Metadata>, old: Staged) -> Vec<u8> {
     // git keeps the low 32 bits of each.
-    let mut fields = stat.map_or([0; 10], |stat| {
-        let times = [
-            stat.ctime(),
-            stat.ctime_nsec(),
-            stat.mtime(),
-            stat.mtime_nsec(),
-        ];
+    let mut fields = stat.map_or([0; 10], |it| {
+        let times = [it.ctime(), it.ctime_nsec(), it.mtime(), it.mtime_nsec()];
         let [a, b, c, d] = times.map(|time| time as u32);
-        [
-            a,
-            b,
-            c,
-            d,
-            stat.dev() as u32,
-            stat.ino() as u32,
-            0,
-            stat.uid(),
-            stat.gid(),
-            stat.len() as u32,
-        ]
+        let [device, inode, size] = [it.dev(), it.ino(), it.len()].map(|field| field as u32);
+        [a, b, c, d, device, inode, 0, it.uid(), it.gid(), size]
     });
     fields[MODE / 4] = u32::from(mode.tree_kind() as u16);
     let mut entry: Vec<u8> = fields.into_iter().flat_map(u32::to_be_bytes).collect();

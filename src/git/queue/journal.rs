@@ -9,9 +9,9 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
+use gix::actor::Signature;
 use serde::{Deserialize, Serialize};
 
-use super::Move;
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Head, Oid, Repo};
 use crate::time::Timestamp;
@@ -95,17 +95,14 @@ impl Landing {
         )
     }
 
-    pub fn new(step: &Move<'_>) -> Result<Self> {
+    pub fn new(from: Option<Oid>, to: Oid, committer: &Signature, reason: &[u8]) -> Result<Self> {
         let mut by = Vec::new();
-        step.by
-            .write_to(&mut by)
-            .context("the committer's name or email is not valid")?;
-        let words = step
-            .reason
-            .fields_with(|c| matches!(c, ' ' | '\t' | '\n' | '\r'));
+        let written = committer.write_to(&mut by);
+        written.context("the committer's name or email is not valid")?;
+        let words = reason.fields_with(|c| matches!(c, ' ' | '\t' | '\n' | '\r'));
         Ok(Self {
-            from: step.from.commit,
-            to: step.to,
+            from,
+            to,
             by: by.into(),
             reason: bstr::join(" ", words).into(),
         })
@@ -122,33 +119,24 @@ pub(super) struct Journal {
 impl Journal {
     pub fn wait(repo: &Repo) -> Result<Self> {
         let path = repo.checkout().private_dir().join("queue");
-        let open = || match OpenOptions::new().read(true).write(true).open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                repo.make_folder(&repo.checkout().private_dir())?;
-                let file = OpenOptions::new()
-                    .read(true)
-                    .write(true)
-                    .create(true)
-                    .truncate(false)
-                    .open(&path)?;
-                repo.share(&path).map(|()| file)
-            }
-            opened => opened,
-        };
-        let file = open().context("cannot open the commit queue")?;
+        let mut options = OpenOptions::new();
+        let opened = repo.open_or_make(&path, options.read(true).write(true));
+        let file = opened.context("cannot open the commit queue")?;
         match files::lock(&file, limits::COMMIT_QUEUE_WAIT) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(Error::new(
                 "another onetree commit or pull has not finished; nothing was changed",
             )
             .hint("it may be waiting for a signing passphrase; try again when it is done")),
-            locked => locked
-                .context("cannot lock the commit queue")
-                .map(|()| Self {
-                    file,
-                    path,
-                    length: 0,
-                }),
+            locked => {
+                locked.context("cannot lock the commit queue")?;
+                Ok(Self::new(file, path))
+            }
         }
+    }
+
+    fn new(file: File, path: PathBuf) -> Self {
+        let length = 0;
+        Self { file, path, length }
     }
 
     /// The journal, if it has records and their writer is dead. A sandbox that cannot write it
@@ -158,11 +146,7 @@ impl Journal {
         path.metadata().ok().filter(|metadata| metadata.len() > 0)?;
         let file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
         file.try_lock().ok()?;
-        Some(Self {
-            file,
-            path,
-            length: 0,
-        })
+        Some(Self::new(file, path))
     }
 
     /// A record that was cut short counts as not written, since nothing was done on its strength.

@@ -12,7 +12,6 @@ mod refs;
 mod side;
 
 use std::fs;
-use std::path::PathBuf;
 
 use bstr::BString;
 use gix::actor::Signature;
@@ -104,7 +103,7 @@ impl<'a> Queue<'a> {
         let (edits, displaced) =
             staged::carry(repo, &index, step.from.commit, step.edits, step.is_draft)?;
         index.write_edited(repo, &edits, &new_index)?;
-        let landing = Landing::new(step)?;
+        let landing = Landing::new(step.from.commit, step.to, step.by, &step.reason)?;
         let update = RefUpdate::prepare(repo, &holding, &landing)?;
         self.journal.add(&landing)?;
         fs::rename(&new_index, &index_path).context("cannot replace git's index")?;
@@ -171,52 +170,5 @@ impl Drop for Queue<'_> {
     fn drop(&mut self) {
         // What cannot be released now stays in the journal, for the next call.
         self.release().or_log();
-    }
-}
-
-impl Checkout {
-    /// onetree's folder inside the git folder.
-    pub fn private_dir(&self) -> PathBuf {
-        self.git_dir.join("onetree")
-    }
-}
-
-impl Repo {
-    /// Fails, saying how to go on, when a sandbox or permissions keep the branch from being moved.
-    pub fn check_writable(&self, rerun: &str) -> Result<()> {
-        use rustix::fs::{Access, access};
-        let checkout = self.checkout();
-        for folder in [&checkout.git_dir, &checkout.common_dir.join("objects")] {
-            if let Err(cause) = access(folder, Access::WRITE_OK) {
-                let folder = crate::text::plain_path(folder);
-                return Err(Error::new(format!("{folder} is read-only here ({cause}), so nothing was changed"))
-                    .hint(format!(
-                        "in an agent's sandbox, ask to run this outside it (Codex: sandbox_permissions \"require_escalated\"), \
-                         as a command of its own with no `cd`, `&&`, variable or `$(…)`:\n  {rerun}"
-                    )));
-            }
-        }
-        Ok(())
-    }
-
-    /// Applies `core.sharedRepository` to a new file or folder.
-    pub(super) fn share(&self, path: &std::path::Path) -> std::io::Result<()> {
-        gix_fs::set_shared_repository_permissions(
-            path,
-            self.gix().refs.shared_repository_permissions,
-        )
-    }
-
-    /// Makes a folder inside the git folder, and those above it.
-    pub fn make_folder(&self, folder: &std::path::Path) -> std::io::Result<()> {
-        match (fs::create_dir(folder), folder.parent()) {
-            (Ok(()), _) => self.share(folder),
-            (Err(error), _) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(()),
-            (Err(error), Some(parent)) if error.kind() == std::io::ErrorKind::NotFound => {
-                self.make_folder(parent)?;
-                self.make_folder(folder)
-            }
-            (failed, _) => failed,
-        }
     }
 }

@@ -5,11 +5,11 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use bstr::ByteSlice;
@@ -71,25 +71,30 @@ impl RefUpdate {
             }
             return Ok(Self::Git(Box::new(transaction)));
         }
+        let head_log = repo.checkout().git_dir.join("logs/HEAD");
+        Self::of_files(repo, holding, landing, Some(head_log))
+    }
+
+    /// For a loose ref whose lock is held. The branch's own reflog is always written.
+    pub fn of_files(
+        repo: &Repo,
+        holding: &Holding,
+        landing: &Landing,
+        head_log: Option<PathBuf>,
+    ) -> Result<Self> {
         let checkout = repo.checkout();
         let (Landing { by, reason, .. }, (from, to)) = (landing, landing.ids());
         let new_ref = holding.new_ref(checkout);
         (fs::write(&new_ref, format!("{to}\n")).and_then(|()| repo.share(&new_ref)))
             .context("cannot write the branch")?;
-        let branch_log = |branch: &bstr::BString| {
-            checkout
-                .common_dir
-                .join("logs")
-                .join(OsStr::from_bytes(branch))
-        };
-        let logs = (holding
-            .branch
-            .iter()
-            .map(branch_log)
-            .chain([checkout.git_dir.join("logs/HEAD")]))
-        .filter_map(|path| open_log(repo, &path).transpose())
-        .collect::<io::Result<_>>()
-        .context("cannot open the reflog")?;
+        let folder = checkout.common_dir.join("logs");
+        let branch_log = (holding.branch.iter()).map(|it| folder.join(OsStr::from_bytes(it)));
+        let makes_logs = repo.flag("core.logAllRefUpdates") != Some(false);
+        let logs = (branch_log.chain(head_log))
+            .filter(|log| makes_logs || log.exists())
+            .map(|log| repo.open_or_make(&log, OpenOptions::new().read(true).append(true)))
+            .collect::<io::Result<_>>()
+            .context("cannot open the reflog")?;
         let line = [format!("{from} {to} ").as_bytes(), by, b"\t", reason, b"\n"].concat();
         Ok(Self::Files {
             new_ref,
@@ -114,27 +119,6 @@ impl RefUpdate {
                 fs::rename(new_ref, ref_file).context("cannot move the branch")
             }
         }
-    }
-}
-
-pub(super) fn open_log(repo: &Repo, path: &Path) -> io::Result<Option<File>> {
-    let open = |create| {
-        OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(create)
-            .open(path)
-    };
-    match (open(false), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            if repo.flag("core.logAllRefUpdates") == Some(false) {
-                return Ok(None);
-            }
-            repo.make_folder(folder)?;
-            let log = open(true)?;
-            repo.share(path).map(|()| Some(log))
-        }
-        (opened, _) => opened.map(Some),
     }
 }
 
@@ -207,7 +191,7 @@ impl Transaction {
         let _ = self.child.wait();
         let mut said = vec![0; 4096];
         let length = self.stderr.read_at(&mut said, 0).unwrap_or(0);
-        Err(git::program::failure(&self.command, said[..length].trim()))
+        Err(git::failure(&self.command, said[..length].trim()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Moves a branch that is not checked out, and so has no index to keep in step.
 
-use std::fs;
-use std::io::Write;
+use std::os::unix::process::CommandExt;
 
 use bstr::ByteSlice;
 use gix::actor::Signature;
 
-use super::journal::Holding;
+use super::journal::{Holding, Landing};
+use super::refs::RefUpdate;
 use super::{Queue, locks, refs};
 use crate::error::{Context, Error, Result};
 use crate::git::{self, Head, Oid};
@@ -25,14 +25,13 @@ impl Queue<'_> {
         self.release()?;
         self.check_not_checked_out(name)?;
         let (repo, checkout) = (self.repo, self.repo.checkout());
-        let (old, new) = (from.map_or(to.0.kind().null(), |from| from.0), to.0);
+        let landing = Landing::new(from, to, by, reason.as_bytes())?;
         let head = Head {
             branch: Some(name.into()),
             commit: Some(to),
         };
         if refs::left_to_git(repo, &head)? {
-            use std::os::unix::process::CommandExt;
-            let mut command = git::command(checkout);
+            let ((old, new), mut command) = (landing.ids(), git::command(checkout));
             // A kill of onetree's group must not leave git's locks behind.
             command.process_group(0);
             command.args(["update-ref", "--no-deref", "-m", reason, name]);
@@ -40,29 +39,16 @@ impl Queue<'_> {
         }
         // The journal names the lock, so that recovery releases it.
         let holding = Holding::new(&head, false);
-        let (file, draft) = (holding.ref_file(checkout), holding.new_ref(checkout));
         let signals = self.signals.insert(Deferred::begin());
         self.journal.begin(&holding)?;
-        self.holding = Some(holding);
-        let lock = file.with_added_extension("lock");
+        let holding = self.holding.insert(holding);
+        let lock = holding.ref_file(checkout).with_added_extension("lock");
         locks::take(repo, &self.journal, &lock, signals)?;
         if repo.reference(name.as_bytes())? != from {
             return Err(Error::new(format!("{name} was moved meanwhile")));
         }
-        let mut line = format!("{old} {new} ").into_bytes();
-        by.write_to(&mut line)?;
-        writeln!(line, "\t{reason}")?;
-        let write = || {
-            fs::write(&draft, format!("{new}\n"))?;
-            repo.share(&draft)?;
-            if let Some(mut log) =
-                refs::open_log(repo, &checkout.common_dir.join("logs").join(name))?
-            {
-                log.write_all(&line)?;
-            }
-            fs::rename(&draft, &file)
-        };
-        write().with_context(|| format!("cannot move {name}"))?;
+        let moved = RefUpdate::of_files(repo, holding, &landing, None).and_then(RefUpdate::commit);
+        moved.with_context(|| format!("cannot move {name}"))?;
         self.release()
     }
 

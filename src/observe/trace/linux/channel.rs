@@ -14,18 +14,13 @@ use serde::de::DeserializeOwned;
 
 const SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 
-/// Sends one byte, with up to two descriptors.
-pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) -> bool {
+/// Sends one byte, with up to two descriptors. Nobody may be left to receive them.
+pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(descriptors));
-    sendmsg(
-        socket,
-        &[IoSlice::new(&[0])],
-        &mut control,
-        SendFlags::NOSIGNAL,
-    )
-    .is_ok()
+    let byte = [IoSlice::new(&[0])];
+    let _ = sendmsg(socket, &byte, &mut control, SendFlags::NOSIGNAL);
 }
 
 pub fn receive_descriptor(socket: &UnixStream) -> Option<OwnedFd> {

@@ -2,6 +2,7 @@
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
+use std::time::Duration;
 
 use libc::{seccomp_notif, seccomp_notif_resp};
 use rustix::event::{PollFd, PollFlags};
@@ -100,18 +101,16 @@ impl Listener {
 
     /// Whether every filtered process has ended.
     pub fn has_no_processes(&self) -> bool {
-        let ready = wait_for(
-            vec![PollFd::new(self, PollFlags::empty())],
-            Some(Default::default()),
-        );
-        ready.contains(&PollFlags::HUP)
+        let interest = Some(PollFd::new(self, PollFlags::empty()));
+        wait_for([interest], Some(Duration::ZERO))[0].contains(PollFlags::HUP)
     }
 
     /// Lets every call go on unseen, until the last filtered process has ended. Were the listener
     /// closed instead, each would fail with ENOSYS.
     pub fn let_all_proceed(&self) {
         self.answer(Answer::Proceed);
-        while !wait_for(vec![PollFd::new(self, PollFlags::IN)], None).contains(&PollFlags::HUP) {
+        while !wait_for([Some(PollFd::new(self, PollFlags::IN))], None)[0].contains(PollFlags::HUP)
+        {
             if self.receive().is_some() {
                 self.answer(Answer::Proceed);
             }

@@ -8,11 +8,11 @@ mod channel;
 mod eintr_restart;
 mod filter;
 mod handover;
+mod hindrance;
 mod listener;
 mod nested;
 mod open_writes;
 mod places;
-mod privilege;
 mod procfs;
 mod ptrace;
 mod recorder;
@@ -93,11 +93,7 @@ impl Requirements {
             reap(unsafe { fork(try_filter) }.ok()?);
             channel::receive_last(&ours)
         });
-        if works == Some(true) {
-            Ok(())
-        } else {
-            Err(Untraced::Busy)
-        }
+        (works == Some(true)).then_some(()).ok_or(Untraced::Busy)
     }
 }
 
@@ -115,7 +111,7 @@ impl Tracer {
     /// An error says why the command is to be scanned.
     pub fn new(job: impl FnOnce() -> Job) -> Result<Self, Untraced> {
         let (requirements, job) = (Requirements::find()?, job());
-        privilege::check(&job, requirements.drops_privileges()).inspect_err(|why| job.note(why))?;
+        hindrance::check(&job, requirements.drops_privileges()).inspect_err(|why| job.note(why))?;
         // Found out later, the command would have lost its privileges for nothing.
         if requirements.drops_privileges() {
             requirements.probe()?;
@@ -176,12 +172,8 @@ impl Tracer {
     fn take_over(&mut self, listener: Option<std::os::fd::OwnedFd>) {
         self.supervisor = None;
         let earlier = self.shared.journal.read();
-        let scanned = handover::to_scan(
-            &self.job,
-            &mut Places::new(&self.job),
-            &Untraced::Killed,
-            &earlier,
-        );
+        let places = &mut Places::new(&self.job);
+        let scanned = handover::to_scan(&self.job, places, &Untraced::Killed, &earlier);
         self.failure = scanned.err().map(|error| error.to_string());
         self.guardian = listener.and_then(|fd| {
             let listener = Listener::new(fd, self.shared.buffer);
@@ -204,13 +196,8 @@ impl Launcher for Tracer {
         rustix::process::set_child_subreaper(Some(getpid()))?;
         let (ours, theirs) = UnixStream::pair()?;
         let supervise = || {
-            supervisor::supervise(
-                launch,
-                &self.job,
-                &self.requirements.purposes,
-                theirs,
-                &self.shared,
-            )
+            let purposes = &self.requirements.purposes;
+            supervisor::supervise(launch, &self.job, purposes, theirs, &self.shared);
         };
         // SAFETY: no command is running, and only its output starts a thread that lasts.
         let pid = unsafe { fork(supervise) }?;

@@ -11,7 +11,7 @@ use std::time::Instant;
 use rustix::fs::inotify::ReadFlags;
 use rustix::io::Errno;
 
-use super::recorder::{Change, Recorder};
+use super::recorder::Recorder;
 use super::task::Task;
 use super::watch::{Watch, has_writer};
 use super::write_buffer::Before;
@@ -324,13 +324,7 @@ impl OpenWrites {
             self.conclude(path, after, recorder);
         } else if deadline && !unchanged {
             let (sure, moved_from) = (entry.is_sure(&after), entry.moved_from.take());
-            recorder.wrote(Change {
-                path,
-                before: entry.before,
-                after,
-                sure,
-                moved_from,
-            });
+            recorder.wrote(path, entry.before, after, sure, moved_from);
             entry.before = recorder.before(path).unwrap_or(entry.before);
         }
     }
@@ -338,13 +332,7 @@ impl OpenWrites {
     fn conclude(&mut self, path: &Path, after: OnDisk, recorder: &mut Recorder) {
         if let Some(entry) = self.entries.remove(path) {
             let sure = entry.is_sure(&after);
-            recorder.wrote(Change {
-                path,
-                before: entry.before,
-                after,
-                sure,
-                moved_from: entry.moved_from,
-            });
+            recorder.wrote(path, entry.before, after, sure, entry.moved_from);
         }
     }
 

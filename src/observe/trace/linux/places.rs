@@ -15,7 +15,7 @@ use crate::{config, limits};
 
 pub struct Places<'a> {
     job: &'a Job,
-    /// Each checkout keeps its number.
+    /// The checkouts so far. A *place* is an index into this.
     pub works: Vec<Work>,
     /// The checkout of each folder in which something may be recorded.
     folders: HashMap<PathBuf, Option<usize>>,
@@ -41,12 +41,7 @@ impl<'a> Places<'a> {
 
     /// `None` for a path that is ignored, inside `.git`, or in no checkout.
     pub fn locate(&mut self, path: &Path, is_folder: bool) -> Result<Option<(usize, RepoPath)>> {
-        let Some(place) = path
-            .parent()
-            .map(|folder| self.of_folder(folder))
-            .transpose()?
-            .flatten()
-        else {
+        let Some(place) = path.parent().map_or(Ok(None), |it| self.of_folder(it))? else {
             return Ok(None);
         };
         let work = &self.works[place];
@@ -82,10 +77,9 @@ impl<'a> Places<'a> {
         }
         // A failure is not worth repeating for each file.
         self.folders.insert(folder.to_owned(), None);
-        let Some(checkout) = folder.ancestors().find_map(Checkout::at) else {
-            return Ok(None);
-        };
-        let Some(inside) = checkout.locate(folder) else {
+        let checkout = folder.ancestors().find_map(Checkout::at);
+        let Some((inside, checkout)) = checkout.and_then(|it| Some((it.locate(folder)?, it)))
+        else {
             return Ok(None);
         };
         let Some(place) = self.open(checkout)? else {

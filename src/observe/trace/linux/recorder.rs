@@ -1,5 +1,5 @@
 //! Puts what the supervisor sees into the ledgers of the checkouts concerned. A failure here is
-//! kept for the front to tell, and never reaches the command.
+//! kept for the parent to tell, and never reaches the command.
 
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
@@ -36,15 +36,6 @@ const BUFFERED_BYTES: usize = 8 << 20;
 const FEW_FILES: usize = 4;
 const SMALL_FILE: u64 = 256 << 10;
 
-/// One finished write.
-pub struct Change<'a> {
-    pub path: &'a Path,
-    pub before: Before,
-    pub after: OnDisk,
-    pub sure: bool,
-    pub moved_from: Option<PathBuf>,
-}
-
 /// What the command has done in one checkout.
 #[derive(Default)]
 struct Activity {
@@ -61,7 +52,7 @@ pub struct Recorder<'a> {
     journalled: HashSet<PathBuf>,
     places: Places<'a>,
     activity: BTreeMap<usize, Activity>,
-
+    /// Since when a finished write has been waiting to be recorded.
     holding: Option<Instant>,
     buffered_bytes: usize,
     /// The last thread to lock the index.
@@ -70,8 +61,8 @@ pub struct Recorder<'a> {
     /// Those whose HEAD it has locked, each of which is a file of the checkout around it.
     submodules: BTreeMap<PathBuf, Before>,
     scanning: bool,
-    /// When the front was given the outcome.
-    ended: Option<Timestamp>,
+    /// Whether the parent has been given the outcome.
+    ended: bool,
     failure: Option<String>,
 }
 
@@ -88,14 +79,13 @@ impl<'a> Recorder<'a> {
             journalled: HashSet::new(),
             places,
             activity: BTreeMap::new(),
-
             holding: None,
             buffered_bytes: 0,
             git: None,
             stash: Stash::default(),
             submodules: BTreeMap::new(),
             scanning: false,
-            ended: None,
+            ended: false,
             failure: None,
         }
     }
@@ -104,6 +94,15 @@ impl<'a> Recorder<'a> {
         step(self)
             .map_err(|error| self.failure.get_or_insert(error.to_string()))
             .ok()
+    }
+
+    /// Makes an [`attempt`](Self::attempt) in each checkout in which the command has done something.
+    fn each_activity(&mut self, mut step: impl FnMut(&mut Work, &mut Activity) -> Result<()>) {
+        for (place, activity) in &mut self.activity {
+            if let Err(error) = step(&mut self.places.works[*place], activity) {
+                self.failure.get_or_insert(error.to_string());
+            }
+        }
     }
 
     pub fn wants(&mut self, path: &Path, is_folder: bool) -> bool {
@@ -156,15 +155,14 @@ impl<'a> Recorder<'a> {
         })?
     }
 
+    /// Takes one finished write. `sure`: nobody else can have had a part in it.
     pub fn wrote(
         &mut self,
-        Change {
-            path,
-            before,
-            mut after,
-            sure,
-            moved_from,
-        }: Change,
+        path: &Path,
+        before: Before,
+        mut after: OnDisk,
+        sure: bool,
+        moved_from: Option<PathBuf>,
     ) {
         self.attempt(|it| {
             let Some((place, inside)) = it.places.locate(path, false)? else {
@@ -191,11 +189,7 @@ impl<'a> Recorder<'a> {
                 moved_from,
                 continued: false,
             };
-            it.activity
-                .entry(place)
-                .or_default()
-                .buffer
-                .add(inside, write);
+            buffer.add(inside, write);
             it.holding.get_or_insert_with(Instant::now);
             if path.ends_with(".gitignore") {
                 it.places.forget();
@@ -296,93 +290,65 @@ impl<'a> Recorder<'a> {
         if self.holding.take().is_none() {
             return;
         }
-        for place in 0..self.places.works.len() {
-            self.attempt(|it| {
-                let (job, work) = (it.job, &mut it.places.works[place]);
-                let Some(activity) = it.activity.get_mut(&place) else {
-                    return Ok(());
-                };
-                work.refresh()?;
+        let (job, ended) = (self.job, self.ended);
+        self.each_activity(|work, activity| {
+            work.refresh()?;
+            let author = Author {
+                by: job.caller.owner(),
+                call: job.key,
+                label: job.label(),
+                effects: job.script.effects(),
                 // What outlives its call may be a server, which works for anybody.
-                let sure = it.ended.is_none();
-
-                let author = Author {
-                    by: job.caller.owner(),
-                    call: job.key,
-                    label: job.label(),
-                    effects: job.script.effects(),
-                    sure,
-                    ran_git: activity.before_git.is_some(),
-                };
-                let checkout = work.checkout().clone();
-                let may_go_on = |path: &RepoPath, last: &Finished| {
-                    pending.is_some_and(|pending| {
-                        last.held_since.elapsed() < LONGEST_HOLD
-                            && (last.at.elapsed() < HOLD
-                                || pending.contains(&checkout.absolute(path)))
-                    })
-                };
-                let recorded = activity.buffer.record(work, &author, may_go_on);
-                if !activity.buffer.is_empty() {
-                    it.holding = Some(Instant::now());
-                }
-                recorded?;
-                if it.ended.is_some() {
-                    compact::if_due(work)
-                } else {
-                    Ok(())
-                }
-            });
-        }
+                sure: !ended,
+                ran_git: activity.before_git.is_some(),
+            };
+            let checkout = work.checkout().clone();
+            let may_go_on = |path: &RepoPath, last: &Finished| {
+                pending.is_some_and(|pending| {
+                    last.held_since.elapsed() < LONGEST_HOLD
+                        && (last.at.elapsed() < HOLD || pending.contains(&checkout.absolute(path)))
+                })
+            };
+            activity.buffer.record(work, &author, may_go_on)?;
+            if ended { compact::if_due(work) } else { Ok(()) }
+        });
+        let any_left = self.activity.values().any(|it| !it.buffer.is_empty());
+        self.holding = any_left.then(Instant::now);
     }
 
     /// Records everything so far: the finished writes, and what became of the index and HEAD.
     pub fn catch_up(&mut self) {
         for (path, before) in std::mem::take(&mut self.submodules) {
             if let Ok(after) = OnDisk::read(&path) {
-                self.wrote(Change {
-                    path: &path,
-                    before,
-                    after,
-                    sure: true,
-                    moved_from: None,
-                });
+                self.wrote(&path, before, after, true, None);
             }
         }
         self.flush(None);
-        for place in 0..self.places.works.len() {
-            self.attempt(|it| {
-                let (job, work) = (it.job, &mut it.places.works[place]);
-                let Some(activity) = it.activity.get_mut(&place) else {
-                    return Ok(());
-                };
-                let Some((since, before)) = activity.before_git.take() else {
-                    return Ok(());
-                };
-                let call = work
-                    .ledger()
-                    .state()
-                    .unfinished(&job.caller.id, job.key)
-                    .cloned();
-                let record = CallRecord {
-                    began: since,
-                    opened: before.position,
-                    ..call.unwrap_or_else(|| work.new_call(job.caller.id.clone(), job.key))
-                };
-                let ran = Ran {
-                    script: Some(job.script.clone()),
-                    label: Some(job.label()),
-                    moved_head: Some(activity.moved_head),
-                    ..Ran::new(work, &record, Timestamp::now())
-                };
-                scan::index_and_head(work, &ran, &before)
-            });
-        }
+        let job = self.job;
+        self.each_activity(|work, activity| {
+            let Some((since, before)) = activity.before_git.take() else {
+                return Ok(());
+            };
+            let call = work.ledger().state().unfinished(&job.caller.id, job.key);
+            let call = call.cloned();
+            let record = CallRecord {
+                began: since,
+                opened: before.position,
+                ..call.unwrap_or_else(|| work.new_call(job.caller.id.clone(), job.key))
+            };
+            let ran = Ran {
+                script: Some(job.script.clone()),
+                label: Some(job.label()),
+                moved_head: Some(activity.moved_head),
+                ..Ran::new(work, &record, Timestamp::now())
+            };
+            scan::index_and_head(work, &ran, &before)
+        });
     }
 
     /// Once the command has ended, no second scan would follow.
     pub fn can_start_scan(&self) -> bool {
-        !self.scanning && self.ended.is_none()
+        !self.scanning && !self.ended
     }
 
     pub fn start_scan(&mut self, why: &Untraced) {
@@ -393,7 +359,7 @@ impl<'a> Recorder<'a> {
 
     pub fn outcome(&mut self) -> Outcome {
         self.catch_up();
-        self.ended = Some(Timestamp::now());
+        self.ended = true;
         let moved = self
             .activity
             .iter()

@@ -21,7 +21,7 @@ use super::resolve::Resolver;
 use super::syscall::{self, Name, Purpose, Request};
 use super::syscall_handler::{SyscallHandler, spelling};
 use super::task::{Task, next_change};
-use super::{channel, filter, nested, privilege};
+use super::{channel, filter, hindrance, nested};
 use crate::observe::trace::job::{Job, Outcome};
 use crate::observe::trace::untraced::{Hindered, Untraced};
 use crate::process::fork::{fork, keep_only, reap};
@@ -81,7 +81,7 @@ pub fn supervise(
             .into_iter()
             .for_each(|fd| unsafe { rustix::io::close(fd) });
         match filter::install(purposes) {
-            Ok(listener) => drop(channel::send_descriptors(&theirs, &[listener.as_fd()])),
+            Ok(listener) => channel::send_descriptors(&theirs, &[listener.as_fd()]),
             // The scan has to come first.
             Err(_) => drop(
                 theirs
@@ -158,16 +158,8 @@ impl Supervisor<'_> {
             Some(self.children.as_fd()),
             self.parent.as_ref().map(AsFd::as_fd),
         ];
-        let interests = sources
-            .iter()
-            .flatten()
-            .map(|fd| PollFd::new(fd, PollFlags::IN));
-        let mut ready = wait_for(interests.collect(), timeout).into_iter();
-        let [call, events, children, parent] = sources.map(|source| {
-            source
-                .and_then(|_| ready.next())
-                .unwrap_or(PollFlags::empty())
-        });
+        let interests = sources.map(|fd| Some(PollFd::from_borrowed_fd(fd?, PollFlags::IN)));
+        let [call, events, children, parent] = wait_for(interests, timeout);
 
         if call.contains(PollFlags::IN) {
             self.serve_call();
@@ -177,6 +169,7 @@ impl Supervisor<'_> {
         }
         self.needed &= !call.contains(PollFlags::HUP);
         if !children.is_empty() {
+            // The request comes from another supervisor, so no task of ours is the caller.
             if let Some(wanted) = eintr_restart::read_signal(&self.children) {
                 self.yield_to_debugger(Task(0), Some(wanted));
             }
@@ -252,7 +245,7 @@ impl Supervisor<'_> {
             }
             Request::Exec(name) => {
                 let program = spelling(task, name).ok().flatten().unwrap_or_default();
-                if privilege::is_privileged(&task.reach(name.folder, &program)) {
+                if hindrance::is_privileged(&task.reach(name.folder, &program)) {
                     self.hinder(task, Hindered::Privilege(crate::text::plain(program)));
                 }
             }
@@ -284,7 +277,7 @@ impl Supervisor<'_> {
 
     fn hinder(&mut self, task: Task, how: Hindered) {
         if self.hindered.is_none() {
-            privilege::remember(self.job, task);
+            hindrance::remember(self.job, task);
             self.hindered = Some(how);
         }
     }
@@ -337,11 +330,8 @@ impl Supervisor<'_> {
             // SAFETY: nothing below uses another descriptor.
             unsafe { keep_only(&[listener.as_fd(), alive.as_fd()]) };
             let hang_ups = [listener.as_fd(), alive.as_fd()]
-                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty()));
-            while wait_for(hang_ups.to_vec(), None)
-                .iter()
-                .all(PollFlags::is_empty)
-            {}
+                .map(|fd| Some(PollFd::from_borrowed_fd(fd, PollFlags::empty())));
+            while wait_for(hang_ups.clone(), None) == [PollFlags::empty(); 2] {}
             listener.let_all_proceed();
         };
         // SAFETY: the supervisor has one thread.

@@ -2,7 +2,7 @@
 //! writes from us.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -216,12 +216,7 @@ impl<'a> SyscallHandler<'a> {
             .try_for_each(|(path, intent)| self.begin(task, &path, intent))
     }
 
-    fn plan_rename(
-        &mut self,
-        from: &Path,
-        to: &Path,
-        steps: &mut Vec<(std::path::PathBuf, Intent)>,
-    ) {
+    fn plan_rename(&mut self, from: &Path, to: &Path, steps: &mut Vec<(PathBuf, Intent)>) {
         let Ok(found) = from.symlink_metadata() else {
             return;
         };

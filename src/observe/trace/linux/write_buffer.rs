@@ -185,8 +185,8 @@ impl WriteBuffer {
         self.writes.is_empty()
     }
 
-    /// Records the writes. It keeps back the files
-    /// for which `may_go_on` holds, and with them the other ends of their renames.
+    /// Records the writes. It keeps back the files for which `may_go_on` holds, and with them the
+    /// other ends of their renames.
     pub fn record(
         &mut self,
         work: &mut Work,
