@@ -234,8 +234,7 @@ impl<'a> Teller<'a> {
         };
         let mut losses = self.losses(paths, cause, matters)?;
         losses.retain(|loss| loss.unsure != Some(UnsureLoss::Harmless));
-        let owners = BTreeSet::from_iter(losses.iter().map(|loss| sessions.name(loss.owner)));
-        let owners = Vec::from_iter(owners).join(" and ");
+        let owners = sessions.names(losses.iter().map(|loss| loss.owner));
         let remedy = remedy(&losses);
         let label = match &self.call.action {
             Action::Shell(text) => {

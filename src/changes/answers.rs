@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use super::needs::borrow;
 use super::question::{Question, Reason, Size};
 use super::{Request, claim};
 use crate::error::Result;
@@ -32,8 +33,13 @@ pub(super) struct Asked<'a> {
     predecessors: Vec<&'a SessionId>,
 }
 
-pub fn memory<'w>(work: &'w Work, owner: &Owner) -> Option<&'w Memory> {
+pub(super) fn memory<'w>(work: &'w Work, owner: &Owner) -> Option<&'w Memory> {
     work.ledger().state().memory.get(owner)
+}
+
+/// An owner's commands on the index since it last committed.
+pub fn staged_by<'w>(work: &'w Work, owner: &Owner) -> &'w [IndexCommand] {
+    memory(work, owner).map_or(&[], |it| &it.staged)
 }
 
 /// Gives each unsure change to a session whose command was running.
@@ -129,14 +135,13 @@ impl<'a> Asked<'a> {
         question: &mut Question,
     ) -> Result<()> {
         let summary = file.weave.counts();
-        let has_predecessor = |id: &&SessionId| {
+        let mut predecessors = self.predecessors.clone();
+        predecessors.retain(|id| {
             summary
                 .shares
                 .iter()
                 .any(|it| it.owner.session() == Some(id))
-        };
-        let predecessors =
-            Vec::from_iter(self.predecessors.iter().copied().filter(has_predecessor));
+        });
         if summary.unsure.is_empty() && predecessors.is_empty()
             || self.work.is_ignored(&file.path)?
         {
@@ -145,17 +150,11 @@ impl<'a> Asked<'a> {
         self.apply_to_unsure(file, &summary, answers, question)?;
         let (path, caller) = (&file.path, &self.request.owner);
         for id in predecessors {
-            let (what, owner) = (Declined::WorkOf(id.clone()), Owner::from(id.clone()));
-            match self.request.on_doubt(path) {
-                OnDoubt::Take => answers
-                    .taken
-                    .push((path.clone(), Claimed::Of(owner.clone()))),
-                _ if self.has_declined(&what, path) => continue,
-                OnDoubt::Leave => {
-                    answers.decline(what, path);
-                    continue;
-                }
-                OnDoubt::Stop => question.ask(path, Reason::Predecessor(owner.clone())),
+            let owner = Owner::from(id.clone());
+            match self.about_predecessor(id, path, answers, question) {
+                OnDoubt::Take => (answers.taken).push((path.clone(), Claimed::Of(owner.clone()))),
+                OnDoubt::Leave => continue,
+                OnDoubt::Stop => {}
             }
             (file.weave).claim(ownership::Claimed::Owners(&[owner]), caller.clone());
         }
@@ -207,23 +206,38 @@ impl<'a> Asked<'a> {
 
     /// Asks about what the caller's predecessors did to the index alone.
     pub fn apply_to_index(&self, answers: &mut Answers, question: &mut Question) {
+        let own = staged_by(self.work, &self.request.owner);
         for &id in &self.predecessors {
-            let (what, owner) = (Declined::WorkOf(id.clone()), Owner::from(id.clone()));
-            for command in memory(self.work, &owner).iter().flat_map(|it| &it.staged) {
+            for command in staged_by(self.work, &id.clone().into()) {
                 for path in command.paths(self.work) {
                     let taken = command.only_for(&path);
-                    let own = memory(self.work, &self.request.owner);
-                    match self.request.on_doubt(&path) {
-                        _ if !self.request.covers(&path)
-                            || own.is_some_and(|it| it.staged.contains(&taken)) => {}
-                        OnDoubt::Take => answers.staged.push(taken),
-                        _ if self.has_declined(&what, &path) => {}
-                        OnDoubt::Leave => answers.decline(what.clone(), &path),
-                        OnDoubt::Stop => question.ask(&path, Reason::Predecessor(owner.clone())),
+                    if self.request.covers(&path)
+                        && !own.contains(&taken)
+                        && self.about_predecessor(id, &path, answers, question) == OnDoubt::Take
+                    {
+                        answers.staged.push(taken);
                     }
                 }
             }
         }
+    }
+
+    /// The answer for a predecessor's work in a file. Notes a new `--leave`, and asks if there is none.
+    fn about_predecessor(
+        &self,
+        id: &SessionId,
+        path: &RepoPath,
+        answers: &mut Answers,
+        question: &mut Question,
+    ) -> OnDoubt {
+        let (what, answer) = (Declined::WorkOf(id.clone()), self.request.on_doubt(path));
+        match answer {
+            OnDoubt::Take => {}
+            _ if self.has_declined(&what, path) => return OnDoubt::Leave,
+            OnDoubt::Leave => answers.decline(what, path),
+            OnDoubt::Stop => question.ask(path, Reason::Predecessor(id.clone().into())),
+        }
+        answer
     }
 
     fn apply_to_unsure(
@@ -273,12 +287,8 @@ impl<'a> Asked<'a> {
                     _ => Size::Lines(added, removed),
                 };
                 // Beside the caller's own lines, the name of the file says little about them.
-                let lines = file.weave.select(&Selection {
-                    owners: std::slice::from_ref(caller),
-                    doubt: OnDoubt::Stop,
-                    neighbour: &|_| true,
-                });
-                let lines = lines.err();
+                let own = std::slice::from_ref(caller);
+                let lines = borrow::part_of(file, own, OnDoubt::Stop).err();
                 question.ask(path, Reason::Unsure { cause, size, lines });
             }
             (file.weave)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{FileStatus, Request, memory, status};
+use super::{FileStatus, Request, staged_by, status};
 use crate::error::{Error, Result};
 use crate::git::Head;
 use crate::ledger::{Claimed, Event, Events, FileRecord, FileState, Memo, Record};
@@ -75,9 +75,7 @@ pub fn hand_over(work: &Work, from: &SessionId, heir: &SessionId) -> Vec<Record>
         return Vec::new();
     }
     let paths = work.owners().paths_of(from);
-    let staged = memory(work, &from.clone().into())
-        .into_iter()
-        .flat_map(|it| &it.staged);
+    let staged = staged_by(work, &from.clone().into()).iter();
     let staged = staged.map(|it| Record::Memo(heir.clone().into(), Memo::Staged(it.clone())));
     let claims = paths.iter().map(|path| claim_record(path, claim.clone()));
     claims.chain(staged).collect()

@@ -17,7 +17,7 @@ mod staging;
 mod status;
 mod wiped;
 
-pub use answers::memory;
+pub use answers::staged_by;
 pub use claim::{claim, give_up, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;

@@ -164,8 +164,7 @@ pub fn note_staging(work: &mut Work, owner: &Owner, script: &Script) -> Result<(
         named.extend(added.filter_map(|word| named_path(work, &staging.git.command, word)));
         commands.extend(staging.commands());
     }
-    let known = answers::memory(work, owner);
-    commands.retain(|command| known.is_none_or(|it| !it.staged.contains(command)));
+    commands.retain(|command| !answers::staged_by(work, owner).contains(command));
     if !commands.is_empty() {
         let record = |command| Record::Memo(owner.clone(), Memo::Staged(command));
         work.append(&Vec::from_iter(commands.into_iter().map(record)))?;

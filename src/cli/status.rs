@@ -126,130 +126,92 @@ struct Group {
     removed: usize,
 }
 
-fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpushed>) -> String {
-    let (sessions, me, now) = (context.work.sessions(), context.owner(), context.work.now());
-    let names: Vec<String> = files.iter().map(|file| context.name(&file.path)).collect();
-    let width = names
-        .iter()
-        .map(|name| name.chars().count())
-        .filter(|width| *width <= PATH_COLUMN)
-        .max()
-        .unwrap_or(0);
-    let at_work = sessions
-        .iter()
-        .filter(|session| sessions.state(&session.id) == State::Live);
-    let mut groups: BTreeMap<Owner, Group> = at_work
-        .map(|session| (session.id.clone().into(), Group::default()))
-        .collect();
-    let mut unsure = Group::default();
-    for (file, name) in files.iter().zip(&names) {
-        let add = |group: &mut Group, added, removed, notes: String| {
-            let deleted = if file.deleted { "deleted  " } else { "" };
-            let row = format!(
-                "  {name:<width$}  {}  {deleted}{notes}",
-                counts(added, removed, 5)
-            );
-            let _ = writeln!(group.rows, "{}", row.trim_end());
-            (group.files, group.added, group.removed) = (
-                group.files + 1,
-                group.added + added,
-                group.removed + removed,
-            );
-        };
+impl Group {
+    fn add(&mut self, name: &str, (added, removed): (usize, usize), notes: &str) {
+        let row = format!("  {name}  {}  {notes}", counts(added, removed, 5));
+        let _ = writeln!(self.rows, "{}", row.trim_end());
+        self.files += 1;
+        self.added += added;
+        self.removed += removed;
+    }
+}
+
+/// Each owner's rows, and those of the unsure changes.
+fn rows(context: &Context, files: &[FileStatus]) -> (BTreeMap<Owner, Group>, Group) {
+    let (sessions, now) = (context.work.sessions(), context.work.now());
+    let names = Vec::from_iter(files.iter().map(|file| context.name(&file.path)));
+    let widths = names.iter().map(|name| name.chars().count());
+    let width = widths.filter(|it| *it <= PATH_COLUMN).max().unwrap_or(0);
+    let (mut groups, mut unsure) = (BTreeMap::<_, Group>::new(), Group::default());
+    for (file, name) in files.iter().zip(names) {
+        let name = format!("{name:<width$}");
+        let deleted = if file.deleted { "deleted  " } else { "" };
         for share in &file.summary.shares {
-            let mut notes = file
+            let age = file
                 .written(&share.owner)
-                .map(|at| format!("{DIM}{}{DIM:#}", time::ago(now.since(at))))
-                .unwrap_or_default();
-            let others: Vec<_> = file
-                .owners()
-                .filter(|owner| **owner != share.owner)
-                .map(|owner| sessions.label(owner))
-                .collect();
-            let _ = match file.summary.doubt {
-                Some(Doubt::Shared) => write!(
-                    notes,
-                    "  {YELLOW}shared with {}{YELLOW:#}",
-                    others.join(" and ")
-                ),
-                _ if others.is_empty() => Ok(()),
-                _ => write!(notes, "  {DIM}also {}{DIM:#}", others.join(" and ")),
+                .map(|at| time::ago(now.since(at)));
+            let age = String::from_iter(age.map(|age| format!("{DIM}{age}{DIM:#}")));
+            let others = file.owners().filter(|owner| **owner != share.owner);
+            let others = Vec::from_iter(others.map(|it| sessions.label(it))).join(" and ");
+            let others = match file.summary.doubt {
+                Some(Doubt::Shared) => format!("  {YELLOW}shared with {others}{YELLOW:#}"),
+                _ if others.is_empty() => others,
+                _ => format!("  {DIM}also {others}{DIM:#}"),
             };
-            add(
-                groups.entry(share.owner.clone()).or_default(),
-                share.added,
-                share.removed,
-                notes,
-            );
+            let (group, notes) = (groups.entry(share.owner.clone()), [deleted, &age, &others]);
+            (group.or_default()).add(&name, (share.added, share.removed), &notes.concat());
         }
         for share in &file.summary.unsure {
             let whose = sessions.label(&share.session.clone().into());
-            add(
-                &mut unsure,
-                share.added,
-                share.removed,
-                format!("{DIM}{} ({whose}){DIM:#}", share.cause()),
-            );
+            let notes = format!("{deleted}{DIM}{} ({whose}){DIM:#}", share.cause());
+            unsure.add(&name, (share.added, share.removed), &notes);
         }
     }
-    for (owner, _) in unpushed.iter().filter(|(_, it)| it.is_pending) {
-        groups.entry(owner.clone()).or_default();
+    (groups, unsure)
+}
+
+fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpushed>) -> String {
+    let (sessions, me) = (context.work.sessions(), context.owner());
+    let (mut groups, unsure) = rows(context, files);
+    let live = (sessions.iter()).filter(|it| sessions.state(&it.id) == State::Live);
+    let pending = unpushed.iter().filter(|(_, it)| it.is_pending);
+    for owner in (live.map(|it| it.id.clone().into())).chain(pending.map(|it| it.0.clone())) {
+        groups.entry(owner).or_default();
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
+    let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(owner, group)| (*owner != me, group.files == 0));
     let mut page = String::new();
     for (owner, group) in &groups {
-        let state = owner.session().map(|id| {
-            let state = sessions.state(id);
+        page += &format!("{BOLD}{}{BOLD:#}", sessions.label(owner));
+        if let Some(id) = owner.session() {
+            let (state, you) = (sessions.state(id), if *owner == me { "you, " } else { "" });
             let style = if state == State::Live { GREEN } else { DIM };
-            format!(
-                "{style}{state}{style:#}, {}{DIM}{id}{DIM:#}",
-                if *owner == me { "you, " } else { "" }
-            )
-        });
-        let state = state.map(|state| format!(" ({state})")).unwrap_or_default();
-        let _ = write!(
-            page,
-            "{BOLD}{}{BOLD:#}{state}: {}",
-            sessions.label(owner),
-            section(group)
-        );
+            page += &format!(" ({style}{state}{style:#}, {you}{DIM}{id}{DIM:#})");
+        }
+        page += &section(group);
         page.extend(unpushed.get(owner).map(Unpushed::rows));
     }
     if unsure.files > 0 {
-        let _ = write!(
-            page,
-            "{YELLOW}Unsure{YELLOW:#} (`onetree claim PATH` makes it yours): {}",
-            section(&unsure)
-        );
+        page += &format!("{YELLOW}Unsure{YELLOW:#} (`onetree claim PATH` makes it yours)");
+        page += &section(&unsure);
     }
     if files.is_empty() {
         page.push_str("Nothing is uncommitted.\n");
     }
-    for hint in groups
-        .iter()
-        .filter(|(owner, _)| *owner != me)
-        .filter_map(|(owner, _)| sessions.if_abandoned(owner))
-    {
-        let _ = writeln!(page, "{DIM}{hint}{DIM:#}");
-    }
+    let others = groups.iter().filter(|(owner, _)| *owner != me);
+    let hints = others.filter_map(|(owner, _)| sessions.if_abandoned(owner));
+    page.extend(hints.map(|hint| format!("{DIM}{hint}{DIM:#}\n")));
     page
 }
 
+/// What follows a heading.
 fn section(group: &Group) -> String {
-    match group.files {
-        0 => "no changes\n".to_owned(),
-        files => format!(
-            "{}\n{}",
-            format!(
-                "{} {}",
-                text::count(files, "file"),
-                counts(group.added, group.removed, 0)
-            )
-            .trim_end(),
-            group.rows
-        ),
+    if group.files == 0 {
+        return ": no changes\n".to_owned();
     }
+    let files = text::count(group.files, "file");
+    let total = format!("{files} {}", counts(group.added, group.removed, 0));
+    format!(": {}\n{}", total.trim_end(), group.rows)
 }
 
 /// Blank for a file that is owned whole.

@@ -14,7 +14,7 @@ use crate::work::Work;
 
 /// Adds it to `changes`.
 pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> Result<()> {
-    let commands = changes::memory(work, &request.owner).map_or(&[][..], |it| &it.staged);
+    let commands = changes::staged_by(work, &request.owner);
     if commands.is_empty() {
         return Ok(());
     }
@@ -59,7 +59,7 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
 /// in the paths that its commands named is another's.
 pub(super) fn conclude(work: &mut Work, request: &Request, plan: &Plan, head: &Head) -> Result<()> {
     let caller = &request.owner;
-    if changes::memory(work, caller).is_none_or(|it| it.staged.is_empty()) {
+    if changes::staged_by(work, caller).is_empty() {
         return Ok(());
     }
     let deleted = plan.changes.iter().filter(|(_, content)| content.is_none());

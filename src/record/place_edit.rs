@@ -209,8 +209,9 @@ fn step_of(timeline: &mut Timeline, edit: Edit) -> Result<Option<(usize, Shown)>
         .or(hiding.map(|(.., index)| (index, Shown::Not))))
 }
 
-/// Whether a step can hold the change of an edit that has not reported yet.
-pub fn may_have_landed(timeline: &Timeline, index: usize, edit: &Declared) -> Result<bool> {
+/// Whether a step can hold the change of an edit that has not reported yet. One that plainly holds
+/// more is cut in two, with that change first, as it would be had the edit reported already.
+pub fn may_have_landed(timeline: &mut Timeline, index: usize, edit: &Declared) -> Result<bool> {
     let step = &timeline.steps[index];
     let Some(expected) = edit.expected.filter(|image| *image != step.after().image) else {
         return Ok(true);
@@ -218,7 +219,9 @@ pub fn may_have_landed(timeline: &Timeline, index: usize, edit: &Declared) -> Re
     let text = |image| timeline.text(image).map(Option::unwrap_or_default);
     let (before, after) = (text(step.before.image)?, text(step.after().image)?);
     let made = lines::overlay(&text(edit.before.state.image)?, &before, &text(expected)?);
-    Ok(!made.complete
-        || shown(&before, &made.text, &after) > Shown::Not
-        || is_partial(&after, &made.text))
+    let shown = shown(&before, &made.text, &after);
+    if made.complete && shown == Shown::Wholly && step.after().image.has_content() {
+        timeline.split(index, state_within(timeline, index, &made.text)?);
+    }
+    Ok(!made.complete || shown > Shown::Not || is_partial(&after, &made.text))
 }

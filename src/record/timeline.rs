@@ -276,7 +276,7 @@ impl<'a> Timeline<'a> {
         let Some(edit) = edit.filter(|_| credit.by.session() != Some(&call.session)) else {
             return Ok(());
         };
-        for index in self.window.clone() {
+        for index in self.window.clone().rev() {
             let step = &self.steps[index];
             if step.position > edit.before.position
                 && step.event.yields_to(credit.evidence)

@@ -335,20 +335,42 @@ fn a_command_keeps_its_lines_when_an_edit_of_the_file_is_about_to_report() {
 
 #[test]
 fn a_command_that_wrote_just_after_an_edit_keeps_its_lines_too() {
+    for first in ["command", "edit", "neither"] {
+        let world = World::new(&[("a", "1\n2\n3\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let (command, edit) = (
+            json!({"command": "echo by b >> a"}),
+            json!({"writes": ["a"], "content": "by a\n2\n3\n"}),
+        );
+        b.hook("before", command.clone());
+        a.hook("before", edit.clone());
+        world.save("a", "by a\n2\n3\nby b\n");
+        match first {
+            "command" => drop((b.hook("after", command), a.hook("after", edit))),
+            "edit" => drop((a.hook("after", edit), b.hook("after", command))),
+            _ => std::thread::scope(|scope| {
+                scope.spawn(|| b.hook("after", command));
+                a.hook("after", edit);
+            }),
+        }
+        assert_eq!(world.owners(), ["a: A B"], "{first}");
+        b.onetree(&["diff"]).says("+by b").never_says("+by a");
+    }
+}
+
+#[test]
+fn what_a_generator_wrote_beside_an_edit_that_has_yet_to_report_is_unsure() {
     let world = World::new(&[("a", "1\n2\n3\n")]);
     let (a, b) = (world.session("A"), world.session("B"));
-    let (command, edit) = (
-        json!({"command": "echo by b >> a"}),
-        json!({"writes": ["a"], "content": "by a\n2\n3\n"}),
-    );
-    b.hook("before", command.clone());
+    let make = json!({"command": "make"});
+    let edit = json!({"writes": ["a"], "content": "by a\n2\n3\n"});
+    b.hook("before", make.clone());
     a.hook("before", edit.clone());
-    world.save("a", "by a\n2\n3\nby b\n");
-    std::thread::scope(|scope| {
-        scope.spawn(|| b.hook("after", command));
-        a.hook("after", edit);
-    });
-    b.onetree(&["diff"]).says("+by b").never_says("+by a");
+    world.save("a", "by a\n2\n3\nmade\n");
+    b.hook("after", make);
+    a.hook("after", edit);
+    b.commit("x").code(1).says("changed while `make` ran");
+    a.onetree(&["diff"]).says("+by a").never_says("+made");
 }
 
 #[test]

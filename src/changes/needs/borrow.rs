@@ -19,7 +19,7 @@ pub fn is_lock(path: &RepoPath) -> bool {
 }
 
 /// Whose part of a file, if it can be split off.
-pub(super) fn part_of(file: &FileWork, owners: &[Owner], doubt: OnDoubt) -> Result<Choice, Stop> {
+pub fn part_of(file: &FileWork, owners: &[Owner], doubt: OnDoubt) -> Result<Choice, Stop> {
     file.weave.select(&Selection {
         owners,
         doubt,
