@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::Running;
 use crate::branch::{self, Branches, Local};
 use crate::error::Result;
-use crate::observe::runs_git;
+use crate::observe::commits::is_dated_since;
 use crate::session::Owner;
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -25,11 +25,10 @@ impl Running<'_> {
                     .map(|error| format!("[one tree] Your branch {name} stays as it was: {error}")),
             );
         }
-        let runs = |verb| self.script.as_ref().is_some_and(|it| runs_git(it, &[verb]));
-        if runs("pull") {
+        if self.runs_git(&["pull"]) {
             lines.extend(after_plain_pull(work)?);
         }
-        if runs("push") {
+        if self.runs_git(&["push"]) {
             branch::note_plain_pushes(work)?;
             let owners = published(work, began)?;
             let is_anothers =
@@ -74,27 +73,11 @@ fn published(work: &Work, began: Timestamp) -> Result<Vec<Owner>> {
         return Ok(Vec::new());
     };
     // As `origin/main@{1798761600} update by push`.
-    let last = repo.git([
-        "log",
-        "-g",
-        "-1",
-        "--date=unix",
-        "--format=%gd %gs",
-        &tracking.to_string(),
-        "--",
-    ])?;
-    let pushed = last
-        .trim()
-        .strip_suffix(b"} update by push")
-        .and_then(|it| it.rsplit_once_str("{"));
-    let at = pushed.and_then(|(_, seconds)| seconds.to_str().ok()?.parse().ok());
-    if at.is_none_or(|at| {
-        began
-            .on_system_clock()
-            .since(Timestamp::of_stat(at, 0))
-            .as_millis()
-            > 1100
-    }) {
+    let (name, format) = (tracking.to_string(), "--format=%gd %gs");
+    let last = repo.git(["log", "-g", "-1", "--date=unix", format, &name, "--"])?;
+    let pushed = last.trim().strip_suffix(b"} update by push");
+    let seconds = pushed.and_then(|it| it.rsplit_once_str("{")?.1.to_str().ok()?.parse().ok());
+    if !seconds.is_some_and(|it| is_dated_since(it, began)) {
         return Ok(Vec::new());
     }
     let before = repo

@@ -4,7 +4,7 @@
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{CallKey, CallRecord, Record, Watch};
-use crate::observe::{Ran, scan};
+use crate::observe::{Ran, declared, scan};
 use crate::record::abandoned;
 use crate::session::{Process, Session, SessionId};
 use crate::shell::Script;
@@ -142,6 +142,8 @@ pub fn abandon(work: &mut Work, meant: impl Fn(&CallRecord) -> bool) -> Result<(
     for call in abandoned::unattended(work, |call| meant(call) && !call.background) {
         if let Watch::Scan(baseline) = call.watch {
             scan::abandoned(work, call, baseline).or_log();
+        } else if !abandoned::had_process(&call) && !call.declared.is_empty() {
+            declared::abandoned(work, &call).or_log();
         }
     }
     abandoned::close(work, meant)

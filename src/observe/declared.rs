@@ -5,7 +5,7 @@ use super::Ran;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{
-    Declared, Evidence, FileState, Image, Means, Position, Reading, Record, WriteKind,
+    CallRecord, Declared, Evidence, FileState, Image, Means, Position, Reading, Record, WriteKind,
 };
 use crate::path::RepoPath;
 use crate::record::{Credit, Described, Edit, Observation, Origin, Part, found, record};
@@ -188,4 +188,28 @@ pub fn unannounced(work: &mut Work, by: &Owner, targets: &[Target]) -> Result<Ve
         }
     }
     record(work, &observations, None).map(|_| paths)
+}
+
+/// An edit whose `after` never came. It may have been denied, so even the change that it describes
+/// is unsure, and any other is not its.
+pub fn abandoned(work: &mut Work, call: &CallRecord) -> Result<()> {
+    let by = call.session.clone().into();
+    let mut observations = Vec::new();
+    for edit in &call.declared {
+        let after = found::save(work, &edit.path)?;
+        if edit.expected == Some(after.state.image) {
+            observations.push(Observation {
+                path: edit.path.clone(),
+                before: edit.before,
+                after,
+                credit: Some(Credit::new(
+                    &by,
+                    Evidence::Unsure,
+                    WriteKind::Edit,
+                    Some("edit"),
+                )),
+            });
+        }
+    }
+    record(work, &observations, Some((call, &[]))).map(drop)
 }

@@ -167,6 +167,33 @@ fn what_an_interrupted_command_added_to_uncommitted_edits_is_asked_about() {
 }
 
 #[test]
+fn an_interrupted_edit_is_asked_about_if_the_file_is_as_it_described() {
+    for (saved, owners) in [("1\n2\n", "a: (unsure)"), ("1\n3\n", "a: user")] {
+        let world = World::new(&[("a", "1\n")]);
+        let a = world.session("A");
+        a.hook("before", json!({"writes": ["a"], "content": "1\n2\n"}));
+        world.save("a", saved);
+        a.hook("idle", json!({}));
+        assert_eq!(world.owners(), [owners]);
+    }
+}
+
+#[test]
+fn what_a_job_adds_to_the_callers_file_is_committed_or_asked_about() {
+    let world = World::new(&[("a", "1\n2\n3\n")]);
+    let a = world.session("A");
+    a.edit("a", "1\n", "one\n");
+    a.shell("(until [ -e ../go ]; do sleep 0.02; done; echo late >> a) >/dev/null 2>&1 &");
+    world.save("../go", "");
+    wait_until("the job has written", || world.read("a").contains("late"));
+    let result = a.commit("x");
+    if !result.status.success() {
+        answer(&a, &result.stderr, "--take").ok();
+    }
+    assert_eq!(world.committed("a"), world.read("a"));
+}
+
+#[test]
 fn the_users_correction_after_a_denied_command_is_no_loss() {
     let world = World::new(&[("a", "1\n2\n3\n")]);
     let a = world.session("A");
