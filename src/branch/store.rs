@@ -191,6 +191,12 @@ impl Branches {
             .position(|it| it.follows && it.owner == *owner && it.is_from(head))
     }
 
+    /// Those of the checked-out branch that have commits, or may get some, each with its place.
+    pub fn unfinished(&self, head: &Head) -> impl Iterator<Item = (usize, &Branch)> {
+        let all = self.0.iter().enumerate();
+        all.filter(|(_, it)| it.is_from(head) && !it.is_finished())
+    }
+
     pub fn owner_of_copy(&self, commit: Oid) -> Option<Owner> {
         let holder = self
             .0

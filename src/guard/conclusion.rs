@@ -1,6 +1,8 @@
 //! What is left of a remedy while a merge or the like is in progress. Only its owner is told how to
 //! end it, and only by steps that have been played and harm nobody.
 
+use std::collections::BTreeSet;
+
 use super::context::GuardContext;
 use super::finding::Finding;
 use super::pending::InProgress;
@@ -42,14 +44,13 @@ pub fn remedy(
         (Remedy::Commit | Remedy::Amend, _) if is_own => {
             let commit =
                 commit(operation, &remedy, &refused).map(|it| (it, on_all(Change::Commit)));
-            let mut stage = context.conflicts()?;
-            stage.retain(|path| refused.steps.iter().any(|step| stages(step, path)));
-            if refused
-                .steps
-                .iter()
-                .any(|it| matches!(it, Step::Files(_, Change::Stage { .. })))
-            {
-                stage.extend(refused.own.iter().cloned());
+            let mut stage = BTreeSet::new();
+            for step in &refused.steps {
+                if let Step::Files(paths, Change::Stage { .. }) = step {
+                    let conflicts = context.conflicts()?.into_iter();
+                    stage.extend(conflicts.filter(|it| paths.contains_key(it)));
+                    stage.extend(refused.own.iter().cloned());
+                }
             }
             finish(context, operation, Vec::from_iter(stage), commit)?.map(|it| it.0)
         }
@@ -91,10 +92,6 @@ pub fn remedy(
     Ok(way.unwrap_or(Remedy::Wait { is_own }))
 }
 
-fn stages(step: &Step, path: &RepoPath) -> bool {
-    matches!(step, Step::Files(paths, Change::Stage { .. }) if paths.contains_key(path))
-}
-
 /// The commit that the script makes, if it makes one.
 fn commit(operation: &InProgress, remedy: &Remedy, refused: &Refused) -> Option<String> {
     let is_series = matches!(operation.kind, Operation::Rebase | Operation::Am);
@@ -124,25 +121,8 @@ fn finish(
     let commit = [Step::Files(context.everything(), Change::Commit)];
     context.load(&mut state, &commit)?;
     let named = |paths: &[RepoPath]| Paths::from_iter(paths.iter().map(|it| (it.clone(), true)));
-    let staging = |paths: &[RepoPath]| {
-        Step::Files(
-            named(paths),
-            Change::Stage {
-                untracked: true,
-                deletions: true,
-            },
-        )
-    };
-    let harmed = |steps: &[Step]| {
-        Vec::from_iter(
-            state
-                .clone()
-                .play(steps)
-                .iter()
-                .filter_map(Finding::file)
-                .cloned(),
-        )
-    };
+    let staging = |paths: &[RepoPath]| Step::Files(named(paths), Change::STAGE_ALL);
+    let harmed = |steps: &[Step]| Finding::files(&state.clone().play(steps));
 
     let mut unstage = (ending.as_ref()).map_or_else(Vec::new, |(_, steps)| {
         [harmed(&commit), harmed(steps)].concat()

@@ -8,7 +8,6 @@ use once_cell::unsync::OnceCell;
 
 use super::pending::{self, InProgress};
 use super::relations::{Relation, Relations};
-use super::stakes::Stakes;
 use super::step::{Paths, Step};
 use super::verdict::{Certainty, SimulatedState, Stash};
 use crate::debug::OrLog;
@@ -48,14 +47,6 @@ impl<'a> GuardContext<'a> {
 
     pub fn checkout(&self) -> &Checkout {
         self.work.checkout()
-    }
-
-    pub fn stakes(&self) -> Stakes<'_> {
-        Stakes {
-            work: self.work,
-            caller: self.caller,
-            relations: &self.relations,
-        }
     }
 
     fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
@@ -199,10 +190,10 @@ impl<'a> GuardContext<'a> {
         let (repo, operation) = (self.work.repo()?, self.operation()?);
         let staged = Index::read(repo)?.staged(repo, new.iter().copied())?;
         for (path, staged) in new.into_iter().zip(staged) {
-            let mut file = self.stakes().file(path, staged, self.stale().get(path))?;
+            let mut file = self.file_with_stakes(path, staged, self.stale().get(path))?;
             file.in_operation = operation.is_some_and(|it| it.paths.contains(path))
                 && staged.entry != repo.entry(self.work.head()?.commit, path)?;
-            if let Some(owner) = self.stakes().unreported_writer(path)? {
+            if let Some(owner) = self.unreported_writer(path)? {
                 file.suspect(&owner);
             }
             // A rebase makes the lines of a commit uncommitted again, and a build that writes what
@@ -259,19 +250,9 @@ impl<'a> GuardContext<'a> {
         let reached =
             stashes.take(which.map_or(limits::GUARDED_COMMANDS, |at| at.saturating_add(1)));
         for stash in reached.filter(|it| !apply && it.only_here.is_none()) {
-            stash.only_here = Some(self.stakes().only_in(stash.id, &stash.maker)?);
+            stash.only_here = Some(self.only_in_stash(stash.id, &stash.maker)?);
         }
         Ok(())
-    }
-
-    /// Whether a session has uncommitted work, sure or unsure.
-    pub fn has_work(&self, id: &SessionId) -> Result<bool> {
-        for path in self.work.owners().paths_of(id) {
-            if self.stakes().has_work(&path, &id.clone().into())? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// The neighbours that have uncommitted work, or are live and have written.

@@ -1,5 +1,7 @@
 //! One harm that a command would do, and to whom.
 
+use std::collections::BTreeSet;
+
 use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -62,6 +64,12 @@ impl Finding {
             object,
             once: true,
         }
+    }
+
+    /// Sorted, and each once.
+    pub fn files(findings: &[Self]) -> Vec<RepoPath> {
+        let files = BTreeSet::from_iter(findings.iter().filter_map(Self::file));
+        files.into_iter().cloned().collect()
     }
 
     pub fn file(&self) -> Option<&RepoPath> {

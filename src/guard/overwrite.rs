@@ -53,7 +53,7 @@ impl Replaced {
         }
         let is_own = |path: &RepoPath| {
             work.read(path)
-                .is_ok_and(|found| context.stakes().is_solely_callers(path, &found))
+                .is_ok_and(|found| context.is_solely_callers(path, &found))
         };
         let deleted = files.extract_if(.., |it| matches!(it.1, Filling::Nothing));
         let deleted = Vec::from_iter(deleted.map(|it| it.0).filter(|path| !is_own(path)));
@@ -86,7 +86,7 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
         return Ok(Vec::new());
     }
     let (found, commits) = (work.read(path)?, unseen_commits(context, path));
-    let is_own = context.stakes().is_solely_callers(path, &found);
+    let is_own = context.is_solely_callers(path, &found);
     let copied = match filling {
         Filling::CopyOf(source) => OnDisk::read(&path::follow(source))?.content,
         _ => None,
@@ -117,7 +117,7 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
     };
     let new = bytes.map(version).transpose()?;
     let finding = |harm, owner| Finding::once(harm, owner, Object::File(path.clone()));
-    let mut erased = context.stakes().erased_by(path, new.as_ref())?;
+    let mut erased = context.erased_by(path, new.as_ref())?;
     if !erased.is_empty() && context.is_of_own_operation(path)? {
         erased.retain(|it| context.relations.of(it) != Relation::Bystander);
     }

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::listing;
 use crate::git::Checkout;
 use crate::limits;
-use crate::shell::{Git, Word};
+use crate::shell::{Git, Word, is_among};
 
 /// Dependencies, build output and caches, which can be made again.
 const GENERATED: &str = "node_modules bower_components vendor Pods .venv venv site-packages __pycache__ \
@@ -20,10 +20,8 @@ const GENERATED_ENDINGS: &str =
     "o a so dylib dll exe obj class pyc pyo log tsbuildinfo egg-info swp pid";
 
 pub fn is_generated(path: &Path) -> bool {
-    let among = |list: &str, name: Option<&std::ffi::OsStr>| {
-        list.split(' ').any(|it| name == Some(it.as_ref()))
-    };
-    among(GENERATED, path.file_name()) || among(GENERATED_ENDINGS, path.extension())
+    is_among(GENERATED, path.file_name().unwrap_or_default())
+        || is_among(GENERATED_ENDINGS, path.extension().unwrap_or_default())
 }
 
 /// What is in some files and folders, apart from what is generated.
@@ -56,14 +54,18 @@ impl Contents {
             } else if left == 0 {
                 found.unlisted.push(path);
             } else {
-                let (entries, before) =
-                    (path.read_dir().into_iter().flatten().flatten(), todo.len());
-                todo.extend(entries.map(|entry| entry.path()));
+                let before = todo.len();
+                todo.extend(entries(&path));
                 left = left.saturating_sub(todo.len() - before);
             }
         }
         found
     }
+}
+
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
 }
 
 /// What a `git clean` would remove, by git's own account, if that may be more than a scan sees.

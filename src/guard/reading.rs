@@ -40,17 +40,6 @@ impl Reading<'_> {
         self.context.checkout()
     }
 
-    /// Whether somebody chooses among hunks, and is not known to take them all, as `yes` does.
-    pub fn picks_hunks(&self) -> bool {
-        let answers = self
-            .command
-            .input()
-            .map(|it| Vec::from_iter(it.as_str().lines()));
-        let takes_all =
-            |all: Vec<&str>| !all.is_empty() && all.iter().all(|it| matches!(*it, "y" | "a"));
-        self.options.has("-p") && !answers.is_some_and(takes_all)
-    }
-
     /// git's answer; empty if it has none. git reads its own revisions best, also in a reftable.
     pub fn ask(&self, arguments: &[&str]) -> Result<BString> {
         Ok(self

@@ -50,6 +50,7 @@ impl Refusal {
 
     /// There is one finding at least, and the worst comes first.
     pub(super) fn of_command(
+        refused: &str,
         findings: &[Finding],
         remedy: &Remedy,
         details: &Details,
@@ -57,14 +58,11 @@ impl Refusal {
     ) -> Refusal {
         let Finding { harm, once, .. } = findings[0];
         let worst = Vec::from_iter(findings.iter().filter(|it| it.harm == harm).cloned());
-        let mut theirs: Vec<&RepoPath> = worst.iter().filter_map(Finding::file).collect();
-        theirs.sort_unstable();
-        theirs.dedup();
-        let (purpose, command) = remedy.suggest(&theirs, details);
+        let (purpose, command) = remedy.suggest(&Finding::files(&worst), details);
         // A second try runs, so the first has to hear all that it would do.
         let findings = if once { findings } else { &worst };
         let folder = details.folder.clone().unwrap_or_default();
-        let refused = text::one_line(&details.command, limits::REFUSED_COMMAND_CHARS);
+        let refused = text::one_line(refused, limits::REFUSED_COMMAND_CHARS);
         let is_said = |it: &Finding| {
             it.harm == Harm::Stage
                 && harm == Harm::Commit
@@ -91,9 +89,9 @@ impl Refusal {
     pub(super) fn of_push(
         push: &Invocation,
         objection: &str,
-        purpose: &'static str,
-        command: String,
+        offer: Option<(&'static str, String)>,
     ) -> Refusal {
+        let (purpose, command) = offer.unwrap_or(("To push", "onetree push".into()));
         let push = text::one_line(&push.to_string(), limits::REFUSED_COMMAND_CHARS);
         Refusal::new(
             vec![format!("`{push}` {objection}")],
@@ -106,7 +104,7 @@ impl Refusal {
     /// For a call that is past a limit, if anybody else has uncommitted work.
     pub(super) fn of_unjudged(context: &GuardContext) -> Result<Option<Refusal>> {
         for path in context.paths() {
-            if let Some(owner) = context.stakes().erased_by(path, None)?.pop() {
+            if let Some(owner) = context.erased_by(path, None)?.pop() {
                 let findings = vec![Finding::once(Harm::Unknown, owner, Object::Session)];
                 let doing = doing(&findings, &RepoPath::default(), context.work.sessions());
                 let purpose = "Shorter commands are checked. To see whose work is where";

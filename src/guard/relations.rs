@@ -5,20 +5,21 @@ use std::collections::BTreeMap;
 use super::finding::{Finding, Harm, Object};
 use crate::session::{Owner, SessionId, Sessions};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Relation {
     Stranger,
     /// A parent or a sub-agent. They have one job, so one may stage, commit or delete by name what
     /// the other wrote, and choose the branch. Only sweeping it away is harm.
     Kin,
     /// The user, or a session that is no neighbour.
+    #[default]
     Bystander,
     /// The caller, a conversation that it replaced, or kin that is no neighbour any more.
     Own,
 }
 
 /// What every owner is to the caller.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Relations {
     pub listed: BTreeMap<Owner, Relation>,
     pub rest: Relation,

@@ -57,9 +57,7 @@ pub struct Details {
     pub root: PathBuf,
     /// Where the caller's shell stands, if that is in the checkout.
     pub folder: Option<RepoPath>,
-    /// The refused command.
-    pub command: String,
-    /// The command after it, which a stash was made for.
+    /// The command after the refused one, which a stash was made for.
     pub next: Option<String>,
     /// A `git fetch` that came before it.
     pub fetch: Option<String>,
@@ -89,7 +87,7 @@ impl Remedy {
     }
 
     /// What the command is for, and the command. `theirs` are the files that would be harmed.
-    pub fn suggest(&self, theirs: &[&RepoPath], details: &Details) -> (&'static str, String) {
+    pub fn suggest(&self, theirs: &[RepoPath], details: &Details) -> (&'static str, String) {
         let command = self.command(theirs, details);
         if command.is_empty() {
             let look = Remedy::Look.suggest(theirs, details).1;
@@ -134,7 +132,7 @@ impl Remedy {
     }
 
     /// Empty if no part of the job is the caller's.
-    fn command(&self, theirs: &[&RepoPath], details: &Details) -> String {
+    fn command(&self, theirs: &[RepoPath], details: &Details) -> String {
         let own = &details.own;
         match self {
             Self::Look | Self::Wait { .. } | Self::Unstage | Self::AbortRebase => {

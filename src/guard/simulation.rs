@@ -13,6 +13,7 @@ use super::refusal::Refusal;
 use super::remedy::Remedy;
 use super::ruling::Ruling;
 use super::step::Step;
+use super::suggestion::Refused;
 use super::verdict::SimulatedState;
 use super::{commands, listing, suggestion};
 use crate::error::Result;
@@ -132,6 +133,7 @@ impl<'a> Simulation<'a> {
         let invocation = listed.as_ref().unwrap_or(&rest[0]);
         let git = Git::of(invocation);
         let Some((reading, mut plan)) = self.plan(invocation, git.as_ref(), &self.earlier)? else {
+            self.earlier.index_is_unknown = true;
             return Ok(None);
         };
         self.git_commands += usize::from(git.is_some());
@@ -154,17 +156,11 @@ impl<'a> Simulation<'a> {
             (self.state, self.earlier.gate_fails) = (before, true);
             return Ok(None);
         }
-        let on_own_branch = |part| own_branch::offer(self.context, self.cwd, script, part);
-        if let Some(objection) = plan
-            .objection
-            .as_ref()
-            .filter(|_| findings.iter().all(|it| it.once))
+        if let Some(objection) = &plan.objection
+            && findings.iter().all(|it| it.once)
         {
-            let offer = on_own_branch(Some(Part::Push))?;
-            let (purpose, command) = offer.unwrap_or(("To push", "onetree push".into()));
-            return Ok(Some(Refusal::of_push(
-                invocation, objection, purpose, command,
-            )));
+            let offer = own_branch::offer(self.context, self.cwd, script, Some(Part::Push))?;
+            return Ok(Some(Refusal::of_push(invocation, objection, offer)));
         }
         self.earlier.index_is_unknown |= !invocation.is_plain() || plan.steps.is_empty();
         if rest[1..].iter().any(|it| it.program() == "git") {
@@ -185,22 +181,17 @@ impl<'a> Simulation<'a> {
         {
             plan.remedy = remedy;
         }
-        let (mut remedy, mut details) =
-            suggestion::fit(self.context, self.cwd, (plan, before), harm, rest)?;
-        if matches!(
-            harm,
-            Harm::Switch | Harm::Stage | Harm::Commit | Harm::Hook | Harm::Hide
-        ) && let Some((purpose, command)) =
-            on_own_branch((harm == Harm::Switch).then_some(Part::Branch))?
-        {
-            remedy = Remedy::Instead(purpose, command);
-        }
-        details.command = shown_as.map_or(details.command, str::to_owned);
-        details.fetch.clone_from(&self.earlier.fetch);
-        details.follows_writes = self.earlier.has_written;
+        let refused = Refused {
+            script,
+            rest,
+            cwd: self.cwd,
+            earlier: &self.earlier,
+        };
+        let (remedy, details) = suggestion::fit(self.context, &refused, (plan, before), harm)?;
+        let command = shown_as.map_or_else(|| rest[0].to_string(), str::to_owned);
         let sessions = self.context.work.sessions();
         Ok(Some(Refusal::of_command(
-            &findings, &remedy, &details, sessions,
+            &command, &findings, &remedy, &details, sessions,
         )))
     }
 
@@ -276,8 +267,7 @@ impl<'a> Simulation<'a> {
                     .and_then(|place| self.context.folder(place.base()))
             }
         };
-        let asks_for_help = command.options("-h|--help").has("-h") && options.has_unknown();
-        let Some(folder) = folder.filter(|_| !asks_for_help) else {
+        let Some(folder) = folder.filter(|_| !commands::is_exempt(command, &options, spec)) else {
             return Ok(None);
         };
         let reading = Reading {

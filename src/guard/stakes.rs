@@ -3,7 +3,8 @@
 use gix::ObjectId;
 use gix::objs::Kind;
 
-use super::relations::{Relation, Relations};
+use super::context::GuardContext;
+use super::relations::Relation;
 use super::step::Entry;
 use super::verdict::{Certainty, File, Staged, Stake};
 use super::versions::Versions;
@@ -12,8 +13,7 @@ use crate::git::{Mode, Oid, index};
 use crate::ledger::{CallRecord, Image, OnDisk, Watch};
 use crate::ownership::{Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
-use crate::session::Owner;
-use crate::work::Work;
+use crate::session::{Owner, SessionId};
 
 /// One owner's lines in one version of a file.
 #[derive(Debug)]
@@ -36,25 +36,9 @@ impl Holding {
         let may_be_unsure = outcome.removed.contains(&Owner::User) && !self.is_within(left);
         may_be_unsure || self.owner != Owner::User && outcome.removed.contains(&self.owner)
     }
-
-    fn stake(&self, staged: Staged) -> Stake {
-        Stake {
-            owner: self.owner.clone(),
-            on_disk: true,
-            staged,
-            certainty: self.certainty,
-        }
-    }
 }
 
-#[derive(Clone, Copy)]
-pub struct Stakes<'a> {
-    pub work: &'a Work,
-    pub caller: &'a Owner,
-    pub relations: &'a Relations,
-}
-
-impl Stakes<'_> {
+impl GuardContext<'_> {
     fn holdings(&self, weave: &Weave) -> Vec<Holding> {
         let summary = weave.summary();
         let mut all = Vec::from_iter(summary.shares.into_iter().map(|it| Holding {
@@ -68,11 +52,8 @@ impl Stakes<'_> {
                 .filter(|it| self.relations.of(&it.session.clone().into()) == Relation::Own),
         );
         for share in &summary.unsure {
-            let (owner, added, removed) = (
-                Owner::from(share.session.clone()),
-                share.added,
-                share.removed,
-            );
+            let owner = Owner::from(share.session.clone());
+            let (added, removed) = (share.added, share.removed);
             // Lines that are tied to several sessions are listed for each, with the same counts.
             let is_own_too = own
                 .iter()
@@ -85,11 +66,9 @@ impl Stakes<'_> {
             };
             match all.iter_mut().find(|it| it.owner == owner) {
                 Some(it) => {
-                    (it.added, it.removed, it.certainty) = (
-                        it.added + added,
-                        it.removed + removed,
-                        it.certainty.min(certainty),
-                    )
+                    it.added += added;
+                    it.removed += removed;
+                    it.certainty = it.certainty.min(certainty);
                 }
                 None => all.push(Holding {
                     owner,
@@ -102,9 +81,15 @@ impl Stakes<'_> {
         all
     }
 
-    pub fn has_work(&self, path: &RepoPath, owner: &Owner) -> Result<bool> {
-        let holdings = self.holdings(&self.work.owners().file(path)?.weave);
-        Ok(holdings.iter().any(|it| it.owner == *owner))
+    /// Whether a session has uncommitted work, sure or unsure.
+    pub fn has_work(&self, id: &SessionId) -> Result<bool> {
+        for path in self.work.owners().paths_of(id) {
+            let holdings = self.holdings(&self.work.owners().file(&path)?.weave);
+            if holdings.iter().any(|it| it.owner.session() == Some(id)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The neighbour whose scanned command is still running, if the file has changed meanwhile in a
@@ -138,7 +123,7 @@ impl Stakes<'_> {
     }
 
     /// `stale` is the maker of a commit that the index entry is from before.
-    pub fn file(
+    pub fn file_with_stakes(
         &self,
         path: &RepoPath,
         staged: index::Staged,
@@ -169,35 +154,26 @@ impl Stakes<'_> {
             _ if index == disk => Some(Staged::All),
             _ => None,
         };
-        if let (Some(owner), Some(staged)) = (sole, plainly) {
-            let stake = Stake {
-                owner: owner.clone(),
-                on_disk: true,
-                staged,
-                certainty: Certainty::Sure,
-            };
-            return Ok(File::new(
-                versions,
-                Vec::from_iter((disk != head).then_some(stake)),
-            ));
-        }
-        let weave = self.work.owners().file_as(path, found)?.weave;
-        let on_disk = self.holdings(&weave);
-        let mut stakes = Vec::from_iter(
-            on_disk
-                .iter()
-                .map(|it| it.stake(plainly.unwrap_or(Staged::Nothing))),
-        );
-        let off_disk = |owner: &Owner, staged| Stake {
+        let stake = |owner: &Owner, on_disk, staged| Stake {
             owner: owner.clone(),
-            on_disk: false,
+            on_disk,
             staged,
             certainty: Certainty::Sure,
         };
+        if let (Some(owner), Some(staged)) = (sole, plainly) {
+            let stakes = Vec::from_iter((disk != head).then(|| stake(owner, true, staged)));
+            return Ok(File::new(versions, stakes));
+        }
+        let weave = self.work.owners().file_as(path, found)?.weave;
+        let on_disk = self.holdings(&weave);
+        let mut stakes = Vec::from_iter(on_disk.iter().map(|it| Stake {
+            certainty: it.certainty,
+            ..stake(&it.owner, true, plainly.unwrap_or(Staged::Nothing))
+        }));
         if plainly.is_some() {
             return Ok(File::new(versions, stakes));
         } else if let Some(maker) = stale {
-            stakes.push(off_disk(maker, Staged::Stale));
+            stakes.push(stake(maker, false, Staged::Stale));
             return Ok(File::new(versions, stakes));
         }
         let version = self.work.contents().stored_version(index)?;
@@ -210,7 +186,7 @@ impl Stakes<'_> {
             _ if !in_index.is_empty() || index.is_none() => {}
             // What is staged in a file with one owner is an earlier draft of that owner's.
             [only] => only.staged = Staged::Part,
-            [] if log.is_empty() => stakes.push(off_disk(&Owner::User, Staged::Part)),
+            [] if log.is_empty() => stakes.push(stake(&Owner::User, false, Staged::Part)),
             _ => {}
         }
         for Holding { owner, .. } in &in_index {
@@ -220,7 +196,7 @@ impl Stakes<'_> {
             let staged = if is_whole { Staged::All } else { Staged::Part };
             match stakes.iter_mut().find(|stake| stake.owner == *owner) {
                 Some(stake) => stake.staged = staged,
-                None => stakes.push(off_disk(owner, staged)),
+                None => stakes.push(stake(owner, false, staged)),
             }
         }
         Ok(File::new(versions, stakes))
@@ -258,7 +234,7 @@ impl Stakes<'_> {
     }
 
     /// The work that a stash entry holds and the disk does not.
-    pub fn only_in(&self, stash: Oid, maker: &Owner) -> Result<Vec<(RepoPath, Owner)>> {
+    pub fn only_in_stash(&self, stash: Oid, maker: &Owner) -> Result<Vec<(RepoPath, Owner)>> {
         let (repo, parents) = (self.work.repo()?, self.work.repo()?.commit(stash)?.parents);
         // The third parent has the untracked files.
         let untracked = parents.get(2).map(|commit| (None, Oid(*commit)));

@@ -74,6 +74,11 @@ pub enum Change {
 }
 
 impl Change {
+    pub const STAGE_ALL: Self = Self::Stage {
+        untracked: true,
+        deletions: true,
+    };
+
     /// Makes the destination as `source` is, removing what that lacks.
     pub fn reset(source: Source, into: Destination) -> Self {
         Self::Restore {

@@ -2,32 +2,43 @@
 
 use std::path::Path;
 
-use super::conclusion::{self, Refused};
+use super::conclusion;
 use super::context::GuardContext;
+use super::earlier::Earlier;
 use super::finding::{Finding, Harm};
+use super::own_branch::{self, Part};
 use super::plan::Plan;
 use super::relations::{Relation, Relations};
 use super::remedy::{Details, Remedy};
 use super::step::Step;
 use super::verdict::{Certainty, SimulatedState};
 use crate::error::Result;
-use crate::shell::{Git, Invocation, Word};
+use crate::shell::{Git, Invocation, Script, Word};
 use crate::text::shell_word;
 use crate::work::snapshot;
 
-/// `rest` starts with the refused command, whose worst harm is `harm`. `state` is the one that it would start in.
+/// Where a refused command stands.
+pub struct Refused<'a> {
+    pub script: &'a Script,
+    pub cwd: &'a Path,
+    pub earlier: &'a Earlier,
+    /// The command, and those after it.
+    pub rest: &'a [Invocation],
+}
+
+/// `state` is the one that the command would start in, and `harm` the worst that it would do.
 pub fn fit(
     context: &GuardContext,
-    cwd: &Path,
+    &Refused {
+        script,
+        cwd,
+        earlier,
+        rest,
+    }: &Refused,
     (plan, mut state): (Plan, SimulatedState),
     harm: Harm,
-    rest: &[Invocation],
 ) -> Result<(Remedy, Details)> {
-    let Plan {
-        mut steps,
-        mut remedy,
-        ..
-    } = plan;
+    let (mut steps, mut remedy) = (plan.steps, plan.remedy);
     // The caller's part is what the command would harm if the caller were a neighbour.
     state.relations = Relations {
         listed: [(context.caller.clone(), Relation::Stranger)].into(),
@@ -40,13 +51,11 @@ pub fn fit(
             .values_mut()
             .for_each(|file| file.keep_stakes(|it| it.certainty == Certainty::Sure));
     }
-    let mut own = Vec::from_iter(state.play(&steps).iter().filter_map(Finding::file).cloned());
-    own.sort_unstable();
-    own.dedup();
+    let own = Finding::files(&state.play(&steps));
 
     let message = rest.iter().find_map(message);
     if let Some(operation) = context.operation()? {
-        let refused = Refused {
+        let refused = conclusion::Refused {
             steps,
             own: &own,
             rest,
@@ -71,6 +80,14 @@ pub fn fit(
     if matches!(remedy, Remedy::Merge(..) | Remedy::Revert(_)) && is_staged()? {
         remedy = Remedy::detached(&Word::literal("HEAD"));
     }
+    let in_part = (harm == Harm::Switch).then_some(Part::Branch);
+    if matches!(
+        harm,
+        Harm::Switch | Harm::Stage | Harm::Commit | Harm::Hook | Harm::Hide
+    ) && let Some((purpose, command)) = own_branch::offer(context, cwd, script, in_part)?
+    {
+        remedy = Remedy::Instead(purpose, command);
+    }
     let can_run_alone = |next: &&Invocation| {
         !matches!(next.program(), "git" | "onetree")
             && next.is_plain()
@@ -79,10 +96,9 @@ pub fn fit(
     let details = Details {
         root: context.checkout().root.clone(),
         folder: context.folder(cwd),
-        command: rest[0].to_string(),
         next: rest.get(1).filter(can_run_alone).map(ToString::to_string),
-        fetch: None,
-        follows_writes: false,
+        fetch: earlier.fetch.clone(),
+        follows_writes: earlier.has_written,
         own_is_all: context.owns_only(&own)?,
         own,
     };

@@ -13,7 +13,7 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
-use crate::shell::{Git, Naming, Script};
+use crate::shell::{Git, Naming, Script, is_among};
 use crate::work::Work;
 use crate::{cache, limits};
 
@@ -37,40 +37,28 @@ impl Unscanned {
         }
         if let Some(script) = script {
             let gits = Vec::from_iter(script.invocations().iter().filter_map(Git::of));
-            files.extend(
-                checked_out_over(work, &gits)?
-                    .into_iter()
-                    .map(|it| (it, false)),
-            );
-            let (mut edited, mut destroyed) = (
-                Contents::of(gits.iter().flat_map(reach::stashed).collect()).files,
-                Vec::from_iter(gits.iter().flat_map(reach::cleaned)),
-            );
+            let mut edited = Contents::of(gits.iter().flat_map(reach::stashed).collect()).files;
+            let mut destroyed = Vec::from_iter(gits.iter().flat_map(reach::cleaned));
             for (place, naming) in script.places() {
                 let place = place.resolved(false);
                 if !place.base().starts_with(&work.checkout().root) {
                     continue;
                 }
-                let below = || {
-                    Contents::of(entries(place.base()))
-                        .files
-                        .into_iter()
-                        .filter(|it| place.is(it))
-                        .collect()
-                };
-                let named = place.list().unwrap_or_else(below);
+                let named = place.list().unwrap_or_else(|| {
+                    let mut below = Contents::of(reach::entries(place.base()).collect()).files;
+                    below.retain(|it| place.is(it));
+                    below
+                });
                 match naming {
                     Naming::Edit => edited.extend(named.into_iter().filter(|it| !it.is_dir())),
                     Naming::Replace => destroyed.extend(named),
                 }
             }
             let destroyed = Contents::of(destroyed);
-            files.extend(hidden(work, &edited)?.into_iter().map(|it| (it, false)));
-            files.extend(
-                hidden(work, &destroyed.files)?
-                    .into_iter()
-                    .map(|it| (it, true)),
-            );
+            let may_go = [checked_out_over(work, &gits)?, hidden(work, &edited)?].concat();
+            files.extend(may_go.into_iter().map(|it| (it, false)));
+            let go = hidden(work, &destroyed.files)?;
+            files.extend(go.into_iter().map(|it| (it, true)));
             let unlisted = destroyed.unlisted.iter();
             found
                 .beyond_budget
@@ -101,11 +89,6 @@ impl Unscanned {
         }
         Ok(found)
     }
-}
-
-fn entries(folder: &std::path::Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).collect()
 }
 
 /// Those of these files that no scan of this checkout sees.
@@ -156,7 +139,7 @@ fn checked_out_over(work: &Work, gits: &[Git]) -> Result<Vec<RepoPath>> {
             .folder()
             .is_some_and(|it| crate::path::follow(it).starts_with(&work.checkout().root))
     };
-    let checks_out = |git: &&Git| CHECKING_OUT.split(' ').any(|verb| verb == git.verb());
+    let checks_out = |git: &&Git| is_among(CHECKING_OUT, git.verb());
     let gits = gits.iter().filter(checks_out).filter(is_here);
     let gits = Vec::from_iter(gits.take(limits::GUARDED_COMMANDS));
     if gits.is_empty() {

@@ -59,7 +59,7 @@ pub struct Stash {
 }
 
 /// The state that a script starts in, and that its commands so far would leave.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SimulatedState {
     pub relations: Relations,
     pub files: BTreeMap<RepoPath, File>,
@@ -83,15 +83,7 @@ impl SimulatedState {
     pub fn new(relations: Relations) -> Self {
         Self {
             relations,
-            files: BTreeMap::new(),
-            operation: None,
-            taken: BTreeSet::new(),
-            may_have_more: false,
-            in_the_way_of_switch: None,
-            index_is_whole: None,
-            stashes: None,
-            has_stashed: false,
-            new_stashes: Vec::new(),
+            ..Self::default()
         }
     }
 

@@ -23,13 +23,6 @@ impl Versions {
 
     fn apply_to_file(&mut self, path: &RepoPath, change: &Change) {
         match change {
-            Change::Autostash => self.apply_to_file(
-                path,
-                &Change::Stash {
-                    untracked: false,
-                    keep_index: false,
-                },
-            ),
             Change::Hook => {}
             Change::Commit => self.head = self.index,
             Change::Stage {
@@ -69,17 +62,20 @@ impl Versions {
             Change::Stash {
                 untracked,
                 keep_index,
-            } => {
-                if self.listed || self.head.is_some() || *untracked {
-                    self.disk = if *keep_index { self.index } else { self.head };
-                    self.stage(self.disk);
-                }
-            }
+            } => self.stash(*untracked, *keep_index),
+            Change::Autostash => self.stash(false, false),
             Change::StashStaged if self.index != self.head => {
                 self.disk = self.head;
                 self.stage(self.head);
             }
             Change::StashStaged => {}
+        }
+    }
+
+    fn stash(&mut self, untracked: bool, keep_index: bool) {
+        if self.listed || self.head.is_some() || untracked {
+            self.disk = if keep_index { self.index } else { self.head };
+            self.stage(self.disk);
         }
     }
 

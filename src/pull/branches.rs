@@ -15,16 +15,9 @@ pub type OnRemote = Vec<(String, Option<Oid>)>;
 
 pub fn ask_remotes(repo: &Repo, head: &Head) -> Result<OnRemote> {
     let (branches, mut asked) = (Branches::existing(repo)?, Vec::new());
-    for branch in branches
-        .0
-        .iter()
-        .filter(|it| it.is_from(head) && !it.is_finished())
-    {
-        asked.extend(
-            Remote::for_push(repo, head, &branch.name)
-                .ok()
-                .map(|it| (it, branch.name.as_str())),
-        );
+    for (_, branch) in branches.unfinished(head) {
+        let remote = Remote::for_push(repo, head, &branch.name);
+        asked.extend(remote.ok().map(|it| (it, branch.name.as_str())));
     }
     asked.sort_by(|a, b| a.0.name.cmp(&b.0.name));
     let mut found = Vec::new();
@@ -42,6 +35,8 @@ pub fn ask_remotes(repo: &Repo, head: &Head) -> Result<OnRemote> {
 pub struct Part {
     /// Its place in [`Branches`].
     at: usize,
+    pub name: String,
+    remote: Remote,
     pub review: Review,
     tips: Tips,
     /// The base that it has been merged into, where that is not the upstream.
@@ -59,12 +54,7 @@ pub fn review(
     incoming: &Incoming,
 ) -> Result<Vec<Part>> {
     let (repo, local, mut parts) = (work.repo()?, Local::read(work, branches)?, Vec::new());
-    for (at, branch) in branches
-        .0
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it.is_from(&local.head) && !it.is_finished())
-    {
+    for (at, branch) in branches.unfinished(&local.head) {
         let remote = on_remote
             .iter()
             .find(|(name, _)| *name == branch.name)
@@ -120,6 +110,10 @@ pub fn review(
         }));
         let mut part = Part {
             at,
+            name: branch.name.clone(),
+            remote: Remote::for_push(repo, &local.head, &branch.name).unwrap_or(Remote {
+                name: "origin".into(),
+            }),
             review,
             tips,
             merged_into,
@@ -127,15 +121,10 @@ pub fn review(
             problem: None,
         };
         if let Some(commit) = part.review.rewritten {
-            part.give_up(
-                repo,
-                branches,
-                commit,
-                "is another version of a commit that was amended here too",
-            )?;
+            let why = "is another version of a commit that was amended here too";
+            part.give_up(repo, commit, why)?;
         } else if let Some(commit) = part.review.taken_off {
-            let remote = Remote::for_push(repo, &local.head, &branch.name)?;
-            part.stop(branch::taken_off(repo, &remote, &branch.name, commit)?);
+            part.stop(branch::taken_off(repo, &part.remote, &part.name, commit)?);
         }
         parts.push(part);
     }
@@ -171,7 +160,7 @@ fn shares_commits(repo: &Repo, branch: &Branch, tip: Oid) -> Result<bool> {
 
 impl Part {
     /// Puts all of others' commits on `tip`, or none if one does not fit. Gives the new tip.
-    pub fn bring_in(&mut self, replay: &Replay, branches: &Branches, tip: Oid) -> Result<Oid> {
+    pub fn bring_in(&mut self, replay: &Replay, tip: Oid) -> Result<Oid> {
         let (repo, mut onto, mut brought) = (replay.repo, tip, Vec::new());
         for commit in self.review.foreign.clone() {
             match replay.tree(commit, onto.into())? {
@@ -184,7 +173,7 @@ impl Part {
                     });
                 }
                 Err(conflict) => {
-                    self.conflicts(repo, branches, commit, &conflict)?;
+                    self.conflicts(repo, commit, &conflict)?;
                     return Ok(tip);
                 }
             }
@@ -198,20 +187,10 @@ impl Part {
         self.review.fates.iter().any(|(_, fate)| fate.is_optional())
     }
 
-    pub fn conflicts(
-        &mut self,
-        repo: &Repo,
-        branches: &Branches,
-        commit: Oid,
-        conflict: &Conflict,
-    ) -> Result<()> {
+    pub fn conflicts(&mut self, repo: &Repo, commit: Oid, conflict: &Conflict) -> Result<()> {
         let Some(base) = self.merged_into.take() else {
-            return self.give_up(
-                repo,
-                branches,
-                commit,
-                &format!("conflicts with the shared branch in {conflict}"),
-            );
+            let why = format!("conflicts with the shared branch in {conflict}");
+            return self.give_up(repo, commit, &why);
         };
         let (id, subject) = (commit.short(), repo.subject(commit)?);
         self.stop(Error::new(format!(
@@ -220,14 +199,9 @@ impl Part {
         Ok(())
     }
 
-    fn give_up(&mut self, repo: &Repo, branches: &Branches, commit: Oid, why: &str) -> Result<()> {
-        let remote = Remote::for_push(repo, &repo.checkout().head()?, self.name(branches));
-        let remote = text::shell_word(remote.map_or("origin".into(), |it| it.name));
-        let (name, id, subject) = (
-            text::shell_word(self.name(branches)),
-            commit.short(),
-            repo.subject(commit)?,
-        );
+    fn give_up(&mut self, repo: &Repo, commit: Oid, why: &str) -> Result<()> {
+        let [remote, name] = [&self.remote.name, &self.name].map(text::shell_word);
+        let (id, subject) = (commit.short(), repo.subject(commit)?);
         let problem =
             format!("what others put on {name} was not brought in: {id} ({subject}) {why}");
         self.stop(Error::new(problem).hint(format!(
@@ -240,10 +214,6 @@ impl Part {
         self.review.fates.retain(|(_, fate)| !fate.is_optional());
         self.review.foreign.clear();
         self.problem = Some(problem);
-    }
-
-    pub fn name<'b>(&self, branches: &'b Branches) -> &'b str {
-        &branches.0[self.at].name
     }
 }
 

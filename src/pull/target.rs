@@ -75,9 +75,7 @@ pub fn work_out(
                 (target.to, target.copies) = (rebased.tip, Some(rebased.copies));
                 break;
             }
-            (Err((commit, files)), Some(part)) => {
-                part.conflicts(repo, &follower.branches, commit, &files)?
-            }
+            (Err((commit, files)), Some(part)) => part.conflicts(repo, commit, &files)?,
             (Err((commit, files)), None) => {
                 return Err(conflict::with_commit(
                     work,
@@ -90,8 +88,8 @@ pub fn work_out(
         }
     }
     for part in &mut target.parts {
-        target.to = part.bring_in(replay, &follower.branches, target.to)?;
-        let name = part.name(&follower.branches).to_owned();
+        target.to = part.bring_in(replay, target.to)?;
+        let name = part.name.clone();
         pulled
             .merged_elsewhere
             .extend(part.merged_into.clone().map(|base| (name.clone(), base)));

@@ -1,5 +1,6 @@
 //! Fetching, and how the branch then stands to its upstream.
 
+use std::ffi::OsStr;
 use std::process::Stdio;
 
 use bstr::{BString, ByteSlice};
@@ -50,45 +51,34 @@ impl Upstream {
             return Err(Error::new("git fetch failed, so nothing was changed"));
         }
         let spelt = [branch, b"@{upstream}"].concat();
-        let resolve = |how: &str| -> Result<BString> {
-            let answer = repo.git([
-                "rev-parse".as_ref(),
-                "--verify".as_ref(),
-                how.as_ref(),
-                spelt.to_os_str()?,
-            ]);
-            let gone = |_| {
-                Error::new(format!("the upstream of {name} does not exist"))
-                    .hint("`git push` makes it, or `git branch --set-upstream-to` names another")
-            };
-            Ok(answer.map_err(gone)?.trim().into())
-        };
-        let reference = resolve("--symbolic-full-name")?;
+        let ask = ["rev-parse", "--verify", "--symbolic-full-name"].map(OsStr::new);
+        let reference = repo.git(ask.into_iter().chain([spelt.to_os_str()?]));
+        let reference = BString::from(reference.unwrap_or_default().trim());
+        let commit = repo.reference(&reference).ok().flatten().ok_or_else(|| {
+            Error::new(format!("the upstream of {name} does not exist"))
+                .hint("`git push` makes it, or `git branch --set-upstream-to` names another")
+        })?;
         let short = reference.splitn_str(3, "/").last().unwrap_or_default();
         Ok(Self {
             name: text::plain(short),
-            commit: Oid::parse(&resolve("--quiet")?)?,
+            commit,
             reference,
         })
     }
 
     pub fn divergence(&self, repo: &Repo, local: Option<Oid>) -> Result<Divergence> {
-        let count = |range: String| -> Result<usize> {
-            Ok(repo
-                .git(["rev-list", "--count", &range, "--"])?
-                .trim()
-                .to_str()?
-                .parse()?)
-        };
-        let theirs = self.commit.0;
-        let Some(Oid(ours)) = local else {
-            return Ok(Divergence {
-                incoming: count(theirs.to_string())?,
-                fork: None,
-            });
+        let incoming = repo.reachable(self.commit, local.as_slice())?.len();
+        let ours = match local {
+            Some(ours) if !repo.is_reached(ours, &[self.commit])? => ours,
+            _ => {
+                return Ok(Divergence {
+                    incoming,
+                    fork: None,
+                });
+            }
         };
         // As for `git pull --rebase`, commits that the upstream once had and has dropped are not local.
-        let tip = ours.to_string();
+        let tip = ours.0.to_string();
         let fork = repo.git([
             "merge-base".as_ref(),
             "--fork-point".as_ref(),
@@ -97,8 +87,8 @@ impl Upstream {
         ]);
         let fork = fork.and_then(|hex| Oid::parse(&hex)).unwrap_or(self.commit);
         Ok(Divergence {
-            incoming: count(format!("{ours}..{theirs}"))?,
-            fork: (count(format!("{theirs}..{ours}"))? > 0).then_some(fork),
+            incoming,
+            fork: Some(fork),
         })
     }
 }

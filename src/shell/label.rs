@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::{Effects, Git, Invocation, Script, Word};
+use super::{Effects, Git, Invocation, Script, Word, is_among};
 use crate::{path, text};
 
 const CHARS: usize = 80;
@@ -45,9 +45,7 @@ fn shown(it: &Invocation, root: &Path, effects: &Effects) -> String {
     let mut words = vec![own.unwrap_or_else(|| text::plain(name.unwrap_or("…")))];
     let mut arguments = command.arguments().iter().peekable();
     words.extend(git.iter().map(|git| text::plain(git.verb())));
-    let mut has_subcommand = WITH_SUBCOMMANDS
-        .split_whitespace()
-        .any(|it| Some(it) == name);
+    let mut has_subcommand = name.is_some_and(|name| is_among(WITH_SUBCOMMANDS, name));
     while let Some(word) = arguments.next_if(|word| has_subcommand && is_subcommand(word.as_str()))
     {
         words.push(word.as_str().to_owned());

@@ -32,7 +32,7 @@ use bstr::BString;
 pub use effects::{Effects, Filling, Naming, Tool};
 pub use git::Git;
 pub use invocation::Invocation;
-pub use options::Options;
+pub use options::{Options, is_among};
 pub use place::Place;
 pub use word::Word;
 

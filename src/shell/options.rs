@@ -1,5 +1,7 @@
 //! Reads another program's arguments the way getopt and git do.
 
+use std::ffi::OsStr;
+
 use bstr::ByteSlice;
 
 use super::Word;
@@ -185,4 +187,10 @@ fn find_long(spec: &'static str, name: &str) -> Option<Known> {
         let mut longer = all(spec).filter(|known| known.names().any(|it| it.starts_with(name)));
         longer.next().filter(|_| longer.next().is_none())
     })
+}
+
+/// Whether `word` is one of the names in `list`, which has spaces between them.
+pub fn is_among(list: &str, word: impl AsRef<OsStr>) -> bool {
+    list.split_ascii_whitespace()
+        .any(|name| word.as_ref() == name)
 }

@@ -11,9 +11,6 @@ use crate::guard::step::{Change, Destination, Step};
 use crate::shell::Word;
 
 pub fn checkout(it: &Reading) -> Result<Plan> {
-    if it.picks_hunks() || it.options.has("--pathspec-from-file") {
-        return Ok(Plan::default());
-    }
     let (revision, pathspecs) = match (it.options.around_dashes(), it.operands()) {
         (Some(([], paths)), _) => (None, paths),
         (Some(([revision], paths)), _) => (Some(revision), paths),
@@ -191,7 +188,7 @@ pub fn bisect(it: &Reading) -> Result<Plan> {
         [verb, _, ..] => matches!(verb.as_str(), "good" | "old") && it.head.branch.is_some(),
         _ => false,
     };
-    Ok(switch_if(moves && !it.options.has("--no-checkout")))
+    Ok(switch_if(moves))
 }
 
 /// `gh pr checkout`.

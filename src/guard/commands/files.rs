@@ -16,10 +16,7 @@ use crate::shell::Word;
 
 pub fn add(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if it.picks_hunks()
-        || options.has_any("-n -i -e -N --refresh")
-        || it.operands().is_empty() && !options.has_any("-A -u -p")
-    {
+    if it.operands().is_empty() && !options.has_any("-A -u -p") {
         return Ok(Plan::default());
     }
     let mut paths = it.paths_or_all(it.operands());
@@ -50,9 +47,6 @@ pub fn add(it: &Reading) -> Result<Plan> {
 }
 
 pub fn restore(it: &Reading) -> Result<Plan> {
-    if it.picks_hunks() {
-        return Ok(Plan::default());
-    }
     let (options, head) = (&it.options, Word::literal("HEAD"));
     let (source, into) = match options.has("-S") {
         true => (
@@ -97,9 +91,7 @@ pub fn restore_paths(
 
 pub fn clean(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    if options.has_any("-n -X -i")
-        || !options.has("-f") && it.flag("clean.requireForce")? != Some(false)
-    {
+    if !options.has("-f") && it.flag("clean.requireForce")? != Some(false) {
         return Ok(Plan::default());
     }
     let mut paths = it.paths_or_here(it.operands());
@@ -146,7 +138,7 @@ pub fn remove(it: &Reading) -> Result<Plan> {
             .place(word)
             .is_some_and(|place| !place.is_glob() && place.base().is_dir())
     };
-    if options.has("-n") || !options.has("-r") && it.operands().iter().any(is_folder) {
+    if !options.has("-r") && it.operands().iter().any(is_folder) {
         return Ok(Plan::default());
     }
     let (pathspecs, cached) = (it.operands(), options.has("--cached"));
@@ -167,7 +159,7 @@ pub fn remove(it: &Reading) -> Result<Plan> {
 
 /// A moved file takes its lines along, so only the one that it lands on is harmed.
 pub fn rename(it: &Reading) -> Result<Plan> {
-    let forced = it.options.has("-f") && !it.options.has("-n");
+    let forced = it.options.has("-f");
     let Some((to, sources)) = it.operands().split_last().filter(|_| forced) else {
         return Ok(Plan::default());
     };

@@ -16,7 +16,7 @@ use crate::shell::Word;
 pub fn commit(it: &Reading) -> Result<Plan> {
     let (options, pathspecs) = (&it.options, it.operands());
     let all = options.has("-a") || options.has("-p") && pathspecs.is_empty();
-    if it.picks_hunks() || options.has_any("--dry-run --short") || all && !pathspecs.is_empty() {
+    if all && !pathspecs.is_empty() {
         return Ok(Plan::default());
     }
     let mut steps = Vec::from_iter(it.commit_elsewhere());
@@ -84,7 +84,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
 
 pub fn pull(it: &Reading) -> Result<Plan> {
     let upstream = it.upstream()?;
-    if it.options.has("--dry-run") || upstream.is_none() && it.operands().len() < 2 {
+    if upstream.is_none() && it.operands().len() < 2 {
         return Ok(Plan::default());
     }
     let branch = it.head.branch_name().unwrap_or_default().as_bstr();
@@ -251,7 +251,7 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
 
 /// `git history drop`, `fixup`, `reword` or `split`, which rewrite a commit and all above it.
 pub fn history(it: &Reading) -> Result<Plan> {
-    let ([verb, revision, ..], false) = (it.operands(), it.options.has("-n")) else {
+    let [verb, revision, ..] = it.operands() else {
         return Ok(Plan::default());
     };
     let Some(commit) = it.commit(revision)? else {
@@ -286,7 +286,7 @@ pub fn history(it: &Reading) -> Result<Plan> {
 /// another ref. Its other forms only add commits.
 pub fn replay(it: &Reading) -> Result<Plan> {
     let action = it.options.value("--ref-action");
-    let moves = !it.options.has("--ref") && action.is_none_or(|it| it.as_str() != "print");
+    let moves = action.is_none_or(|it| it.as_str() != "print");
     let (Some(base), true) = (it.options.value("--onto"), moves) else {
         return Ok(Plan::default());
     };

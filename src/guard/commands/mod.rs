@@ -1,7 +1,7 @@
 //! The closed list of guarded commands, and what each would do.
 //!
 //! An option that its row does not list is taken for one that changes nothing about the harm. So
-//! each row lists those that make the command harmless, as `--dry-run`.
+//! each row lists, after a `;`, those with which the command is not judged, as `--dry-run`.
 
 mod branches;
 mod files;
@@ -15,13 +15,14 @@ mod stash;
 use super::plan::Plan;
 use super::reading::Reading;
 use crate::error::Result;
+use crate::shell::{Invocation, Options};
 
 /// The program with its verb, what it would do, and its options for [`crate::shell::Options::parse`].
 pub type Command = (&'static str, fn(&Reading) -> Result<Plan>, &'static str);
 
-const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose -n|--dry-run --ignore-removal \
+const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose --ignore-removal \
     --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo \
-    -p|--patch -i|--interactive -e|--edit -N|--intent-to-add --refresh";
+    -p|--patch ; -n|--dry-run -i|--interactive -e|--edit -N|--intent-to-add --refresh";
 
 pub const ONETREE: &str = "--session= --title= -C= --color= -m|--message= -F|--file= --dry-run";
 
@@ -34,17 +35,17 @@ const COMMANDS: &[Command] = &[
     (
         "git commit",
         history::commit,
-        "-a|--all -i|--include -o|--only --amend -n|--no-verify --dry-run -m|--message= -F|--file= \
+        "-a|--all -i|--include -o|--only --amend -n|--no-verify -m|--message= -F|--file= \
          -C|--reuse-message= -c|--reedit-message= --fixup= --squash= --author= --date= --trailer= \
          -t|--template= --cleanup= -s|--signoff -S|--gpg-sign? -e|--edit -q|--quiet -v|--verbose \
          -u|--untracked-files? --allow-empty --allow-empty-message --reset-author --status --post-rewrite \
-         -p|--patch|--interactive --short|--porcelain|--long",
+         -p|--patch|--interactive ; --dry-run --short|--porcelain|--long",
     ),
     (
         "git reset",
         reset::reset,
         "--soft --mixed --hard --merge --keep -q|--quiet -N --refresh --recurse-submodules? \
-         -p|--patch --pathspec-from-file=",
+         -p|--patch ; --pathspec-from-file=",
     ),
     (
         "git restore",
@@ -57,7 +58,7 @@ const COMMANDS: &[Command] = &[
         branches::checkout,
         "-b|--create= -B|--force-create= --orphan= -d|--detach -f|--force -m|--merge -t|--track? \
          --guess --overlay -l -q|--quiet --progress --ours --theirs --recurse-submodules? \
-         --ignore-other-worktrees -p|--patch --pathspec-from-file=",
+         --ignore-other-worktrees -p|--patch ; --pathspec-from-file=",
     ),
     (
         "git switch",
@@ -74,7 +75,7 @@ const COMMANDS: &[Command] = &[
     (
         "git bisect",
         branches::bisect,
-        "--first-parent --no-checkout",
+        "--first-parent ; --no-checkout",
     ),
     (
         "git branch",
@@ -84,32 +85,36 @@ const COMMANDS: &[Command] = &[
     (
         "git clean",
         files::clean,
-        "-f|--force -n|--dry-run -d -x -X -e|--exclude= -q|--quiet -i|--interactive",
+        "-f|--force -d -x -e|--exclude= -q|--quiet ; -n|--dry-run -X -i|--interactive",
     ),
     (
         "git rm",
         files::remove,
-        "-f|--force -n|--dry-run -r --cached --ignore-unmatch --sparse -q|--quiet",
+        "-f|--force -r --cached --ignore-unmatch --sparse -q|--quiet ; -n|--dry-run",
     ),
     (
         "git mv",
         files::rename,
-        "-f|--force -n|--dry-run -k -v|--verbose --sparse",
+        "-f|--force -k -v|--verbose --sparse ; -n|--dry-run",
     ),
     (
         "git stash",
         stash::stash,
         "-u|--include-untracked -a|--all -k|--keep-index -S|--staged -m|--message= -q|--quiet \
-         -p|--patch --index --pathspec-from-file=",
+         -p|--patch --index ; --pathspec-from-file=",
     ),
-    ("git reflog", stash::reflog, "--all --expire= -n|--dry-run"),
+    (
+        "git reflog",
+        stash::reflog,
+        "--all --expire= ; -n|--dry-run",
+    ),
     (
         "git pull",
         history::pull,
         "--autostash -r|--rebase? --ff --ff-only --commit --squash -e|--edit -n --stat --log? \
          -s|--strategy= -X|--strategy-option= -S|--gpg-sign? --signoff --verify -p|--prune -t|--tags \
          --all -f|--force --depth= -q|--quiet -v|--verbose --progress --recurse-submodules? \
-         --allow-unrelated-histories --dry-run",
+         --allow-unrelated-histories ; --dry-run",
     ),
     (
         "git merge",
@@ -129,12 +134,13 @@ const COMMANDS: &[Command] = &[
     (
         "git read-tree",
         plumbing::read_tree,
-        "--reset -u -m --empty -n|--dry-run --prefix= --index-output= -q|--quiet -v",
+        // A merge gives up where local changes are in its way.
+        "--reset -u --empty -q|--quiet -v ; -m -n|--dry-run --prefix= --index-output=",
     ),
     (
         "git checkout-index",
         plumbing::checkout_index,
-        "-f|--force -a|--all -u|--index -q|--quiet -z --prefix= --temp --stage=",
+        "-f|--force -a|--all -u|--index -q|--quiet -z --stage= ; --prefix= --temp",
     ),
     (
         "git update-index",
@@ -149,12 +155,12 @@ const COMMANDS: &[Command] = &[
     (
         "git apply",
         plumbing::unapply,
-        "-R|--reverse --cached --index --check|--stat|--numstat -p= -3",
+        "-R|--reverse --cached --index -p= -3 ; --check|--stat|--numstat",
     ),
     (
         "patch",
         plumbing::unapply,
-        "-R|--reverse --check|--dry-run -p|--strip=",
+        "-R|--reverse -p|--strip= ; --dry-run",
     ),
     (
         "tar",
@@ -167,12 +173,12 @@ const COMMANDS: &[Command] = &[
     (
         "git history",
         history::history,
-        "-n|--dry-run --update-refs= --empty= --reedit-message",
+        "--update-refs= --empty= --reedit-message ; -n|--dry-run",
     ),
     (
         "git replay",
         history::replay,
-        "--onto= --ref= --ref-action=",
+        "--onto= --ref-action= ; --ref=",
     ),
     (
         "gh",
@@ -197,4 +203,16 @@ pub fn find(program: &str, verb: &str) -> Option<&'static Command> {
     COMMANDS
         .iter()
         .find(|(name, ..)| name.split_once(' ').unwrap_or((name, "")) == (program, verb))
+}
+
+/// Whether these options, read by `spec`, make the command harmless or leave it to a choice.
+pub fn is_exempt(command: &Invocation, options: &Options, spec: &str) -> bool {
+    let exempting = spec.split_once(';').map_or("", |(_, after)| after);
+    let answers = Vec::from_iter(command.input().iter().flat_map(|it| it.as_str().lines()));
+    let takes_every_hunk = !answers.is_empty() && answers.iter().all(|it| matches!(*it, "y" | "a"));
+    exempting
+        .split([' ', '|', '='])
+        .any(|name| options.has(name))
+        || options.has("--patch") && !takes_every_hunk
+        || command.options("-h|--help").has("-h") && options.has_unknown()
 }

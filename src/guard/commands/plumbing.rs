@@ -16,10 +16,6 @@ use crate::shell::Git;
 
 pub fn read_tree(it: &Reading) -> Result<Plan> {
     let options = &it.options;
-    // A merge gives up where local changes are in its way.
-    if options.has_any("-n -m --prefix --index-output") {
-        return Ok(Plan::default());
-    }
     let (paths, tree) = (it.everything(), it.operands().last());
     let source = tree.map_or(Ok(Source::Nothing), |tree| {
         it.source(it.commit(tree)?, &paths)
@@ -33,9 +29,6 @@ pub fn read_tree(it: &Reading) -> Result<Plan> {
 }
 
 pub fn checkout_index(it: &Reading) -> Result<Plan> {
-    if it.options.has_any("--prefix --temp") {
-        return Ok(Plan::default());
-    }
     let mut paths = match it.options.has("-a") {
         true => it.paths_or_here(&[]),
         false => it.paths(it.operands()),
@@ -150,10 +143,7 @@ pub fn unapply(it: &Reading) -> Result<Plan> {
     let given = diff
         .command
         .options("-R --cached|--staged --output= --no-index");
-    if given.has("-R") == it.options.has("-R")
-        || it.options.has("--check")
-        || given.has_any("--output --no-index")
-    {
+    if given.has("-R") == it.options.has("-R") || given.has_any("--output --no-index") {
         return Ok(Plan::default());
     }
     let names = listing::ask(

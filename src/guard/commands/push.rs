@@ -12,9 +12,9 @@ use crate::session::Owner;
 use crate::shell::Word;
 
 pub const OPTIONS: &str = "-f|--force --force-with-lease? --force-if-includes -d|--delete \
-    -n|--dry-run --all|--branches --mirror --tags --follow-tags -u|--set-upstream --verify --atomic \
+    --all|--branches --mirror --tags --follow-tags -u|--set-upstream --verify --atomic \
     --prune --porcelain -q|--quiet -v|--verbose --progress -o|--push-option= --repo= --signed? \
-    --recurse-submodules= --thin";
+    --recurse-submodules= --thin ; -n|--dry-run";
 
 /// One branch on the remote, and what it is to become.
 struct Update {
@@ -26,9 +26,6 @@ struct Update {
 
 pub fn push(it: &Reading) -> Result<Plan> {
     let (work, repo) = (it.context.work, it.repo()?);
-    if it.options.has("-n") {
-        return Ok(Plan::default());
-    }
     let branches = Branches::existing(repo)?;
     let (local, mut steps) = (Local::read(work, &branches)?, Vec::new());
     let own = branches

@@ -25,9 +25,6 @@ pub enum Mode {
 }
 
 pub fn reset(it: &Reading) -> Result<Plan> {
-    if it.picks_hunks() || it.options.has("--pathspec-from-file") {
-        return Ok(Plan::default());
-    }
     let head = Word::literal("HEAD");
     let modes = [
         ("--hard", Mode::Hard),
@@ -148,9 +145,7 @@ fn movable_branch(it: &Reading, commit: Option<Oid>) -> Result<Option<Word>> {
         return Ok(None);
     };
     for path in it.repo()?.changed_between(it.head.commit, Some(commit))? {
-        if it.context.paths().contains(&path)
-            && !it.context.stakes().erased_by(&path, None)?.is_empty()
-        {
+        if it.context.paths().contains(&path) && !it.context.erased_by(&path, None)?.is_empty() {
             return Ok(None);
         }
     }

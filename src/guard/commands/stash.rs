@@ -31,11 +31,7 @@ pub fn stash(it: &Reading) -> Result<Plan> {
 
 /// The stash is a reflog, so pruning that drops its entries.
 pub fn reflog(it: &Reading) -> Result<Plan> {
-    let Some((verb, refs)) = it
-        .operands()
-        .split_first()
-        .filter(|_| !it.options.has("-n"))
-    else {
+    let Some((verb, refs)) = it.operands().split_first() else {
         return Ok(Plan::default());
     };
     let is_stash = |it: &&Word| it.as_str().trim_start_matches("refs/").starts_with("stash");
@@ -61,11 +57,7 @@ pub fn clear() -> Plan {
 fn push(it: &Reading, pathspecs: &[Word]) -> Result<Plan> {
     let options = &it.options;
     let untracked = options.has_any("-u -a");
-    if it.head.commit.is_none()
-        || options.has("-S") && untracked
-        || it.picks_hunks()
-        || options.has("--pathspec-from-file")
-    {
+    if it.head.commit.is_none() || options.has("-S") && untracked {
         return Ok(Plan::default());
     }
     let change = match options.has("-S") {

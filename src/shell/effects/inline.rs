@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 
 use super::{How, Naming, Target};
-use crate::shell::{Invocation, Word};
+use crate::shell::{Invocation, Place, Word};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token<'a> {
@@ -90,20 +90,11 @@ impl<'a> Reader<'a> {
                 self.variables.remove(name);
             }
             // Not a list's `remove`, nor a string's `replace`.
-            [
-                Name(b"os"),
-                Mark(b'.'),
-                Name(b"remove"),
-                Mark(b'('),
-                rest @ ..,
-            ] => self.call(b"unlink", rest),
-            [
-                Name(b"os"),
-                Mark(b'.'),
-                Name(b"replace"),
-                Mark(b'('),
-                rest @ ..,
-            ] => self.call(b"rename", rest),
+            [Name(b"os"), Mark(b'.'), Name(call), Mark(b'('), rest @ ..] => match *call {
+                b"remove" => self.call(b"unlink", rest),
+                b"replace" => self.call(b"rename", rest),
+                _ => {}
+            },
             [Name(call), Mark(b'('), rest @ ..] => self.call(call, rest),
             _ => {}
         }
@@ -112,9 +103,9 @@ impl<'a> Reader<'a> {
             .filter(|_| !is_member || matches!(tokens, [Name(b"Path"), ..]))
         {
             match *method {
-                b"write_text" | b"write_bytes" | b"touch" => self.edits(&names),
-                b"open" if writes(rest) => self.edits(&names),
-                b"unlink" => self.removes(&names),
+                b"write_text" | b"write_bytes" | b"touch" => self.add(&names, edited),
+                b"open" if writes(rest) => self.add(&names, edited),
+                b"unlink" => self.add(&names, Target::Tree),
                 b"rename" => self.copies(&names, rest, How::Move),
                 _ => {}
             }
@@ -126,14 +117,14 @@ impl<'a> Reader<'a> {
             return;
         };
         match call {
-            b"open" | b"openSync" if writes(rest) => self.edits(&names),
+            b"open" | b"openSync" if writes(rest) => self.add(&names, edited),
             b"writeFileSync" | b"writeFile" | b"appendFileSync" | b"appendFile"
-            | b"createWriteStream" | b"to_csv" => self.edits(&names),
+            | b"createWriteStream" | b"to_csv" => self.add(&names, edited),
             // `File.write(path, text)`, not a stream's `write(text)`.
             b"write" if self.it.program() == "ruby" && matches!(rest, [Name(_) | Text(_), ..]) => {
-                self.edits(&names)
+                self.add(&names, edited)
             }
-            b"unlink" | b"unlinkSync" | b"rmSync" | b"rmtree" => self.removes(&names),
+            b"unlink" | b"unlinkSync" | b"rmSync" | b"rmtree" => self.add(&names, Target::Tree),
             b"rename" | b"renameSync" | b"move" => self.copies(&names, rest, How::Move),
             b"copy" | b"copy2" | b"copyfile" | b"copytree" | b"copyFileSync" | b"cpSync" => {
                 self.copies(&names, rest, How::Copy)
@@ -182,19 +173,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn edits(&mut self, names: &[&[u8]]) {
-        let places = names
-            .iter()
-            .filter_map(|name| self.it.place(&Word::literal(name)));
+    fn add(&mut self, names: &[&[u8]], target: fn(Place) -> Target) {
+        let place = |name| self.it.place(&Word::literal(name));
         self.targets
-            .extend(places.map(|place| Target::File(place, Naming::Edit)));
-    }
-
-    fn removes(&mut self, names: &[&[u8]]) {
-        let places = names
-            .iter()
-            .filter_map(|name| self.it.place(&Word::literal(name)));
-        self.targets.extend(places.map(Target::Tree));
+            .extend(names.iter().filter_map(place).map(target));
     }
 
     fn copies(&mut self, from: &[&[u8]], rest: &[Token<'a>], how: How) {
@@ -206,6 +188,10 @@ impl<'a> Reader<'a> {
             self.targets.push(Target::Copy { from, to, how });
         }
     }
+}
+
+fn edited(place: Place) -> Target {
+    Target::File(place, Naming::Edit)
 }
 
 /// Whether these arguments start with a mode that opens for writing.

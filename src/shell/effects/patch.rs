@@ -26,10 +26,7 @@ impl Applied {
         let mut targets = Vec::new();
         let mut previous: &[u8] = b"";
         for line in text.lines() {
-            let file = |name| {
-                self.place(name, 0)
-                    .map(|place| Target::File(place, Naming::Edit))
-            };
+            let file = |name, naming| Some(Target::File(self.place(name, 0)?, naming));
             let after = |prefix: &str| line.strip_prefix(prefix.as_bytes());
             if let (Some(old), Some(new)) = (previous.strip_prefix(b"--- "), after("+++ ")) {
                 let places = [old, new]
@@ -43,8 +40,7 @@ impl Applied {
                 };
                 targets.extend(places.map(|place| Target::File(place, naming)));
             } else if let Some(deleted) = after("*** Delete File: ") {
-                let place = self.place(deleted, 0);
-                targets.extend(place.map(|place| Target::File(place, Naming::Replace)));
+                targets.extend(file(deleted, Naming::Replace));
             } else if let Some(new) = after("rename to ").or(after("*** Move to: ")) {
                 let old = previous
                     .strip_prefix(b"rename from ")
@@ -59,7 +55,8 @@ impl Applied {
                 }));
             } else {
                 let headers = ["*** Add File: ", "*** Update File: ", "copy to "];
-                targets.extend(headers.into_iter().find_map(after).and_then(file));
+                let name = headers.into_iter().find_map(after);
+                targets.extend(name.and_then(|name| file(name, Naming::Edit)));
             }
             previous = line;
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Naming, Tool, patch};
-use crate::shell::Place;
+use crate::shell::{Place, is_among};
 use crate::{files, limits};
 
 #[derive(Clone, Debug)]
@@ -41,22 +41,14 @@ pub enum How {
 
 impl Target {
     pub fn names(&self, path: &Path) -> Option<Naming> {
-        let is_listed = |names: &str| {
-            names
-                .split(' ')
-                .any(|it| path.file_name() == Some(it.as_ref()))
-        };
+        let is_listed = |names| is_among(names, path.file_name().unwrap_or_default());
         let (named, naming) = match self {
             Target::File(place, naming) => (place.is(path), *naming),
             Target::Tree(place) => (place.covers(path), Naming::Replace),
             Target::Sources(place, extensions) => {
-                let is_source = || {
-                    extensions
-                        .split(' ')
-                        .any(|it| path.extension() == Some(it.as_ref()))
-                };
+                let is_source = is_among(extensions, path.extension().unwrap_or_default());
                 (
-                    place.is(path) || place.covers(path) && is_source(),
+                    place.is(path) || is_source && place.covers(path),
                     Naming::Edit,
                 )
             }

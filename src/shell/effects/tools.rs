@@ -1,7 +1,7 @@
 //! Formatters, which write their operands, and package managers, which write their manifests.
 
 use super::Target;
-use crate::shell::{Invocation, Word};
+use crate::shell::{Invocation, Word, is_among};
 
 const WEB: &str =
     "js jsx mjs cjs ts tsx mts cts json jsonc css scss less html vue svelte md mdx yaml yml";
@@ -91,11 +91,7 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
     // `npx prettier@3` is prettier.
     let program = it.program().split('@').next().unwrap_or_default();
     let mut targets = manifests(it, program);
-    let given = |names: &str| {
-        it.arguments()
-            .iter()
-            .any(|word| names.split(' ').any(|name| word.as_str() == name))
-    };
+    let given = |names| it.arguments().iter().any(|it| is_among(names, it.as_str()));
     for &(command, writes_with, extensions) in FORMATTERS {
         let (name, verb) = command.split_once(' ').unwrap_or((command, ""));
         if name != program || given("--check --check-only --diff --dry-run") {
@@ -158,7 +154,7 @@ fn manifests(it: &Invocation, program: &str) -> Vec<Target> {
         return Vec::new();
     };
     for &(_, verbs, files) in managers {
-        if !verbs.split(' ').any(|it| it == verb || it == "*") {
+        if verbs != "*" && !is_among(verbs, verb) {
             continue;
         }
         // With nothing to add, it leaves the manifest alone, which is the first of its files.
