@@ -116,6 +116,7 @@ impl<'a> Judge<'a> {
                 true
             }
             Some(Tool::Remover) if !after.image.has_content() => true,
+            _ if naming == Some(Naming::Edit) && !is_gone && is_given_by(self.text(work)) => true,
             // What it leaves may be the other command's, unless git had it. So may a wipe.
             _ if tool == Some(Tool::Remover) || !after.image.has_content() => {
                 let is_put_back = || {

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::{hidden, listed};
 use crate::common::{Agent, ONETREE, Run, World};
 
@@ -151,7 +153,7 @@ fn a_session_is_told_when_the_branch_changed_under_it() {
     let world = world();
     hidden(&world.session("A"), "git switch -qc other")
         .ok()
-        .silent();
+        .says("shared with «B»");
     world
         .session("B")
         .run("true")
@@ -321,4 +323,17 @@ fn a_loss_does_not_wait_for_the_end_of_anothers_long_command() {
     let at_once = hears(&b);
     world.pass(std::time::Duration::from_mins(1));
     assert!((at_once + &hears(&b)).contains("removed from f"));
+}
+
+#[test]
+fn taking_back_ones_own_patch_beside_a_running_command_is_no_loss() {
+    let world = World::new(&[("f", "1\n2\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.edit("f", "1\n", "1\nby a\n");
+    world.sh("git diff > ../own.patch").ok();
+    let tests = json!({"command": "make test"});
+    b.hook("before", tests.clone());
+    assert_eq!(a.shell("git apply -R ../own.patch"), json!({}));
+    assert_eq!(b.hook("after", tests), json!({}));
+    assert_eq!(world.read("f"), "1\n2\n");
 }
