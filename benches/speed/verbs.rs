@@ -44,6 +44,9 @@ pub fn everyday(files: Option<usize>, observer: Observer) -> Vec<Case> {
         Case::new("commit", "git add + commit", commit)
             .goal(at(1000, 0.5).or(at(100_000, 0.1)))
             .rounds(5),
+        Case::new("commit of new names", "git add + commit", commit_new_names)
+            .goal(at(1000, 0.5).or(at(100_000, 0.1)))
+            .rounds(5),
     ]
 }
 
@@ -70,6 +73,16 @@ pub fn sed(place: &Place, wrapped: bool) -> Result<f64> {
 
 fn commit(place: &Place) -> Round {
     place.edits(ME, &[place.file, MINE[1], MINE[2]])?;
+    let ours = place.onetree(&["commit", "-m", "ours"]).ms()?;
+    Ok([ours, git_commit(place)?])
+}
+
+/// Code that calls something new may need others' work, which takes a scan to find.
+fn commit_new_names(place: &Place) -> Round {
+    const CODE: &str = "bench/mine.ts";
+    let code = format!("helper{}();\n", place.tick());
+    place.writes(ME, &[CODE], || Ok(fs::write(place.repo.join(CODE), code)?))?;
+    place.edits(ME, &[MINE[1], MINE[2]])?;
     let ours = place.onetree(&["commit", "-m", "ours"]).ms()?;
     Ok([ours, git_commit(place)?])
 }

@@ -32,7 +32,7 @@ impl From<Delta> for SpilledDelta {
 }
 
 impl SpilledDelta {
-    fn load(&self) -> Result<Delta> {
+    pub fn load(&self) -> Result<Delta> {
         let before = Spilled::load_any(&self.before)?.map(|it| it.bytes);
         Ok(Delta::new(&self.path, before, self.after.load()?.bytes))
     }

@@ -33,7 +33,18 @@ impl Delta {
 
     /// False if nothing that others did could matter to this file.
     pub fn may_need(&self) -> bool {
-        Language::of(&self.path).is_some() || !File::read(self).paths().is_empty()
+        Language::of(&self.path).is_some() || self.wants_any()
+    }
+
+    /// Whether the new lines have a path, or a name that the file lacked.
+    pub fn wants_any(&self) -> bool {
+        let file = File::read(self);
+        let Wanted {
+            free,
+            members,
+            imported,
+        } = file.wanted();
+        !(free.is_empty() && members.is_empty() && imported.is_empty() && file.paths().is_empty())
     }
 }
 

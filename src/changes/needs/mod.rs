@@ -49,7 +49,11 @@ const ROUNDS: usize = 3;
 /// point that is still open, so that what would follow from taking it is asked at the same time.
 pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {
     let mut commit = commit_deltas(work, request, selected)?;
-    if commit.is_empty() {
+    // Only a scan shows all the work that is left out, and it costs more than the rest of a commit.
+    if !commit
+        .iter()
+        .any(|it| it.load().is_ok_and(|it| it.wants_any()))
+    {
         return Ok(());
     }
     let snapshot = work.snapshot(Copies::Skip)?;
