@@ -149,7 +149,13 @@ impl<'a> Teller<'a> {
         let (sessions, now) = (self.work.sessions(), &self.work.head()?.branch);
         let is_unrelated =
             |it: &&Session| it.parent.is_none() && sessions.state(&it.id) == State::Live;
-        let others = sessions.neighbours(&self.owner).filter(is_unrelated);
+        // After a switch back, they are where they were.
+        let told = &self.work.ledger().state().told;
+        let knows = |it: &Session| told.get(&it.id).and_then(|it| it.branch.as_ref()) == Some(now);
+        let others = sessions
+            .neighbours(&self.owner)
+            .filter(is_unrelated)
+            .filter(|it| !knows(it));
         let names = Vec::from_iter(others.map(|it| sessions.name(&it.id.clone().into())));
         Ok((was.is_some() && now.is_some() && !names.is_empty()).then(|| format!(
             "This checkout is shared with {}, whose commits would now land on {} too. Unless the user wants that, switch back to {}: `onetree branch NAME` puts your commits on a branch of their own, with no switch.",

@@ -588,3 +588,35 @@ fn a_package_manager_is_credited_with_the_manifests_that_it_writes() {
         assert_eq!(manifests.map(is_credited), credited, "{command}");
     }
 }
+
+#[test]
+fn an_inline_script_names_the_files_that_it_passes_to_its_own_editing_function() {
+    let python = "python3 - <<'PY'
+from pathlib import Path
+def swap(p, old, new):
+    p = Path(p); p.write_text(p.read_text().replace(old, new))
+def top(name, text): swap(name, '1', text + '1')
+def show(p): print(open(p).read())
+swap('f', '1', 'one')
+top('g', 'zero, ')
+show('h')
+PY";
+    let node = r#"node -e "const fs = require('fs')
+const swap = (p, a, b) => fs.writeFileSync(p, fs.readFileSync(p, 'utf8').replace(a, b))
+function show(p) { console.log(fs.readFileSync(p)) }
+swap('f', '1', 'one'); swap('g', '1', 'zero, 1'); show('h')""#;
+    for script in [python, node] {
+        let world = World::new(&[("f", "1\n"), ("g", "1\n"), ("h", "1\n")]);
+        let (a, call) = (world.session("A"), json!({"command": script}));
+        a.hook("before", call.clone());
+        world.save("f", "one\n");
+        world.save("g", "zero, 1\n");
+        world.save("h", "by the user\n");
+        a.hook("after", call);
+        let commit = a
+            .onetree(&["commit", "-m", "edits"])
+            .code(1)
+            .says("--take h");
+        assert!(!commit.stderr.contains("--take f") && !commit.stderr.contains("--take g"));
+    }
+}

@@ -1,9 +1,10 @@
 //! The files that an inline Python, JavaScript or Ruby script writes.
 //!
 //! It is read as tokens, not parsed: a file counts when a known writing call gets a plain string,
-//! a `Path` of one, or a variable last set to those. Anything computed names nothing.
+//! a `Path` of one, or a variable last set to those. So does one that is passed first to a function of
+//! the script's own which writes that parameter. Anything computed names nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
@@ -17,6 +18,9 @@ enum Token<'a> {
     Mark(u8),
 }
 use Token::{Mark, Name, Text};
+
+/// Stands for the first parameter of the function that is being defined. No file has this name.
+const PARAMETER: &[u8] = b"\0";
 
 pub fn targets(it: &Invocation) -> Vec<Target> {
     let (spec, comment) = match it
@@ -49,6 +53,8 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
     let mut reader = Reader {
         it,
         variables: BTreeMap::new(),
+        function: b"",
+        editors: BTreeSet::new(),
         targets: Vec::new(),
     };
     for at in 0..tokens.len() {
@@ -63,6 +69,10 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
 struct Reader<'a> {
     it: &'a Invocation,
     variables: BTreeMap<&'a [u8], Vec<&'a [u8]>>,
+    /// The last function whose definition has begun.
+    function: &'a [u8],
+    /// The script's own functions that write the file which they are given first.
+    editors: BTreeSet<&'a [u8]>,
     targets: Vec<Target>,
 }
 
@@ -71,6 +81,25 @@ impl<'a> Reader<'a> {
     fn step(&mut self, tokens: &[Token<'a>], is_member: bool) {
         match tokens {
             [Name(_), Mark(b'='), Mark(b'='), ..] => {}
+            [
+                Name(b"def" | b"function"),
+                Name(function),
+                Mark(b'('),
+                Name(first),
+                ..,
+            ]
+            | [
+                Name(function),
+                Mark(b'='),
+                Mark(b'('),
+                Name(first),
+                Mark(b',' | b')'),
+                ..,
+            ] => {
+                self.function = function;
+                self.variables.remove(function);
+                self.variables.insert(first, vec![PARAMETER]);
+            }
             [Name(name), Mark(b'='), rest @ ..]
             | [
                 Name(b"for" | b"const" | b"let"),
@@ -103,8 +132,8 @@ impl<'a> Reader<'a> {
             .filter(|_| !is_member || matches!(tokens, [Name(b"Path"), ..]))
         {
             match *method {
-                b"write_text" | b"write_bytes" | b"touch" => self.add(&names, edited),
-                b"open" if writes(rest) => self.add(&names, edited),
+                b"write_text" | b"write_bytes" | b"touch" => self.edit(&names),
+                b"open" if writes(rest) => self.edit(&names),
                 b"unlink" => self.add(&names, Target::Tree),
                 b"rename" => self.copies(&names, rest, How::Move),
                 _ => {}
@@ -117,12 +146,13 @@ impl<'a> Reader<'a> {
             return;
         };
         match call {
-            b"open" | b"openSync" if writes(rest) => self.add(&names, edited),
+            _ if self.editors.contains(call) => self.edit(&names),
+            b"open" | b"openSync" if writes(rest) => self.edit(&names),
             b"writeFileSync" | b"writeFile" | b"appendFileSync" | b"appendFile"
-            | b"createWriteStream" | b"to_csv" => self.add(&names, edited),
+            | b"createWriteStream" | b"to_csv" => self.edit(&names),
             // `File.write(path, text)`, not a stream's `write(text)`.
             b"write" if self.it.program() == "ruby" && matches!(rest, [Name(_) | Text(_), ..]) => {
-                self.add(&names, edited)
+                self.edit(&names)
             }
             b"unlink" | b"unlinkSync" | b"rmSync" | b"rmtree" => self.add(&names, Target::Tree),
             b"rename" | b"renameSync" | b"move" => self.copies(&names, rest, How::Move),
@@ -173,25 +203,30 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn place(&self, name: &[u8]) -> Option<Place> {
+        (name != PARAMETER).then(|| self.it.place(&Word::literal(name)))?
+    }
+
+    fn edit(&mut self, names: &[&[u8]]) {
+        self.editors
+            .extend(names.contains(&PARAMETER).then_some(self.function));
+        self.add(names, |place| Target::File(place, Naming::Edit));
+    }
+
     fn add(&mut self, names: &[&[u8]], target: fn(Place) -> Target) {
-        let place = |name| self.it.place(&Word::literal(name));
-        self.targets
-            .extend(names.iter().filter_map(place).map(target));
+        let places = Vec::from_iter(names.iter().filter_map(|name| self.place(name)));
+        self.targets.extend(places.into_iter().map(target));
     }
 
     fn copies(&mut self, from: &[&[u8]], rest: &[Token<'a>], how: How) {
         if let ([from], Some((to, [Mark(b',' | b')'), ..]))) = (from, self.names(rest))
             && let [to] = to.as_slice()
-            && let Some(from) = self.it.place(&Word::literal(from))
-            && let Some(to) = self.it.place(&Word::literal(to))
+            && let Some(from) = self.place(from)
+            && let Some(to) = self.place(to)
         {
             self.targets.push(Target::Copy { from, to, how });
         }
     }
-}
-
-fn edited(place: Place) -> Target {
-    Target::File(place, Naming::Edit)
 }
 
 /// Whether these arguments start with a mode that opens for writing.

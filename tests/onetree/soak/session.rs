@@ -63,9 +63,17 @@ impl Session<'_> {
         let mut commit = self.agent.command(ONETREE);
         commit.args(["commit", "-m", subject]);
         // A killed commit may have landed; then its retry finds nothing to commit.
-        let out = self
+        let mut out = self
             .call(&mut commit, b"", true)
             .unwrap_or_else(|| commit.out());
+        // An ignored file that another session has just added is unsure until that one claims it.
+        wait_until("a forced file is claimed", || {
+            let is_asked = out.stderr.contains("(new): changed while");
+            if is_asked {
+                out = commit.out();
+            }
+            !is_asked
+        });
         let world = self.agent.world;
         let id = world.git(&["log", "-1", "--format=%H", &format!("--grep=^{subject}$")]);
         let landed = id
