@@ -196,8 +196,20 @@ pub fn abandoned(work: &mut Work, call: &CallRecord) -> Result<()> {
     let by = call.session.clone().into();
     let mut observations = Vec::new();
     for edit in &call.declared {
-        let after = found::save(work, &edit.path)?;
-        if edit.expected == Some(after.state.image) {
+        let (now, log) = (found::save(work, &edit.path)?, work.log_of(&edit.path));
+        // Others may have gone on from what it left, which they read just before their record.
+        let recorded = log
+            .split_at(edit.before.position)
+            .1
+            .iter()
+            .filter_map(|entry| {
+                Some(Reading {
+                    position: Position(entry.position.0 - 1),
+                    state: entry.event.states()?.0,
+                })
+            });
+        let mut readings = [now].into_iter().chain(recorded);
+        if let Some(after) = readings.find(|it| edit.expected == Some(it.state.image)) {
             observations.push(Observation {
                 path: edit.path.clone(),
                 before: edit.before,

@@ -179,6 +179,23 @@ fn an_interrupted_edit_is_asked_about_if_the_file_is_as_it_described() {
 }
 
 #[test]
+fn an_interrupted_edit_is_asked_about_although_another_has_edited_the_file_since() {
+    let world = World::new(&[("a", "1\n2\n3\n4\n5\n")]);
+    let (a, edited) = (world.session("A"), "A\n2\n3\n4\n5\n");
+    a.write("b", "A\n");
+    a.hook(
+        "before",
+        json!({"writes": ["a"], "replace": [{"old": "1", "new": "A"}]}),
+    );
+    world.save("a", edited);
+    world.session("B").edit("a", "5", "B");
+    a.hook("idle", json!({}));
+    answer(&a, &a.commit("x").code(1).stderr, "--take").ok();
+    assert_eq!(world.committed("a"), edited);
+    assert_eq!(world.owners(), ["a: B"]);
+}
+
+#[test]
 fn what_a_job_adds_to_the_callers_file_is_committed_or_asked_about() {
     let world = World::new(&[("a", "1\n2\n3\n")]);
     let a = world.session("A");
