@@ -54,6 +54,19 @@ impl Answers {
         self.declined.entry(what).or_default().push(path.clone());
     }
 
+    /// What `--leave` for these files decided, and nothing else.
+    pub(super) fn only_left(mut self, paths: &[RepoPath]) -> Self {
+        for declined in self.declined.values_mut().chain([&mut self.settled]) {
+            declined.retain(|path| paths.contains(path));
+        }
+        self.declined.retain(|_, paths| !paths.is_empty());
+        Self {
+            declined: self.declined,
+            settled: self.settled,
+            ..Self::default()
+        }
+    }
+
     pub fn remember(self, work: &mut Work, owner: &Owner) -> Result<()> {
         let mut records = Vec::new();
         for (path, from) in self.taken {

@@ -1,7 +1,6 @@
-//! The question for a script's `git commit`: whether that leaves out something that is in question,
-//! and the `onetree commit` that does its job. A refusal holds both, so that they cost one turn.
+//! The `onetree commit` that does the job of a script's `git commit`, or the question that it would
+//! ask. A refusal holds it, so that both cost one turn.
 
-use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -9,8 +8,7 @@ use super::scripted::{Commit, Scripted};
 use super::{Request, restaging, select_whole};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::Checkout;
-use crate::path::{self, RepoPath};
+use crate::path;
 use crate::session::Owner;
 use crate::shell::{Git, Invocation, Script};
 use crate::text::shell_word;
@@ -21,48 +19,6 @@ pub enum Offer {
     Command(String),
     /// Its points, and the commands that answer it.
     Question(String),
-}
-
-/// The files that the script's `git commit` would leave out, and `onetree commit` would ask about.
-pub fn omitted(work: &Work, owner: &Owner, script: &Script) -> Result<BTreeSet<RepoPath>> {
-    let scripted = Scripted::of(work, script);
-    let is_plain = |it: &&Commit| {
-        let checkout = it.command.folder().and_then(Checkout::discover);
-        it.is_git
-            && !it.options.has_any("--dry-run -p")
-            && checkout.as_ref() == Some(work.checkout())
-    };
-    let Some(Commit { options, .. }) = scripted.commit.as_ref().filter(is_plain) else {
-        return Ok(BTreeSet::new());
-    };
-    let paths = scripted.paths(work).map(|it| it.concat());
-    // An earlier `onetree` may settle it, and only git can end a merge.
-    if paths.as_ref().is_some_and(Vec::is_empty)
-        || scripted.earlier.iter().any(|it| it.program() == "onetree")
-        || work.repo()?.operation_in_progress().is_some()
-    {
-        return Ok(BTreeSet::new());
-    }
-    let request = Request {
-        paths: paths.unwrap_or_default(),
-        ..Request::all_of(owner.clone())
-    };
-    let question = select_whole(&mut reopen(work)?, &request)?.question;
-    if !question.is_open() {
-        return Ok(BTreeSet::new());
-    }
-    let (repo, head, staged) = (
-        work.repo()?,
-        work.head()?.commit,
-        scripted.staged_files(work)?,
-    );
-    let takes_tracked = options.has("-a") || !options.operands().is_empty();
-    let is_committed = |path: &RepoPath| match request.paths.is_empty() {
-        true => staged.contains(path) || takes_tracked && repo.holds(head, path) == Ok(true),
-        false => request.covers(path),
-    };
-    let is_alone = work.sessions().neighbours(owner).next().is_none();
-    Ok(question.omitted(is_committed, is_alone))
 }
 
 /// `None` if it would commit nothing.
@@ -129,6 +85,6 @@ fn offer_of(work: &Work, request: &Request, may_have_more: bool) -> Result<Optio
 }
 
 /// The guard only reads its own, and selecting records what it finds.
-fn reopen(work: &Work) -> Result<Work> {
+pub(super) fn reopen(work: &Work) -> Result<Work> {
     Work::open(work.checkout().clone(), work.config().clone())
 }

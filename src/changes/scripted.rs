@@ -63,16 +63,61 @@ impl<'a> Scripted<'a> {
         ])
     }
 
-    /// The files that are staged by the time of the commit, if they have changed.
-    pub fn staged_files(&self, work: &Work) -> Result<BTreeSet<RepoPath>> {
-        let mut files = BTreeSet::from_iter(staged(work)?);
-        for it in &self.stagings {
-            files.extend(match it.is_add() && !it.options.has("-u") {
-                true => it.files(work, "--cached --others --exclude-standard")?,
-                false => it.files(work, "--cached")?,
-            });
+    /// The index by the time of the commit.
+    pub fn index(&self, work: &Work) -> Result<ExpectedIndex> {
+        let (mut staged, mut unknown) = (BTreeSet::from_iter(staged(work)?), Vec::new());
+        for command in self.earlier.iter().filter(|it| !it.only_reads()) {
+            if let Some(it) = Staging::of(work, command) {
+                staged.extend(
+                    match it.is_add() && !it.options.has("-u") || it.options.has("--add") {
+                        true => it.files(work, "--cached --others --exclude-standard")?,
+                        false => it.files(work, "--cached")?,
+                    },
+                );
+                continue;
+            }
+            let git = Git::of(command);
+            let (verb, command) = git
+                .as_ref()
+                .map_or(("", command), |it| (it.verb(), &it.command));
+            let options = command.options("-s|--source= -b= -B= --soft --cached --index -3|--3way");
+            let named = (options.operands().iter()).map(|word| named_path(work, command, word));
+            // Any other operand is a revision.
+            let is_file = |it: &RepoPath| {
+                staged.contains(it) || work.checkout().absolute(it).symlink_metadata().is_ok()
+            };
+            let reached = match verb {
+                "restore" => named.map(Option::unwrap_or_default).collect(),
+                "reset" | "checkout" => named
+                    .map(Option::unwrap_or_default)
+                    .filter(is_file)
+                    .collect(),
+                "apply" if !options.has_any("--cached --index -3") => continue,
+                "apply" | "stash" | "read-tree" => vec![RepoPath::default()],
+                "" if command.program() == "rm" => named.flatten().collect(),
+                _ => continue,
+            };
+            if verb == "reset" && reached.is_empty() && !options.has("--soft") {
+                staged.clear();
+            }
+            staged.retain(|path| !reached.iter().any(|it| it.covers(path)));
+            unknown.extend(reached);
         }
-        Ok(files)
+        Ok(ExpectedIndex { staged, unknown })
+    }
+}
+
+pub(super) struct ExpectedIndex {
+    /// The files that are staged, if they have changed.
+    staged: BTreeSet<RepoPath>,
+    /// Files and folders that the script changes in a way that is not worked out.
+    unknown: Vec<RepoPath>,
+}
+
+impl ExpectedIndex {
+    pub fn is_staged(&self, path: &RepoPath) -> Option<bool> {
+        let is_staged = self.staged.contains(path);
+        (is_staged || !self.unknown.iter().any(|it| it.covers(path))).then_some(is_staged)
     }
 }
 

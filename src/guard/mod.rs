@@ -35,6 +35,8 @@ mod wording;
 
 use std::path::Path;
 
+use crate::changes::Omission;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::CallKey;
 use crate::path::RepoPath;
@@ -135,8 +137,10 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
         ];
         ruling.refusal = further.into_iter().fold(ruling.refusal, Refusal::both);
     }
-    if ruling.refusal.is_none() {
-        ruling.refusal = script.and_then(|it| Refusal::of_omission(it, &context, intent.cwd));
+    let omission = (script.filter(|_| ruling.refusal.is_none()))
+        .and_then(|it| Omission::of(work, caller, it, || has_company(&context)).or_log()?);
+    if let Some(omission) = &omission {
+        ruling.refusal = Some(Refusal::of_omission(omission, &context, intent.cwd));
     }
     let commands = intent.script.iter().flat_map(|script| script.invocations());
     let commands = Vec::from_iter(
@@ -147,8 +151,24 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
     let mut ruling = ruling.unless_repeated(work, caller, (commands, intent.unread), intent.call);
     if let (Some(refusal), Some(script)) = (&mut ruling.refusal, script) {
         refusal.fit_commit(&context, script, intent.cwd);
+    } else if let Some(omission) = omission {
+        // To run the command again is an answer.
+        omission.leave(work).or_log();
     }
     Ok(ruling)
+}
+
+/// Whether a neighbour that has another job than the caller's has work here, or has committed some.
+fn has_company(context: &GuardContext) -> Result<bool> {
+    let commits = &context.work.ledger().state().commits;
+    for (owner, relation) in &context.relations.listed {
+        if let (Some(id), Relation::Stranger) = (owner.session(), relation)
+            && (commits.iter().any(|it| it.1 == *owner) || context.has_work(id)?)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the checkout is a repository of its own that was made after `began`. What no call was

@@ -8,14 +8,15 @@ use super::context::GuardContext;
 use super::finding::{Finding, Harm, Object};
 use super::remedy::{Details, NONE_IS_YOURS, Remedy};
 use super::wording::{doing, listed};
-use crate::changes::{self, Offer};
-use crate::debug::OrLog;
+use crate::changes::{self, Offer, Omission};
 use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
 use crate::shell::{Invocation, Script};
 use crate::{limits, text};
+
+const SKIPPED_WRITES: &str = "What came before it did not run either, so run that again first";
 
 /// Why a call must not run, and what to run instead.
 #[derive(Debug, Clone)]
@@ -76,7 +77,7 @@ impl Refusal {
         let commits = matches!(remedy, Remedy::Commit | Remedy::Amend);
         let skipped = (details.follows_writes
             && (commits || matches!(remedy, Remedy::Finish { .. })))
-        .then(|| "What came before it did not run either, so run that again first".to_owned());
+        .then(|| SKIPPED_WRITES.to_owned());
         let what = kinds.map(|it| format!("`{refused}` {}", doing(it, &folder, sessions)));
         Refusal {
             notes: idle.into_iter().chain(skipped).collect(),
@@ -190,23 +191,20 @@ impl Refusal {
     }
 
     /// For a `git commit` that harms nobody, and may not be whole.
-    pub(super) fn of_omission(
-        script: &Script,
-        context: &GuardContext,
-        cwd: &Path,
-    ) -> Option<Refusal> {
-        let paths = changes::omitted(context.work, context.caller, script).or_log()?;
+    pub(super) fn of_omission(omission: &Omission, context: &GuardContext, cwd: &Path) -> Refusal {
+        let paths = &omission.paths;
         let folder = context.folder(cwd).unwrap_or_default();
         let names = paths.iter().map(|it| text::plain(it.seen_from(&folder)));
         let names = text::list(names, limits::REFUSAL_NAMES);
         let what = format!("`git commit` would leave out changes to {names} that may belong in it");
         let finding = |path| Finding::once(Harm::Commit, Owner::User, Object::File(path));
-        let findings = Vec::from_iter(paths.into_iter().map(finding));
+        let findings = Vec::from_iter(paths.iter().cloned().map(finding));
         let purpose = "To commit your work whole (no git add needed)";
-        (!findings.is_empty()).then(|| Refusal {
+        Refusal {
+            notes: Vec::from_iter(omission.follows_writes.then(|| SKIPPED_WRITES.to_owned())),
             amends: Some(false),
             ..Refusal::new(vec![what], findings, purpose, "onetree commit".into())
-        })
+        }
     }
 
     /// One refusal for two that each hold for the first try only, with the first one's advice.

@@ -120,21 +120,42 @@ impl Question {
         self.points.retain(|point| test(&point.path));
     }
 
-    /// The files in question that a commit of those which pass `is_in` would be without. A caller
-    /// that works alone is stopped only for somebody else's work.
-    pub(super) fn omitted(
-        &self,
-        is_in: impl Fn(&RepoPath) -> bool,
+    /// Adds the caller's own files that `other` finds needed.
+    pub(super) fn add_own_needs(&mut self, other: Self) {
+        let points = other.points.into_iter();
+        (self.points).extend(points.filter(|it| matches!(it.reason, Reason::NeededBy(_))));
+    }
+
+    /// Keeps the points about what a commit would be without, and returns those files. Nothing is
+    /// asked where `is_in` cannot tell. A caller that works alone is stopped only for somebody else's work.
+    pub(super) fn keep_omitted(
+        &mut self,
+        is_in: impl Fn(&RepoPath) -> Option<bool>,
         is_alone: bool,
     ) -> BTreeSet<RepoPath> {
         let omitted = |Point { path, reason }: &Point| match reason {
-            Reason::Needs { source, .. } => (is_in(path) && !is_in(source)).then(|| source.clone()),
+            Reason::Needs { source, .. } => {
+                (is_in(path)? && !is_in(source)?).then(|| source.clone())
+            }
             _ if is_alone => None,
-            Reason::Wiped { .. } => Some(path.clone()),
+            Reason::NeededBy(by) => (is_in(by)? && !is_in(path)?).then(|| path.clone()),
+            Reason::Wiped { .. } => is_in(path).map(|_| path.clone()),
             Reason::Lines(_) | Reason::Dependencies(_) => None,
-            _ => (!is_in(path)).then(|| path.clone()),
+            _ => (!is_in(path)?).then(|| path.clone()),
         };
+        self.points.retain(|point| omitted(point).is_some());
         self.points.iter().filter_map(omitted).collect()
+    }
+
+    /// The files for which `--leave` is an answer that lasts.
+    pub(super) fn to_remember(&self) -> Vec<RepoPath> {
+        let lasts =
+            |it: &&Point| it.reason.is_about_owner() || matches!(it.reason, Reason::Wiped { .. });
+        self.points
+            .iter()
+            .filter(lasts)
+            .map(|it| it.path.clone())
+            .collect()
     }
 
     /// An error that asks it, if it is open.
