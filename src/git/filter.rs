@@ -103,7 +103,7 @@ impl Repo {
         filters.learn_committed_rules(self, path)?;
         filters.pipeline.options_mut().crlf_roundtrip_check = round_trip;
         let driver = filters.driver(self, path)?;
-        let is_watched = driver.is_some() && time_limit::is_on();
+        let is_watched = driver.is_some() && time_limit::is_time_limited();
         let pid_file = is_watched.then(|| filters.pid_file().or_log()).flatten();
         let mut convert = || {
             let mut apply = || filters.apply(self, path, bytes, direction);
@@ -186,6 +186,13 @@ impl Filters {
         for driver in &mut options.drivers {
             // gix overlooks a `required` with no value, which means true.
             driver.required |= repo.flag(&format!("filter.{}.required", driver.name)) == Some(true);
+            // To git an empty command is none, and even an empty `process` overrides the other two.
+            if driver.process.is_some() {
+                (driver.clean, driver.smudge) = (None, None);
+            }
+            for command in [&mut driver.clean, &mut driver.smudge, &mut driver.process] {
+                command.take_if(|it| it.is_empty());
+            }
         }
         Ok(Self {
             round_trip: options.crlf_roundtrip_check,

@@ -38,7 +38,7 @@ pub use signing::{Signing, signing};
 pub use spelling::strip_folder;
 pub use spill::Spilled;
 pub use staged::Displaced;
-pub use time_limit::{hung_filter, limit_time};
+pub use time_limit::{hung_filter, is_time_limited, limit_time};
 pub use write::Edit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

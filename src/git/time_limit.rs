@@ -19,7 +19,7 @@ pub fn limit_time(is_on: bool) {
     LIMITED.store(is_on, Relaxed);
 }
 
-pub(super) fn is_on() -> bool {
+pub fn is_time_limited() -> bool {
     LIMITED.load(Relaxed)
 }
 
@@ -28,7 +28,7 @@ pub(super) fn within<T>(
     pids: impl FnOnce() -> Vec<u32> + Send,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    if !is_on() {
+    if !is_time_limited() {
         return body();
     }
     process::within(limits::GIT_WAIT, pids, body)
@@ -55,7 +55,7 @@ pub(super) fn unless_filter_hung<T>(
 /// What to tell the user, while filters are not being run.
 pub fn hung_filter() -> Option<Error> {
     let (at, path) = HUNG.lock().ok()?.clone()?;
-    (is_on() && at.elapsed() < limits::HUNG_FILTER_PAUSE).then(|| {
+    (is_time_limited() && at.elapsed() < limits::HUNG_FILTER_PAUSE).then(|| {
         Error::new(format!("the git filter of {path} hung and was ended"))
             .hint("see `git config --get-regexp '^filter'`")
     })

@@ -14,12 +14,12 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
 use crate::git::{Checkout, Oid};
-use crate::ledger::Fact;
+use crate::ledger::{CallRecord, Fact, Watch};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId, State};
 use crate::work::Work;
-use crate::work::snapshot::{self, Copies};
+use crate::work::snapshot::{self, Copies, Snapshot};
 
 /// A checkout as one caller finds it.
 pub struct GuardContext<'a> {
@@ -30,6 +30,7 @@ pub struct GuardContext<'a> {
     stale: OnceCell<BTreeMap<RepoPath, Owner>>,
     operation: OnceCell<Option<InProgress>>,
     stashes: OnceCell<Vec<(Stash, Relation)>>,
+    running: OnceCell<Vec<(CallRecord, Snapshot)>>,
 }
 
 impl<'a> GuardContext<'a> {
@@ -42,6 +43,7 @@ impl<'a> GuardContext<'a> {
             stale: OnceCell::new(),
             operation: OnceCell::new(),
             stashes: OnceCell::new(),
+            running: OnceCell::new(),
         }
     }
 
@@ -147,6 +149,19 @@ impl<'a> GuardContext<'a> {
             .get_or_init(|| pending::stashes(self.work, self.caller))
     }
 
+    /// The scanned commands that are open in the foreground, with the checkout as each found it.
+    pub fn running(&self) -> &[(CallRecord, Snapshot)] {
+        let with_baseline = |call: &CallRecord| match call.watch {
+            Watch::Scan(it) if !call.background => Some((
+                call.clone(),
+                Snapshot::load(self.work.images(), it.snapshot).or_log()?,
+            )),
+            _ => None,
+        };
+        self.running
+            .get_or_init(|| self.work.open_calls().filter_map(with_baseline).collect())
+    }
+
     /// Where a folder is in this checkout, unless it is in another.
     pub fn folder(&self, folder: &Path) -> Option<RepoPath> {
         Checkout::discover(folder)
@@ -190,10 +205,13 @@ impl<'a> GuardContext<'a> {
         let (repo, operation) = (self.work.repo()?, self.operation()?);
         let staged = Index::read(repo)?.staged(repo, new.iter().copied())?;
         for (path, staged) in new.into_iter().zip(staged) {
-            let mut file = self.file_with_stakes(path, staged, self.stale().get(path))?;
+            let mut file = (self
+                .file_with_stakes(path, staged, self.stale().get(path))
+                .or_log())
+            .map_or_else(|| self.file_by_records(path, staged), Ok)?;
             file.in_operation = operation.is_some_and(|it| it.paths.contains(path))
                 && staged.entry != repo.entry(self.work.head()?.commit, path)?;
-            if let Some(owner) = self.unreported_writer(path)? {
+            if let Some(owner) = self.unreported_writer(path) {
                 file.suspect(&owner);
             }
             // A rebase makes the lines of a commit uncommitted again, and a build that writes what
@@ -296,8 +314,9 @@ impl<'a> GuardContext<'a> {
             .into_iter()
             .flat_map(|id| self.work.owners().paths_of(id));
         for path in others.filter(|path| paths.binary_search(path).is_err()) {
-            let shares = self.work.owners().file(&path)?.weave.summary().shares;
-            if shares.iter().any(|share| share.owner == *self.caller) {
+            let file = self.work.owners().file(&path).or_log();
+            let shares = file.map(|it| it.weave.summary().shares);
+            if shares.is_none_or(|all| all.iter().any(|share| share.owner == *self.caller)) {
                 return Ok(false);
             }
         }

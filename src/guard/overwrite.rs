@@ -115,15 +115,16 @@ fn judge(context: &GuardContext, path: &RepoPath, filling: &Filling) -> Result<V
         let Content { mode, bytes } = work.contents().checked_in(path, &content, head)?;
         Ok(Version::of(mode, bytes))
     };
-    let new = bytes.map(version).transpose()?;
+    let new = bytes.and_then(|it| version(it).or_log());
     let finding = |harm, owner| Finding::once(harm, owner, Object::File(path.clone()));
     let mut erased = context.erased_by(path, new.as_ref())?;
     if !erased.is_empty() && context.is_of_own_operation(path)? {
         erased.retain(|it| context.relations.of(it) != Relation::Bystander);
     }
     let mut findings = Vec::from_iter(erased.into_iter().map(|owner| finding(Harm::Erase, owner)));
-    if let (Some(old), Some(new)) = (old, &new) {
-        let old = version(&old.bytes)?;
+    if let (Some(old), Some(new)) = (old, &new)
+        && let Some(old) = version(&old.bytes).or_log()
+    {
         for (commit, maker) in commits {
             if undoes(context, path, (commit, maker), [&old, new])? {
                 findings.push(finding(Harm::Undo, maker.clone()));

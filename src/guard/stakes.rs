@@ -1,5 +1,7 @@
 //! Whose work one file holds: on disk, in the index, in a stash, or after a write.
 
+use std::collections::BTreeSet;
+
 use gix::ObjectId;
 use gix::objs::Kind;
 
@@ -8,12 +10,14 @@ use super::relations::Relation;
 use super::step::Entry;
 use super::verdict::{Certainty, File, Staged, Stake};
 use super::versions::Versions;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Mode, Oid, index};
-use crate::ledger::{CallRecord, Image, OnDisk, Watch};
+use crate::ledger::{Event, Image, OnDisk};
 use crate::ownership::{Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
+use crate::work::FileWork;
 
 /// One owner's lines in one version of a file.
 #[derive(Debug)]
@@ -84,8 +88,15 @@ impl GuardContext<'_> {
     /// Whether a session has uncommitted work, sure or unsure.
     pub fn has_work(&self, id: &SessionId) -> Result<bool> {
         for path in self.work.owners().paths_of(id) {
-            let holdings = self.holdings(&self.work.owners().file(&path)?.weave);
-            if holdings.iter().any(|it| it.owner.session() == Some(id)) {
+            let owners = match self.work.owners().file(&path).or_log() {
+                Some(file) => self
+                    .holdings(&file.weave)
+                    .into_iter()
+                    .map(|it| it.owner)
+                    .collect(),
+                None => self.owners_by_records(&path),
+            };
+            if owners.iter().any(|it| it.session() == Some(id)) {
                 return Ok(true);
             }
         }
@@ -94,24 +105,25 @@ impl GuardContext<'_> {
 
     /// The neighbour whose scanned command is still running, if the file has changed meanwhile in a
     /// way that nothing explains. When that command ends, the change will be unsure or its own.
-    pub fn unreported_writer(&self, path: &RepoPath) -> Result<Option<Owner>> {
-        let is_scanned =
-            |call: &&CallRecord| matches!(call.watch, Watch::Scan(_)) && !call.background;
-        let mut suspects = Vec::new();
-        for call in self.work.open_calls().filter(is_scanned) {
-            let (log, found) = (self.work.live_log_of(path), self.work.read(path)?);
+    pub fn unreported_writer(&self, path: &RepoPath) -> Option<Owner> {
+        let (contents, mut suspects) = (self.work.contents(), Vec::new());
+        for (call, baseline) in self.running() {
+            let log = self.work.live_log_of(path);
+            let Some(found) = self.work.read(path).or_log() else {
+                break;
+            };
             let is_unexplained = log.has_unexplained_since(call.opened)
                 || log.last().is_none_or(|it| it.state.image != found.image);
-            if is_unexplained && found.stamp.changed >= call.began.on_system_clock() {
+            // The time tells for a file that the baseline left unread. A missing file has none.
+            let may_be_newer =
+                found.image == Image::Absent || found.stamp.changed >= call.began.on_system_clock();
+            let is_same = |then| contents.same(path, then, found.image).or_log() == Some(true);
+            if is_unexplained && may_be_newer && !baseline.image(path).is_some_and(is_same) {
                 suspects.push(Owner::from(call.session.clone()));
             }
         }
         let is_stranger = |it: &Owner| self.relations.of(it) == Relation::Stranger;
-        Ok(suspects
-            .iter()
-            .all(is_stranger)
-            .then(|| suspects.pop())
-            .flatten())
+        suspects.iter().all(is_stranger).then(|| suspects.pop())?
     }
 
     /// Whether the log alone shows that all of the file's changes are the caller's.
@@ -202,6 +214,54 @@ impl GuardContext<'_> {
         Ok(File::new(versions, stakes))
     }
 
+    /// Who may have work in a file whose lines cannot be worked out, as when its filter fails.
+    fn owners_by_records(&self, path: &RepoPath) -> BTreeSet<Owner> {
+        if !self.paths().contains(path) {
+            return BTreeSet::new();
+        }
+        let log = self.work.live_log_of(path);
+        let folded = log.checkpoint.iter().flat_map(|it| &it.writers);
+        let mut owners = BTreeSet::from_iter(folded.map(|it| Owner::from(it.id.clone())));
+        owners.extend(log.entries.iter().filter_map(|it| match &it.event {
+            Event::Write(write) => Some(write.by.clone()),
+            Event::Claim { to, .. } => Some(to.clone()),
+            Event::Found(_) => None,
+        }));
+        let is_stranger = |it: &Owner| self.relations.of(it) == Relation::Stranger;
+        let is_own = |found| self.is_solely_callers(path, &found);
+        if !owners.iter().any(is_stranger) && !self.work.read(path).is_ok_and(is_own) {
+            owners.insert(Owner::User);
+        }
+        owners
+    }
+
+    /// Stands in where [`Self::file_with_stakes`] fails, so that the other files are still judged.
+    pub fn file_by_records(&self, path: &RepoPath, staged: index::Staged) -> Result<File> {
+        let (repo, owners) = (self.work.repo()?, self.owners_by_records(path));
+        let head = repo.entry(self.work.head()?.commit, path)?;
+        let mode = (self.work.read(path)).map_or(Some(Mode::File), |it| it.image.mode());
+        let disk = match owners.is_empty() {
+            true => head,
+            false => mode.map(|mode| (mode, ObjectId::null(repo.gix().object_hash()))),
+        };
+        let versions = Versions {
+            head,
+            index: staged.entry,
+            disk,
+            listed: staged.listed,
+        };
+        let stake = |owner| Stake {
+            owner,
+            on_disk: true,
+            staged: match staged.entry == head {
+                true => Staged::Nothing,
+                false => Staged::Part,
+            },
+            certainty: Certainty::Sure,
+        };
+        Ok(File::new(versions, owners.into_iter().map(stake).collect()))
+    }
+
     /// What a write of `version` would do to a file, and whose lines it would then hold.
     fn after_write(
         &self,
@@ -244,14 +304,23 @@ impl GuardContext<'_> {
             .chain(untracked)
         {
             for path in repo.changed_between(base, Some(commit))? {
-                let weave = self.work.owners().file(&path)?.weave;
+                let entry = self
+                    .work
+                    .read(&path)
+                    .and_then(|it| self.entry_of(&path, &it));
+                let (Some(entry), Some(FileWork { weave, .. })) =
+                    (entry.or_log(), self.work.owners().file(&path).or_log())
+                else {
+                    found.push((path, maker.clone()));
+                    continue;
+                };
                 let version = self
                     .work
                     .contents()
                     .committed_version(&path, Some(commit))?;
                 let (_, stashed) = self.after_write(&path, &weave, &version, maker)?;
                 let on_disk = self.holdings(&weave);
-                if self.entry_of(&path, &self.work.read(&path)?)? != repo.entry(commit, &path)? {
+                if entry != repo.entry(commit, &path)? {
                     let missing = stashed.into_iter().filter(|it| !it.is_within(&on_disk));
                     found.extend(missing.map(|it| (path.clone(), it.owner)));
                 }
@@ -262,7 +331,12 @@ impl GuardContext<'_> {
 
     /// Those whose uncommitted changes `version` lacks. Content that is not known lacks all.
     pub fn erased_by(&self, path: &RepoPath, version: Option<&Version>) -> Result<Vec<Owner>> {
-        let weave = self.work.owners().file(path)?.weave;
+        let Some(FileWork { weave, .. }) = self.work.owners().file(path).or_log() else {
+            let owners = self.owners_by_records(path).into_iter();
+            return Ok(owners
+                .filter(|it| self.relations.of(it) != Relation::Own)
+                .collect());
+        };
         let mut erased = self.holdings(&weave);
         if let Some(version) = version {
             let (outcome, left) = self.after_write(path, &weave, version, self.caller)?;

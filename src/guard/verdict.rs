@@ -38,6 +38,8 @@ pub enum Certainty {
     Unsure,
     /// A command of the caller's was running too, so it may as well be the caller's.
     Contested,
+    /// The same as `Unsure`, but the command is still open and may not even have been approved.
+    Unreported,
 }
 
 #[derive(Clone, Debug)]
@@ -185,18 +187,25 @@ impl SimulatedState {
                 };
                 let is_bystanders = self.relations.of(owner) == Relation::Bystander
                     || stake.certainty == Certainty::Contested;
-                if is_bystanders && named && matches!(change, Change::Stage { .. }) {
+                let is_unreported = stake.certainty == Certainty::Unreported;
+                if (is_bystanders || is_unreported)
+                    && named
+                    && matches!(change, Change::Stage { .. })
+                {
                     self.taken.insert(path.clone());
                 }
                 let may_be_taken = self.taken.contains(path) || file.in_operation || !stake.on_disk;
                 let harm = file.harm(stake, change).filter(|harm| match harm {
+                    Harm::Commit if is_unreported => !self.taken.contains(path),
                     Harm::Stage | Harm::Commit => !(is_bystanders && may_be_taken),
                     Harm::Hide | Harm::Hook => !is_bystanders,
                     _ => true,
                 });
                 let finding = harm.and_then(|it| self.relations.judge(it, owner, object, !named));
                 found.extend(finding.map(|it| Finding {
-                    once: it.once || is_bystanders,
+                    once: it.once
+                        || is_bystanders
+                        || is_unreported && named && matches!(it.harm, Harm::Stage | Harm::Commit),
                     ..it
                 }));
             }
@@ -263,7 +272,7 @@ impl File {
     /// Takes what counted as the user's for `owner`'s unsure work.
     pub fn suspect(&mut self, owner: &Owner) {
         for stake in self.stakes.iter_mut().filter(|it| it.owner == Owner::User) {
-            (stake.owner, stake.certainty) = (owner.clone(), Certainty::Unsure);
+            (stake.owner, stake.certainty) = (owner.clone(), Certainty::Unreported);
         }
     }
 

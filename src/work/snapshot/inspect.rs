@@ -8,14 +8,14 @@ use once_cell::unsync::OnceCell;
 use serde::{Deserialize, Serialize};
 
 use super::budget::{self, Budget};
-use super::memo::{Key, Memo, key};
+use super::memo::{self, Key, Memo, key};
 use super::staged_paths::{self, Blob};
 use super::stat::{self, Found};
 use super::tracked::{ONLY_IN_HEAD, Tracked};
 use super::walk::Candidate;
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
-use crate::git::{Mode, Oid, Repo};
+use crate::git::{self, Mode, Oid, Repo};
 use crate::ledger::{FileState, Image, ImageId, Images, OnDisk, Stamp};
 use crate::limits;
 use crate::path::RepoPath;
@@ -317,7 +317,11 @@ impl<'a> Inspector<'a> {
             versions.committed,
             versions.staged,
         ));
-        if let Some(same) = self.cache.comparisons.get(key) {
+        // Under a key of its own, so that a verb which waits for filters still gets the true answer.
+        let timed_out = memo::key((key, "timed out"));
+        let known = &self.cache.comparisons;
+        let given_up = || git::is_time_limited().then(|| known.get(timed_out))?;
+        if let Some(same) = known.get(key).or_else(given_up) {
             return *same;
         }
         let Some(Reading { disk, cacheable }) = versions.read(self.repo, stamp) else {
@@ -325,6 +329,9 @@ impl<'a> Inspector<'a> {
         };
         // A file that git's filters fail on is kept as changed.
         let Some(same) = self.compare(versions, disk).or_log() else {
+            if git::hung_filter().is_some() {
+                self.cache.comparisons.learn(timed_out, SameAs::default());
+            }
             return SameAs::default();
         };
         if *cacheable {

@@ -196,3 +196,34 @@ fn what_a_neighbours_running_command_has_written_is_not_taken_for_the_users() {
     );
     all_refused_once(&a, "the user (draft)", &["git clean -f"]);
 }
+
+#[test]
+fn what_a_neighbours_running_command_has_deleted_is_not_taken_for_the_users() {
+    let world = World::new(&START);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.sh("rm a.txt").ok();
+    b.hook("before", json!({"command": "python3 generate.py"}));
+    world.sh("rm b.txt").ok();
+    all_refused(&a, "«B» (b.txt)", &["git commit -am all"]);
+    all_refused_once(&a, "the user (a.txt)", &["git checkout a.txt"]);
+}
+
+#[test]
+fn a_save_during_a_neighbours_open_command_is_committed_by_name_on_the_second_try() {
+    for commands in [
+        &["git add b.txt && git commit -qm named"][..],
+        &["git commit -qm named b.txt"],
+        &["git add b.txt", "git commit -qm named"],
+    ] {
+        let world = World::new(&START);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.hook("before", json!({"command": "npm test"}));
+        world.sh("sleep 0.02; echo saved > b.txt").ok();
+        all_refused(&a, "«B» (b.txt)", &["git add -A", "git rm -f b.txt"]);
+        a.run(commands[0]).code(125);
+        for command in commands {
+            a.run(command).ok();
+        }
+        assert_eq!(world.committed("b.txt"), "saved\n");
+    }
+}

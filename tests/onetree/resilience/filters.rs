@@ -76,3 +76,47 @@ fn a_commit_waits_for_a_slow_filter() {
     a.commit("Add").ok();
     assert_eq!(world.committed("a.x"), "b\n");
 }
+
+#[test]
+fn later_calls_do_not_wait_for_the_same_files_again() {
+    let world = world("clean");
+    for name in ["one", "two"] {
+        world.session("A").run(&format!("touch {name}")).ok();
+    }
+    assert_eq!(started(&world), 1);
+}
+
+#[test]
+fn a_filter_that_hangs_or_fails_leaves_the_guard_on() {
+    for filter in [HANGS, "exit 1"] {
+        let attributes = (".gitattributes", "*.x filter=x\n");
+        let world = World::new(&[attributes, ("a.x", "1\n"), ("b.x", "1\n"), ("c", "1\n")]);
+        let a = world.session("A");
+        a.write("a.x", "by a\n");
+        a.write("c", "by a\n");
+        world.save("b.x", "by the user\n");
+        world.git(&["config", "filter.x.clean", filter]);
+        world.git(&["config", "filter.x.required", "true"]);
+        let call = serde_json::json!({"command": "git reset --hard"});
+        let answer = world.session("B").hook("before", call);
+        let refusal = answer["refuse"].as_str().unwrap_or_default();
+        assert!(refusal.contains("«A» (a.x, c)"), "{answer}");
+        assert!(refusal.contains("the user (b.x)"), "{answer}");
+    }
+}
+
+#[test]
+fn an_empty_command_is_no_filter() {
+    for kind in ["clean", "process"] {
+        let world = World::new(&[(".gitattributes", "*.x filter=x\n"), ("a.x", "1\n")]);
+        world.git(&["config", "filter.x.clean", "tr a b"]);
+        world.git(&["config", &format!("filter.x.{kind}"), ""]);
+        let a = world.session("A");
+        a.write("a.x", "a\n");
+        let wipe = world.session("B").run("git checkout a.x");
+        wipe.code(125).says("«A» (a.x)");
+        a.commit("Change").ok();
+        assert_eq!(world.committed("a.x"), "a\n");
+        world.sh("touch a.x; git diff --exit-code HEAD").ok();
+    }
+}
