@@ -280,7 +280,9 @@ impl<'a> Asked<'a> {
                         && (is_tied || !sessions.is_neighbour(caller, &id.clone().into()))
                 }
                 // A file may be named for the sake of the caller's own lines in it.
-                OnDoubt::Stop if has_own => is_named && is_open(share) && !share.is_unattended(),
+                OnDoubt::Stop if has_own => {
+                    is_named && is_open(share) && !share.is_unattended() && !share.is_joint
+                }
                 OnDoubt::Stop => is_named && is_tied,
                 OnDoubt::Leave => false,
             };

@@ -43,6 +43,8 @@ pub struct UnsureShare {
     pub command: String,
     pub added: usize,
     pub removed: usize,
+    /// Another session's command was running too, and has a share for the same lines.
+    pub is_joint: bool,
 }
 
 impl UnsureShare {
@@ -119,7 +121,9 @@ impl Weave {
                     removed,
                 }),
                 Author::Unsure(running) => {
+                    let is_joint = running.len() > 1;
                     let share = |(session, command)| UnsureShare {
+                        is_joint,
                         session,
                         command,
                         added,

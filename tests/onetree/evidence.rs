@@ -620,3 +620,23 @@ swap('f', '1', 'one'); swap('g', '1', 'zero, 1'); show('h')""#;
         assert!(!commit.stderr.contains("--take f") && !commit.stderr.contains("--take g"));
     }
 }
+
+#[test]
+fn naming_ones_own_file_does_not_take_what_a_neighbours_command_may_have_written() {
+    let world = World::new(&[("f", "1\n2\n3\n4\n5\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.edit("f", "1\n", "by a\n");
+    let (tests, fix) = (
+        json!({"command": "make test"}),
+        json!({"command": "make fix"}),
+    );
+    a.hook("before", tests.clone());
+    b.hook("before", fix.clone());
+    world.save("f", "by a\n2\n3\n4\nfixed\n");
+    a.hook("after", tests);
+    b.hook("after", fix);
+    let commit = ["commit", "-m", "mine", "f"];
+    a.onetree(&commit).code(1).says("--leave f");
+    a.onetree(&[&commit[..], &["--leave", "f"]].concat()).ok();
+    assert_eq!(world.git(&["show", "HEAD:f"]).trim(), "by a\n2\n3\n4\n5");
+}
