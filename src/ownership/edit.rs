@@ -4,11 +4,13 @@
 //! the remover of others. So HEAD plus the earlier changes still spells what was there before it.
 //! Formatting and wipes are the exceptions, and [`verdict`] says which a group is.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
 use super::align::{self, Hunk};
+use super::blocks;
 use super::change::{Author, ChangeId, Changes, Ids};
 use super::format;
 use super::group::{self, Group, Likeness};
@@ -148,12 +150,18 @@ impl<'a, 's> Editor<'a, 's> {
         if !self.step.by_hand {
             hunks = join_hunks(hunks, &self.old, self.new, self.kind);
         }
+        let languages = LazyCell::new(|| blocks::languages(&self.old, self.around, self.kind));
         let mut all = Vec::new();
         for hunk in hunks {
-            let mut groups = group::groups(&hunk, &self.old, self.new, self.kind);
+            let mut groups =
+                group::groups(&hunk, &self.old, self.new, self.kind, self.step.by_hand);
             if !self.step.by_hand {
                 let is_committed = |it: &Group| self.adders_of(&it.old).next().is_none();
-                format::confirm(&mut groups, &self.old, self.new, self.kind, is_committed);
+                let language = |it: &Group| languages[it.old.start];
+                for groups in groups.chunk_by_mut(|a, b| language(a) == language(b)) {
+                    let kind = language(&groups[0]);
+                    format::confirm(groups, &self.old, self.new, kind, is_committed);
+                }
             }
             all.extend(
                 groups

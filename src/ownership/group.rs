@@ -31,7 +31,13 @@ pub(super) struct Group {
 }
 
 /// Groups that cover the hunk, in order.
-pub(super) fn groups(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]], kind: Kind) -> Vec<Group> {
+pub(super) fn groups(
+    hunk: &Hunk,
+    old: &[&[u8]],
+    new: &[&[u8]],
+    kind: Kind,
+    by_hand: bool,
+) -> Vec<Group> {
     let (old, new) = (&old[hunk.old.clone()], &new[hunk.new.clone()]);
     let mut groups = if old.is_empty() || new.is_empty() {
         let bare =
@@ -50,7 +56,7 @@ pub(super) fn groups(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]], kind: Kind) -> V
             new_tokens,
             kind,
         };
-        sides.fill(sides.related())
+        sides.fill(sides.related(), by_hand)
     };
     for group in &mut groups {
         group.old = group.old.start + hunk.old.start..group.old.end + hunk.old.start;
@@ -61,6 +67,23 @@ pub(super) fn groups(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]], kind: Kind) -> V
 
 fn group(old: Range<usize>, new: Range<usize>, likeness: Likeness) -> Group {
     Group { old, new, likeness }
+}
+
+/// Where `{ a, b }` is spread over four lines, the middle two are as balanced as it was. Gives this
+/// `side` of a group the lone brackets above it that `other` starts with, so their closers follow.
+fn take_openers(lines: &[&[u8]], side: &mut Range<usize>, gap: &mut Range<usize>, other: &[&[u8]]) {
+    let is_lead = |byte: &u8| byte.is_ascii_whitespace() || b"{(|".contains(byte);
+    let openers = |lines: &[&[u8]]| {
+        let lead = lines.iter().copied().flatten().copied().take_while(is_lead);
+        Depth::of_bytes(lead).size()
+    };
+    while openers(&lines[side.clone()]) < openers(other)
+        && let Some(at) = gap.clone().next_back()
+        && lines[at].iter().all(is_lead)
+        && !token::is_blank(lines[at])
+    {
+        (side.start, gap.end) = (at, at);
+    }
 }
 
 struct Sides<'a> {
@@ -202,7 +225,7 @@ impl Sides<'_> {
     }
 
     /// Adds groups for the lines between the related ones.
-    fn fill(&self, related: Vec<Group>) -> Vec<Group> {
+    fn fill(&self, related: Vec<Group>, by_hand: bool) -> Vec<Group> {
         let mut groups = Vec::<Group>::new();
         let end = group(
             self.old.len()..self.old.len(),
@@ -217,6 +240,20 @@ impl Sides<'_> {
             }
             if old.is_empty() || new.is_empty() {
                 self.close(&mut next, &mut old, &mut new, false);
+            }
+            if !by_hand {
+                take_openers(
+                    self.new,
+                    &mut next.new,
+                    &mut new,
+                    &self.old[next.old.clone()],
+                );
+                take_openers(
+                    self.old,
+                    &mut next.old,
+                    &mut old,
+                    &self.new[next.new.clone()],
+                );
             }
             self.fill_gap(old, new, &mut groups);
             groups.push(next);

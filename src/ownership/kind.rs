@@ -36,6 +36,19 @@ impl Kind {
         matches!(self, Self::Web | Self::Style)
     }
 
+    /// The language of a Markdown code fence, if a formatter of Markdown formats it too.
+    pub fn of_fence(language: &[u8]) -> Option<Self> {
+        Some(match language {
+            b"js" | b"jsx" | b"mjs" | b"cjs" | b"javascript" | b"ts" | b"tsx" | b"typescript"
+            | b"vue" | b"html" | b"graphql" | b"json" | b"json5" | b"jsonc" => Self::Web,
+            b"css" | b"scss" | b"less" => Self::Style,
+            b"py" | b"python" => Self::Indented,
+            b"yaml" | b"yml" => Self::Yaml,
+            b"md" | b"markdown" => Self::Markdown,
+            _ => return None,
+        })
+    }
+
     pub fn of(path: &RepoPath) -> Self {
         let name = path.file_name().to_ascii_lowercase();
         let (stem, extension) = name.rsplit_once_str(".").unwrap_or((&name, b""));

@@ -6,17 +6,24 @@
 use bstr::ByteSlice;
 
 use super::kind::Kind;
-use super::{shape, token};
+use super::{blocks, shape, token};
 
-/// Code fences that formatters do format.
-const EMBEDDED_LANGUAGES: &str = "css graphql html javascript js json json5 jsonc jsx less markdown md scss ts tsx typescript vue yaml yml";
-/// Likewise, parts of the tags of templates.
-const EMBEDDING_TAGS: &str = "css each gql graphql html keyframes markdown styled";
+/// Parts of the tags of templates whose inside formatters do format.
+const EMBEDDING_TAGS: &str =
+    "createGlobalStyle css each gql graphql html keyframes markdown styled";
+/// In bytes, with its arguments.
+const LONGEST_TAG: usize = 1000;
 
 /// `text` with a NUL in place of each byte that is outside a literal.
 pub(super) fn mask(text: &[u8], kind: Kind) -> Vec<u8> {
     let mut mask = vec![0; text.len()];
-    mask_blocks(text, kind, &mut mask);
+    for block in blocks::find(text, kind) {
+        let (text, mask) = (&text[block.bytes.clone()], &mut mask[block.bytes]);
+        match block.code {
+            Some(kind) => mask.copy_from_slice(&self::mask(text, kind)),
+            None => mask_block(text, block.indent, mask),
+        }
+    }
     if !matches!(kind, Kind::Markdown | Kind::Yaml | Kind::Json) {
         mask_strings(text, kind, &mut mask);
     }
@@ -24,76 +31,14 @@ pub(super) fn mask(text: &[u8], kind: Kind) -> Vec<u8> {
 }
 
 /// A block may be indented anew as a whole, and lose the spaces at the ends of its lines.
-fn mask_blocks(text: &[u8], kind: Kind, mask: &mut [u8]) {
-    let lines = Vec::from_iter(text.lines_with_terminator());
-    let (mut start, mut open) = (0, Block::default());
-    for (at, line) in lines.iter().enumerate() {
-        if open.lines == 0 {
-            open = block_after(line, &lines[at + 1..], kind).unwrap_or_default();
-        } else {
-            open.lines -= 1;
-            if !open.is_formatted {
-                let kept = line[shape::width(line).min(open.indent)..].trim_ascii_end();
-                mask[start..][..kept.len()].copy_from_slice(kept);
-                mask[start + line.len() - 1] = b'\n';
-            }
-        }
+fn mask_block(text: &[u8], indent: usize, mask: &mut [u8]) {
+    let mut start = 0;
+    for line in text.lines_with_terminator() {
+        let kept = line[shape::width(line).min(indent)..].trim_ascii_end();
+        mask[start..][..kept.len()].copy_from_slice(kept);
         start += line.len();
+        mask[start - 1] = b'\n';
     }
-}
-
-#[derive(Default)]
-struct Block {
-    lines: usize,
-    indent: usize,
-    is_formatted: bool,
-}
-
-/// The code fence, literal YAML value or here-document that `line` opens.
-fn block_after(line: &[u8], below: &[&[u8]], kind: Kind) -> Option<Block> {
-    let mut is_formatted = false;
-    let (last, indent) = match kind {
-        Kind::Markdown => {
-            let line = line.trim_ascii();
-            let (fence, language) =
-                line.split_at(line.find_not_byteset("`~").unwrap_or(line.len()));
-            if fence.len() < 3 || language.contains(&b'`') {
-                return None;
-            }
-            let language = language.fields().next().unwrap_or_default();
-            is_formatted = EMBEDDED_LANGUAGES
-                .split(' ')
-                .any(|it| it.as_bytes() == language);
-            let last = below
-                .iter()
-                .position(|it| it.trim_ascii_start().starts_with(fence))?;
-            (last, shape::width(below[last]))
-        }
-        Kind::Yaml
-            if matches!(
-                shape::code(line),
-                [.., b' ', b'|'] | [.., b' ', b'|', b'-' | b'+']
-            ) =>
-        {
-            let filled = below.iter().enumerate().filter(|it| !token::is_blank(it.1));
-            let mut widths = filled.map(|(at, line)| (at, shape::width(line))).peekable();
-            let indent = widths.peek().filter(|it| it.1 > shape::width(line))?.1;
-            (widths.take_while(|it| it.1 >= indent).last()?.0, indent)
-        }
-        Kind::Shell | Kind::Plain => {
-            let end = shape::heredoc_end(line)?;
-            let last = below
-                .iter()
-                .position(|it| it.trim_ascii().trim_end_with(|it| it == ';') == end)?;
-            (last, shape::width(below[last]))
-        }
-        _ => return None,
-    };
-    Some(Block {
-        lines: last + 1,
-        indent,
-        is_formatted,
-    })
 }
 
 /// How far a comment, a string or the like goes, and the part of it that is literal.
@@ -192,7 +137,13 @@ fn span_at(above: &[u8], rest: &[u8], line: &[u8], kind: Kind) -> Option<Span> {
         ([b'`', ..], Kind::Plain) => Span::until(rest, 1, &[b"`"], false),
         ([b'"' | b'\'', ..], _) => Span::skipped(token::string_length(line, before)),
         ([b'/', ..], Kind::Web | Kind::Plain) if expects_value(above) => {
-            Span::until(line, 1, &[b"/"], true)
+            let span = Span::until(line, 1, &[b"/"], true)?;
+            // In JSX, text such as `/a/b` has no flags at its end.
+            let next = line[span.length..]
+                .iter()
+                .find(|it| !b"dgimsuvy".contains(it));
+            let is_text = next.is_some_and(|&it| token::is_word(it) || it == b'{');
+            (kind != Kind::Web || !is_text).then_some(span)
         }
         ([b'.', b'0'..=b'9', ..], _) => None,
         // `a.b` is not `a .b`.
@@ -211,24 +162,47 @@ fn span_at(above: &[u8], rest: &[u8], line: &[u8], kind: Kind) -> Option<Span> {
 
 fn starts_statement(above: &[u8]) -> bool {
     let above = above.trim_end_with(|it| "rRuU \t".contains(it));
-    let goes_on = matches!(above.trim_ascii_end(), [.., b'(' | b'[' | b',' | b'\\']);
+    let last = above
+        .lines()
+        .rev()
+        .find_map(|line| shape::code(line).last());
+    let goes_on = matches!(last, Some(b'(' | b'[' | b',' | b'\\'));
     matches!(above, [] | [.., b'\n']) && !goes_on
 }
 
 fn expects_value(above: &[u8]) -> bool {
     let above = above.trim_ascii_end();
-    above.last().is_some_and(|it| b"([,=:!&|?~".contains(it))
+    // TypeScript's `a!` is a value.
+    if let [.., before, b'!'] = *above {
+        return !token::is_word(before) && !b")]".contains(&before);
+    }
+    above.last().is_some_and(|it| b"([,=:&|?~".contains(it))
         || above.ends_with(b"return")
         || above.ends_with(b"=>")
 }
 
 /// Whether the template after `above` has a tag that marks it as code in another language.
 fn is_embedding(above: &[u8]) -> bool {
-    let word = above
-        .rsplit(|it| it.is_ascii_whitespace())
-        .next()
-        .unwrap_or_default();
-    EMBEDDING_TAGS.split(' ').any(|tag| word.contains_str(tag))
+    let follows = |leads: [&str; 2]| leads.iter().any(|it| above.trim_end().ends_with_str(it));
+    if follows(["/* GraphQL */", "/* HTML */"])
+        || follows(["template:", "styles:"]) && above.contains_str("@Component(")
+    {
+        return true;
+    }
+    // The tag less its arguments, as in `styled.div<{ a: A }>` and `styled.div.attrs({ a: 1 })`.
+    let (mut tag, mut open) = (Vec::new(), 0_usize);
+    for (at, &byte) in above.iter().enumerate().rev().take(LONGEST_TAG) {
+        match byte {
+            b'>' if above[..at].ends_with(b"=") => {}
+            b')' | b'>' => open += 1,
+            b'(' | b'<' => open = open.saturating_sub(1),
+            _ if open > 0 => {}
+            _ if byte.is_ascii_whitespace() => break,
+            _ => tag.push(byte),
+        }
+    }
+    tag.reverse();
+    EMBEDDING_TAGS.split(' ').any(|it| tag.contains_str(it))
 }
 
 /// The braces of an f-string hold code.

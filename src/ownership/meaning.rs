@@ -32,12 +32,19 @@ fn sorted_names(import: &[Token]) -> Vec<&[Token]> {
 
 /// The tokens that no formatter adds, removes or respells.
 fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
-    let mut tokens = Vec::new();
+    // Comments are kept apart, since one may stand between a trailing comma and its bracket.
+    let (mut tokens, mut comments) = (Vec::new(), Vec::new());
     for line in lines {
         match kind {
             Kind::Shell => read_command(line, &mut tokens),
             Kind::Markdown => read_prose(line, &mut tokens),
-            _ => read_code(line, kind, &mut tokens),
+            _ => {
+                let (code, comment) = Some(line.split_at(shape::code(line).len()))
+                    .filter(|it| it.1.trim_ascii_start().starts_with(comment_mark(kind)))
+                    .unwrap_or((line, b""));
+                read_code(code, kind, &mut tokens);
+                read_code(comment, kind, &mut comments);
+            }
         }
     }
     if matches!(kind, Kind::Shell | Kind::Markdown) {
@@ -54,7 +61,11 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
             b"," if before == b"}" && kind == Kind::Rust => true,
             b"{" | b"}" => kind == Kind::Rust,
             b"|" => {
-                kind.is_web() && matches!(before, b"" | b"=" | b":" | b"(" | b"<" | b"," | b">")
+                kind.is_web()
+                    && matches!(
+                        before,
+                        b"" | b"=" | b":" | b"(" | b"<" | b"," | b">" | b"extends"
+                    )
             }
             // A key's quotes.
             [b'"', name @ ..] if kind.is_web() && after == b":" => return Some(name.to_vec()),
@@ -62,7 +73,7 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
         };
         (!is_optional).then(|| tokens[at].clone())
     });
-    kept.collect()
+    kept.chain(comments).collect()
 }
 
 /// An arm of a `match` needs its comma only without braces.
@@ -125,18 +136,22 @@ fn read_prose(line: &[u8], tokens: &mut Vec<Token>) {
     }
 }
 
+fn comment_mark(kind: Kind) -> &'static [u8] {
+    if kind.is_indented() { b"#" } else { b"//" }
+}
+
 fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
     let swaps_quotes = kind.is_web() || kind.is_indented();
     let code_end = shape::code(line).len();
-    let comment: &[u8] = if kind.is_indented() { b"#" } else { b"//" };
     let (mut at, mut has_comment) = (0, false);
     while let Some(&byte) = line.get(at) {
         let (rest, before) = (&line[at..], at.checked_sub(1).map_or(b' ', |at| line[at]));
+        // In `Ref<'a' | 'b'>` a string starts where Rust would have a lifetime.
         let string = b"\"'`"
             .contains(&byte)
-            .then(|| token::string_length(rest, before));
+            .then(|| token::string_length(rest, if swaps_quotes { b' ' } else { before }));
         let mut length = 1;
-        has_comment |= rest.starts_with(comment);
+        has_comment |= rest.starts_with(comment_mark(kind));
         // Only beside the signs of a list or a map is a gap optional.
         let is_gap = kind == Kind::Yaml
             && before.is_ascii_whitespace()
@@ -163,7 +178,13 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 } else {
                     byte
                 };
-                tokens.push([&[quote], &inside[..]].concat());
+                match tokens.last_mut() {
+                    // Python joins strings that stand side by side.
+                    Some(last) if kind == Kind::Indented && last.len() > 1 && last[0] == quote => {
+                        last.extend(inside);
+                    }
+                    _ => tokens.push([&[quote], &inside[..]].concat()),
+                }
             }
             (b'\'', _) if swaps_quotes => tokens.push(b"\"".to_vec()),
             (b';', _) if kind != Kind::Yaml => {}
@@ -187,7 +208,9 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 let (word, next) = (&rest[..length], rest.get(length));
                 let is_prefix = length <= 2 && matches!(next, Some(b'"' | b'\''));
                 match is_prefix || before == b'#' && kind.is_web() {
-                    true if word.eq_ignore_ascii_case(b"u") => {}
+                    true if is_prefix
+                        && kind == Kind::Indented
+                        && token::is_optional_prefix(word) => {}
                     true => tokens.push(word.to_ascii_lowercase()),
                     false => tokens.push(word.to_vec()),
                 }
@@ -217,6 +240,8 @@ fn template(inside: &[u8], quote: u8) -> Vec<u8> {
         open = (open + usize::from(opens)).saturating_sub(usize::from(byte == b'}'));
         is_quoted ^= open > 0 && matches!(byte, b'"' | b'\'');
         match byte {
+            // Unlike the brace of a plain string.
+            b'{' if opens => Some(0),
             b'\'' if open > 0 => Some(b'"'),
             b' ' if open > 0 && !is_quoted => None,
             _ => Some(byte),

@@ -6,6 +6,7 @@
 //! It reads text, not syntax: `docs/ownership.md` lists what that gets wrong.
 
 mod align;
+mod blocks;
 mod change;
 mod doubles;
 mod edit;

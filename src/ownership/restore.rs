@@ -233,7 +233,7 @@ impl Weave {
         let (old, new) = (lines::split(&before), lines::split(&after));
         let groups = line_hunks(&old, &new)
             .into_iter()
-            .flat_map(|it| group::groups(&it, &old, &new, self.kind));
+            .flat_map(|it| group::groups(&it, &old, &new, self.kind, true));
         let (mut kept, mut rewritten) = (HashSet::default(), HashSet::default());
         for group in groups {
             match group.likeness {

@@ -187,7 +187,7 @@ fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u
                     .skip(usize::from(before == b'\\'))
                     .all(u8::is_ascii_hexdigit);
                 if is_prefix && !quoted || is_hex && matches!(before, b'#' | b'\\') {
-                    if !word.eq_ignore_ascii_case(b"u") {
+                    if !is_prefix || !is_optional_prefix(word) {
                         emit(&word.to_ascii_lowercase());
                     }
                 } else {
@@ -198,6 +198,11 @@ fn scan(line: &[u8], kind: Kind, scratch: &mut Vec<u8>, mut emit: impl FnMut(&[u
         }
         at += length;
     }
+}
+
+/// `u` says nothing, and `f` comes and goes where a formatter joins two strings.
+pub(super) fn is_optional_prefix(word: &[u8]) -> bool {
+    matches!(word, b"u" | b"U" | b"f" | b"F")
 }
 
 /// The length of the string that starts `text`; 0 for an apostrophe or a lifetime.

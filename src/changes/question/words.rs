@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::folders::collapse;
 use super::{Point, Question, Reason, Size};
 use crate::changes::Request;
+use crate::debug::OrLog;
 use crate::ledger::Cause;
 use crate::ownership::{Doubt, Stop};
 use crate::path::RepoPath;
@@ -98,7 +99,7 @@ impl Words<'_> {
     fn groups(&self) -> Vec<Group<'_>> {
         let mut groups = Vec::<Group>::new();
         for point in &self.question.points {
-            let cause = self.cause(&point.reason);
+            let cause = self.cause(point);
             match groups.iter_mut().find(|group| group.cause == cause) {
                 Some(group) => group.points.push(point),
                 None => groups.push(Group {
@@ -111,7 +112,7 @@ impl Words<'_> {
     }
 
     /// What follows the names of the files.
-    fn cause(&self, reason: &Reason) -> String {
+    fn cause(&self, Point { path, reason }: &Point) -> String {
         match reason {
             Reason::Unsure { cause, .. } if self.request.owner == Owner::User => {
                 format!("{cause}; take it only if you made it")
@@ -123,9 +124,13 @@ impl Words<'_> {
                 "uncommitted work of the conversation that this one replaced ({})",
                 self.work.sessions().label(owner)
             ),
-            Reason::Lines(stop) if stop.is_corrected => {
-                "the user corrected your lines; --take commits them as they are on disk, --leave as you wrote them".to_owned()
-            }
+            Reason::Lines(stop) if stop.is_corrected => format!(
+                "{} your lines; --take commits them as they are on disk, --leave as you wrote them",
+                match self.has_unsure_lines(path) {
+                    true => "the user, or a command that ran meanwhile, changed",
+                    false => "the user corrected",
+                }
+            ),
             Reason::Lines(stop) => match stop.doubt {
                 Doubt::Shared => format!("shared with {}", self.names(&stop.with)),
                 Doubt::Unsure => "unsure who made these changes".to_owned(),
@@ -134,11 +139,25 @@ impl Words<'_> {
                 "also holds the uncommitted dependencies of {}; --take commits those too, with their lines in the manifest",
                 self.names(owners)
             ),
-            Reason::Needs { what, owners, can_take, .. } => {
-                let take = if *can_take { "; --take brings it along" } else { "" };
-                format!("needs {what}, which is uncommitted work of {}{take}", self.names(owners))
+            Reason::Needs {
+                what,
+                owners,
+                can_take,
+                ..
+            } => {
+                let take = if *can_take {
+                    "; --take brings it along"
+                } else {
+                    ""
+                };
+                format!(
+                    "needs {what}, which is uncommitted work of {}{take}",
+                    self.names(owners)
+                )
             }
-            Reason::NeededBy(by) => format!("was not named, but {} needs it", self.request.name(by)),
+            Reason::NeededBy(by) => {
+                format!("was not named, but {} needs it", self.request.name(by))
+            }
             Reason::UsedBy(by) => format!("your lines in {} need it", self.request.name(by)),
             Reason::Wiped { cause, can_restore } => format!(
                 "work of yours was removed {}, and {}",
@@ -149,6 +168,12 @@ impl Words<'_> {
                 }
             ),
         }
+    }
+
+    /// Those that are not the caller's are split like the user's, but may be a command's.
+    fn has_unsure_lines(&self, path: &RepoPath) -> bool {
+        let file = self.work.owners().file(path).or_log();
+        file.is_some_and(|file| !file.weave.counts().unsure.is_empty())
     }
 
     fn how(&self, Cause { by, command }: &Cause) -> String {

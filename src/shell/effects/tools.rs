@@ -20,7 +20,7 @@ const FORMATTERS: &[(&str, &str, &str)] = &[
     ("stylelint", "--fix", "css scss less"),
     ("black", "", PYTHON),
     ("isort", "", PYTHON),
-    ("ruff format", "", PYTHON),
+    ("ruff format", "", "py pyi ipynb md"),
     ("ruff check", "--fix", PYTHON),
     ("autopep8", "-i --in-place", PYTHON),
     ("yapf", "-i --in-place", PYTHON),

@@ -147,6 +147,53 @@ fn gofmt() {
 }
 
 #[test]
+#[ignore = "needs prettier and ruff; .ci/run runs it"]
+fn formatters_also_format_embedded_code() {
+    for (file, text, command) in [
+        (
+            "a.ts",
+            "@Component({\n  template: `\n<div   id=\"a\">hi</div>\n<p>x</p>`,\n})\nclass A {}\n",
+            "prettier --write .",
+        ),
+        (
+            "a.md",
+            "```python\ncall(first_argument, 'second argument')\n```\n",
+            "ruff format --no-cache --line-length 30 .",
+        ),
+        (
+            "a.md",
+            "Use it:\n\n```js\nconst double = n => n*2\nlog('four', double(2))\n```\n",
+            "prettier --write .",
+        ),
+        (
+            "a.py",
+            "raise Error(f'no {name} '\n            'in here')\n",
+            "ruff format --no-cache .",
+        ),
+    ] {
+        let world = World::new(&[(file, ""), ("format.sh", command)]);
+        world.session("A").write(file, text);
+        world.session("B").run("sh format.sh").ok();
+        assert_ne!(world.read(file), text);
+        world.session("A").commit("a").ok();
+        assert_eq!(world.committed(file), world.read(file));
+    }
+}
+
+#[test]
+fn the_braces_of_a_wrapped_entry_stay_with_its_owner() {
+    let world = World::new(&[("f.js", "x = [\n];\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.edit("f.js", "];", "  { alpha: 1, one: 2 },\n];");
+    b.edit("f.js", "];", "  { beta: 3, two: 4 },\n];");
+    let alpha = "  {\n    alpha: 1,\n    one: 2,\n  },\n";
+    let beta = "  {\n    beta: 3,\n    two: 4,\n  },\n";
+    world.save("f.js", format!("x = [\n{alpha}{beta}];\n"));
+    a.commit("alpha").ok();
+    assert_eq!(world.committed("f.js"), format!("x = [\n{alpha}];\n"));
+}
+
+#[test]
 fn a_wrapper_around_anothers_line_waits_for_it() {
     let world = World::new(&[("f.js", "one();\ntwo();\n")]);
     let (a, b) = (world.session("A"), world.session("B"));
