@@ -295,7 +295,10 @@ impl<'a> Asked<'a> {
                 answers.decline(what, path);
                 continue;
             } else {
-                let (added, removed, cause) = (share.added, share.removed, share.cause());
+                let (added, removed, mut cause) = (share.added, share.removed, share.cause());
+                if share.is_joint && *caller != Owner::User {
+                    cause += ", as did another session's command";
+                }
                 let size = match file.found.image {
                     Image::Absent => Size::Deleted,
                     _ if summary.shares.is_empty() && !self.is_in_head(path)? => Size::New,

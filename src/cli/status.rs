@@ -193,7 +193,9 @@ fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpu
     }
     if unsure.files > 0 {
         page += &format!("{YELLOW}Unsure{YELLOW:#} (`onetree claim PATH` makes it yours)");
-        page += &section(&unsure);
+        // A change has a row for each session that it is tied to, so the rows do not add up.
+        let count = files.iter().filter(|it| !it.summary.unsure.is_empty());
+        page += &format!(": {}\n{}", text::count(count.count(), "file"), unsure.rows);
     }
     if files.is_empty() {
         page.push_str("Nothing is uncommitted.\n");

@@ -125,10 +125,10 @@ impl Words<'_> {
                 self.work.sessions().label(owner)
             ),
             Reason::Lines(stop) if stop.is_corrected => format!(
-                "{} your lines; --take commits them as they are on disk, --leave as you wrote them",
+                "{} corrected your lines; --take commits them as they are on disk, --leave as you wrote them",
                 match self.has_unsure_lines(path) {
-                    true => "the user, or a command that ran meanwhile, changed",
-                    false => "the user corrected",
+                    true => "the user, or a command that ran meanwhile,",
+                    false => "the user",
                 }
             ),
             Reason::Lines(stop) => match stop.doubt {

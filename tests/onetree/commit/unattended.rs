@@ -233,7 +233,7 @@ fn the_users_correction_beside_anothers_job_is_no_loss() {
     let question = a
         .commit("x")
         .code(1)
-        .says("the user, or a command that ran meanwhile, changed your lines")
+        .says("the user, or a command that ran meanwhile, corrected your lines")
         .never_says("restore");
     answer(&a, &question.stderr, "--take").ok();
     assert_eq!(world.committed("a"), world.read("a"));
