@@ -69,7 +69,11 @@ fn opened_by(line: &[u8], below: &[&[u8]], kind: Kind) -> Option<(usize, usize, 
                 .iter()
                 .position(|it| it.trim_ascii_start().starts_with(fence))?;
             let mut words = language.trim_ascii().split(|&it| !token::is_word(it));
-            let code = words.next().and_then(Kind::of_fence);
+            let is_transcript = below[0].trim_ascii_start().starts_with(b">>>");
+            let code = words
+                .next()
+                .filter(|_| !is_transcript)
+                .and_then(Kind::of_fence);
             Some((last, shape::width(below[last]), code))
         }
         Kind::Yaml

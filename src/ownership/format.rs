@@ -22,7 +22,10 @@ pub(super) fn confirm(
             Likeness::Same | Likeness::Format | Likeness::Filler
         )
     };
-    let is_same = |a: Range<usize>, b: Range<usize>| says_the_same(&old[a], &new[b], kind);
+    let is_same = |a: Range<usize>, b: Range<usize>| {
+        let (old, new, below) = (&old[a], &new[b.clone()], &new[b.end..]);
+        says_the_same(old, new, kind) && !changes_separator(old, new, below, kind)
+    };
     for stretch in groups.chunk_by_mut(|a, b| is_candidate(a) && is_candidate(b)) {
         // Wrapping can move a bracket or a comma from one group to the next.
         let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
@@ -61,6 +64,28 @@ pub(super) fn confirm(
     if kind.is_indented() {
         respect_indentation(groups, old, new, is_committed);
     }
+}
+
+/// A comma that comes or goes at the end of some lines is optional only before a closing bracket.
+/// TypeScript's members may end with a semicolon instead, and Rust's arms with a brace.
+fn changes_separator(old: &[&[u8]], new: &[&[u8]], below: &[&[u8]], kind: Kind) -> bool {
+    let last = |lines: &[&[u8]]| {
+        lines
+            .iter()
+            .rev()
+            .find_map(|it| shape::code(it).last().copied())
+    };
+    let next = || {
+        below
+            .iter()
+            .find_map(|it| shape::code(it).trim_ascii_start().first())
+    };
+    let ends = [last(old), last(new)];
+    kind != Kind::Rust
+        && ends[0] != ends[1]
+        && ends.contains(&Some(b','))
+        && !ends.contains(&Some(b';'))
+        && next().is_none_or(|it| !b")]}>".contains(it))
 }
 
 /// A group that changes the inside of a literal is a real change. `around` is the file's text above

@@ -40,7 +40,8 @@ impl Kind {
     pub fn of_fence(language: &[u8]) -> Option<Self> {
         Some(match language {
             b"js" | b"jsx" | b"mjs" | b"cjs" | b"javascript" | b"ts" | b"tsx" | b"typescript"
-            | b"vue" | b"html" | b"graphql" | b"json" | b"json5" | b"jsonc" => Self::Web,
+            | b"vue" | b"html" | b"graphql" | b"json5" => Self::Web,
+            b"json" | b"jsonc" => Self::Json,
             b"css" | b"scss" | b"less" => Self::Style,
             b"py" | b"python" => Self::Indented,
             b"yaml" | b"yml" => Self::Yaml,

@@ -143,7 +143,8 @@ fn span_at(above: &[u8], rest: &[u8], line: &[u8], kind: Kind) -> Option<Span> {
                 .iter()
                 .find(|it| !b"dgimsuvy".contains(it));
             let is_text = next.is_some_and(|&it| token::is_word(it) || it == b'{');
-            (kind != Kind::Web || !is_text).then_some(span)
+            let may_end_in_class = line[..span.length].contains(&b'[');
+            (kind != Kind::Web || !is_text || may_end_in_class).then_some(span)
         }
         ([b'.', b'0'..=b'9', ..], _) => None,
         // `a.b` is not `a .b`.

@@ -43,6 +43,8 @@ fn meaning(lines: &[&[u8]], kind: Kind) -> Vec<Token> {
                     .filter(|it| it.1.trim_ascii_start().starts_with(comment_mark(kind)))
                     .unwrap_or((line, b""));
                 read_code(code, kind, &mut tokens);
+                // One on a line of its own may be about the next.
+                comments.extend((code.is_empty() && !comment.is_empty()).then(Token::new));
                 read_code(comment, kind, &mut comments);
             }
         }
@@ -178,7 +180,8 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 } else {
                     byte
                 };
-                match tokens.last_mut() {
+                let is_after_raw = matches!(&tokens[..], [.., prefix, _] if matches!(&prefix[..], b"r" | b"rf" | b"fr"));
+                match tokens.last_mut().filter(|_| !is_after_raw) {
                     // Python joins strings that stand side by side.
                     Some(last) if kind == Kind::Indented && last.len() > 1 && last[0] == quote => {
                         last.extend(inside);
@@ -207,10 +210,15 @@ fn read_code(line: &[u8], kind: Kind, tokens: &mut Vec<Token>) {
                 length = rest.iter().take_while(|&&it| token::is_word(it)).count();
                 let (word, next) = (&rest[..length], rest.get(length));
                 let is_prefix = length <= 2 && matches!(next, Some(b'"' | b'\''));
+                // `template` shows an `f`, if the string's fields are plain and on this line.
+                let is_implied = || {
+                    let unread = ["\"\"\"", "'''", "{{", "}}"];
+                    kind == Kind::Indented
+                        && token::is_optional_prefix(word)
+                        && !unread.iter().any(|it| rest.contains_str(it))
+                };
                 match is_prefix || before == b'#' && kind.is_web() {
-                    true if is_prefix
-                        && kind == Kind::Indented
-                        && token::is_optional_prefix(word) => {}
+                    true if word.eq_ignore_ascii_case(b"u") || is_implied() => {}
                     true => tokens.push(word.to_ascii_lowercase()),
                     false => tokens.push(word.to_vec()),
                 }
