@@ -163,6 +163,9 @@ pub const MESSAGE_BYTES: u64 = 1 << 20;
 /// How many of a command's words are looked up to see whether they name a setuid program or a script.
 pub const PROGRAM_WORDS: usize = 64;
 
+/// How far a file's time can be behind the clock, since the kernel moves that on once a tick.
+pub const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
+
 /// For how long after a call began a change is left for it to explain, before a loss is told.
 pub const REPORT_WAIT: Duration = Duration::from_secs(10);
 

@@ -47,8 +47,9 @@ pub fn catch_up(
         id: None,
         action: Action::Shell(text),
     };
+    let lines = tell::lines(work, &call, Some(&script), &[], &written)?;
     Ok(Answer {
-        notice: tell::notice(work, &call, Some(&script), &[], &written)?,
+        notice: (!lines.is_empty()).then(|| lines.join("\n")),
         ..Answer::default()
     })
 }

@@ -91,7 +91,7 @@ impl Running<'_> {
         );
         lines.extend(self.tolerate(news::lines(work, call)).unwrap_or_default());
         let script = self.script.as_ref();
-        lines.extend(tell::notice(work, call, script, done.output, &written)?);
+        lines.extend(tell::lines(work, call, script, done.output, &written)?);
         // What background commands may yet explain cannot be folded.
         if work.ledger().wants_compaction(work.now()) {
             self.tolerate(unattended::catch_up(work));

@@ -254,7 +254,7 @@ impl<'a> Teller<'a> {
                 None => ("This call".to_owned(), "this command".to_owned()),
             };
         Ok(self.files(losses.iter().map(|loss| loss.path)).map(|files| match losses.iter().any(|loss| loss.sure) {
-            _ if losses.iter().all(|loss| loss.unsure.is_some()) => format!("Changes that appeared while your commands ran have gone from {files}. If they were the user's, {remedy}."),
+            _ if losses.iter().all(|loss| loss.unsure.is_some()) => format!("Changes that appeared while your commands ran have gone from {files}. If they were not yours, {remedy}."),
             true => format!("{this_call} removed uncommitted work of {owners} from {files}. It is not yours to drop: {remedy}."),
             false => format!("Uncommitted work of {owners} went from {files} while {this_command} ran. If the command did that, {remedy}."),
         }))

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use super::Call;
 use crate::changes::is_onetree_commit;
+use crate::debug::OrLog;
 use crate::error::Result;
-use crate::ledger::{Event, Record, State};
+use crate::ledger::{Event, Record, State, Writer};
 use crate::notice::{self, Change, Notice, OutputContext, Reader};
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
@@ -47,20 +48,55 @@ pub fn foreign_paths(work: &Work, reader: &Owner) -> Vec<RepoPath> {
     paths
 }
 
-/// The notice for a result with this output, from a call that wrote these files.
-pub fn notice(
+/// The lines for a result with this output, from a call that wrote these files.
+pub fn lines(
     work: &mut Work,
     call: &Call,
     script: Option<&Script>,
     output: &[u8],
     written: &[RepoPath],
-) -> Result<Option<String>> {
-    let (id, owner, state) = (&call.caller.id, call.caller.owner(), work.ledger().state());
-    if state.sessions.keys().all(|other| other == id) {
-        return Ok(None);
+) -> Result<Vec<String>> {
+    let mut sessions = work.ledger().state().sessions.keys();
+    if sessions.all(|other| *other == call.caller.id) {
+        return Ok(Vec::new());
     }
     let mut paths: BTreeSet<RepoPath> = named(work, call, script, output).into_iter().collect();
     paths.extend(written.iter().cloned());
+    let hint = how_to_commit(work, call, &paths).or_log().flatten();
+    Ok(hint.into_iter().chain(notice(work, call, paths)?).collect())
+}
+
+/// Said once, since an agent that knows only git would stage its part of a file by hand.
+fn how_to_commit(
+    work: &mut Work,
+    call: &Call,
+    paths: &BTreeSet<RepoPath>,
+) -> Result<Option<String>> {
+    let (id, owner) = (&call.caller.id, call.caller.owner());
+    let is_due = |state: &State| !state.told.get(id).is_some_and(|told| told.of_commit);
+    if !is_due(work.ledger().state()) {
+        return Ok(None);
+    }
+    for path in paths {
+        let log = work.live_log_of(path);
+        if !log.may_hold(id) || !may_be_foreign(work, &log, &owner) {
+            continue;
+        }
+        let mut writers = work.owners().writers(path, &log)?;
+        writers.retain(|it| it.written.is_some() && !it.probably);
+        let is_neighbour =
+            |it: &Writer| work.sessions().is_neighbour(&owner, &it.id.clone().into());
+        if writers.iter().any(|it| it.id == *id) && writers.iter().any(is_neighbour) {
+            let line = notice::how_to_commit(path, &folder(work, call));
+            let is_first = work.append_if(&[Record::ToldOfCommit(id.clone())], is_due)?;
+            return Ok(is_first.then_some(line));
+        }
+    }
+    Ok(None)
+}
+
+fn notice(work: &mut Work, call: &Call, paths: BTreeSet<RepoPath>) -> Result<Option<String>> {
+    let (id, owner, state) = (&call.caller.id, call.caller.owner(), work.ledger().state());
     let mut changes = Vec::new();
     for path in paths {
         let told = state

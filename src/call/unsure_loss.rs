@@ -1,12 +1,12 @@
-//! A removal counts unsure lines as the user's. This tells those that were only ever tied to the
-//! session that removed them, and whether that is worth a word.
+//! A removal counts unsure lines as the user's. This tells those that were tied to the session that
+//! removed them, and whether that is worth a word.
 
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::ledger::{Occasion, Removal};
 use crate::observe::runs_git;
-use crate::ownership::Weave;
+use crate::ownership::{UnsureShare, Weave};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::shell::Script;
@@ -19,7 +19,7 @@ pub enum UnsureLoss {
     Wiped,
 }
 
-/// `None` if lines of the user's, or unsure ones of another session's, may have gone too.
+/// `None` if lines of the user's, or unsure ones that are not tied to it, may have gone too.
 pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Option<UnsureLoss> {
     let is_stashed = (removal.cause().command)
         .is_some_and(|it| runs_git(&read(work, &it), &["stash"]))
@@ -30,7 +30,9 @@ pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Op
     };
     let stored = work.images().get_value(weave).or_log()?;
     let summary = Weave::from_stored(path, stored)?.summary();
-    if summary.unsure.is_empty() || summary.unsure.iter().any(|it| it.session != *id) {
+    let is_own = |it: &UnsureShare| it.session == *id;
+    let is_anothers = |it: &UnsureShare| !is_own(it) && !it.is_joint;
+    if !summary.unsure.iter().any(is_own) || summary.unsure.iter().any(is_anothers) {
         return None;
     }
     // A rebase makes the lines of a commit uncommitted again, and so the user's.
@@ -45,12 +47,11 @@ pub fn of(work: &Work, path: &RepoPath, removal: &Removal, id: &SessionId) -> Op
     if summary.shares.iter().any(|it| it.owner == Owner::User) && !is_rebased {
         return None;
     }
-    Some(
-        match is_from_git || removal.after.image.has_content() || is_stashed {
-            true => UnsureLoss::Harmless,
-            false => UnsureLoss::Wiped,
-        },
-    )
+    let is_rewritten = removal.after.image.has_content() && summary.unsure.iter().all(is_own);
+    Some(match is_from_git || is_rewritten || is_stashed {
+        true => UnsureLoss::Harmless,
+        false => UnsureLoss::Wiped,
+    })
 }
 
 /// Only a command's label is kept, which is shell text too.

@@ -61,6 +61,8 @@ pub enum Record {
     #[n(15)] Retracted(#[n(0)] RepoPath, #[n(1)] Events),
     /// Begins and ends the checkpoints that are read on demand. `table.rs` has its fields.
     #[n(16)] Table {},
+    /// The session has been told how to commit its part of a file.
+    #[n(17)] ToldOfCommit(#[n(0)] SessionId),
     #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
     #[n(40)] Guard(#[n(0)] GuardNote),
 }

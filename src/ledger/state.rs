@@ -32,6 +32,7 @@ pub struct Told {
     /// `None` until its first call.
     pub branch: Option<Option<BString>>,
     pub news: BTreeMap<Position, News>,
+    pub of_commit: bool,
 }
 
 #[derive(Default)]
@@ -110,6 +111,7 @@ impl State {
                 .told_mut(id)
                 .named
                 .extend(paths.into_iter().map(|path| (path, at))),
+            Record::ToldOfCommit(id) => self.told_mut(id).of_commit = true,
             Record::Guard(note) => {
                 self.guard.retain(|(_, earlier)| !note.replaces(earlier));
                 self.guard.push((position, note));

@@ -74,6 +74,15 @@ impl Notice {
     }
 }
 
+/// For a session that stands in `folder`, and has lines beside another's in `path`.
+pub fn how_to_commit(path: &RepoPath, folder: &RepoPath) -> String {
+    format!(
+        "[one tree] {} holds both your lines and another session's. `onetree commit -m MESSAGE` \
+         commits only your own, in all files and with no staging; `onetree diff` shows them.",
+        text::plain(path.seen_from(folder))
+    )
+}
+
 fn describe(change: &Change, reader: &Reader) -> String {
     format!(
         "{} ({}{}, {})",

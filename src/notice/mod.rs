@@ -21,7 +21,7 @@ mod spelling;
 mod watched;
 
 pub use context::OutputContext;
-pub use line::{Change, Notice, Reader};
+pub use line::{Change, Notice, Reader, how_to_commit};
 pub use listener::Listener;
 
 use crate::path::RepoPath;

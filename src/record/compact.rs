@@ -279,7 +279,8 @@ fn still_told(work: &Work, id: &SessionId, told: &Told) -> Vec<Record> {
         .branch
         .iter()
         .map(|branch| Record::OnBranch(id.clone(), branch.clone()));
-    named.chain(branch).collect()
+    let of_commit = told.of_commit.then(|| Record::ToldOfCommit(id.clone()));
+    named.chain(branch).chain(of_commit).collect()
 }
 
 /// What unfinished calls, and the next scan, count on finding in the store.

@@ -7,6 +7,7 @@
 pub mod abandoned;
 pub mod compact;
 mod described;
+mod divide;
 pub mod found;
 mod late_writes;
 pub mod losses;
@@ -14,13 +15,16 @@ pub mod patch;
 mod place_edit;
 mod renames;
 pub mod replace;
+mod spelling;
 mod timeline;
 pub mod writers;
 
 use std::collections::BTreeSet;
 
 pub use described::{Described, Replacement};
+pub use divide::Contender;
 pub use place_edit::Edit;
+pub use spelling::Spelling;
 use timeline::Timeline;
 
 use crate::error::Result;
@@ -57,6 +61,8 @@ pub struct Credit<'a> {
     pub also: Vec<(SessionId, String)>,
     /// For an unsure change: the fingerprint of the command's text.
     pub text: Option<u32>,
+    /// For an unsure change: the commands that name the file, and may each get a part of it.
+    pub contenders: Vec<Contender>,
 }
 
 /// How much of what happened between the two readings is meant.
@@ -95,6 +101,7 @@ impl Credit<'_> {
             means: Means::Program,
             also: Vec::new(),
             text: None,
+            contenders: Vec::new(),
         }
     }
 
@@ -160,9 +167,7 @@ pub fn record(
                 Ok(changed_since) => at_risk.extend(changed_since),
                 Err(error) => failure = Some(error),
             }
-            let sure = timelines
-                .iter()
-                .filter(|it| it.credited().any(|write| write.evidence.is_sure()));
+            let sure = timelines.iter().filter(|it| it.is_surely_written());
             let written: Vec<_> = sure.map(|it| it.observation.path.clone()).collect();
             let mut records: Vec<_> = timelines
                 .into_iter()

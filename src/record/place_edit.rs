@@ -39,7 +39,7 @@ fn shown(before: &[u8], made: &[u8], after: &[u8]) -> Shown {
 }
 
 /// The state that a file with this text has within a step.
-fn state_within(timeline: &Timeline, index: usize, text: &[u8]) -> Result<FileState> {
+pub fn state_within(timeline: &Timeline, index: usize, text: &[u8]) -> Result<FileState> {
     let (step, id) = (&timeline.steps[index], timeline.work.images().put(text)?);
     Ok(FileState {
         image: step.after().image.with_content(id),
@@ -130,7 +130,7 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
 }
 
 /// A file is emptied or removed before it is written, and then grows by blocks.
-fn is_partial(text: &[u8], whole: &[u8]) -> bool {
+pub fn is_partial(text: &[u8], whole: &[u8]) -> bool {
     text.len() < whole.len() && text.len().is_multiple_of(4096) && whole.starts_with(text)
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Credit, Observation, Part, place_edit};
+use super::{Credit, Observation, Part, divide, place_edit};
 use crate::debug::debug;
 use crate::error::Result;
 use crate::ledger::{
@@ -220,6 +220,9 @@ impl<'a> Timeline<'a> {
         for call in editing.iter().filter(|_| !is_whole) {
             self.mark_disputed(call, credit)?;
         }
+        if !credit.contenders.is_empty() {
+            divide::among(self, &credit.contenders, credit.evidence)?;
+        }
         // To have named the file says nothing about a change that another call named too.
         let strength = match credit.evidence {
             Evidence::Declared if !is_whole => Evidence::Scanned,
@@ -289,6 +292,12 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
+    /// Whether nothing but an unsure write explains a step, and no edit may have landed in it.
+    pub fn is_undisputed(&self, index: usize) -> bool {
+        let step = &self.steps[index];
+        step.mark == Mark::None && step.event.yields_to(Evidence::Scanned)
+    }
+
     /// Makes one step of those from `first` to `last`, with the event of the last.
     pub fn join(&mut self, first: usize, last: usize) {
         let (since, before) = (self.steps[first].since, self.steps[first].before);
@@ -348,6 +357,7 @@ impl<'a> Timeline<'a> {
         let step = &mut self.steps[index];
         let write = Write {
             evidence,
+            text: credit.text.filter(|_| !evidence.is_sure()),
             ..credit.write(step.since, step.before, step.after())
         };
         debug!(
@@ -395,6 +405,13 @@ impl<'a> Timeline<'a> {
     pub fn credited(&self) -> impl DoubleEndedIterator<Item = &Write> {
         self.credited_steps()
             .filter_map(|index| self.steps[index].event.write())
+    }
+
+    /// Whether the observer surely wrote the file. Another's report may have credited it already.
+    pub fn is_surely_written(&self) -> bool {
+        let by = self.observation.credit.as_ref().map(|it| &it.by);
+        let mut writes = self.steps.iter().filter_map(|it| it.event.write());
+        writes.any(|write| write.evidence.is_sure() && Some(&write.by) == by)
     }
 
     pub fn has_news(&self) -> bool {

@@ -34,7 +34,7 @@ pub fn names_any<'p>(
     call: &CallRecord,
     paths: impl IntoIterator<Item = &'p RepoPath>,
 ) -> bool {
-    let effects = once_cell::unsync::Lazy::new(|| work.effects_of(call));
+    let effects = work.effects_of(call);
     (paths.into_iter()).any(|path| {
         call.edit_of(path).is_some() || effects.names(&work.checkout().absolute(path)).is_some()
     })

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::{Effects, Git, Invocation, Script, Word, is_among};
+use super::{Effects, Git, Invocation, Naming, Script, Word, is_among};
 use crate::{path, text};
 
 const CHARS: usize = 80;
@@ -52,8 +52,11 @@ fn shown(it: &Invocation, root: &Path, effects: &Effects) -> String {
         has_subcommand = word.as_str() == "run";
     }
     words.extend(arguments.filter_map(if_path).take(CHARS));
-    let output = it.output.as_ref().and_then(|(file, _)| if_path(file));
-    words.extend(output.map(|file| format!("> {file}")));
+    let redirection = |(file, naming): &(Word, Naming)| {
+        let operator = if *naming == Naming::Edit { ">>" } else { ">" };
+        Some(format!("{operator} {}", if_path(file)?))
+    };
+    words.extend(it.output.as_ref().and_then(redirection));
     words.join(" ")
 }
 

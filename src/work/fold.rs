@@ -9,8 +9,8 @@ use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::ledger::{
-    Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position, Write,
-    WriteKind, Writer,
+    CallRecord, Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position,
+    Write, WriteKind, Writer,
 };
 use crate::ownership::{Author, Claimed, Intent, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
@@ -243,7 +243,7 @@ impl<'w> Fold<'w> {
                 Author::Unsure([&[(id.clone(), write.occasion())], &write.also[..]].concat())
             }
             Some((_, owner)) => Author::Owner(owner.clone()),
-            None => Author::Owner(Owner::User),
+            None => unexplained(work, self.path, self.position, state),
         };
         let formatter = self.tool.as_ref().filter(|(_, edited)| {
             write.is_none_or(|write| !write.evidence.is_sure())
@@ -360,7 +360,7 @@ impl<'w> Fold<'w> {
 
     /// Moves on to the file as it is now.
     pub fn finish(mut self, state: FileState, found: &OnDisk) -> Result<(Weave, Vec<Writer>)> {
-        self.at = self.at.max(state.modified);
+        (self.position, self.at) = (Position::LAST, self.at.max(state.modified));
         self.reach(state, Some(found), None)?;
         let writers = self.writers();
         Ok((
@@ -443,6 +443,18 @@ impl<'w> Fold<'w> {
             tool: self.tool.clone(),
             current: None,
         }))
+    }
+}
+
+/// A change that no write accounts for is the user's, unless a command that names the file has yet
+/// to report.
+fn unexplained(work: &Work, path: &RepoPath, seen_at: Position, state: FileState) -> Author {
+    let mut running = work.running_writers(path, state.modified);
+    running.retain(|call| call.opened < seen_at);
+    let tie = |call: &&CallRecord| (call.session.clone(), work.occasion_of(call));
+    match running.is_empty() {
+        true => Author::Owner(Owner::User),
+        false => Author::Unsure(running.iter().map(tie).collect()),
     }
 }
 

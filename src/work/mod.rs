@@ -27,11 +27,14 @@ use snapshot::{Copies, Snapshot};
 use crate::config::Config;
 use crate::error::Result;
 use crate::git::{Checkout, Head, Repo};
-use crate::ledger::{CallKey, CallRecord, CommandText, Images, Ledger, OnDisk, Record, Watch};
+use crate::ledger::{
+    CallKey, CallRecord, CommandText, ImageId, Images, Ledger, Occasion, OnDisk, Record, Watch,
+};
+use crate::limits;
 use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
-use crate::shell::{Effects, Script};
+use crate::shell::{Effects, Script, Tool};
 use crate::time::Timestamp;
 
 /// The ledger and the repository of one checkout, as of the last [`Work::refresh`]. The repository
@@ -46,6 +49,8 @@ pub struct Work {
     repo: OnceCell<Rc<Repo>>,
     ignore_rules: OnceCell<RefCell<gix::worktree::Stack>>,
     moves: commits::Moves,
+    /// By the command's text.
+    effects: RefCell<BTreeMap<Option<ImageId>, Rc<Effects>>>,
     /// The most text that one fold went over which a checkpoint would have spared it.
     pub longest_fold: Cell<usize>,
 }
@@ -62,6 +67,7 @@ impl Work {
             repo: OnceCell::new(),
             ignore_rules: OnceCell::new(),
             moves: commits::Moves::default(),
+            effects: RefCell::default(),
             longest_fold: Cell::new(0),
         })
     }
@@ -70,6 +76,7 @@ impl Work {
     pub fn refresh(&mut self) -> Result<()> {
         self.now = Timestamp::now();
         self.head.take();
+        self.effects.take();
         self.refresh_ledger()
     }
 
@@ -266,16 +273,49 @@ impl Work {
 
     /// What a shell call's text says that it writes. In the background, `npm install && npm start`
     /// is long past its first part, so such a text says nothing.
-    pub fn effects_of(&self, call: &CallRecord) -> Effects {
-        let command = self.command_of(call);
-        let effects = command.map(|(text, cwd)| Script::parse(text, &cwd).effects());
-        (effects.filter(|it| !(call.background && it.runs_others))).unwrap_or_default()
+    pub fn effects_of(&self, call: &CallRecord) -> Rc<Effects> {
+        let read = || {
+            let command = self.command_of(call);
+            Rc::new(command.map_or_else(Effects::default, |(text, cwd)| {
+                Script::parse(text, &cwd).effects()
+            }))
+        };
+        let effects = (self
+            .effects
+            .borrow_mut()
+            .entry(call.command)
+            .or_insert_with(read))
+        .clone();
+        Some(effects)
+            .filter(|it| !(call.background && it.runs_others))
+            .unwrap_or_default()
     }
 
     /// A shell call's command, as other sessions are shown it.
     pub fn label_of(&self, call: &CallRecord) -> Option<String> {
         let (text, cwd) = self.command_of(call)?;
         Some(Script::parse(text, &cwd).label(&self.checkout.root))
+    }
+
+    /// A shell call's command, as an unsure change is tied to it.
+    pub fn occasion_of(&self, call: &CallRecord) -> String {
+        let occasion = Occasion {
+            label: &self.label_of(call).unwrap_or_default(),
+            is_unattended: call.background,
+        };
+        occasion.stored(call.command.map(Occasion::fingerprint))
+    }
+
+    /// The scanned commands that have yet to report, write `path` by name, and began before it was
+    /// `modified`.
+    pub fn running_writers(&self, path: &RepoPath, modified: Timestamp) -> Vec<&CallRecord> {
+        let may_have_written = |call: &&CallRecord| {
+            matches!(call.watch, Watch::Scan(_))
+                && call.began.on_system_clock().since(modified) <= limits::FILE_CLOCK_LAG
+                && (self.effects_of(call).tool(&self.checkout.absolute(path)))
+                    .is_some_and(|it| it != Tool::Remover)
+        };
+        self.open_calls().filter(may_have_written).collect()
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {

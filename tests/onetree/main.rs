@@ -8,6 +8,7 @@ mod clients;
 mod commit;
 mod common;
 mod config;
+mod contending;
 mod engines;
 mod evidence;
 mod guard;

@@ -77,11 +77,22 @@ pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
             .flat_map(|call| &call.declared)
             .map(|edit| edit.path.clone()),
     );
+    // What a running command has written by now cannot be this one's.
+    let is_being_written =
+        |path: &RepoPath, modified| !work.running_writers(path, modified).is_empty();
+    if work.open_calls().next().is_some() {
+        let files = scan.snapshot.files.iter();
+        let written = files.filter(|(path, seen)| is_being_written(path, seen.stamp.changed));
+        paths.extend(written.map(|(path, _)| path.clone()));
+    }
     let is_clean = |state: FileState| matches!(state.image, Image::Committed(_));
     let is_news = |path: &RepoPath, now: FileState| match work.live_log_of(path).last() {
         Some(last) if is_clean(last.state) && is_clean(now) => false,
         Some(last) => work.contents().differs(path, last.state, now).or_log() == Some(true),
-        None => work.open_calls().any(|call| call.edit_of(path).is_some()),
+        None => {
+            is_being_written(path, now.modified)
+                || work.open_calls().any(|call| call.edit_of(path).is_some())
+        }
     };
     let changed = paths.into_iter().filter_map(|path| {
         let reading = scan.reading(&path).filter(|it| is_news(&path, it.state))?;

@@ -1,7 +1,8 @@
 //! Whether a change that a scan found is the command's. Timing alone is no evidence: the command's
 //! text has to name the file, and something has to rule out that the user saved it meanwhile.
 
-use bstr::ByteSlice;
+use std::rc::Rc;
+
 use once_cell::unsync::OnceCell;
 
 use super::super::{Ran, WIPING, means_of};
@@ -11,7 +12,7 @@ use crate::error::Result;
 use crate::git::lines;
 use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Watch, WriteKind};
 use crate::path::RepoPath;
-use crate::record::{Credit, Origin};
+use crate::record::{Contender, Credit, Origin, Spelling};
 use crate::session::{Owner, SessionId};
 use crate::shell::{Effects, Naming, Script, Tool};
 use crate::time::Timestamp;
@@ -22,8 +23,9 @@ use crate::{files, limits};
 pub struct Rival {
     pub record: CallRecord,
     pub script: Option<Script>,
-    effects: Effects,
+    effects: Rc<Effects>,
     baseline: OnceCell<Option<Scan>>,
+    text: OnceCell<Rc<Spelling>>,
 }
 
 pub struct Judge<'a> {
@@ -32,8 +34,7 @@ pub struct Judge<'a> {
     /// It is long past the part of its text that names files, which then speaks only for new ones.
     has_moved_on: bool,
     rivals: Vec<Rival>,
-    /// Its text, with the patches that it applies.
-    text: OnceCell<Vec<u8>>,
+    text: OnceCell<Rc<Spelling>>,
 }
 
 impl<'a> Judge<'a> {
@@ -56,6 +57,7 @@ impl<'a> Judge<'a> {
                 effects: work.effects_of(call),
                 script,
                 baseline: OnceCell::new(),
+                text: OnceCell::new(),
             }
         });
         let command = work.command_of(own);
@@ -103,9 +105,10 @@ impl<'a> Judge<'a> {
                 && (rival.record.finished.is_none()
                     || is_named && self.may_have_missed_its_write(work, path, &rival.record))
         });
-        let claimants = Vec::from_iter(claimants.map(|rival| &rival.record.session));
+        let claiming = Vec::from_iter(claimants);
+        let claimants = Vec::from_iter(claiming.iter().map(|rival| &rival.record.session));
         let is_gone = work.contents().is_gone(path, after.image);
-        let is_given_by = |text| {
+        let is_given_by = |text: &Spelling| {
             let is_whole = naming == Some(Naming::Replace);
             holds_change(text, is_whole, work, path, [before.image, after.image]).or_log()
                 == Some(true)
@@ -131,7 +134,8 @@ impl<'a> Judge<'a> {
                     || is_given_by(self.text(work))
                     || self.ran.approved.is_some_and(|run| {
                         let started = self.ran.ended.on_system_clock() - run.took;
-                        changed.since(started) <= limits::soon() && is_given_by(&run.changed_lines)
+                        changed.since(started) <= limits::soon()
+                            && is_given_by(&Spelling::of(&run.changed_lines))
                     })
             }
         };
@@ -159,7 +163,14 @@ impl<'a> Judge<'a> {
         let source = source
             .filter(|_| !self.has_moved_on)
             .and_then(|from| work.checkout().locate(&from));
+        let own = (self.ran.record, &self.effects, &self.text);
+        let others = claiming
+            .iter()
+            .map(|it| (&it.record, &*it.effects, &it.text));
+        let contenders = [own].into_iter().chain(others);
+        let contenders = contenders.filter(|_| is_named && !evidence.is_sure());
         Some(Credit {
+            contenders: contenders.map(|it| contender(work, path, it)).collect(),
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
@@ -170,8 +181,7 @@ impl<'a> Judge<'a> {
             } else {
                 self.also_running(work, path, after.image)
             },
-            text: (self.ran.record.command.map(Occasion::fingerprint))
-                .filter(|_| !evidence.is_sure()),
+            text: self.ran.record.command.map(Occasion::fingerprint),
             ..self.ran.credit(evidence, kind)
         })
     }
@@ -204,19 +214,8 @@ impl<'a> Judge<'a> {
             && writes.all(|write| write.by.session() != Some(&call.session))
     }
 
-    fn text(&self, work: &Work) -> &[u8] {
-        self.text.get_or_init(|| {
-            let command = work
-                .command_of(self.ran.record)
-                .map(|(text, _)| text.into_bytes());
-            let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
-            bstr::join(
-                "\n",
-                command
-                    .into_iter()
-                    .chain(self.effects.patches().filter_map(read)),
-            )
-        })
+    fn text(&self, work: &Work) -> &Spelling {
+        (self.text).get_or_init(|| text_of(work, self.ran.record, &self.effects))
     }
 
     /// The other sessions whose scanned commands began before the file was like this, and go on.
@@ -238,15 +237,51 @@ impl<'a> Judge<'a> {
                 .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
                 && running.iter().all(|(id, _)| *id != rival.record.session)
             {
-                let occasion = Occasion {
-                    label: &work.label_of(&rival.record).unwrap_or_default(),
-                    is_unattended: rival.record.background,
-                };
-                let text = rival.record.command.map(Occasion::fingerprint);
-                running.push((rival.record.session.clone(), occasion.stored(text)));
+                running.push((
+                    rival.record.session.clone(),
+                    work.occasion_of(&rival.record),
+                ));
             }
         }
         running
+    }
+}
+
+/// A command's text, with the patches that it applies.
+fn text_of(work: &Work, call: &CallRecord, effects: &Effects) -> Rc<Spelling> {
+    let command = work.command_of(call).map(|(text, _)| text.into_bytes());
+    let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
+    let texts = command
+        .into_iter()
+        .chain(effects.patches().filter_map(read));
+    Rc::new(Spelling::of(&bstr::join("\n", texts)))
+}
+
+fn contender(
+    work: &Work,
+    path: &RepoPath,
+    (call, effects, text): (&CallRecord, &Effects, &OnceCell<Rc<Spelling>>),
+) -> Contender {
+    let (absolute, by) = (work.checkout().absolute(path), call.session.clone().into());
+    let kind = match effects.names(&absolute) {
+        Some(Naming::Edit) => WriteKind::Edit,
+        _ => WriteKind::Replace,
+    };
+    let (log, label) = (work.log_of(path), work.label_of(call));
+    let first_write = log.writes().find(|(entry, write)| {
+        entry.position > call.opened && (&write.by, &write.command) == (&by, &label)
+    });
+    Contender {
+        credit: Credit {
+            means: means_of(effects.tool(&absolute)),
+            text: call.command.map(Occasion::fingerprint),
+            ..Credit::new(&by, Evidence::Scanned, kind, label.as_deref())
+        },
+        text: text.get_or_init(|| text_of(work, call, effects)).clone(),
+        opened: call.opened,
+        began: call.began.on_system_clock(),
+        wrote_at: first_write.map(|(entry, _)| entry.position),
+        names_it_once: effects.names_once(&absolute),
     }
 }
 
@@ -268,7 +303,7 @@ fn is_in_git(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
 /// Whether `text` holds every line that came or went. For a file that is written whole, holding all
 /// of its new lines will do.
 fn holds_change(
-    text: &[u8],
+    text: &Spelling,
     is_whole: bool,
     work: &Work,
     path: &RepoPath,
@@ -278,11 +313,11 @@ fn holds_change(
     let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
         return Ok(false);
     };
-    if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.len() {
+    if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.most_bytes() {
         return Ok(false);
     }
     let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
-    let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
+    let are_given = |lines: &[&[u8]]| text.holds_each(lines);
     let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
     Ok(is_whole && are_given(&new)
         || hunks.all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))

@@ -134,6 +134,12 @@ impl Effects {
         )
     }
 
+    /// Whether just one program or redirection writes `path`. Ask as for [`Self::names`].
+    pub fn names_once(&self, path: &Path) -> bool {
+        let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
+        self.targets.iter().filter(names).count() == 1
+    }
+
     /// Whether the script writes or removes this very path, and not only a folder above it.
     pub fn writes_by_name(&self, path: &Path) -> bool {
         self.names(path).is_some()

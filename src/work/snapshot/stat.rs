@@ -9,6 +9,7 @@ use rustix::io::Errno;
 
 use crate::git::Mode;
 use crate::ledger::Stamp;
+use crate::limits;
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +78,7 @@ pub fn has_passed(time: Timestamp) -> bool {
 
 fn had_passed(time: Timestamp, now: Timestamp) -> bool {
     let whole_seconds = time.0.is_multiple_of(1_000_000_000);
-    let tick = Duration::from_millis(if whole_seconds { 2020 } else { 20 });
+    let tick = Duration::from_secs(if whole_seconds { 2 } else { 0 }) + limits::FILE_CLOCK_LAG;
     now.since(time) > tick
 }
 

@@ -174,7 +174,7 @@ fn a_session_alone_hears_of_its_unsure_changes_only_when_they_are_wiped() {
     }
     let heard = hears("git checkout .");
     assert!(
-        heard.contains("have gone from a.txt. If they were the user's"),
+        heard.contains("have gone from a.txt. If they were not yours"),
         "{heard}"
     );
 }

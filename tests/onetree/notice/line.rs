@@ -84,13 +84,17 @@ fn a_write_to_such_a_file_gets_it_too() {
     let world = World::new(&[("a.ts", "1\n2\n3\n4\n5\n6\n7\n8\n")]);
     world.session("B").edit("a.ts", "1", "one");
     let answer = world.session("A").edit("a.ts", "3", "three");
-    assert_eq!(list(answer["notice"].as_str().unwrap()), "a.ts («B», now)");
+    let after_hint = |lines: &str| list(lines.split_once('\n').unwrap().1).to_owned();
+    assert_eq!(
+        after_hint(answer["notice"].as_str().unwrap()),
+        "a.ts («B», now)"
+    );
     let out = world.session("C").run("echo nine >> a.ts").ok();
-    assert_eq!(list(&out.stderr), "a.ts («A», now)");
+    assert_eq!(after_hint(&out.stderr), "a.ts («A», now)");
     let out = world
         .session("D")
         .write("a.ts", world.read("a.ts").replace('6', "six"));
-    assert_eq!(list(&out.stderr), "a.ts («C», now)");
+    assert_eq!(after_hint(&out.stderr), "a.ts («C», now)");
 }
 
 #[test]

@@ -1,0 +1,197 @@
+//! Scanned commands that write one file at once.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::common::{Agent, World};
+
+const TOP: &str = "import {\n  old,\n} from \"./x\";\n";
+
+fn function(name: &str) -> String {
+    format!(
+        "\n/**\n * The {name} of it.\n */\nfunction {name}(input) {{\n  check({name}, input);\n\n  return input;\n}}\n"
+    )
+}
+
+/// The ways in which agents add a function and its import, each before a long test run.
+fn additions(name: &str) -> [String; 4] {
+    let block = function(name);
+    let import = format!("perl -pi -e 's/^  old,/  old,\\n  {name},/' f.ts");
+    [
+        format!("{import}; cat >> f.ts <<'EOF'\n{block}EOF"),
+        format!("{import}; printf {block:?} >> f.ts"),
+        format!(
+            "python3 - <<'EOF'\ns = open('f.ts').read().replace('  old,\\n', '  old,\\n  {name},\\n')\n\
+             open('f.ts', 'w').write(s + '''{block}''')\nEOF"
+        ),
+        format!("{import}; cat <<'EOF' | tee -a f.ts\n{block}EOF"),
+    ]
+}
+
+fn with(names: &[&str]) -> String {
+    let imports = names.iter().rev().map(|name| format!("  {name},\n"));
+    let top = TOP.replace("} from", &(String::from_iter(imports) + "} from"));
+    top + &String::from_iter(["old"].iter().chain(names).map(|name| function(name)))
+}
+
+/// A shell call whose three moments a test can place.
+struct Shell<'a>(&'a Agent<'a>, &'a str);
+
+impl Shell<'_> {
+    fn event(&self, name: &str) -> String {
+        let command = format!("{}\nmake test", self.1);
+        self.0.hook(name, json!({"command": command})).to_string()
+    }
+
+    fn begin(&self) {
+        assert_eq!(self.event("before"), "{}");
+    }
+
+    fn write(&self) {
+        self.0
+            .command("bash")
+            .args(["-c", self.1])
+            .output()
+            .unwrap();
+    }
+
+    fn end(&self) -> String {
+        self.event("after")
+    }
+}
+
+#[test]
+fn each_session_commits_what_its_own_text_added() {
+    // Capitals begin a call, digits write, and small letters end it. A dot is a long wait.
+    let orders = [
+        "AB12ab", "AB.12ba", "A1.B2ab", "A1B.2ba", "AB.1a2b", "BA.12ab",
+    ];
+    for (nth, order) in orders.into_iter().enumerate() {
+        for (way, first) in additions("first").iter().enumerate() {
+            let second = &additions("second")[(way + nth) % 4];
+            let world = World::new(&[("f.ts", &with(&[]))]);
+            let (a, b) = (world.session("A"), world.session("B"));
+            let calls = [Shell(&a, first), Shell(&b, second)];
+            for step in order.bytes() {
+                match step {
+                    b'A' | b'B' => calls[usize::from(step - b'A')].begin(),
+                    b'1' | b'2' => calls[usize::from(step - b'1')].write(),
+                    b'.' => world.pass(Duration::from_mins(1)),
+                    _ => assert!(!calls[usize::from(step - b'a')].end().contains("restore")),
+                }
+            }
+            assert_eq!(world.owners(), ["f.ts: A B"], "{order}, {way}");
+            let (agent, name) = [(&a, "first"), (&b, "second")][way % 2];
+            agent.commit(name).ok();
+            assert_eq!(world.committed("f.ts"), with(&[name]), "{order}, {way}");
+        }
+    }
+}
+
+#[test]
+fn a_save_beside_a_commands_own_block_can_be_left() {
+    let world = World::new(&[("f.ts", &with(&[]))]);
+    let (a, append) = (
+        world.session("A"),
+        format!("cat >> f.ts <<'EOF'\n{}EOF", function("first")),
+    );
+    let call = Shell(&a, &append);
+    call.begin();
+    world.pass(Duration::from_mins(1));
+    call.write();
+    world.save("f.ts", world.read("f.ts") + &function("draft"));
+    call.end();
+    a.commit("x")
+        .code(1)
+        .says("draft")
+        .never_says("check(first");
+    a.onetree(&["commit", "-m", "x", "--leave", "f.ts"]).ok();
+    assert_eq!(world.committed("f.ts"), with(&[]) + &function("first"));
+}
+
+#[test]
+fn a_command_that_has_written_does_not_contest_a_later_ones_deletion() {
+    let world = World::new(&[("f", "1\n2\n3\n4\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let (first, second) = (
+        Shell(&a, "echo 5 >> f"),
+        Shell(&b, "perl -ni -e 'print if $. > 1' f"),
+    );
+    for call in [&first, &second] {
+        call.begin();
+        call.write();
+    }
+    second.end();
+    first.end();
+    b.commit("x").ok();
+    assert_eq!(world.committed("f"), "2\n3\n4\n");
+    assert_eq!(world.owners(), ["f: A"]);
+}
+
+#[test]
+fn what_neither_text_holds_stays_unsure_for_both() {
+    let world = World::new(&[("f", "1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let calls = [
+        Shell(&a, "seq 10 12 | rev >> f"),
+        Shell(&b, "seq 20 22 | tr 2 x >> f"),
+    ];
+    calls.iter().for_each(Shell::begin);
+    calls[1].write();
+    calls.iter().for_each(|call| drop(call.end()));
+    assert_eq!(world.owners(), ["f: (unsure)"]);
+    a.commit("x")
+        .code(1)
+        .says("as did another session's command");
+    let heard = a.shell("head -2 f > t && mv t f").to_string();
+    assert!(!heard.contains("of the user"), "{heard}");
+}
+
+#[test]
+fn a_stale_save_is_not_taken_for_the_command_removing_its_own_lines() {
+    let world = World::new(&[("f.ts", &with(&[]))]);
+    let (a, b, append) = (
+        world.session("A"),
+        world.session("B"),
+        &additions("first")[2],
+    );
+    let call = Shell(&a, append);
+    call.begin();
+    call.write();
+    b.shell("make");
+    world.pass(Duration::from_mins(1));
+    world.save("f.ts", format!("// draft\n{}", with(&[])));
+    assert!(call.end().contains("onetree restore"));
+}
+
+#[test]
+fn a_running_commands_lines_are_not_shown_as_the_users_or_taken() {
+    let world = World::new(&[("f.py", "def old():\n    pass\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.edit("f.py", "    pass\n", "    pass\n\n\ndef new():\n    pass\n");
+    let call = Shell(&a, "printf '\\n\\ndef running():\\n    pass\\n' >> f.py");
+    call.begin();
+    call.write();
+    assert_eq!(world.owners(), ["f.py: B (unsure)"]);
+    b.onetree(&["commit", "-m", "x", "--take", "f.py"]).ok();
+    assert!(!world.committed("f.py").contains("running"));
+    call.end();
+    assert_eq!(world.owners(), ["f.py: A"]);
+}
+
+#[test]
+fn a_session_hears_once_how_to_commit_its_part_of_a_file() {
+    let world = World::new(&[("f.txt", "1\n2\n3\n"), ("g.txt", "1\n")]);
+    let (a, b, hint) = (
+        world.session("A"),
+        world.session("B"),
+        "`onetree commit -m MESSAGE`",
+    );
+    a.edit("f.txt", "1", "one");
+    b.edit("g.txt", "1", "one");
+    b.run("git status").says("f.txt («A»").never_says(hint);
+    b.run("echo 4 >> f.txt").says(hint);
+    b.run("echo 5 >> f.txt").silent();
+    a.run("git diff").says(hint);
+}
