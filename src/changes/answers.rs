@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use super::needs::borrow;
 use super::question::{Question, Reason, Size};
 use super::{Request, claim};
 use crate::error::Result;
@@ -19,6 +18,8 @@ use crate::work::{FileWork, Work};
 #[derive(Debug, Clone, Default)]
 pub struct Answers {
     taken: Vec<(RepoPath, Claimed)>,
+    /// The versions of the files whose lines were taken by number.
+    numbered: BTreeMap<RepoPath, Image>,
     declined: BTreeMap<Declined, Vec<RepoPath>>,
     /// What a predecessor did to the index, and the caller takes.
     staged: Vec<IndexCommand>,
@@ -49,6 +50,24 @@ pub(super) fn assign_to_likeliest(weave: &mut Weave) {
     }
 }
 
+/// One share for each command, which is what an answer is about.
+fn merged(shares: &[UnsureShare]) -> Vec<UnsureShare> {
+    let mut all = Vec::<UnsureShare>::new();
+    for share in shares {
+        match (all.iter_mut())
+            .find(|it| (&it.session, &it.command) == (&share.session, &share.command))
+        {
+            Some(same) => {
+                (same.added, same.removed) =
+                    (same.added + share.added, same.removed + share.removed);
+                same.is_joint |= share.is_joint;
+            }
+            None => all.push(share.clone()),
+        }
+    }
+    all
+}
+
 impl Answers {
     pub(super) fn decline(&mut self, what: Declined, path: &RepoPath) {
         self.declined.entry(what).or_default().push(path.clone());
@@ -70,8 +89,11 @@ impl Answers {
     pub fn remember(self, work: &mut Work, owner: &Owner) -> Result<()> {
         let mut records = Vec::new();
         for (path, from) in self.taken {
-            let (found, to) = (Some(found::save(work, &path)?.state), owner.clone());
-            records.push(claim::claim_record(&path, Event::Claim { found, from, to }));
+            let state = found::save(work, &path)?.state;
+            if self.numbered.get(&path).is_none_or(|it| *it == state.image) {
+                let (found, to) = (Some(state), owner.clone());
+                records.push(claim::claim_record(&path, Event::Claim { found, from, to }));
+            }
         }
         let declined = self.declined.into_iter();
         let settled = (!self.settled.is_empty()).then_some(Memo::Settled(self.settled));
@@ -147,6 +169,7 @@ impl<'a> Asked<'a> {
         answers: &mut Answers,
         question: &mut Question,
     ) -> Result<()> {
+        let has_picked = self.take_lines(file, answers);
         let summary = file.weave.counts();
         let mut predecessors = self.predecessors.clone();
         predecessors.retain(|id| {
@@ -160,7 +183,9 @@ impl<'a> Asked<'a> {
         {
             return Ok(());
         }
-        self.apply_to_unsure(file, &summary, answers, question)?;
+        if !has_picked {
+            self.apply_to_unsure(file, &summary, answers, question)?;
+        }
         let (path, caller) = (&file.path, &self.request.owner);
         for id in predecessors {
             let owner = Owner::from(id.clone());
@@ -172,6 +197,19 @@ impl<'a> Asked<'a> {
             (file.weave).claim(ownership::Claimed::Owners(&[owner]), caller.clone());
         }
         Ok(())
+    }
+
+    /// Gives the caller the unsure lines that it takes by number. Says whether that answers for the
+    /// file, which it does not if any of the numbers are wrong.
+    fn take_lines(&self, file: &mut FileWork, answers: &mut Answers) -> bool {
+        let (path, mut fits) = (&file.path, Vec::new());
+        for numbers in self.request.lines_taken(path) {
+            fits.push(file.weave.assign_unsure_lines(&self.request.owner, numbers));
+            let from = Claimed::UnsureLines(*numbers.start(), *numbers.end());
+            answers.taken.push((path.clone(), from));
+            answers.numbered.insert(path.clone(), file.found.image);
+        }
+        !fits.is_empty() && !fits.contains(&false)
     }
 
     /// What is still unsure after [`Self::apply`] is not the caller's. To a session it is as if the
@@ -267,9 +305,10 @@ impl<'a> Asked<'a> {
             self.is_tied_to(&share.session)
                 && !self.has_declined(&Declined::Command(share.command.clone()), path)
         };
+        let is_crowded = self.work.sessions().neighbours(caller).next().is_some();
         // Otherwise the answer may be meant for something else in the file.
         let is_all_there_is = !has_own && !summary.unsure.iter().any(is_open);
-        for share in &summary.unsure {
+        for share in &merged(&summary.unsure) {
             let (id, what) = (&share.session, Declined::Command(share.command.clone()));
             let (is_tied, was_declined) = (self.is_tied_to(id), self.has_declined(&what, path));
             let is_taken = match answer {
@@ -304,9 +343,11 @@ impl<'a> Asked<'a> {
                     _ if summary.shares.is_empty() && !self.is_in_head(path)? => Size::New,
                     _ => Size::Lines(added, removed),
                 };
-                // Beside the caller's own lines, the name of the file says little about them.
-                let own = std::slice::from_ref(caller);
-                let lines = borrow::part_of(file, own, OnDoubt::Stop).err();
+                // Where several are at work, the name of the file says little about the lines.
+                let lines = match has_own || is_crowded && matches!(size, Size::Lines(..)) {
+                    true => file.weave.unsure_lines(id, &share.command),
+                    false => Vec::new(),
+                };
                 question.ask(path, Reason::Unsure { cause, size, lines });
             }
             (file.weave)

@@ -65,6 +65,7 @@ fn paths(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
     for path in work.ledger().paths().into_iter().filter(is_covered) {
         let log = work.live_log_of(&path);
         if request.on_doubt(&path) == OnDoubt::Take
+            || request.lines_taken(&path).next().is_some()
             || (asked.sessions().any(|id| log.may_hold(id))
                 && !work.owners().current(&path, &log)?.is_some_and(is_others))
         {

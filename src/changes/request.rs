@@ -1,5 +1,7 @@
 //! Whose work is asked for, in which files and with which answers, and how to spell that again.
 
+use std::ops::RangeInclusive;
+
 use crate::ownership::OnDoubt;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -11,6 +13,8 @@ pub struct Request {
     /// Files or folders. None means all.
     pub paths: Vec<RepoPath>,
     pub take: Vec<RepoPath>,
+    /// Files of whose unsure lines only those with these numbers are taken.
+    pub take_lines: Vec<(RepoPath, RangeInclusive<usize>)>,
     pub leave: Vec<RepoPath>,
     /// Where the caller stands, for the commands that a stop suggests.
     pub folder: RepoPath,
@@ -28,6 +32,7 @@ impl Request {
             owner,
             paths: Vec::new(),
             take: Vec::new(),
+            take_lines: Vec::new(),
             leave: Vec::new(),
             folder: RepoPath::default(),
             program: "onetree".to_owned(),
@@ -54,7 +59,33 @@ impl Request {
 
     /// The answers, as options.
     pub fn answers(&self) -> String {
-        self.operands("--take ", &self.take) + &self.operands("--leave ", &self.leave)
+        let lines = self
+            .take_lines
+            .iter()
+            .map(|(path, numbers)| format!(" {}", self.taking(path, numbers)));
+        self.operands("--take ", &self.take)
+            + &String::from_iter(lines)
+            + &self.operands("--leave ", &self.leave)
+    }
+
+    /// The option that takes these lines of a file.
+    pub(super) fn taking(&self, path: &RepoPath, numbers: &RangeInclusive<usize>) -> String {
+        format!(
+            "--take {}:{}-{}",
+            path.operand(&self.folder),
+            numbers.start(),
+            numbers.end()
+        )
+    }
+
+    pub(super) fn lines_taken<'r>(
+        &'r self,
+        path: &'r RepoPath,
+    ) -> impl Iterator<Item = &'r RangeInclusive<usize>> {
+        self.take_lines
+            .iter()
+            .filter(move |it| it.0 == *path)
+            .map(|it| &it.1)
     }
 
     /// A file as the caller would name it.
@@ -63,7 +94,8 @@ impl Request {
     }
 
     pub fn covers(&self, path: &RepoPath) -> bool {
-        let mut given = self.paths.iter().chain(&self.take);
+        let in_part = self.take_lines.iter().map(|(path, _)| path);
+        let mut given = self.paths.iter().chain(&self.take).chain(in_part);
         self.paths.is_empty() || given.any(|given| given.covers(path))
     }
 

@@ -1,8 +1,11 @@
 //! Resolves the global options into a checkout and a caller, before any work starts.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 
 use super::args::{Doubts, Global};
 use super::out;
@@ -195,9 +198,17 @@ impl Context {
 
     /// `verb` is the command with its options, but for its paths and doubts.
     pub fn request(&self, paths: &[PathBuf], doubts: &Doubts, verb: &str) -> Result<Request> {
+        let (mut take, mut take_lines) = (Vec::new(), Vec::new());
+        for given in &doubts.take {
+            match self.with_line_numbers(given)? {
+                Some(lines) => take_lines.push(lines),
+                None => take.push(given.clone()),
+            }
+        }
         let mut request = Request {
             paths: self.paths(paths)?,
-            take: self.paths(&doubts.take)?,
+            take: self.paths(&take)?,
+            take_lines,
             leave: self.paths(&doubts.leave)?,
             folder: self.folder.clone(),
             program: self.program.clone(),
@@ -205,6 +216,28 @@ impl Context {
         };
         request.again = self.again(verb) + &request.answers();
         Ok(request)
+    }
+
+    /// Reads `FILE:FIRST-LAST` or `FILE:LINE`, unless that is some file's whole name.
+    fn with_line_numbers(&self, given: &Path) -> Result<Option<(RepoPath, RangeInclusive<usize>)>> {
+        let is_there = |path: &Path| self.cwd.join(path).symlink_metadata().is_ok();
+        let read = || {
+            let (file, numbers) = given.as_os_str().as_encoded_bytes().rsplit_once_str(":")?;
+            let numbers = numbers.to_str().ok()?;
+            let (first, last) = numbers.split_once('-').unwrap_or((numbers, numbers));
+            Some((
+                file.to_path().ok()?,
+                first.parse().ok()?..=last.parse().ok()?,
+            ))
+        };
+        match read().filter(|(file, _)| is_there(file) && !is_there(given)) {
+            Some((_, numbers)) if numbers.is_empty() => Err(Error::new(format!(
+                "the lines in {} end before they begin",
+                text::plain_path(given)
+            ))),
+            Some((file, numbers)) => Ok(Some((self.path(file)?, numbers))),
+            None => Ok(None),
+        }
     }
 
     /// Makes the commands that an error offers act for the same session, and from the same place.

@@ -10,6 +10,14 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     let mut context = Context::act(global)?;
     let verb = if args.all { "discard --all" } else { "discard" };
     let mut request = context.request(&args.paths, &args.doubts, verb)?;
+    if let Some((path, _)) = request.take_lines.first() {
+        let claim = "`--take FILE` discards all of its unsure lines, and an edit removes some";
+        return Err(Error::new(format!(
+            "lines of {} cannot be discarded by number",
+            context.name(path)
+        ))
+        .hint(claim));
+    }
     if !args.all && request.paths.is_empty() {
         request.paths = request.take.clone();
     }

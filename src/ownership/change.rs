@@ -96,6 +96,10 @@ impl Changes {
         })
     }
 
+    pub fn assign(&mut self, id: ChangeId, author: &Author) {
+        self.get_mut(id).author = self.index_of(author);
+    }
+
     /// Copies another file's changes, and gives their ids here.
     pub fn import(&mut self, other: &Self) -> BTreeMap<ChangeId, ChangeId> {
         let ids = other.all.keys();
@@ -196,7 +200,7 @@ impl Weave {
             Claimed::Everything => self.live_changes().collect(),
         };
         for id in ids {
-            self.changes.get_mut(id).author = self.changes.index_of(&to.clone().into());
+            self.changes.assign(id, &to.clone().into());
         }
         self.pack();
     }

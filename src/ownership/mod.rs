@@ -38,6 +38,7 @@ mod summary;
 mod tests;
 mod token;
 mod touch;
+mod unsure;
 mod version;
 mod whole_file;
 mod write;
@@ -47,6 +48,7 @@ pub use restore::{Moments, Restored};
 pub use select::{Choice, OnDoubt, Selection, Stop};
 pub use step::{Intent, Outcome, Step};
 pub use summary::{Doubt, Share, Summary, UnsureShare};
+pub use unsure::DoubtfulLine;
 pub use version::Version;
 
 use crate::path::RepoPath;

@@ -1,14 +1,12 @@
 //! One owner's part of a file, to commit or to discard, or the reason why it cannot be split off.
 
-use bstr::{BString, ByteSlice};
-
 use super::change::{ChangeId, Ids};
 use super::hunk;
 use super::kind::Kind;
 use super::needs::Needs;
 use super::run::{self, Marks};
-use super::version::{Body, is_stand_in};
-use super::{Doubt, Version, Weave, token};
+use super::version::Body;
+use super::{Doubt, DoubtfulLine, Version, Weave, token};
 use crate::session::Owner;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,15 +61,6 @@ pub struct Stop {
     /// The user rewrote or deleted lines of the caller's. [`OnDoubt::Take`] commits those as they
     /// are on disk, and [`OnDoubt::Leave`] as the caller wrote them.
     pub is_corrected: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct DoubtfulLine {
-    /// On disk, from 1. A removed line has the number of the line after it.
-    pub number: usize,
-    pub removed: bool,
-    /// Without its line end.
-    pub text: BString,
 }
 
 /// A file's changes as one caller sees them.
@@ -273,27 +262,7 @@ impl<'a> Split<'a> {
     }
 
     fn stop(&self, shared: &Ids, with: &Ids, can_take: bool) -> Stop {
-        let doubtful = shared | &self.unsure;
-        let (mut lines, mut number) = (Vec::new(), 1);
-        for run in &self.weave.runs {
-            let removed = !run.marks.on_disk();
-            let change = if removed {
-                run.marks.removed_by()
-            } else {
-                run.marks.adder
-            };
-            let is_doubtful = change.is_some_and(|id| doubtful.contains(&id));
-            for text in run.text.lines().filter(|line| !is_stand_in(line)) {
-                if is_doubtful {
-                    lines.push(DoubtfulLine {
-                        number,
-                        removed,
-                        text: text.into(),
-                    });
-                }
-                number += usize::from(!removed);
-            }
-        }
+        let lines = self.weave.lines_of(&(shared | &self.unsure));
         let with = self
             .weave
             .changes

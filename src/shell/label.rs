@@ -17,16 +17,40 @@ impl Script {
     pub fn label(&self, root: &Path) -> String {
         let effects = self.effects();
         let commands = self.invocations.iter().take(CHARS);
-        let mut shown = Vec::from_iter(commands.map(|it| shown(it, root, &effects)));
-        shown.dedup();
-        match shown.is_empty() {
+        let commands = Vec::from_iter(commands.map(|it| (it, shown(it, root, &effects))));
+        let all = line(
+            commands
+                .iter()
+                .map(|(_, (name, paths))| format!("{name}{paths}")),
+        );
+        // Of a long command, what matters is which programs may have written.
+        let writing = commands.iter().filter(|(it, _)| !it.only_reads());
+        let with_paths = line(
+            writing
+                .clone()
+                .map(|(_, (name, paths))| format!("{name}{paths}")),
+        );
+        let bare = line(writing.map(|(_, (name, _))| name.clone()));
+        let fits = |it: &&String| (1..=CHARS).contains(&it.chars().count());
+        let label = [&all, &with_paths, &bare].into_iter().find(fits);
+        match all.is_empty() {
             true => "…".to_owned(),
-            false => text::one_line(&shown.join("; "), CHARS),
+            false => text::one_line(
+                label.unwrap_or(if bare.is_empty() { &all } else { &bare }),
+                CHARS,
+            ),
         }
     }
 }
 
-fn shown(it: &Invocation, root: &Path, effects: &Effects) -> String {
+fn line(commands: impl Iterator<Item = String>) -> String {
+    let mut commands = Vec::from_iter(commands);
+    commands.dedup();
+    commands.join("; ")
+}
+
+/// The program with its subcommands, and then its paths, each after a space.
+fn shown(it: &Invocation, root: &Path, effects: &Effects) -> (String, String) {
     let git = Git::of(it);
     let command = git.as_ref().map_or(it, |git| &git.command);
     let if_path = |word: &Word| {
@@ -51,13 +75,13 @@ fn shown(it: &Invocation, root: &Path, effects: &Effects) -> String {
         words.push(word.as_str().to_owned());
         has_subcommand = word.as_str() == "run";
     }
-    words.extend(arguments.filter_map(if_path).take(CHARS));
     let redirection = |(file, naming): &(Word, Naming)| {
         let operator = if *naming == Naming::Edit { ">>" } else { ">" };
         Some(format!("{operator} {}", if_path(file)?))
     };
-    words.extend(it.output.as_ref().and_then(redirection));
-    words.join(" ")
+    let paths = arguments.filter_map(if_path).take(CHARS);
+    let paths = paths.chain(it.output.as_ref().and_then(redirection));
+    (words.join(" "), paths.map(|it| format!(" {it}")).collect())
 }
 
 fn is_subcommand(word: &str) -> bool {

@@ -334,6 +334,10 @@ impl<'w> Fold<'w> {
                 (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
                 Some(to)
             }
+            &crate::ledger::Claimed::UnsureLines(first, last) => {
+                reached.weave.assign_unsure_lines(to, &(first..=last));
+                Some(to)
+            }
         };
         if let Some(id) = to.session() {
             // The lines are as old as they were. The user's have no time of their own.

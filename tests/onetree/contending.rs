@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::common::{Agent, World};
+use crate::common::{Agent, Run, World};
 
 const TOP: &str = "import {\n  old,\n} from \"./x\";\n";
 
@@ -194,4 +194,62 @@ fn a_session_hears_once_how_to_commit_its_part_of_a_file() {
     b.run("echo 4 >> f.txt").says(hint);
     b.run("echo 5 >> f.txt").silent();
     a.run("git diff").says(hint);
+}
+
+/// A generator of A's has documented everybody's work.
+fn generated_for_all(world: &World) -> Agent<'_> {
+    let (a, b, make) = (
+        world.session("A"),
+        world.session("B"),
+        json!({"command": "make docs"}),
+    );
+    b.write("b.txt", "b\n");
+    a.hook("before", make.clone());
+    world.save(
+        "api:1.md",
+        ["ant", "cat", "dog", "eel", "fox"].map(section).concat(),
+    );
+    a.hook("after", make);
+    a
+}
+
+fn section(name: &str) -> String {
+    format!("# {name}\n\nAbout the {name}.\n\n")
+}
+
+#[test]
+fn some_unsure_lines_are_taken_by_their_numbers() {
+    for (numbers, taken) in [
+        (&["1-4"][..], &["ant", "cat", "fox"][..]),
+        (&["13-16"], &["cat", "eel", "fox"]),
+        (&["1-4", "9-12"], &["ant", "cat", "dog", "fox"]),
+    ] {
+        let world = World::new(&[("api:1.md", &["cat", "fox"].map(section).concat())]);
+        let a = generated_for_all(&world);
+        a.commit("x")
+            .code(1)
+            .says("1-4 + # ant")
+            .says("9-16 + # dog")
+            .says("`--take api:1.md:1-4`");
+        let options = numbers.iter().map(|it| format!("--take=api:1.md:{it}"));
+        a.command("onetree")
+            .args(["commit", "-m", "x"])
+            .args(options)
+            .out()
+            .ok();
+        let expected = String::from_iter(taken.iter().map(|it| section(it)));
+        assert_eq!(world.committed("api:1.md"), expected);
+        assert_eq!(world.owners(), ["api:1.md: (unsure)", "b.txt: B"]);
+    }
+}
+
+#[test]
+fn wrong_numbers_take_nothing() {
+    let world = World::new(&[("api:1.md", &["cat", "fox"].map(section).concat())]);
+    let a = generated_for_all(&world);
+    let take = |verb: &[&str], numbers| a.onetree(&[verb, &["--take", numbers]].concat()).code(1);
+    take(&["commit", "-m", "x"], "api:1.md:5-8").says("9-16 + # dog");
+    take(&["commit", "-m", "x"], "api:1.md:4-1").says("end before they begin");
+    take(&["discard"], "api:1.md:1-4").says("cannot be discarded by number");
+    assert_eq!(world.owners(), ["api:1.md: (unsure)", "b.txt: B"]);
 }

@@ -1,6 +1,7 @@
 //! The question: everything that has to be decided before a caller's work can be split off.
 //! Each open point is about one file, and `--take` or `--leave` for that file answers it.
 
+mod excerpt;
 mod folders;
 mod words;
 
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Request;
 use crate::error::{Error, Result};
 use crate::ledger::{Cause, News, Record};
-use crate::ownership::Stop;
+use crate::ownership::{DoubtfulLine, Stop};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::work::Work;
@@ -31,7 +32,7 @@ pub(super) enum Reason {
     Unsure {
         cause: String,
         size: Size,
-        lines: Option<Stop>,
+        lines: Vec<DoubtfulLine>,
     },
     /// It is the work of a conversation that the caller replaced.
     Predecessor(Owner),

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::excerpt::{self, excerpt};
 use super::folders::collapse;
 use super::{Point, Question, Reason, Size};
 use crate::changes::Request;
 use crate::debug::OrLog;
 use crate::ledger::Cause;
-use crate::ownership::{Doubt, Stop};
+use crate::ownership::{Doubt, DoubtfulLine, Stop};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::text;
@@ -17,7 +18,6 @@ use crate::work::Work;
 const POINT_LINES: usize = 16;
 const FILES_SHOWN: usize = 8;
 const EXCERPT_LINES: usize = 8;
-const LINE_CHARS: usize = 100;
 
 /// The points of one cause, as a person is asked about them.
 pub struct Prompt {
@@ -190,14 +190,17 @@ impl Words<'_> {
             true => POINT_LINES - 1,
             false => groups.len(),
         };
-        let excerpts = groups.iter().filter(|group| group.stop().is_some()).count();
+        let excerpts = groups
+            .iter()
+            .filter(|group| group.lines().is_some())
+            .count();
         let room = (POINT_LINES.saturating_sub(groups.len()) / excerpts.max(1)).min(EXCERPT_LINES);
         let mut lines = Vec::new();
         for group in &groups[..shown] {
             lines.push(format!("  {}: {}", self.files(&group.points), group.cause));
-            if let Some((path, stop)) = group.stop() {
+            if let Some((path, doubtful)) = group.lines() {
                 let file = (group.points.len() > 1).then(|| self.request.name(path) + ":");
-                lines.extend(excerpt(&file.unwrap_or_default(), stop, room));
+                lines.extend(excerpt(&file.unwrap_or_default(), doubtful, room));
             }
         }
         if shown < groups.len() {
@@ -293,6 +296,7 @@ impl Words<'_> {
                 "`--take {path} --leave {path}` brings what your lines there need, and leaves the doubtful ones."
             ));
         }
+        lines.extend(self.how_to_take_a_part());
         if !take.is_empty() || !wiped.is_empty() || !awaited.is_empty() {
             let (purpose, restore) = match wiped.is_empty() {
                 true if take.is_empty() => ("To go on", String::new()),
@@ -329,6 +333,17 @@ impl Words<'_> {
         lines
     }
 
+    fn how_to_take_a_part(&self) -> Option<String> {
+        self.question.points.iter().find_map(|point| match &point.reason {
+            Reason::Unsure { lines, .. } if lines.len() > 1 => {
+                let first = excerpt::numbers(excerpt::places(lines).next()?);
+                let option = self.request.taking(&point.path, &first);
+                Some(format!("If only some lines are yours, give each range of them as in `{option}`; the rest stay out."))
+            }
+            _ => None,
+        })
+    }
+
     /// A folder stands for its files only if that answers nothing else.
     fn collapsed(&self, paths: &BTreeSet<&RepoPath>) -> Vec<RepoPath> {
         let mut others = self.work.ledger().paths();
@@ -353,34 +368,14 @@ impl Words<'_> {
 
 impl Group<'_> {
     /// The first file that has lines to show.
-    fn stop(&self) -> Option<(&RepoPath, &Stop)> {
+    fn lines(&self) -> Option<(&RepoPath, &[DoubtfulLine])> {
         self.points.iter().find_map(|point| match &point.reason {
-            Reason::Lines(stop)
-            | Reason::Unsure {
-                lines: Some(stop), ..
-            } if !stop.lines.is_empty() => Some((&point.path, stop)),
+            Reason::Lines(Stop { lines, .. }) | Reason::Unsure { lines, .. }
+                if !lines.is_empty() =>
+            {
+                Some((&point.path, &lines[..]))
+            }
             _ => None,
         })
     }
-}
-
-/// At most `room` lines.
-fn excerpt(file: &str, stop: &Stop, room: usize) -> Vec<String> {
-    let shown = match stop.lines.len() > room {
-        true => room.saturating_sub(1),
-        false => stop.lines.len(),
-    };
-    let mut lines = Vec::from_iter(stop.lines[..shown].iter().map(|line| {
-        let (place, sign) = (
-            format!("{file}{}", line.number),
-            if line.removed { '-' } else { '+' },
-        );
-        let text = text::one_line(&text::plain(line.text.trim_ascii()), LINE_CHARS);
-        format!("     {place:>4} {sign} {text}")
-    }));
-    if shown > 0 && shown < stop.lines.len() {
-        let more = text::count(stop.lines.len() - shown, "more line");
-        lines.push(format!("          and {more}"));
-    }
-    lines
 }

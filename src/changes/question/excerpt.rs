@@ -1,0 +1,50 @@
+//! The doubtful lines of a file, as the question shows them.
+
+use std::ops::RangeInclusive;
+
+use crate::ownership::DoubtfulLine;
+use crate::text;
+
+const LINE_CHARS: usize = 100;
+
+/// The lines, cut where the file goes on without a change.
+pub fn places(lines: &[DoubtfulLine]) -> impl Iterator<Item = &[DoubtfulLine]> {
+    lines.chunk_by(|above, below| below.number == above.number + usize::from(!above.removed))
+}
+
+/// Of a place, which is never empty.
+pub fn numbers(place: &[DoubtfulLine]) -> RangeInclusive<usize> {
+    place[0].number..=place[place.len() - 1].number
+}
+
+/// At most `room` lines. If that is too few, and they are in several places, each place gets one.
+pub fn excerpt(file: &str, lines: &[DoubtfulLine], room: usize) -> Vec<String> {
+    let rows = match lines.len() > room && places(lines).nth(1).is_some() {
+        true => Vec::from_iter(places(lines)),
+        false => Vec::from_iter(lines.chunks(1)),
+    };
+    let shown = if rows.len() > room {
+        room.saturating_sub(1)
+    } else {
+        rows.len()
+    };
+    let mut excerpt = Vec::from_iter(rows[..shown].iter().map(|it| row(file, it)));
+    if shown > 0 && shown < rows.len() {
+        let more = text::count(rows[shown..].iter().map(|it| it.len()).sum(), "more line");
+        excerpt.push(format!("          and {more}"));
+    }
+    excerpt
+}
+
+/// Several lines are shown by their first with a word.
+fn row(file: &str, lines: &[DoubtfulLine]) -> String {
+    let place = match numbers(lines).into_inner() {
+        (first, last) if first < last => format!("{file}{first}-{last}"),
+        (only, _) => format!("{file}{only}"),
+    };
+    let has_word = |it: &&DoubtfulLine| it.text.iter().any(u8::is_ascii_alphanumeric);
+    let line = lines.iter().find(has_word).unwrap_or(&lines[0]);
+    let sign = if line.removed { '-' } else { '+' };
+    let text = text::one_line(&text::plain(line.text.trim_ascii()), LINE_CHARS);
+    format!("     {place:>4} {sign} {text}")
+}
