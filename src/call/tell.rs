@@ -12,6 +12,7 @@ use crate::notice::{self, Change, Notice, OutputContext, Reader};
 use crate::path::{self, RepoPath};
 use crate::session::{Owner, SessionId};
 use crate::shell::{Git, Invocation, Script};
+use crate::time::Timestamp;
 use crate::work::{FileLog, Work};
 
 /// Where the session stands in the checkout; its root if the session is outside.
@@ -62,67 +63,84 @@ pub fn lines(
     }
     let mut paths: BTreeSet<RepoPath> = named(work, call, script, output).into_iter().collect();
     paths.extend(written.iter().cloned());
-    let hint = how_to_commit(work, call, &paths).or_log().flatten();
-    Ok(hint.into_iter().chain(notice(work, call, paths)?).collect())
+    let (owner, told) = (
+        call.caller.owner(),
+        work.ledger().state().told.get(&call.caller.id),
+    );
+    let is_hinted = told.is_some_and(|told| told.of_commit);
+    let foreign = |path: RepoPath| {
+        let named = told.and_then(|told| told.named.get(&path)).copied();
+        let is_quiet = named.is_some_and(|at| work.now().since(at) < work.config().notice.quiet);
+        let log = (!is_quiet || !is_hinted).then(|| work.live_log_of(&path))?;
+        let is_due =
+            may_be_foreign(work, &log, &owner) && (!is_quiet || log.may_hold(&call.caller.id));
+        let writers = is_due.then(|| work.owners().writers(&path, &log))?;
+        Some(writers.map(|writers| ForeignFile {
+            path,
+            named,
+            writers,
+        }))
+    };
+    let files = paths
+        .into_iter()
+        .filter_map(foreign)
+        .collect::<Result<Vec<_>>>()?;
+    let hint = how_to_commit(work, call, &files).or_log().flatten();
+    Ok(hint.into_iter().chain(notice(work, call, files)).collect())
+}
+
+/// A file in which another session may have lines.
+struct ForeignFile {
+    path: RepoPath,
+    /// When a notice last named it to the reader.
+    named: Option<Timestamp>,
+    writers: Vec<Writer>,
 }
 
 /// Said once, since an agent that knows only git would stage its part of a file by hand.
-fn how_to_commit(
-    work: &mut Work,
-    call: &Call,
-    paths: &BTreeSet<RepoPath>,
-) -> Result<Option<String>> {
+fn how_to_commit(work: &mut Work, call: &Call, files: &[ForeignFile]) -> Result<Option<String>> {
     let (id, owner) = (&call.caller.id, call.caller.owner());
     let is_due = |state: &State| !state.told.get(id).is_some_and(|told| told.of_commit);
-    if !is_due(work.ledger().state()) {
-        return Ok(None);
-    }
-    for path in paths {
-        let log = work.live_log_of(path);
-        if !log.may_hold(id) || !may_be_foreign(work, &log, &owner) {
-            continue;
-        }
-        let mut writers = work.owners().writers(path, &log)?;
-        writers.retain(|it| it.written.is_some() && !it.probably);
+    let is_shared = |file: &&ForeignFile| {
+        let sure = file
+            .writers
+            .iter()
+            .filter(|it| it.written.is_some() && !it.probably);
         let is_neighbour =
             |it: &Writer| work.sessions().is_neighbour(&owner, &it.id.clone().into());
-        if writers.iter().any(|it| it.id == *id) && writers.iter().any(is_neighbour) {
-            let line = notice::how_to_commit(path, &folder(work, call));
-            let is_first = work.append_if(&[Record::ToldOfCommit(id.clone())], is_due)?;
-            return Ok(is_first.then_some(line));
-        }
-    }
-    Ok(None)
+        sure.clone().any(|it| it.id == *id) && sure.clone().any(is_neighbour)
+    };
+    let Some(file) = files
+        .iter()
+        .find(is_shared)
+        .filter(|_| is_due(work.ledger().state()))
+    else {
+        return Ok(None);
+    };
+    let is_first = work.append_if(&[Record::ToldOfCommit(id.clone())], is_due)?;
+    Ok(is_first.then(|| notice::how_to_commit(&file.path, &folder(work, call))))
 }
 
-fn notice(work: &mut Work, call: &Call, paths: BTreeSet<RepoPath>) -> Result<Option<String>> {
-    let (id, owner, state) = (&call.caller.id, call.caller.owner(), work.ledger().state());
-    let mut changes = Vec::new();
-    for path in paths {
-        let told = state
-            .told
-            .get(id)
-            .and_then(|told| told.named.get(&path))
-            .copied();
-        if told.is_some_and(|told| work.now().since(told) < work.config().notice.quiet) {
-            continue;
-        }
-        let log = work.live_log_of(&path);
-        if may_be_foreign(work, &log, &owner) {
-            let writers = work.owners().writers(&path, &log)?.into_iter();
-            changes.extend(writers.filter_map(|writer| {
-                Some(Change {
-                    path: path.clone(),
-                    written: writer.written?,
-                    probably: writer.probably,
-                    writer: writer.id,
-                    told,
-                })
-            }));
-        }
+fn notice(work: &mut Work, call: &Call, files: Vec<ForeignFile>) -> Option<String> {
+    let (id, owner, mut changes) = (&call.caller.id, call.caller.owner(), Vec::new());
+    for ForeignFile {
+        path,
+        named,
+        writers,
+    } in files
+    {
+        changes.extend(writers.into_iter().filter_map(|writer| {
+            Some(Change {
+                path: path.clone(),
+                written: writer.written?,
+                probably: writer.probably,
+                writer: writer.id,
+                told: named,
+            })
+        }));
     }
     if changes.is_empty() {
-        return Ok(None);
+        return None;
     }
     let reader = Reader {
         owner: &owner,
@@ -131,12 +149,10 @@ fn notice(work: &mut Work, call: &Call, paths: BTreeSet<RepoPath>) -> Result<Opt
         settings: &work.config().notice,
         now: work.now(),
     };
-    let Some(notice) = Notice::compose(changes, &reader) else {
-        return Ok(None);
-    };
+    let notice = Notice::compose(changes, &reader)?;
     // Better said twice than not at all.
     let is_first = mark_named(work, id, notice.named().cloned().collect()).unwrap_or(true);
-    Ok(is_first.then(|| notice.to_string()))
+    is_first.then(|| notice.to_string())
 }
 
 /// False where a twin of this `after`, or a parallel call, has named them all meanwhile.

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
@@ -128,21 +127,25 @@ struct Group {
 
 impl Group {
     fn add(&mut self, name: &str, (added, removed): (usize, usize), notes: &str) {
-        let row = format!("  {name}  {}  {notes}", counts(added, removed, 5));
-        let _ = writeln!(self.rows, "{}", row.trim_end());
+        self.rows += &row(name, (added, removed), notes);
         self.files += 1;
         self.added += added;
         self.removed += removed;
     }
 }
 
+fn row(name: &str, (added, removed): (usize, usize), notes: &str) -> String {
+    let row = format!("  {name}  {}  {notes}", counts(added, removed, 5));
+    format!("{}\n", row.trim_end())
+}
+
 /// Each owner's rows, and those of the unsure changes.
-fn rows(context: &Context, files: &[FileStatus]) -> (BTreeMap<Owner, Group>, Group) {
+fn rows(context: &Context, files: &[FileStatus]) -> (BTreeMap<Owner, Group>, String) {
     let (sessions, now) = (context.work.sessions(), context.work.now());
     let names = Vec::from_iter(files.iter().map(|file| context.name(&file.path)));
     let widths = names.iter().map(|name| name.chars().count());
     let width = widths.filter(|it| *it <= PATH_COLUMN).max().unwrap_or(0);
-    let (mut groups, mut unsure) = (BTreeMap::<_, Group>::new(), Group::default());
+    let (mut groups, mut unsure) = (BTreeMap::<_, Group>::new(), String::new());
     for (file, name) in files.iter().zip(names) {
         let name = format!("{name:<width$}");
         let deleted = if file.deleted { "deleted  " } else { "" };
@@ -164,7 +167,7 @@ fn rows(context: &Context, files: &[FileStatus]) -> (BTreeMap<Owner, Group>, Gro
         for share in &file.summary.unsure {
             let whose = sessions.label(&share.session.clone().into());
             let notes = format!("{deleted}{DIM}{} ({whose}){DIM:#}", share.cause());
-            unsure.add(&name, (share.added, share.removed), &notes);
+            unsure += &row(&name, (share.added, share.removed), &notes);
         }
     }
     (groups, unsure)
@@ -191,11 +194,11 @@ fn page(context: &Context, files: &[FileStatus], unpushed: &BTreeMap<Owner, Unpu
         page += &section(group);
         page.extend(unpushed.get(owner).map(Unpushed::rows));
     }
-    if unsure.files > 0 {
-        page += &format!("{YELLOW}Unsure{YELLOW:#} (`onetree claim PATH` makes it yours)");
+    if !unsure.is_empty() {
+        page += &format!("{YELLOW}Unsure{YELLOW:#} (if it is yours: `onetree commit --take PATH`)");
         // A change has a row for each session that it is tied to, so the rows do not add up.
         let count = files.iter().filter(|it| !it.summary.unsure.is_empty());
-        page += &format!(": {}\n{}", text::count(count.count(), "file"), unsure.rows);
+        page += &format!(": {}\n{unsure}", text::count(count.count(), "file"));
     }
     if files.is_empty() {
         page.push_str("Nothing is uncommitted.\n");

@@ -21,6 +21,13 @@ enum Plain<'a> {
     Link(&'a [u8]),
 }
 
+/// For a text as short as a path, this costs less than to start a search.
+pub fn may_have_escape(raw: &[u8]) -> bool {
+    raw.iter().fold(false, |found, byte| {
+        found | matches!(*byte, ESC | b'\\' | b'%')
+    })
+}
+
 /// Borrows when there is nothing to undo. Links' targets follow the text, one a line.
 pub fn decode(raw: &[u8]) -> Cow<'_, [u8]> {
     let (mut text, mut links) = (Vec::new(), Vec::new());

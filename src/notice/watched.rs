@@ -15,7 +15,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use once_cell::unsync::OnceCell;
 
-use super::decode::decode;
+use super::decode::{decode, may_have_escape};
 use super::spelling::{self, is_name_byte};
 use crate::path::{RepoPath, last_name, parent};
 
@@ -38,7 +38,7 @@ const KEY_BYTES: usize = 32;
 const MOST_BREAKS: usize = 32;
 
 /// How often the list of paths is searched before it is indexed.
-const SEARCHES: usize = 24;
+const SEARCHES: usize = 256;
 
 enum Automaton {
     Packed(packed::Searcher),
@@ -51,6 +51,8 @@ pub struct Watched<'a> {
     pub root: Vec<u8>,
     /// The paths, then the decoded form of each that decoding changes.
     spellings: Vec<Cow<'a, [u8]>>,
+    /// The [`last_bytes`] of each, so that a search of the list seldom looks at a path.
+    ends: Vec<u64>,
     /// The path that each of those decoded forms is of.
     decoded_from: Vec<usize>,
     automaton: Automaton,
@@ -76,7 +78,9 @@ impl<'a> Watched<'a> {
         }
         let mut decoded_from = Vec::new();
         for index in 0..spellings.len() {
-            if let Cow::Owned(decoded) = decode(&spellings[index]) {
+            if may_have_escape(&spellings[index])
+                && let Cow::Owned(decoded) = decode(&spellings[index])
+            {
                 spellings.push(decoded.into());
                 decoded_from.push(index);
             }
@@ -105,6 +109,7 @@ impl<'a> Watched<'a> {
         };
         Some(Self {
             root: decode(root.as_os_str().as_bytes()).into_owned(),
+            ends: spellings.iter().map(|path| last_bytes(path)).collect(),
             spellings,
             decoded_from,
             automaton,
@@ -207,13 +212,30 @@ impl<'a> Watched<'a> {
         let all = 0..self.spellings.len();
         let order = match self.is_worth_indexing() {
             true => Cow::Borrowed(&self.by_tail.get_or_init(|| sorted(all.collect()))[..]),
-            false => sorted(all.filter(ends_so).collect()).into(),
+            false => {
+                let (end, unused) = (last_bytes(tail), 8 * (8 - tail.len().clamp(1, 8)));
+                let may_end_so =
+                    |(_, it): &(usize, &u64)| (*it ^ end) >> unused == 0 || tail.is_empty();
+                let likely = self.ends.iter().enumerate().filter(may_end_so);
+                sorted(likely.map(|it| it.0).filter(ends_so).collect()).into()
+            }
         };
         let first = order.partition_point(|index| backwards(index).lt(tail.iter().rev()));
         (first..order.len())
             .map(move |at| order[at])
             .take_while(ends_so)
     }
+}
+
+/// The last eight bytes as a number, whose highest byte is the last.
+fn last_bytes(path: &[u8]) -> u64 {
+    let padded = || {
+        path.iter()
+            .fold(0, |end, &byte| end >> 8 | u64::from(byte) << 56)
+    };
+    path.last_chunk()
+        .copied()
+        .map_or_else(padded, u64::from_le_bytes)
 }
 
 /// Neighbouring paths mostly have the same ending and folder, and comparing is cheaper than hashing.

@@ -151,6 +151,8 @@ impl<'a, 's> Editor<'a, 's> {
             hunks = join_hunks(hunks, &self.old, self.new, self.kind);
         }
         let languages = LazyCell::new(|| blocks::languages(&self.old, self.around, self.kind));
+        let nestings = LazyCell::new(|| [&self.old[..], self.new].map(shape::nestings));
+        let keeps_nesting = |old: usize, new: usize| nestings[0][old] == nestings[1][new];
         let mut all = Vec::new();
         for hunk in hunks {
             let mut groups =
@@ -160,7 +162,14 @@ impl<'a, 's> Editor<'a, 's> {
                 let language = |it: &Group| languages[it.old.start];
                 for groups in groups.chunk_by_mut(|a, b| language(a) == language(b)) {
                     let kind = language(&groups[0]);
-                    format::confirm(groups, &self.old, self.new, kind, is_committed);
+                    format::confirm(
+                        groups,
+                        &self.old,
+                        self.new,
+                        kind,
+                        is_committed,
+                        keeps_nesting,
+                    );
                 }
             }
             all.extend(

@@ -9,12 +9,14 @@ use super::token::{self, Depth};
 use super::{literals, shape};
 
 /// Leaves as [`Likeness::Format`] just those of a hunk's groups that a formatter could have made.
+/// `keeps_nesting` takes an old line and a new one.
 pub(super) fn confirm(
     groups: &mut [Group],
     old: &[&[u8]],
     new: &[&[u8]],
     kind: Kind,
     is_committed: impl Fn(&Group) -> bool,
+    keeps_nesting: impl Fn(usize, usize) -> bool,
 ) {
     let is_candidate = |it: &Group| {
         matches!(
@@ -62,25 +64,19 @@ pub(super) fn confirm(
         }
     }
     if kind.is_indented() {
-        respect_indentation(groups, old, new, is_committed);
+        respect_indentation(groups, old, new, is_committed, keeps_nesting);
     }
 }
 
 /// A comma that comes or goes at the end of some lines is optional only before a closing bracket.
 /// TypeScript's members may end with a semicolon instead, and Rust's arms with a brace.
 fn changes_separator(old: &[&[u8]], new: &[&[u8]], below: &[&[u8]], kind: Kind) -> bool {
-    let last = |lines: &[&[u8]]| {
-        lines
-            .iter()
-            .rev()
-            .find_map(|it| shape::code(it).last().copied())
-    };
     let next = || {
         below
             .iter()
             .find_map(|it| shape::code(it).trim_ascii_start().first())
     };
-    let ends = [last(old), last(new)];
+    let ends = [old, new].map(|lines| shape::last_code(lines.iter().copied()));
     kind != Kind::Rust
         && ends[0] != ends[1]
         && ends.contains(&Some(b','))
@@ -163,18 +159,16 @@ fn respect_indentation(
     old: &[&[u8]],
     new: &[&[u8]],
     is_committed: impl Fn(&Group) -> bool,
+    keeps_nesting: impl Fn(usize, usize) -> bool,
 ) {
     let is_shifted = |it: &Group| {
         let first = |lines: &[&[u8]], range: &Range<usize>| {
             range.clone().find(|&at| shape::is_code(lines[at]))
         };
         let (a, b) = (first(old, &it.old)?, first(new, &it.new)?);
-        let before = new[..b]
-            .iter()
-            .rev()
-            .find_map(|line| shape::code(line).last());
+        let before = shape::last_code(new[..b].iter().copied());
         let starts_statement =
-            before.is_none_or(|last| !b",([{\\".contains(last)) && !shape::closes(new[b]);
+            before.is_none_or(|last| !b",([{\\".contains(&last)) && !shape::closes(new[b]);
         (starts_statement && token::indent(old[a]) != token::indent(new[b])).then_some((a, b))
     };
     let is_led = groups
@@ -186,26 +180,9 @@ fn respect_indentation(
         .filter(|it| it.likeness == Likeness::Format)
     {
         if let Some((a, b)) = is_shifted(group)
-            && (is_led || nesting(&old[..=a]) != nesting(&new[..=b]))
+            && (is_led || !keeps_nesting(a, b))
         {
             group.likeness = Likeness::Similar;
         }
     }
-}
-
-/// How many lines the last one is indented under. Those that only wrap a statement do not count.
-fn nesting(lines: &[&[u8]]) -> usize {
-    let lines = lines
-        .iter()
-        .rev()
-        .filter(|line| shape::is_code(line) && !shape::closes(line));
-    let (mut least, mut count) = (usize::MAX, 0);
-    for width in lines.map(|line| shape::width(line)) {
-        count += usize::from(width < least);
-        least = least.min(width);
-        if least == 0 {
-            break;
-        }
-    }
-    count
 }

@@ -163,11 +163,10 @@ fn span_at(above: &[u8], rest: &[u8], line: &[u8], kind: Kind) -> Option<Span> {
 
 fn starts_statement(above: &[u8]) -> bool {
     let above = above.trim_end_with(|it| "rRuU \t".contains(it));
-    let last = above
-        .lines()
-        .rev()
-        .find_map(|line| shape::code(line).last());
-    let goes_on = matches!(last, Some(b'(' | b'[' | b',' | b'\\'));
+    let goes_on = matches!(
+        shape::last_code(above.lines()),
+        Some(b'(' | b'[' | b',' | b'\\')
+    );
     matches!(above, [] | [.., b'\n']) && !goes_on
 }
 

@@ -77,6 +77,24 @@ pub(super) fn code(line: &[u8]) -> &[u8] {
     line[..end].trim_ascii_end()
 }
 
+/// The last byte of code in these lines.
+pub(super) fn last_code<'a>(lines: impl DoubleEndedIterator<Item = &'a [u8]>) -> Option<u8> {
+    lines.rev().find_map(|line| code(line).last().copied())
+}
+
+/// For each line, how many it is indented under. Those that only wrap a statement do not count.
+pub(super) fn nestings(lines: &[&[u8]]) -> Vec<usize> {
+    let mut widths = Vec::new();
+    let nesting = |line: &&[u8]| {
+        if is_code(line) && !closes(line) {
+            widths.truncate(widths.partition_point(|&outer| outer < width(line)));
+            widths.push(width(line));
+        }
+        widths.len()
+    };
+    lines.iter().map(nesting).collect()
+}
+
 fn unquoted(line: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     let mut string_end = 0;
     line.iter().copied().enumerate().filter(move |&(at, byte)| {

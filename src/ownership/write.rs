@@ -177,6 +177,18 @@ impl Weave {
         true
     }
 
+    /// Whether `text` has a word that no version has in its place, which no undoing can bring.
+    fn has_new_word(&mut self, text: &[u8]) -> bool {
+        let window = run::window(&mut self.runs, Marks::on_disk, text);
+        let is_sign = |byte: &u8| !token::is_word(*byte);
+        let known = self.runs[window.runs]
+            .iter()
+            .flat_map(|run| run.text.split(is_sign));
+        let known = foldhash::HashSet::from_iter(known);
+        let mut words = window.lines.iter().flat_map(|line| line.split(is_sign));
+        words.any(|word| !known.contains(word))
+    }
+
     /// If the step undoes just its author's work, does that and gives an author who has some left.
     fn discard_exactly(
         &mut self,
@@ -197,6 +209,9 @@ impl Weave {
         if length.abs_diff(disk.text.len())
             > 8 + overwritten.map(|run| longest(run) + 4).sum::<usize>()
         {
+            return None;
+        }
+        if self.has_new_word(&disk.text) {
             return None;
         }
         let selection = Selection::of(owner, OnDoubt::Leave);

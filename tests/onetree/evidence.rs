@@ -640,7 +640,7 @@ fn naming_ones_own_file_does_not_take_what_a_neighbours_command_may_have_written
         .code(1)
         .says("`make test` ran, as did another session's command")
         .says("--leave f");
-    a.onetree(&["status"]).says("makes it yours): 1 file\n");
+    a.onetree(&["status"]).says("--take PATH`): 1 file\n");
     a.onetree(&[&commit[..], &["--leave", "f"]].concat()).ok();
     assert_eq!(world.git(&["show", "HEAD:f"]).trim(), "by a\n2\n3\n4\n5");
 }
