@@ -40,6 +40,11 @@ const MOST_BREAKS: usize = 32;
 /// How often the list of paths is searched before it is indexed.
 const SEARCHES: usize = 256;
 
+const END_BYTES: usize = 7;
+
+/// A path's last bytes, and then a NUL.
+type End = [u8; END_BYTES + 1];
+
 enum Automaton {
     Packed(packed::Searcher),
     /// For more endings than the packed one takes.
@@ -51,8 +56,8 @@ pub struct Watched<'a> {
     pub root: Vec<u8>,
     /// The paths, then the decoded form of each that decoding changes.
     spellings: Vec<Cow<'a, [u8]>>,
-    /// The [`last_bytes`] of each, so that a search of the list seldom looks at a path.
-    ends: Vec<u64>,
+    /// The [`last_bytes`] of each, so that a search of the list is one of a single text.
+    ends: Vec<End>,
     /// The path that each of those decoded forms is of.
     decoded_from: Vec<usize>,
     automaton: Automaton,
@@ -210,14 +215,19 @@ impl<'a> Watched<'a> {
             indexes
         };
         let all = 0..self.spellings.len();
-        let order = match self.is_worth_indexing() {
+        let order = match self.is_worth_indexing() || tail.is_empty() {
             true => Cow::Borrowed(&self.by_tail.get_or_init(|| sorted(all.collect()))[..]),
             false => {
-                let (end, unused) = (last_bytes(tail), 8 * (8 - tail.len().clamp(1, 8)));
-                let may_end_so =
-                    |(_, it): &(usize, &u64)| (*it ^ end) >> unused == 0 || tail.is_empty();
-                let likely = self.ends.iter().enumerate().filter(may_end_so);
-                sorted(likely.map(|it| it.0).filter(ends_so).collect()).into()
+                let end = last_bytes(tail);
+                let wanted = &end[END_BYTES - tail.len().min(END_BYTES)..];
+                let likely = memchr::memmem::find_iter(self.ends.as_flattened(), wanted);
+                sorted(
+                    likely
+                        .map(|at| at / size_of::<End>())
+                        .filter(ends_so)
+                        .collect(),
+                )
+                .into()
             }
         };
         let first = order.partition_point(|index| backwards(index).lt(tail.iter().rev()));
@@ -227,15 +237,13 @@ impl<'a> Watched<'a> {
     }
 }
 
-/// The last eight bytes as a number, whose highest byte is the last.
-fn last_bytes(path: &[u8]) -> u64 {
-    let padded = || {
-        path.iter()
-            .fold(0, |end, &byte| end >> 8 | u64::from(byte) << 56)
-    };
-    path.last_chunk()
-        .copied()
-        .map_or_else(padded, u64::from_le_bytes)
+fn last_bytes(path: &[u8]) -> End {
+    let mut end = End::default();
+    match path.last_chunk::<END_BYTES>() {
+        Some(last) => end[..END_BYTES].copy_from_slice(last),
+        None => end[END_BYTES - path.len()..END_BYTES].copy_from_slice(path),
+    }
+    end
 }
 
 /// Neighbouring paths mostly have the same ending and folder, and comparing is cheaper than hashing.

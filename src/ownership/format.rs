@@ -7,6 +7,7 @@ use super::kind::Kind;
 use super::meaning::says_the_same;
 use super::token::{self, Depth};
 use super::{literals, shape};
+use crate::git::lines;
 
 /// Leaves as [`Likeness::Format`] just those of a hunk's groups that a formatter could have made.
 /// `keeps_nesting` takes an old line and a new one.
@@ -25,8 +26,10 @@ pub(super) fn confirm(
         )
     };
     let is_same = |a: Range<usize>, b: Range<usize>| {
-        let (old, new, below) = (&old[a], &new[b.clone()], &new[b.end..]);
-        says_the_same(old, new, kind) && !changes_separator(old, new, below, kind)
+        let (old, above, new, below) = (&old[a], &new[..b.start], &new[b.clone()], &new[b.end..]);
+        says_the_same(old, new, kind)
+            && !changes_separator(old, new, below, kind)
+            && !changes_tuple([old, new], above, below, kind)
     };
     for stretch in groups.chunk_by_mut(|a, b| is_candidate(a) && is_candidate(b)) {
         // Wrapping can move a bracket or a comma from one group to the next.
@@ -82,6 +85,23 @@ fn changes_separator(old: &[&[u8]], new: &[&[u8]], below: &[&[u8]], kind: Kind) 
         && ends.contains(&Some(b','))
         && !ends.contains(&Some(b';'))
         && next().is_none_or(|it| !b")]}>".contains(it))
+}
+
+/// Before a closing parenthesis a comma is optional too, unless it makes a tuple of one item.
+fn changes_tuple(sides: [&[&[u8]]; 2], above: &[&[u8]], below: &[&[u8]], kind: Kind) -> bool {
+    let (Some(&opening), Some(&closing)) = (above.last(), below.first()) else {
+        return false;
+    };
+    let enclosed = |lines: &[&'_ [u8]]| [opening, &lines.concat(), closing].concat();
+    let differ = || {
+        let texts = sides.map(enclosed);
+        let [old, new] = texts.each_ref().map(|text| lines::split(text));
+        !says_the_same(&old, &new, kind)
+    };
+    matches!(kind, Kind::Indented | Kind::Rust)
+        && shape::code(opening).ends_with(b"(")
+        && closing.trim_ascii_start().starts_with(b")")
+        && differ()
 }
 
 /// A group that changes the inside of a literal is a real change. `around` is the file's text above

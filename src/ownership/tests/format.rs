@@ -180,6 +180,7 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
 fn a_change_of_meaning_is_not_formatting() {
     for (name, before, after) in [
         ("f.js", "x = 10", "x = 100"),
+        ("f.py", "x = (\n    limit\n)", "x = (\n    limit,\n)"),
         ("f.js", "x = '1.10'", "x = '1.1'"),
         ("f.js", "x = 1.10.0", "x = 1.1.0"),
         ("f.js", "say('hello you')", "say('hello, you')"),
