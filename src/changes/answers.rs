@@ -2,7 +2,7 @@
 //! commands ran, and those of the conversation that it replaced. Answers are remembered: what is
 //! taken becomes the caller's work, and what is left is not asked about again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::question::{Question, Reason, Size};
 use super::{Request, claim};
@@ -204,9 +204,19 @@ impl<'a> Asked<'a> {
     fn take_lines(&self, file: &mut FileWork, answers: &mut Answers) -> bool {
         let (path, mut fits) = (&file.path, Vec::new());
         for numbers in self.request.lines_taken(path) {
-            fits.push(file.weave.assign_unsure_lines(&self.request.owner, numbers));
-            let from = Claimed::UnsureLines(*numbers.start(), *numbers.end());
-            answers.taken.push((path.clone(), from));
+            let tied = file.weave.counts().unsure.into_iter().map(|it| it.session);
+            let tied = tied
+                .filter(|id| self.is_tied_to(id))
+                .chain(self.sessions().cloned());
+            let mut is_taken = false;
+            for id in BTreeSet::from_iter(tied) {
+                is_taken |= file
+                    .weave
+                    .assign_unsure_lines(&self.request.owner, &id, numbers);
+                let from = Claimed::UnsureLines(id, *numbers.start(), *numbers.end());
+                answers.taken.push((path.clone(), from));
+            }
+            fits.push(is_taken);
             answers.numbered.insert(path.clone(), file.found.image);
         }
         !fits.is_empty() && !fits.contains(&false)

@@ -11,12 +11,12 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     let verb = if args.all { "discard --all" } else { "discard" };
     let mut request = context.request(&args.paths, &args.doubts, verb)?;
     if let Some((path, _)) = request.take_lines.first() {
-        let claim = "`--take FILE` discards all of its unsure lines, and an edit removes some";
+        let remedy = "`--take FILE` discards all of its unsure lines, and an edit removes some";
         return Err(Error::new(format!(
             "lines of {} cannot be discarded by number",
             context.name(path)
         ))
-        .hint(claim));
+        .hint(remedy));
     }
     if !args.all && request.paths.is_empty() {
         request.paths = request.take.clone();

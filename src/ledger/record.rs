@@ -251,8 +251,8 @@ pub enum Claimed {
     #[n(1)] Of(#[n(0)] Owner),
     /// What changed while this command of that session's ran.
     #[n(2)] Unsure(#[n(0)] SessionId, #[n(1)] String),
-    /// The unsure lines from one number to another.
-    #[n(3)] UnsureLines(#[n(0)] usize, #[n(1)] usize),
+    /// The lines from one number to another that changed while that session ran a command.
+    #[n(3)] UnsureLines(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize),
 }
 
 /// A path at one moment: on disk, and under which HEAD.

@@ -57,13 +57,18 @@ impl Weave {
 
     /// The lines that changed while this session ran this command.
     pub fn unsure_lines(&self, session: &SessionId, command: &str) -> Vec<DoubtfulLine> {
-        self.lines_of(&self.changes.ids_where(|author| {
-            matches!(author, Author::Unsure(running) if running.iter().any(|it| (&it.0, &*it.1) == (session, command)))
-        }))
+        self.lines_of(&self.unsure_changes(|id, ran| (id, ran) == (session, command)))
     }
 
-    /// Makes `to` the owner of the unsure lines with these numbers. Says whether it now has any there.
-    pub fn assign_unsure_lines(&mut self, to: &Owner, numbers: &RangeInclusive<usize>) -> bool {
+    /// Makes `to` the owner of the lines with these numbers that changed while `session` ran a command.
+    /// Says whether it now has any there. Nothing is taken if the numbers cut through a replacement,
+    /// since which old line goes with which new one is not known.
+    pub fn assign_unsure_lines(
+        &mut self,
+        to: &Owner,
+        session: &SessionId,
+        numbers: &RangeInclusive<usize>,
+    ) -> bool {
         let (mut lines, to) = (run::lines(&self.runs), Author::from(to.clone()));
         let places = Vec::from_iter(numbered(&lines));
         let changes = |is_inside| {
@@ -74,35 +79,37 @@ impl Weave {
         };
         let (inside, outside) = (changes(true), changes(false));
         let had_any = inside.iter().any(|&id| self.changes.is_by(id, &to));
-        let mut taken = BTreeMap::new();
-        for &id in inside
+        let wanted = &inside & &self.unsure_changes(|id, _| id == session);
+        let cut = &wanted & &outside;
+        if lines
             .iter()
-            .filter(|&&id| self.changes.owner(id).is_none())
-            .collect::<Vec<_>>()
+            .filter_map(|it| it.marks.removed_by())
+            .any(|id| cut.contains(&id))
         {
-            // A part of a change comes after the rest, so it cannot be committed if it needs that.
-            let part = if outside.contains(&id) {
-                self.changes.add(&to)
-            } else {
-                id
-            };
-            self.changes.assign(part, &to);
-            taken.insert(id, part);
+            return false;
         }
-        for (Line { marks, .. }, (number, change)) in lines.iter_mut().zip(&places) {
-            if let Some(&part) = change
-                .and_then(|id| taken.get(&id))
-                .filter(|_| numbers.contains(number))
-            {
-                *(if marks.on_disk() {
-                    &mut marks.adder
-                } else {
-                    &mut marks.remover
-                }) = Some(part);
-            }
+        (&wanted - &cut)
+            .into_iter()
+            .for_each(|id| self.changes.assign(id, &to));
+        // A part of a change comes after the rest, so it cannot be committed if it needs that.
+        let parts = BTreeMap::from_iter(cut.into_iter().map(|id| (id, self.changes.add(&to))));
+        for (line, (_, change)) in lines
+            .iter_mut()
+            .zip(&places)
+            .filter(|(_, it)| numbers.contains(&it.0))
+        {
+            line.marks.adder = change
+                .and_then(|id| parts.get(&id).copied())
+                .or(line.marks.adder);
         }
         self.runs = run::runs(&lines);
         self.pack();
-        had_any || !taken.is_empty()
+        had_any || !wanted.is_empty()
+    }
+
+    fn unsure_changes(&self, test: impl Fn(&SessionId, &str) -> bool) -> Ids {
+        self.changes.ids_where(|author| {
+            matches!(author, Author::Unsure(running) if running.iter().any(|(id, command)| test(id, command)))
+        })
     }
 }

@@ -4,9 +4,9 @@
 
 use std::rc::Rc;
 
-use super::spelling::{self, Held, Passage, Spelling};
+use super::passages::{self, Holds, Passage, Source};
 use super::timeline::Timeline;
-use super::{Credit, place_edit};
+use super::{BareText, Credit, place_edit};
 use crate::error::Result;
 use crate::git::lines;
 use crate::ledger::{Evidence, Means, Position};
@@ -18,17 +18,21 @@ use crate::time::Timestamp;
 pub struct Contender {
     /// For what it turns out to have written.
     pub credit: Credit<'static>,
-    pub text: Rc<Spelling>,
+    pub text: Rc<BareText>,
     pub opened: Position,
     /// As the file system tells time.
     pub began: Timestamp,
     /// Where its first write to the file is on record.
     pub wrote_at: Option<Position>,
-    pub names_it_once: bool,
+    pub only_appends: bool,
 }
 
-/// Who gets some of a step's lines, by index, and whether that is sure.
-type Share = Option<(usize, bool)>;
+/// The contender that gets a passage.
+#[derive(Clone, Copy, PartialEq)]
+struct Share {
+    index: usize,
+    is_sure: bool,
+}
 
 /// Credits the contenders with their parts of the free steps, which keep the rest. A part that is
 /// only probably a contender's gets the `unsure` evidence.
@@ -52,17 +56,22 @@ fn divide_step(
 ) -> Result<()> {
     let step = &timeline.steps[index];
     let (position, modified) = (step.position, step.after().modified);
-    let Some([before, after]) = texts(timeline, index)? else {
+    let Some([before, after]) = sides(timeline, index)? else {
         return Ok(());
     };
     let mut running = Vec::from_iter(contenders.iter_mut().filter(|it| it.opened < position));
     let (old, new) = (lines::split(&before), lines::split(&after));
-    let spellings = Vec::from_iter(running.iter().map(|it| &*it.text));
-    let passages = spelling::passages(&old, &new, &spellings).unwrap_or_default();
-    let shares = shares(&passages, &running, position, modified);
+    let texts = Vec::from_iter(running.iter().map(|it| &*it.text));
+    let passages = passages::of(&old, &new, &texts).unwrap_or_default();
+    let step = Contest {
+        running: &running,
+        position,
+        modified,
+    };
+    let shares = step.shares(&passages);
     let mut given = Vec::new();
     for &share in &shares {
-        let Some((to, is_sure)) = share.filter(|_| !given.contains(&share)) else {
+        let Some(Share { index: to, is_sure }) = share.filter(|_| !given.contains(&share)) else {
             continue;
         };
         given.push(share);
@@ -81,7 +90,7 @@ fn divide_step(
 }
 
 /// Both sides of a step that changes only lines, and that is no wipe and no half-written file.
-fn texts(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
+fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
     let (step, path) = (&timeline.steps[index], &timeline.observation.path);
     let read = |image| timeline.work.contents().on_disk_form(path, image);
     let (Some(before), Some(after)) = (read(step.before.image)?, read(step.after().image)?) else {
@@ -96,34 +105,53 @@ fn texts(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
     Ok(is_edit.then_some([before.bytes, after.bytes]))
 }
 
-/// Whose each passage is, of a step that ends at `position` in a file that was `modified` then.
-fn shares(
-    passages: &[Passage],
-    running: &[&mut Contender],
+/// The contenders for one step, which ends at `position` in a file that was `modified` then.
+struct Contest<'a> {
+    running: &'a [&'a mut Contender],
     position: Position,
     modified: Timestamp,
-) -> Vec<Share> {
-    let has_written = |at: usize| running[at].wrote_at.is_some_and(|it| it < position);
-    let is_soon = |at: usize| {
-        let began = running[at].began;
-        running[at].credit.means == Means::Hand
-            && modified.since(began).max(began.since(modified)) <= limits::soon()
-    };
-    let yet_to_write =
-        (0..running.len()).filter(|&at| !(has_written(at) && running[at].names_it_once));
-    let only_writer = match Vec::from_iter(yet_to_write)[..] {
-        [only] if is_soon(only) => Some((only, true)),
-        _ => None,
-    };
-    // A text also holds the lines that its command has written, and that another then takes away.
-    let source =
-        |it: &Passage| (it.source).filter(|&at| it.lines.before.is_empty() || !has_written(at));
-    let is_all_held = (passages.iter()).all(|it| source(it).is_some() && it.held > Held::Partly);
-    let share = |it: &Passage| {
-        let is_sure = |at| is_all_held || it.held == Held::Distinctly || is_soon(at);
-        source(it).map(|at| (at, is_sure(at))).or(only_writer)
-    };
-    passages.iter().map(share).collect()
+}
+
+impl Contest<'_> {
+    fn shares(&self, passages: &[Passage]) -> Vec<Option<Share>> {
+        let has_lines = |it| self.source(it).is_some_and(|it| it.holds != Holds::Words);
+        // Then there is no sign of anybody else.
+        let is_all_held = passages.iter().all(has_lines);
+        let by_text = |Source { index, holds }| Share {
+            index,
+            is_sure: is_all_held || holds == Holds::DistinctLines || self.is_soon(index),
+        };
+        let share = |it| self.source(it).map(by_text).or_else(|| self.by_time(it));
+        passages.iter().map(share).collect()
+    }
+
+    /// A text also holds what its command has replaced, and a stale save then puts back.
+    fn source(&self, passage: &Passage) -> Option<Source> {
+        passage.source.filter(|source| {
+            let contender = &self.running[source.index];
+            let has_written = contender.wrote_at.is_some_and(|it| it < self.position);
+            passage.lines.before.is_empty() || !has_written && !contender.only_appends
+        })
+    }
+
+    /// The only one that can have made it, if time rules out the user.
+    fn by_time(&self, passage: &Passage) -> Option<Share> {
+        let is_able =
+            |&index: &usize| passage.lines.before.is_empty() || !self.running[index].only_appends;
+        match Vec::from_iter((0..self.running.len()).filter(is_able))[..] {
+            [index] if self.is_soon(index) => Some(Share {
+                index,
+                is_sure: true,
+            }),
+            _ => None,
+        }
+    }
+
+    fn is_soon(&self, index: usize) -> bool {
+        let Contender { credit, began, .. } = &*self.running[index];
+        let apart = self.modified.since(*began).max(began.since(self.modified));
+        credit.means == Means::Hand && apart <= limits::soon()
+    }
 }
 
 fn applied<'p>(

@@ -5,26 +5,27 @@
 //! the file since the call first read it, credits the call with its part, and revises those events.
 
 pub mod abandoned;
+mod bare_text;
 pub mod compact;
 mod described;
 mod divide;
 pub mod found;
 mod late_writes;
 pub mod losses;
+mod passages;
 pub mod patch;
 mod place_edit;
 mod renames;
 pub mod replace;
-mod spelling;
 mod timeline;
 pub mod writers;
 
 use std::collections::BTreeSet;
 
+pub use bare_text::BareText;
 pub use described::{Described, Replacement};
 pub use divide::Contender;
 pub use place_edit::Edit;
-pub use spelling::Spelling;
 use timeline::Timeline;
 
 use crate::error::Result;

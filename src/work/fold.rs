@@ -334,8 +334,10 @@ impl<'w> Fold<'w> {
                 (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
                 Some(to)
             }
-            &crate::ledger::Claimed::UnsureLines(first, last) => {
-                reached.weave.assign_unsure_lines(to, &(first..=last));
+            crate::ledger::Claimed::UnsureLines(session, first, last) => {
+                reached
+                    .weave
+                    .assign_unsure_lines(to, session, &(*first..=*last));
                 Some(to)
             }
         };

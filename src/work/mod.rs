@@ -274,21 +274,24 @@ impl Work {
     /// What a shell call's text says that it writes. In the background, `npm install && npm start`
     /// is long past its first part, so such a text says nothing.
     pub fn effects_of(&self, call: &CallRecord) -> Rc<Effects> {
+        let effects = Some(self.effects_of_text(call));
+        (effects.filter(|it| !(call.background && it.runs_others))).unwrap_or_default()
+    }
+
+    /// [`Self::effects_of`], however far the call has got.
+    pub fn effects_of_text(&self, call: &CallRecord) -> Rc<Effects> {
         let read = || {
-            let command = self.command_of(call);
-            Rc::new(command.map_or_else(Effects::default, |(text, cwd)| {
-                Script::parse(text, &cwd).effects()
-            }))
+            let script = self
+                .command_of(call)
+                .map(|(text, cwd)| Script::parse(text, &cwd));
+            Rc::new(script.map(|it| it.effects()).unwrap_or_default())
         };
-        let effects = (self
-            .effects
-            .borrow_mut()
-            .entry(call.command)
-            .or_insert_with(read))
-        .clone();
-        Some(effects)
-            .filter(|it| !(call.background && it.runs_others))
-            .unwrap_or_default()
+        Rc::clone(
+            self.effects
+                .borrow_mut()
+                .entry(call.command)
+                .or_insert_with(read),
+        )
     }
 
     /// A shell call's command, as other sessions are shown it.

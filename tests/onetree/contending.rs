@@ -111,11 +111,11 @@ fn a_save_beside_a_commands_own_block_can_be_left() {
 }
 
 #[test]
-fn a_command_that_has_written_does_not_contest_a_later_ones_deletion() {
-    let world = World::new(&[("f", "1\n2\n3\n4\n")]);
+fn a_command_that_only_appends_does_not_contest_a_deletion() {
+    let world = World::new(&[("f", "one\ntwo\n")]);
     let (a, b) = (world.session("A"), world.session("B"));
     let (first, second) = (
-        Shell(&a, "echo 5 >> f"),
+        Shell(&a, "echo one >> f"),
         Shell(&b, "perl -ni -e 'print if $. > 1' f"),
     );
     for call in [&first, &second] {
@@ -125,7 +125,7 @@ fn a_command_that_has_written_does_not_contest_a_later_ones_deletion() {
     second.end();
     first.end();
     b.commit("x").ok();
-    assert_eq!(world.committed("f"), "2\n3\n4\n");
+    assert_eq!(world.committed("f"), "two\n");
     assert_eq!(world.owners(), ["f: A"]);
 }
 
@@ -252,4 +252,39 @@ fn wrong_numbers_take_nothing() {
     take(&["commit", "-m", "x"], "api:1.md:4-1").says("end before they begin");
     take(&["discard"], "api:1.md:1-4").says("cannot be discarded by number");
     assert_eq!(world.owners(), ["api:1.md: (unsure)", "b.txt: B"]);
+}
+
+#[test]
+fn a_range_takes_no_half_of_a_replacement_and_nothing_of_a_neighbours_command() {
+    let world = World::new(&[("f", "a\nb\nc\nd\n")]);
+    let (a, b, make) = (
+        world.session("A"),
+        world.session("B"),
+        json!({"command": "make"}),
+    );
+    a.hook("before", make.clone());
+    world.save("f", "a\nB\nC\nd\n");
+    a.hook("after", make);
+    let take = |numbers| a.onetree(&["commit", "-m", "x", "--take", numbers]);
+    take("f:2").code(1).says("cuts through a replacement");
+    take("f:3").code(1).says("cuts through a replacement");
+    b.hook("before", json!({"command": "date >> f"}));
+    world.save("f", "a\nB\nC\nd\ntoday\n");
+    take("f:1-5").ok();
+    assert_eq!(world.committed("f"), "a\nB\nC\nd\n");
+}
+
+#[test]
+fn an_append_is_not_credited_with_a_save_that_its_text_happens_to_hold() {
+    for saved in ["run('1');\nend();\n", "end();\n"] {
+        let world = World::new(&[("f.js", "run(1);\nend();\n")]);
+        let a = world.session("A");
+        let call = Shell(&a, "printf 'start();\\nrun(1);\\n' >> f.js");
+        call.begin();
+        world.pass(Duration::from_mins(1));
+        world.save("f.js", saved);
+        call.write();
+        call.end();
+        a.commit("x").code(1).says("--take f.js");
+    }
 }

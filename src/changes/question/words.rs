@@ -335,6 +335,9 @@ impl Words<'_> {
 
     fn how_to_take_a_part(&self) -> Option<String> {
         self.question.points.iter().find_map(|point| match &point.reason {
+            Reason::Unsure { .. } if self.request.lines_taken(&point.path).next().is_some() => {
+                Some("A range that was given holds none of these lines, or cuts through a replacement.".to_owned())
+            }
             Reason::Unsure { lines, .. } if lines.len() > 1 => {
                 let first = excerpt::numbers(excerpt::places(lines).next()?);
                 let option = self.request.taking(&point.path, &first);

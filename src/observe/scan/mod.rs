@@ -1,6 +1,7 @@
 //! Scanned evidence: the tree is compared before and after the command. That shows what changed
 //! but not who changed it, so `verdict` decides how much can be said.
 
+mod command;
 mod staged;
 mod verdict;
 
@@ -186,7 +187,8 @@ fn compare(
         Judge::new(work, ran),
         [before, after].map(|it| it.snapshot.head.commit),
     );
-    let rivals = judge.rivals().map(|rival| rival.script.as_ref());
+    let scripts = Vec::from_iter(judge.rivals().map(|rival| rival.script(work)));
+    let rivals = scripts.iter().map(Option::as_ref);
     work.append(&commits::made_by(work, ran, heads[0], heads[1], rivals)?)?;
 
     // Work can also have come and gone between the two scans.

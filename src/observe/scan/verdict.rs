@@ -1,40 +1,29 @@
 //! Whether a change that a scan found is the command's. Timing alone is no evidence: the command's
 //! text has to name the file, and something has to rule out that the user saved it meanwhile.
 
-use std::rc::Rc;
-
-use once_cell::unsync::OnceCell;
+use bstr::ByteSlice;
 
 use super::super::{Ran, WIPING, means_of};
-use super::Scan;
+use super::command::Command;
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::lines;
-use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Watch, WriteKind};
+use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, WriteKind};
+use crate::limits;
 use crate::path::RepoPath;
-use crate::record::{Contender, Credit, Origin, Spelling};
+use crate::record::{Credit, Origin};
 use crate::session::{Owner, SessionId};
-use crate::shell::{Effects, Naming, Script, Tool};
+use crate::shell::{Effects, Naming, Tool};
 use crate::time::Timestamp;
 use crate::work::Work;
-use crate::{files, limits};
-
-/// Another writing call that ran at the same time.
-pub struct Rival {
-    pub record: CallRecord,
-    pub script: Option<Script>,
-    effects: Rc<Effects>,
-    baseline: OnceCell<Option<Scan>>,
-    text: OnceCell<Rc<Spelling>>,
-}
 
 pub struct Judge<'a> {
     ran: &'a Ran<'a>,
-    effects: Effects,
+    own: Command,
     /// It is long past the part of its text that names files, which then speaks only for new ones.
     has_moved_on: bool,
-    rivals: Vec<Rival>,
-    text: OnceCell<Rc<Spelling>>,
+    /// The other writing calls that ran at the same time.
+    rivals: Vec<Command>,
 }
 
 impl<'a> Judge<'a> {
@@ -48,33 +37,19 @@ impl<'a> Judge<'a> {
             );
             call.may_write() && overlaps && !call.is(own)
         });
-        let rivals = overlapping.map(|call| {
-            let script = work
-                .command_of(call)
-                .map(|(text, cwd)| Script::parse(text, &cwd));
-            Rival {
-                record: call.clone(),
-                effects: work.effects_of(call),
-                script,
-                baseline: OnceCell::new(),
-                text: OnceCell::new(),
-            }
-        });
-        let command = work.command_of(own);
-        let effects = command.map_or_else(Effects::default, |(text, cwd)| {
-            Script::parse(text, &cwd).effects()
-        });
+        let effects = work.effects_of_text(own);
         Self {
             ran,
             has_moved_on: own.background && effects.runs_others,
-            effects,
-            rivals: rivals.collect(),
-            text: OnceCell::new(),
+            rivals: overlapping
+                .map(|call| Command::new(call, work.effects_of(call)))
+                .collect(),
+            own: Command::new(own, effects),
         }
     }
 
     /// Those of other sessions.
-    pub fn rivals(&self) -> impl Iterator<Item = &Rival> {
+    pub fn rivals(&self) -> impl Iterator<Item = &Command> {
         self.rivals
             .iter()
             .filter(|rival| rival.record.session != self.ran.record.session)
@@ -89,7 +64,7 @@ impl<'a> Judge<'a> {
         (before, after): (FileState, FileState),
         changed: Timestamp,
     ) -> Option<Credit<'static>> {
-        let absolute = work.checkout().absolute(path);
+        let (own, absolute) = (&self.own, work.checkout().absolute(path));
         let is_new = || work.contents().is_gone(path, before.image);
         let (naming, tool) = match self.ran.is_abandoned {
             true if self.may_have_made(work, path, [before.image, after.image]) => (None, None),
@@ -97,7 +72,10 @@ impl<'a> Judge<'a> {
             false if self.has_moved_on && (self.ran.record.is_detached || !is_new()) => {
                 (None, None)
             }
-            false => (self.effects.names(&absolute), self.effects.tool(&absolute)),
+            false => (
+                self.own.effects.names(&absolute),
+                self.own.effects.tool(&absolute),
+            ),
         };
         let is_named = tool > Some(Tool::FolderFormatter);
         let claimants = self.rivals.iter().filter(|rival| {
@@ -105,12 +83,11 @@ impl<'a> Judge<'a> {
                 && (rival.record.finished.is_none()
                     || is_named && self.may_have_missed_its_write(work, path, &rival.record))
         });
-        let claiming = Vec::from_iter(claimants);
-        let claimants = Vec::from_iter(claiming.iter().map(|rival| &rival.record.session));
+        let claimants = Vec::from_iter(claimants);
+        let sessions = Vec::from_iter(claimants.iter().map(|rival| &rival.record.session));
         let is_gone = work.contents().is_gone(path, after.image);
-        let is_given_by = |text: &Spelling| {
-            let is_whole = naming == Some(Naming::Replace);
-            holds_change(text, is_whole, work, path, [before.image, after.image]).or_log()
+        let is_given_by = |text: &[u8]| {
+            holds_change(text, &own.effects, work, path, [before.image, after.image]).or_log()
                 == Some(true)
         };
         let is_explained = || match tool {
@@ -119,7 +96,7 @@ impl<'a> Judge<'a> {
                 true
             }
             Some(Tool::Remover) if !after.image.has_content() => true,
-            _ if naming == Some(Naming::Edit) && !is_gone && is_given_by(self.text(work)) => true,
+            _ if naming == Some(Naming::Edit) && !is_gone && is_given_by(own.text(work)) => true,
             // What it leaves may be the other command's, unless git had it. So may a wipe.
             _ if tool == Some(Tool::Remover) || !after.image.has_content() => {
                 let is_put_back = || {
@@ -131,24 +108,23 @@ impl<'a> Judge<'a> {
             _ => {
                 self.ran.is_soon(changed)
                     || is_new()
-                    || is_given_by(self.text(work))
+                    || is_given_by(own.text(work))
                     || self.ran.approved.is_some_and(|run| {
                         let started = self.ran.ended.on_system_clock() - run.took;
-                        changed.since(started) <= limits::soon()
-                            && is_given_by(&Spelling::of(&run.changed_lines))
+                        changed.since(started) <= limits::soon() && is_given_by(&run.changed_lines)
                     })
             }
         };
         let evidence = match is_named {
             false if !claimants.is_empty() => return None,
-            true if claimants.iter().any(|id| **id != self.ran.record.session) => {
+            true if sessions.iter().any(|id| **id != self.ran.record.session) => {
                 Evidence::Contested
             }
             true if is_explained() => Evidence::Scanned,
             _ => Evidence::Unsure,
         };
         debug!(
-            "{path}: named as {tool:?} by {:?}, and by {claimants:?}: {evidence:?}",
+            "{path}: named as {tool:?} by {:?}, and by {sessions:?}: {evidence:?}",
             self.ran.label
         );
         let kind = match naming {
@@ -159,18 +135,14 @@ impl<'a> Judge<'a> {
             _ if is_named || self.ran.runs_git(&WIPING) => WriteKind::Replace,
             _ => WriteKind::Unstated,
         };
-        let source = self.effects.renamed_from(&absolute);
+        let source = self.own.effects.renamed_from(&absolute);
         let source = source
             .filter(|_| !self.has_moved_on)
             .and_then(|from| work.checkout().locate(&from));
-        let own = (self.ran.record, &self.effects, &self.text);
-        let others = claiming
-            .iter()
-            .map(|it| (&it.record, &*it.effects, &it.text));
-        let contenders = [own].into_iter().chain(others);
+        let contenders = [own].into_iter().chain(claimants);
         let contenders = contenders.filter(|_| is_named && !evidence.is_sure());
         Some(Credit {
-            contenders: contenders.map(|it| contender(work, path, it)).collect(),
+            contenders: contenders.map(|it| it.as_contender(work, path)).collect(),
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
@@ -189,7 +161,7 @@ impl<'a> Judge<'a> {
     /// For a call that had no `after`. A hook call may have been denied, so a file that only the
     /// user was working on is left out, unless the command names it.
     fn may_have_made(&self, work: &Work, path: &RepoPath, [before, after]: [Image; 2]) -> bool {
-        let naming = self.effects.names(&work.checkout().absolute(path));
+        let naming = self.own.effects.names(&work.checkout().absolute(path));
         let is_wipe = !after.has_content() || naming == Some(Naming::Replace);
         let is_likely = || {
             self.ran.record.process.is_some()
@@ -197,7 +169,7 @@ impl<'a> Judge<'a> {
                 || work.live_log_of(path).has_session_besides(&Owner::User)
         };
         !self.has_moved_on
-            && (naming.is_some() || self.effects.runs_others)
+            && (naming.is_some() || self.own.effects.runs_others)
             && (!before.has_content() || !is_wipe && is_likely())
     }
 
@@ -214,10 +186,6 @@ impl<'a> Judge<'a> {
             && writes.all(|write| write.by.session() != Some(&call.session))
     }
 
-    fn text(&self, work: &Work) -> &Spelling {
-        (self.text).get_or_init(|| text_of(work, self.ran.record, &self.effects))
-    }
-
     /// The other sessions whose scanned commands began before the file was like this, and go on.
     /// Of each, the latest counts.
     fn also_running(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<(SessionId, String)> {
@@ -226,15 +194,7 @@ impl<'a> Judge<'a> {
         let mut unfinished = Vec::from_iter(unfinished);
         unfinished.sort_by_key(|rival| std::cmp::Reverse(rival.record.began));
         for rival in unfinished {
-            let Watch::Scan(baseline) = rival.record.watch else {
-                continue;
-            };
-            let began_with = rival
-                .baseline
-                .get_or_init(|| Scan::load(work, baseline).or_log());
-            if began_with
-                .as_ref()
-                .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
+            if rival.may_have_begun_without(work, path, now)
                 && running.iter().all(|(id, _)| *id != rival.record.session)
             {
                 running.push((
@@ -244,44 +204,6 @@ impl<'a> Judge<'a> {
             }
         }
         running
-    }
-}
-
-/// A command's text, with the patches that it applies.
-fn text_of(work: &Work, call: &CallRecord, effects: &Effects) -> Rc<Spelling> {
-    let command = work.command_of(call).map(|(text, _)| text.into_bytes());
-    let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
-    let texts = command
-        .into_iter()
-        .chain(effects.patches().filter_map(read));
-    Rc::new(Spelling::of(&bstr::join("\n", texts)))
-}
-
-fn contender(
-    work: &Work,
-    path: &RepoPath,
-    (call, effects, text): (&CallRecord, &Effects, &OnceCell<Rc<Spelling>>),
-) -> Contender {
-    let (absolute, by) = (work.checkout().absolute(path), call.session.clone().into());
-    let kind = match effects.names(&absolute) {
-        Some(Naming::Edit) => WriteKind::Edit,
-        _ => WriteKind::Replace,
-    };
-    let (log, label) = (work.log_of(path), work.label_of(call));
-    let first_write = log.writes().find(|(entry, write)| {
-        entry.position > call.opened && (&write.by, &write.command) == (&by, &label)
-    });
-    Contender {
-        credit: Credit {
-            means: means_of(effects.tool(&absolute)),
-            text: call.command.map(Occasion::fingerprint),
-            ..Credit::new(&by, Evidence::Scanned, kind, label.as_deref())
-        },
-        text: text.get_or_init(|| text_of(work, call, effects)).clone(),
-        opened: call.opened,
-        began: call.began.on_system_clock(),
-        wrote_at: first_write.map(|(entry, _)| entry.position),
-        names_it_once: effects.names_once(&absolute),
     }
 }
 
@@ -303,8 +225,8 @@ fn is_in_git(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
 /// Whether `text` holds every line that came or went. For a file that is written whole, holding all
 /// of its new lines will do.
 fn holds_change(
-    text: &Spelling,
-    is_whole: bool,
+    text: &[u8],
+    effects: &Effects,
     work: &Work,
     path: &RepoPath,
     [before, after]: [Image; 2],
@@ -313,11 +235,16 @@ fn holds_change(
     let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
         return Ok(false);
     };
-    if before.mode != after.mode || after.bytes.len() > before.bytes.len() + text.most_bytes() {
+    let absolute = work.checkout().absolute(path);
+    if before.mode != after.mode
+        || after.bytes.len() > before.bytes.len() + text.len()
+        || !after.bytes.starts_with(&before.bytes) && effects.only_appends(&absolute)
+    {
         return Ok(false);
     }
+    let is_whole = effects.names(&absolute) == Some(Naming::Replace);
     let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
-    let are_given = |lines: &[&[u8]]| text.holds_each(lines);
+    let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
     let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
     Ok(is_whole && are_given(&new)
         || hunks.all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))

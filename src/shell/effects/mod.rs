@@ -52,6 +52,8 @@ pub struct Effects {
     /// It starts a program that may write files which the text does not name.
     pub runs_others: bool,
     targets: Vec<Target>,
+    /// How many of the first targets are redirections.
+    redirections: usize,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
     /// As in `sed … f > t && mv t f`, where what is copied is an edit.
@@ -97,6 +99,7 @@ impl Effects {
             reads_only,
             runs_others,
             targets,
+            redirections: script.redirections.len(),
             overwritten: script.overwrites().map(|(file, _)| file).collect(),
             runs_stream_editor: (script.invocations.iter())
                 .any(|it| matches!(it.program(), "sed" | "awk" | "perl" | "tr")),
@@ -134,10 +137,11 @@ impl Effects {
         )
     }
 
-    /// Whether just one program or redirection writes `path`. Ask as for [`Self::names`].
-    pub fn names_once(&self, path: &Path) -> bool {
-        let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
-        self.targets.iter().filter(names).count() == 1
+    /// Whether nothing but `>>` writes `path`. Ask as for [`Self::names`].
+    pub fn only_appends(&self, path: &Path) -> bool {
+        let names = |it: &Target| it.resolved().iter().any(|it| it.names(path).is_some());
+        let others = &self.targets[self.redirections..];
+        self.names(path) == Some(Naming::Edit) && !others.iter().any(names)
     }
 
     /// Whether the script writes or removes this very path, and not only a folder above it.

@@ -1,0 +1,102 @@
+//! A writing call, with what judging a change has to know of it. Each part is read at most once.
+
+use std::rc::Rc;
+
+use once_cell::unsync::OnceCell;
+
+use super::super::means_of;
+use super::Scan;
+use crate::debug::OrLog;
+use crate::ledger::{CallRecord, Evidence, Image, Occasion, Watch, WriteKind};
+use crate::path::RepoPath;
+use crate::record::{BareText, Contender, Credit};
+use crate::shell::{Effects, Naming, Script};
+use crate::work::Work;
+use crate::{files, limits};
+
+pub struct Command {
+    pub record: CallRecord,
+    pub effects: Rc<Effects>,
+    baseline: OnceCell<Option<Scan>>,
+    text: OnceCell<Vec<u8>>,
+    bare_text: OnceCell<Rc<BareText>>,
+    label: OnceCell<Option<String>>,
+}
+
+impl Command {
+    pub fn new(record: &CallRecord, effects: Rc<Effects>) -> Self {
+        Self {
+            record: record.clone(),
+            effects,
+            baseline: OnceCell::new(),
+            text: OnceCell::new(),
+            bare_text: OnceCell::new(),
+            label: OnceCell::new(),
+        }
+    }
+
+    pub fn script(&self, work: &Work) -> Option<Script> {
+        (work.command_of(&self.record)).map(|(text, cwd)| Script::parse(text, &cwd))
+    }
+
+    /// Its text, with the patches that it applies.
+    pub fn text(&self, work: &Work) -> &[u8] {
+        self.text.get_or_init(|| {
+            let command = work
+                .command_of(&self.record)
+                .map(|(text, _)| text.into_bytes());
+            let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
+            bstr::join(
+                "\n",
+                command
+                    .into_iter()
+                    .chain(self.effects.patches().filter_map(read)),
+            )
+        })
+    }
+
+    /// Whether it is scanned, and the file may have been other than `now` when it began.
+    pub fn may_have_begun_without(&self, work: &Work, path: &RepoPath, now: Image) -> bool {
+        let Watch::Scan(baseline) = self.record.watch else {
+            return false;
+        };
+        let began_with = self
+            .baseline
+            .get_or_init(|| Scan::load(work, baseline).or_log());
+        began_with
+            .as_ref()
+            .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
+    }
+
+    /// For a file that it names.
+    pub fn as_contender(&self, work: &Work, path: &RepoPath) -> Contender {
+        let (call, absolute) = (&self.record, work.checkout().absolute(path));
+        let (by, label) = (
+            call.session.clone().into(),
+            self.label.get_or_init(|| work.label_of(call)),
+        );
+        let kind = match self.effects.names(&absolute) {
+            Some(Naming::Edit) => WriteKind::Edit,
+            _ => WriteKind::Replace,
+        };
+        let log = work.log_of(path);
+        let first_write = log.writes().find(|(entry, write)| {
+            entry.position > call.opened && (&write.by, &write.command) == (&by, label)
+        });
+        Contender {
+            credit: Credit {
+                means: means_of(self.effects.tool(&absolute)),
+                text: call.command.map(Occasion::fingerprint),
+                ..Credit::new(&by, Evidence::Scanned, kind, label.as_deref())
+            },
+            text: Rc::clone(
+                self.bare_text
+                    .get_or_init(|| Rc::new(BareText::of(self.text(work)))),
+            ),
+            opened: call.opened,
+            began: call.began.on_system_clock(),
+            wrote_at: first_write.map(|(entry, _)| entry.position),
+            only_appends: self.effects.only_appends(&absolute),
+        }
+    }
+}
