@@ -19,12 +19,8 @@ use crate::work::Work;
 
 /// Keeps track of the branch that the session is on, and leaves word if it has changed.
 pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
-    let known = work
-        .ledger()
-        .state()
-        .told
-        .get(id)
-        .and_then(|told| told.branch.clone());
+    let told = work.ledger().state().told.get(id);
+    let known = told.and_then(|told| told.branch.clone());
     let branch = work.head()?.branch.clone();
     if known.as_ref() == Some(&branch) {
         return Ok(());
@@ -34,7 +30,12 @@ pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<
     } else {
         News::Branch
     };
-    let word = known.map(|was| Record::News(id.clone(), news(was)));
+    // To go back is what the session was advised to do.
+    let is_back =
+        own_doing && told.is_some_and(|told| told.switched_from.as_ref() == Some(&branch));
+    let word = known
+        .filter(|_| !is_back)
+        .map(|was| Record::News(id.clone(), news(was)));
     work.append(&Vec::from_iter(
         word.into_iter()
             .chain([Record::OnBranch(id.clone(), branch)]),

@@ -152,7 +152,7 @@ pub struct Diff {
 // What to do with shared and unsure lines. A doc comment would replace the help of each verb.
 #[derive(Debug, Default, Args)]
 pub struct Doubts {
-    /// Include the doubtful lines in this file or folder. To commit only some unsure ones: FILE:FIRST-LAST
+    /// Include the doubtful lines in this file or folder, but never a neighbour's. To commit only some unsure ones: FILE:FIRST-LAST
     #[arg(long, value_name = "PATH")]
     pub take: Vec<PathBuf>,
     /// Leave the doubtful lines in this file or folder out

@@ -32,7 +32,10 @@ pub struct Told {
     /// `None` until its first call.
     pub branch: Option<Option<BString>>,
     pub news: BTreeMap<Position, News>,
+    /// It has heard how to commit its part of a file.
     pub of_commit: bool,
+    /// The branch that its own last switch left. Compaction forgets this.
+    pub switched_from: Option<Option<BString>>,
 }
 
 #[derive(Default)]
@@ -123,7 +126,11 @@ impl State {
                     let memory = self.memory.entry(id.clone().into()).or_default();
                     memory.lost.extend(paths.iter().cloned());
                 }
-                self.told_mut(id).news.insert(position, news);
+                let told = self.told_mut(id);
+                if let News::Switched(was) = &news {
+                    told.switched_from = Some(was.clone());
+                }
+                told.news.insert(position, news);
             }
             Record::Memo(owner, memo) => self.memory.entry(owner).or_default().apply(memo),
             Record::Wrapped(id, true) => _ = self.wrapped.insert(id),

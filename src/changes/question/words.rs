@@ -341,7 +341,7 @@ impl Words<'_> {
             Reason::Unsure { lines, .. } if lines.len() > 1 => {
                 let first = excerpt::numbers(excerpt::places(lines).next()?);
                 let option = self.request.taking(&point.path, &first);
-                Some(format!("If only some lines are yours, give each range of them as in `{option}`; the rest stay out."))
+                Some(format!("`--take FILE` includes only these lines. If just some are yours, give each range of them, as in `{option}`."))
             }
             _ => None,
         })

@@ -108,6 +108,7 @@ fn a_switch_beside_a_session_that_has_only_read_is_told_to_both() {
         .ok()
         .says("shared with «B», whose commits would now land on topic")
         .says("switch back to main: `onetree branch NAME`");
+    world.session("C").run("make --version").ok();
     a.run("git switch -q main").ok().silent();
     a.run("git switch -q topic").ok();
     b.run("ls")
