@@ -23,7 +23,8 @@ impl RepoPath {
         let good = |name: &[u8]| {
             !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git")
         };
-        let valid = bytes.is_empty() || (!bytes.contains(&0) && bytes.split_str("/").all(good));
+        let valid =
+            bytes.is_empty() || (!bytes.contains(&0) && bytes.split(|&it| it == b'/').all(good));
         valid.then(|| Self(bytes.into()))
     }
 
@@ -83,7 +84,7 @@ impl RepoPath {
 
     pub fn names(&self) -> impl Iterator<Item = &BStr> {
         self.0
-            .split_str("/")
+            .split(|&it| it == b'/')
             .filter(|name| !name.is_empty())
             .map(BStr::new)
     }

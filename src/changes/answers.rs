@@ -3,6 +3,7 @@
 //! taken becomes the caller's work, and what is left is not asked about again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use super::question::{Question, Reason, Size};
 use super::{Request, claim};
@@ -169,7 +170,7 @@ impl<'a> Asked<'a> {
         answers: &mut Answers,
         question: &mut Question,
     ) -> Result<()> {
-        let has_picked = self.take_lines(file, answers);
+        let has_picked = self.take_lines(file, answers)?;
         let summary = file.weave.counts();
         let mut predecessors = self.predecessors.clone();
         predecessors.retain(|id| {
@@ -201,9 +202,13 @@ impl<'a> Asked<'a> {
 
     /// Gives the caller the unsure lines that it takes by number. Says whether that answers for the
     /// file, which it does not if any of the numbers are wrong.
-    fn take_lines(&self, file: &mut FileWork, answers: &mut Answers) -> bool {
+    fn take_lines(&self, file: &mut FileWork, answers: &mut Answers) -> Result<bool> {
         let (path, mut fits) = (&file.path, Vec::new());
         for numbers in self.request.lines_taken(path) {
+            if self.has_taken(path, numbers)? {
+                fits.push(true);
+                continue;
+            }
             let tied = file.weave.counts().unsure.into_iter().map(|it| it.session);
             let tied = tied
                 .filter(|id| self.is_tied_to(id))
@@ -219,7 +224,28 @@ impl<'a> Asked<'a> {
             fits.push(is_taken);
             answers.numbered.insert(path.clone(), file.found.image);
         }
-        !fits.is_empty() && !fits.contains(&false)
+        Ok(!fits.is_empty() && !fits.contains(&false))
+    }
+
+    /// Whether an earlier try at this commit took these numbers. A hook may have shifted the lines since.
+    fn has_taken(&self, path: &RepoPath, numbers: &RangeInclusive<usize>) -> Result<bool> {
+        let log = self.work.live_log_of(path);
+        let taken_under = log
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| match &entry.event {
+                Event::Claim {
+                    found: Some(found),
+                    from: Claimed::UnsureLines(_, first, last),
+                    to,
+                } if *to == self.request.owner && (*first..=*last) == *numbers => Some(found.head),
+                _ => None,
+            });
+        let blob = |head| self.work.contents().blob_in(head, path);
+        taken_under.map_or(Ok(false), |then| {
+            Ok(blob(then)? == blob(self.work.head()?.commit)?)
+        })
     }
 
     /// What is still unsure after [`Self::apply`] is not the caller's. To a session it is as if the

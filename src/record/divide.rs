@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use super::passages::{self, Holds, Passage, Source};
+use super::passages::{self, Passage, Source};
 use super::timeline::Timeline;
 use super::{BareText, Credit, place_edit};
 use crate::error::Result;
@@ -22,8 +22,8 @@ pub struct Contender {
     pub opened: Position,
     /// As the file system tells time.
     pub began: Timestamp,
-    /// Where its first write to the file is on record.
-    pub wrote_at: Option<Position>,
+    /// Where the file was first found changed since then.
+    pub first_change: Option<Position>,
     pub only_appends: bool,
 }
 
@@ -37,11 +37,11 @@ struct Share {
 /// Credits the contenders with their parts of the free steps, which keep the rest. A part that is
 /// only probably a contender's gets the `unsure` evidence.
 pub fn among(timeline: &mut Timeline, contenders: &[Contender], unsure: Evidence) -> Result<()> {
-    let (mut contenders, mut index) = (contenders.to_vec(), timeline.window.start);
+    let mut index = timeline.window.start;
     while index < timeline.window.end {
         let steps = timeline.steps.len();
         if timeline.is_undisputed(index) && timeline.changes(index)? {
-            divide_step(timeline, index, &mut contenders, unsure)?;
+            divide_step(timeline, index, contenders, unsure)?;
         }
         index += 1 + timeline.steps.len() - steps;
     }
@@ -51,7 +51,7 @@ pub fn among(timeline: &mut Timeline, contenders: &[Contender], unsure: Evidence
 fn divide_step(
     timeline: &mut Timeline,
     mut index: usize,
-    contenders: &mut [Contender],
+    contenders: &[Contender],
     unsure: Evidence,
 ) -> Result<()> {
     let step = &timeline.steps[index];
@@ -59,7 +59,7 @@ fn divide_step(
     let Some([before, after]) = sides(timeline, index)? else {
         return Ok(());
     };
-    let mut running = Vec::from_iter(contenders.iter_mut().filter(|it| it.opened < position));
+    let running = Vec::from_iter(contenders.iter().filter(|it| it.opened < position));
     let (old, new) = (lines::split(&before), lines::split(&after));
     let texts = Vec::from_iter(running.iter().map(|it| &*it.text));
     let passages = passages::of(&old, &new, &texts).unwrap_or_default();
@@ -83,7 +83,6 @@ fn divide_step(
         timeline.split(index, place_edit::state_within(timeline, index, &text)?);
         let evidence = if is_sure { Evidence::Scanned } else { unsure };
         timeline.credit(index, &running[to].credit, evidence);
-        running[to].wrote_at.get_or_insert(position);
         index += 1;
     }
     Ok(())
@@ -107,48 +106,59 @@ fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
 
 /// The contenders for one step, which ends at `position` in a file that was `modified` then.
 struct Contest<'a> {
-    running: &'a [&'a mut Contender],
+    running: &'a [&'a Contender],
     position: Position,
     modified: Timestamp,
 }
 
 impl Contest<'_> {
     fn shares(&self, passages: &[Passage]) -> Vec<Option<Share>> {
-        let has_lines = |it| self.source(it).is_some_and(|it| it.holds != Holds::Words);
-        // Then there is no sign of anybody else.
-        let is_all_held = passages.iter().all(has_lines);
-        let by_text = |Source { index, holds }| Share {
-            index,
-            is_sure: is_all_held || holds == Holds::DistinctLines || self.is_soon(index),
+        if self.running.len() == 1 && self.is_soon(0) {
+            return vec![
+                Some(Share {
+                    index: 0,
+                    is_sure: true
+                });
+                passages.len()
+            ];
+        }
+        let sources = Vec::from_iter(passages.iter().map(|it| self.source(it)));
+        let has_any = |index| sources.iter().flatten().any(|it| it.index == index);
+        // One with no change of its own may have computed a line that another's text only mentions.
+        let is_each_explained =
+            (0..self.running.len()).all(|it| has_any(it) || self.may_have_written(it));
+        let has_distinct = |index| {
+            sources.contains(&Some(Source {
+                index,
+                is_distinct: true,
+            }))
         };
-        let share = |it| self.source(it).map(by_text).or_else(|| self.by_time(it));
-        passages.iter().map(share).collect()
+        let is_believed =
+            Vec::from_iter((0..self.running.len()).map(|it| is_each_explained || has_distinct(it)));
+        let share = |source: &Option<Source>| {
+            let Source { index, is_distinct } = source.filter(|it| is_believed[it.index])?;
+            Some(Share {
+                index,
+                is_sure: is_distinct || self.is_soon(index),
+            })
+        };
+        sources.iter().map(share).collect()
     }
 
     /// A text also holds what its command has replaced, and a stale save then puts back.
     fn source(&self, passage: &Passage) -> Option<Source> {
-        passage.source.filter(|source| {
-            let contender = &self.running[source.index];
-            let has_written = contender.wrote_at.is_some_and(|it| it < self.position);
-            passage.lines.before.is_empty() || !has_written && !contender.only_appends
-        })
+        let can_replace =
+            |index| !self.may_have_written(index) && !self.running[index].only_appends;
+        (passage.source).filter(|it| passage.lines.before.is_empty() || can_replace(it.index))
     }
 
-    /// The only one that can have made it, if time rules out the user.
-    fn by_time(&self, passage: &Passage) -> Option<Share> {
-        let is_able =
-            |&index: &usize| passage.lines.before.is_empty() || !self.running[index].only_appends;
-        match Vec::from_iter((0..self.running.len()).filter(is_able))[..] {
-            [index] if self.is_soon(index) => Some(Share {
-                index,
-                is_sure: true,
-            }),
-            _ => None,
-        }
+    /// In an earlier step.
+    fn may_have_written(&self, index: usize) -> bool {
+        (self.running[index].first_change).is_some_and(|it| it < self.position)
     }
 
     fn is_soon(&self, index: usize) -> bool {
-        let Contender { credit, began, .. } = &*self.running[index];
+        let Contender { credit, began, .. } = self.running[index];
         let apart = self.modified.since(*began).max(began.since(self.modified));
         credit.means == Means::Hand && apart <= limits::soon()
     }

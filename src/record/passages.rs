@@ -25,16 +25,8 @@ pub struct Passage {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Source {
     pub index: usize,
-    pub holds: Holds,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Holds {
-    /// Only the words that changed, as a `sed` script does.
-    Words,
-    /// The lines, which are so few that anybody might have written the same.
-    ShortLines,
-    DistinctLines,
+    /// It holds whole lines, and too many for anybody else to have written the same.
+    pub is_distinct: bool,
 }
 
 /// The whole change, in order. `None` if it is too large to search.
@@ -83,33 +75,32 @@ impl Change<'_> {
     }
 
     fn source_of_lines(&self, index: usize, lines: Range<usize>) -> Source {
-        let holds = match self.bare(lines).is_distinct() {
-            true => Holds::DistinctLines,
-            false => Holds::ShortLines,
-        };
-        Source { index, holds }
+        Source {
+            index,
+            is_distinct: self.bare(lines).is_distinct(),
+        }
     }
 
+    /// The one text that has the old and the new lines, or else the words that changed, as a `sed`
+    /// script does.
     fn source_of_replacement(&self, hunk: &Hunk) -> Option<Source> {
-        let (old, new) = (
+        let sides = [
             &self.old[hunk.before.clone()],
             &self.new[hunk.after.clone()],
-        );
-        let [went, came] = BareText::differences([&old.concat(), &new.concat()]);
-        let [index] =
-            self.holders(|text| came.has_word() && text.holds(&came) && text.holds(&went))[..]
-        else {
-            return None;
-        };
-        let has_lines = self.reads(Some(index), hunk.after.clone())
-            && self.texts[index].holds(&BareText::of_lines(old));
-        Some(match has_lines {
-            true => self.source_of_lines(index, hunk.after.clone()),
-            false => Source {
+        ]
+        .map(<[_]>::concat);
+        let [old, new] = sides.each_ref().map(|it| BareText::of(it));
+        let [went, came] = BareText::differences([&sides[0], &sides[1]]);
+        let of_lines = self.holders(|text| text.holds(&old) && text.holds(&new));
+        match (&of_lines[..], &self.holders(|text| text.holds(&came))[..]) {
+            _ if !came.has_word() => None,
+            (&[index], _) => Some(self.source_of_lines(index, hunk.after.clone())),
+            (_, &[index]) if self.texts[index].holds(&went) => Some(Source {
                 index,
-                holds: Holds::Words,
-            },
-        })
+                is_distinct: false,
+            }),
+            _ => None,
+        }
     }
 
     /// Two commands that add to the same place make one hunk.
@@ -319,6 +310,13 @@ mod tests {
         ] {
             assert_eq!(source(new), None, "{new}");
         }
+    }
+
+    #[test]
+    fn a_value_that_both_texts_set_goes_only_with_its_line() {
+        let texts = ["s/timeout: 10/timeout: 30/", "s/retries: .*/retries: 30/"];
+        let source = |key| cut(&format!("{key}: 10\n"), &format!("{key}: 30\n"), texts)[0].1;
+        assert_eq!(["timeout", "retries"].map(source), [Some(0), None]);
     }
 
     #[test]

@@ -65,7 +65,7 @@ impl Shell<'_> {
 fn each_session_commits_what_its_own_text_added() {
     // Capitals begin a call, digits write, and small letters end it. A dot is a long wait.
     let orders = [
-        "AB12ab", "AB.12ba", "A1.B2ab", "A1B.2ba", "AB.1a2b", "BA.12ab",
+        "AB12ab", "A1B2ba", "AB.12ba", "A1.B2ab", "A1B.2ba", "AB.1a2b", "BA.12ab",
     ];
     for (nth, order) in orders.into_iter().enumerate() {
         for (way, first) in additions("first").iter().enumerate() {
@@ -81,9 +81,16 @@ fn each_session_commits_what_its_own_text_added() {
                     _ => assert!(!calls[usize::from(step - b'a')].end().contains("restore")),
                 }
             }
-            assert_eq!(world.owners(), ["f.ts: A B"], "{order}, {way}");
+            // After a wait, the user may have added so short a line as the import.
+            let (owners, is_late) = (world.owners(), order.contains('.'));
+            assert!(
+                owners == ["f.ts: A B"] || is_late && owners == ["f.ts: A B (unsure)"],
+                "{order}, {way}: {owners:?}"
+            );
             let (agent, name) = [(&a, "first"), (&b, "second")][way % 2];
-            agent.commit(name).ok();
+            agent
+                .onetree(&["commit", "-m", name, "--take", "f.ts"])
+                .ok();
             assert_eq!(world.committed("f.ts"), with(&[name]), "{order}, {way}");
         }
     }
@@ -111,12 +118,12 @@ fn a_save_beside_a_commands_own_block_can_be_left() {
 }
 
 #[test]
-fn a_command_that_only_appends_does_not_contest_a_deletion() {
+fn what_a_command_wrote_before_the_next_began_is_its_own_whatever_its_text() {
     let world = World::new(&[("f", "one\ntwo\n")]);
     let (a, b) = (world.session("A"), world.session("B"));
     let (first, second) = (
-        Shell(&a, "echo one >> f"),
-        Shell(&b, "perl -ni -e 'print if $. > 1' f"),
+        Shell(&a, "perl -ni -e 'print if $. > 1' f"),
+        Shell(&b, "echo three >> f"),
     );
     for call in [&first, &second] {
         call.begin();
@@ -124,9 +131,32 @@ fn a_command_that_only_appends_does_not_contest_a_deletion() {
     }
     second.end();
     first.end();
-    b.commit("x").ok();
+    a.commit("x").ok();
     assert_eq!(world.committed("f"), "two\n");
-    assert_eq!(world.owners(), ["f: A"]);
+    assert_eq!(world.owners(), ["f: B"]);
+}
+
+#[test]
+fn a_change_that_either_command_may_have_made_is_asked_of_both() {
+    for texts in [
+        [
+            "perl -pi -e 's/return 1/return 5/' f",
+            "printf '\\ndef beta():\\n    pass\\n' >> f",
+        ],
+        [
+            "grep -q 'import json' f; perl -pi -e 's/old/new/' f",
+            "m=json; perl -pi -e \"s/^#/import $m\\n#/\" f",
+        ],
+    ] {
+        let world = World::new(&[("f", "# top\n\ndef old():\n    return 1\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let calls = [Shell(&a, texts[0]), Shell(&b, texts[1])];
+        calls.iter().for_each(Shell::begin);
+        calls.iter().for_each(Shell::write);
+        calls.iter().for_each(|call| drop(call.end()));
+        a.commit("x").code(1).says("--take f");
+        b.commit("x").code(1).says("--take f");
+    }
 }
 
 #[test]
@@ -287,4 +317,20 @@ fn an_append_is_not_credited_with_a_save_that_its_text_happens_to_hold() {
         call.end();
         a.commit("x").code(1).says("--take f.js");
     }
+}
+
+#[test]
+fn a_range_that_is_given_again_after_a_fixing_hook_takes_no_more() {
+    let world = World::new(&[("f", "a\n\n\nb\n")]);
+    let (a, make) = (world.session("A"), json!({"command": "make"}));
+    a.hook("before", make.clone());
+    world.save("f", "a\n\n\nb\nmine\ntheirs\n");
+    a.hook("after", make);
+    let fix =
+        "#!/bin/sh\n[ -n \"$(sed -n 3p f)\" ] || { perl -ni -e 'print if $. != 2' f; exit 1; }\n";
+    world.script(".git/hooks/pre-commit", fix);
+    let commit = ["commit", "-m", "x", "--take", "f:5"];
+    a.onetree(&commit).code(1);
+    a.onetree(&commit).ok();
+    assert_eq!(world.committed("f"), "a\n\nb\nmine\n");
 }

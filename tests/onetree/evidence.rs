@@ -219,7 +219,7 @@ under_both_observers! {
         first.finish().ok();
         second.finish().ok();
         a.onetree(&["diff"]).never_says("by-b");
-        assert_eq!(world.owners(), ["a: B"]);
+        assert_eq!(world.owners(), [if observer == Observer::Scan { "a: (unsure)" } else { "a: B" }]);
     }
 
     fn a_script_is_credited_only_when_it_is_traced(observer) {

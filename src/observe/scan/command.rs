@@ -80,9 +80,6 @@ impl Command {
             _ => WriteKind::Replace,
         };
         let log = work.log_of(path);
-        let first_write = log.writes().find(|(entry, write)| {
-            entry.position > call.opened && (&write.by, &write.command) == (&by, label)
-        });
         Contender {
             credit: Credit {
                 means: means_of(self.effects.tool(&absolute)),
@@ -95,7 +92,7 @@ impl Command {
             ),
             opened: call.opened,
             began: call.began.on_system_clock(),
-            wrote_at: first_write.map(|(entry, _)| entry.position),
+            first_change: log.split_at(call.opened).1.first().map(|it| it.position),
             only_appends: self.effects.only_appends(&absolute),
         }
     }
