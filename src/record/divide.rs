@@ -2,6 +2,7 @@
 //!
 //! Left whole, two commands' additions to one file could only be taken or left together.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::passages::{self, Passage, Source};
@@ -28,7 +29,7 @@ pub struct Contender {
 }
 
 /// The contender that gets a passage.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Share {
     index: usize,
     is_sure: bool,
@@ -68,17 +69,13 @@ fn divide_step(
         position,
         modified,
     };
-    let shares = step.shares(&passages);
-    let mut given = Vec::new();
-    for &share in &shares {
-        let Some(Share { index: to, is_sure }) = share.filter(|_| !given.contains(&share)) else {
-            continue;
-        };
-        given.push(share);
+    let turns = in_turns(&passages, step.shares(&passages));
+    for &turn in BTreeSet::from_iter(turns.iter().flatten()) {
+        let (_, Share { index: to, is_sure }) = turn;
         let so_far = passages
             .iter()
-            .zip(&shares)
-            .filter(|it| given.contains(it.1));
+            .zip(&turns)
+            .filter(|(_, it)| it.is_some_and(|it| it <= turn));
         let text = applied(&old, &new, so_far.map(|it| it.0));
         timeline.split(index, place_edit::state_within(timeline, index, &text)?);
         let evidence = if is_sure { Evidence::Scanned } else { unsure };
@@ -86,6 +83,17 @@ fn divide_step(
         index += 1;
     }
     Ok(())
+}
+
+/// Each share with its passage's rank in its hunk. Added from the top down, as appends are, no
+/// passage comes between two others, where a diff could shift its blank lines.
+fn in_turns(passages: &[Passage], shares: Vec<Option<Share>>) -> Vec<Option<(usize, Share)>> {
+    let hunks = passages.chunk_by(|a, b| a.lines.before == b.lines.before);
+    let ranks = hunks.flat_map(|it| 0..it.len());
+    ranks
+        .zip(shares)
+        .map(|(rank, share)| Some((rank, share?)))
+        .collect()
 }
 
 /// Both sides of a step that changes only lines, and that is no wipe and no half-written file.

@@ -207,8 +207,9 @@ impl Change<'_> {
     /// The best of these places to cut the `added` lines.
     fn boundary(&self, added: &Range<usize>, places: Range<usize>) -> Option<usize> {
         let is_blank = |at: usize| self.new[at].trim().is_empty();
-        // Blocks that bring a blank line bring it on the same side.
-        let blank_leads = is_blank(added.start);
+        // Blocks that bring a blank line bring it on the same side: where they would else touch.
+        let touches_above = added.start.checked_sub(1).is_some_and(|at| !is_blank(at));
+        let blank_leads = is_blank(added.start) || touches_above && !is_blank(added.end - 1);
         let mut open = opened_by(&self.new[added.start..places.start]);
         let rated = places.map(|at| {
             let is_balanced = open == 0;
@@ -280,6 +281,19 @@ mod tests {
                 [whole(0), whole(1)]
             );
         }
+    }
+
+    #[test]
+    fn a_blank_line_goes_with_the_block_that_would_else_touch_the_lines_above() {
+        let passages = cut(
+            "| old |\n\n# End\n",
+            "| old |\n| row |\n\n# New\n\n# End\n",
+            ["| row |", "# New"],
+        );
+        assert_eq!(
+            passages,
+            [("| row |\n".into(), Some(0)), ("\n# New\n".into(), Some(1))]
+        );
     }
 
     #[test]
