@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::passages::{self, Passage, Source};
 use super::timeline::Timeline;
-use super::{BareText, Credit, place_edit};
+use super::{Credit, Literals, place_edit};
 use crate::error::Result;
 use crate::git::lines;
 use crate::ledger::{Evidence, Means, Position};
@@ -19,7 +19,7 @@ use crate::time::Timestamp;
 pub struct Contender {
     /// For what it turns out to have written.
     pub credit: Credit<'static>,
-    pub text: Rc<BareText>,
+    pub text: Rc<Literals>,
     pub opened: Position,
     /// As the file system tells time.
     pub began: Timestamp,
@@ -62,10 +62,12 @@ fn divide_step(
     };
     let running = Vec::from_iter(contenders.iter().filter(|it| it.opened < position));
     let (old, new) = (lines::split(&before), lines::split(&after));
-    let texts = Vec::from_iter(running.iter().map(|it| &*it.text));
+    let texts = Vec::from_iter(running.iter().map(|it| &it.text.bare));
     let passages = passages::of(&old, &new, &texts).unwrap_or_default();
     let step = Contest {
         running: &running,
+        old: &old,
+        new: &new,
         position,
         modified,
     };
@@ -115,6 +117,8 @@ fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
 /// The contenders for one step, which ends at `position` in a file that was `modified` then.
 struct Contest<'a> {
     running: &'a [&'a Contender],
+    old: &'a [&'a [u8]],
+    new: &'a [&'a [u8]],
     position: Position,
     modified: Timestamp,
 }
@@ -143,14 +147,31 @@ impl Contest<'_> {
         };
         let is_believed =
             Vec::from_iter((0..self.running.len()).map(|it| is_each_explained || has_distinct(it)));
-        let share = |source: &Option<Source>| {
-            let Source { index, is_distinct } = source.filter(|it| is_believed[it.index])?;
+        let share = |(passage, source): (&Passage, &Option<Source>)| {
+            let source = source.filter(|it| is_believed[it.index])?;
             Some(Share {
-                index,
-                is_sure: is_distinct || self.is_soon(index),
+                index: source.index,
+                is_sure: self.is_sure(passage, source),
             })
         };
-        sources.iter().map(share).collect()
+        passages.iter().zip(&sources).map(share).collect()
+    }
+
+    /// Lines that differ from the text in quotes or white space may have been corrected by another.
+    fn is_sure(
+        &self,
+        Passage { lines, .. }: &Passage,
+        Source { index, is_distinct }: Source,
+    ) -> bool {
+        let (old, new) = (
+            &self.old[lines.before.clone()],
+            &self.new[lines.after.clone()],
+        );
+        let is_exact = || self.running[index].text.has_lines(new, old);
+        match is_distinct {
+            true => is_exact(),
+            false => self.is_soon(index) && (!old.is_empty() || is_exact()),
+        }
     }
 
     /// A text also holds what its command has replaced, and a stale save then puts back.

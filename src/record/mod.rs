@@ -11,6 +11,7 @@ mod described;
 mod divide;
 pub mod found;
 mod late_writes;
+mod literals;
 pub mod losses;
 mod passages;
 pub mod patch;
@@ -22,9 +23,10 @@ pub mod writers;
 
 use std::collections::BTreeSet;
 
-pub use bare_text::BareText;
+use bare_text::BareText;
 pub use described::{Described, Replacement};
 pub use divide::Contender;
+pub use literals::Literals;
 pub use place_edit::Edit;
 use timeline::Timeline;
 

@@ -81,6 +81,18 @@ impl Script {
         &self.invocations
     }
 
+    /// The text that it gives its programs, each piece from the start of a line. Of an inline script
+    /// only the strings count, since its own code, such as an `import`, is written nowhere.
+    pub fn literals(&self) -> Vec<u8> {
+        let of = |it: &Invocation| {
+            // `echo` joins its arguments.
+            let printed = it.prints().filter(|_| it.program() == "echo");
+            let words = it.arguments().iter().chain(&it.input).chain(&printed);
+            effects::strings(it).unwrap_or_else(|| bstr::join("\n", words.map(|word| &word.text)))
+        };
+        bstr::join("\n", self.invocations.iter().map(of))
+    }
+
     /// What the script may do to files.
     pub fn effects(&self) -> Effects {
         Effects::of(self)

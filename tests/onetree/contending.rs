@@ -334,3 +334,26 @@ fn a_range_that_is_given_again_after_a_fixing_hook_takes_no_more() {
     a.onetree(&commit).ok();
     assert_eq!(world.committed("f"), "a\n\nb\nmine\n");
 }
+
+#[test]
+fn a_late_save_that_only_resembles_the_text_is_asked_about() {
+    let block = "\n\ndef alpha():\n    if ready:\n        compute_the_alpha_value(first, second)\n    return 'done'\n";
+    let script = format!("python3 - <<'EOF'\nimport re\nopen('f.py', 'a').write({block:?})\nEOF");
+    for (old, new) in [
+        ("import os\n", "import os\nimport re\n"),
+        ("    return", "        return"),
+        ("        compute", "    compute"),
+        ("'done'", "\"done\""),
+        ("", ""),
+    ] {
+        let world = World::new(&[("f.py", "import os\n\nX = 1\n")]);
+        let a = world.session("A");
+        let call = Shell(&a, &script);
+        call.begin();
+        world.pass(Duration::from_mins(1));
+        call.write();
+        world.save("f.py", world.read("f.py").replacen(old, new, 1));
+        call.end();
+        a.commit("x").code(i32::from(old != new));
+    }
+}

@@ -9,7 +9,7 @@ use super::Scan;
 use crate::debug::OrLog;
 use crate::ledger::{CallRecord, Evidence, Image, Occasion, Watch, WriteKind};
 use crate::path::RepoPath;
-use crate::record::{BareText, Contender, Credit};
+use crate::record::{Contender, Credit, Literals};
 use crate::shell::{Effects, Naming, Script};
 use crate::work::Work;
 use crate::{files, limits};
@@ -18,8 +18,7 @@ pub struct Command {
     pub record: CallRecord,
     pub effects: Rc<Effects>,
     baseline: OnceCell<Option<Scan>>,
-    text: OnceCell<Vec<u8>>,
-    bare_text: OnceCell<Rc<BareText>>,
+    literals: OnceCell<Rc<Literals>>,
     label: OnceCell<Option<String>>,
 }
 
@@ -29,8 +28,7 @@ impl Command {
             record: record.clone(),
             effects,
             baseline: OnceCell::new(),
-            text: OnceCell::new(),
-            bare_text: OnceCell::new(),
+            literals: OnceCell::new(),
             label: OnceCell::new(),
         }
     }
@@ -39,19 +37,15 @@ impl Command {
         (work.command_of(&self.record)).map(|(text, cwd)| Script::parse(text, &cwd))
     }
 
-    /// Its text, with the patches that it applies.
-    pub fn text(&self, work: &Work) -> &[u8] {
-        self.text.get_or_init(|| {
-            let command = work
-                .command_of(&self.record)
-                .map(|(text, _)| text.into_bytes());
+    /// With the patches that it applies.
+    pub fn literals(&self, work: &Work) -> &Rc<Literals> {
+        self.literals.get_or_init(|| {
             let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
-            bstr::join(
-                "\n",
-                command
-                    .into_iter()
-                    .chain(self.effects.patches().filter_map(read)),
-            )
+            let own = self.script(work).map(|it| it.literals());
+            let texts = own
+                .into_iter()
+                .chain(self.effects.patches().filter_map(read));
+            Rc::new(Literals::of(&bstr::join("\n", texts)))
         })
     }
 
@@ -86,10 +80,7 @@ impl Command {
                 text: call.command.map(Occasion::fingerprint),
                 ..Credit::new(&by, Evidence::Scanned, kind, label.as_deref())
             },
-            text: Rc::clone(
-                self.bare_text
-                    .get_or_init(|| Rc::new(BareText::of(self.text(work)))),
-            ),
+            text: Rc::clone(self.literals(work)),
             opened: call.opened,
             began: call.began.on_system_clock(),
             first_change: log.split_at(call.opened).1.first().map(|it| it.position),

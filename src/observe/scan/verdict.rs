@@ -1,8 +1,6 @@
 //! Whether a change that a scan found is the command's. Timing alone is no evidence: the command's
 //! text has to name the file, and something has to rule out that the user saved it meanwhile.
 
-use bstr::ByteSlice;
-
 use super::super::{Ran, WIPING, means_of};
 use super::command::Command;
 use crate::debug::{OrLog, debug};
@@ -11,7 +9,7 @@ use crate::git::lines;
 use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, WriteKind};
 use crate::limits;
 use crate::path::RepoPath;
-use crate::record::{Credit, Origin};
+use crate::record::{Credit, Literals, Origin};
 use crate::session::{Owner, SessionId};
 use crate::shell::{Effects, Naming, Tool};
 use crate::time::Timestamp;
@@ -86,7 +84,7 @@ impl<'a> Judge<'a> {
         let claimants = Vec::from_iter(claimants);
         let sessions = Vec::from_iter(claimants.iter().map(|rival| &rival.record.session));
         let is_gone = work.contents().is_gone(path, after.image);
-        let is_given_by = |text: &[u8]| {
+        let is_given_by = |text: &Literals| {
             holds_change(text, &own.effects, work, path, [before.image, after.image]).or_log()
                 == Some(true)
         };
@@ -96,7 +94,9 @@ impl<'a> Judge<'a> {
                 true
             }
             Some(Tool::Remover) if !after.image.has_content() => true,
-            _ if naming == Some(Naming::Edit) && !is_gone && is_given_by(own.text(work)) => true,
+            _ if naming == Some(Naming::Edit) && !is_gone && is_given_by(own.literals(work)) => {
+                true
+            }
             // What it leaves may be the other command's, unless git had it. So may a wipe.
             _ if tool == Some(Tool::Remover) || !after.image.has_content() => {
                 let is_put_back = || {
@@ -108,10 +108,11 @@ impl<'a> Judge<'a> {
             _ => {
                 self.ran.is_soon(changed)
                     || is_new()
-                    || is_given_by(own.text(work))
+                    || is_given_by(own.literals(work))
                     || self.ran.approved.is_some_and(|run| {
                         let started = self.ran.ended.on_system_clock() - run.took;
-                        changed.since(started) <= limits::soon() && is_given_by(&run.changed_lines)
+                        changed.since(started) <= limits::soon()
+                            && is_given_by(&Literals::of(&run.changed_lines))
                     })
             }
         };
@@ -225,7 +226,7 @@ fn is_in_git(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
 /// Whether `text` holds every line that came or went. For a file that is written whole, holding all
 /// of its new lines will do.
 fn holds_change(
-    text: &[u8],
+    text: &Literals,
     effects: &Effects,
     work: &Work,
     path: &RepoPath,
@@ -237,15 +238,17 @@ fn holds_change(
     };
     let absolute = work.checkout().absolute(path);
     if before.mode != after.mode
-        || after.bytes.len() > before.bytes.len() + text.len()
+        || after.bytes.len() > before.bytes.len() + text.bytes()
         || !after.bytes.starts_with(&before.bytes) && effects.only_appends(&absolute)
     {
         return Ok(false);
     }
     let is_whole = effects.names(&absolute) == Some(Naming::Replace);
     let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
-    let are_given = |lines: &[&[u8]]| lines.iter().all(|line| text.contains_str(line.trim()));
+    let is_given = |hunk: lines::Hunk| {
+        let (old, new) = (&old[hunk.before], &new[hunk.after]);
+        text.has_lines(old, old) && text.has_lines(new, old)
+    };
     let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
-    Ok(is_whole && are_given(&new)
-        || hunks.all(|hunk| are_given(&old[hunk.before]) && are_given(&new[hunk.after])))
+    Ok(is_whole && text.has_lines(&new, &[]) || hunks.all(is_given))
 }

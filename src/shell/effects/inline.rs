@@ -15,14 +15,17 @@ use crate::shell::{Invocation, Place, Word};
 enum Token<'a> {
     Name(&'a [u8]),
     Text(&'a [u8]),
+    /// A string with an escape or a field.
+    Computed(&'a [u8]),
     Mark(u8),
 }
-use Token::{Mark, Name, Text};
+use Token::{Computed, Mark, Name, Text};
 
 /// Stands for the first parameter of the function that is being defined. No file has this name.
 const PARAMETER: &[u8] = b"\0";
 
-pub fn targets(it: &Invocation) -> Vec<Target> {
+/// The script that it runs, and what starts a comment there.
+fn code(it: &Invocation) -> Option<(Word, &'static [u8])> {
     let (spec, comment) = match it
         .program()
         .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
@@ -33,20 +36,36 @@ pub fn targets(it: &Invocation) -> Vec<Target> {
             "-e|-p|--eval|--print|--code= -r|--require= --input-type=",
             "//",
         ),
-        _ => return Vec::new(),
+        _ => return None,
     };
     let options = it.options(spec);
     let from_stdin = options
         .operands()
         .first()
         .is_none_or(|word| word.as_str() == "-");
-    let Some(code) = options
+    let code = options
         .value("--code")
-        .or(it.input.as_ref().filter(|_| from_stdin))
-    else {
+        .or(it.input.as_ref().filter(|_| from_stdin))?;
+    Some((code.clone(), comment.as_bytes()))
+}
+
+/// The strings of its script, each from the start of a line.
+pub fn strings(it: &Invocation) -> Option<Vec<u8>> {
+    let (code, comment) = code(it)?;
+    let strings = tokens(&code.text, comment)
+        .into_iter()
+        .filter_map(|token| match token {
+            Text(text) | Computed(text) => Some(text),
+            Name(_) | Mark(_) => None,
+        });
+    Some(bstr::join("\n", strings))
+}
+
+pub fn targets(it: &Invocation) -> Vec<Target> {
+    let Some((code, comment)) = code(it) else {
         return Vec::new();
     };
-    let tokens = tokens(&code.text, comment.as_bytes());
+    let tokens = tokens(&code.text, comment);
     if tokens.contains(&Name(b"chdir")) {
         return Vec::new();
     }
@@ -168,7 +187,7 @@ impl<'a> Reader<'a> {
         let simple = |token: &Token<'a>| match token {
             Text(text) => Some(vec![*text]),
             Name(name) => self.variables.get(name).cloned(),
-            Mark(_) => None,
+            Computed(_) | Mark(_) => None,
         };
         match tokens {
             [
@@ -253,7 +272,7 @@ fn tokens<'a>(mut code: &'a [u8], comment: &[u8]) -> Vec<Token<'a>> {
                 }
                 let text = &code[quote.len()..end.min(code.len())];
                 let computed = text.find_byteset("\\{").is_some();
-                tokens.push(if computed { Mark(byte) } else { Text(text) });
+                tokens.push(if computed { Computed(text) } else { Text(text) });
                 end + quote.len()
             }
             _ if byte.is_ascii_alphanumeric() || byte == b'_' => {

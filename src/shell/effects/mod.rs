@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Git, Script};
 use crate::limits;
+pub(super) use inline::strings;
 pub(super) use readers::{GIT_VERBS, always_reads, only_reads};
 pub use replaced::Filling;
 pub(super) use replaced::{places, replacements};
