@@ -63,28 +63,7 @@ pub fn lines(
     }
     let mut paths: BTreeSet<RepoPath> = named(work, call, script, output).into_iter().collect();
     paths.extend(written.iter().cloned());
-    let (owner, told) = (
-        call.caller.owner(),
-        work.ledger().state().told.get(&call.caller.id),
-    );
-    let is_hinted = told.is_some_and(|told| told.of_commit);
-    let foreign = |path: RepoPath| {
-        let named = told.and_then(|told| told.named.get(&path)).copied();
-        let is_quiet = named.is_some_and(|at| work.now().since(at) < work.config().notice.quiet);
-        let log = (!is_quiet || !is_hinted).then(|| work.live_log_of(&path))?;
-        let is_due =
-            may_be_foreign(work, &log, &owner) && (!is_quiet || log.may_hold(&call.caller.id));
-        let writers = is_due.then(|| work.owners().writers(&path, &log))?;
-        Some(writers.map(|writers| ForeignFile {
-            path,
-            named,
-            writers,
-        }))
-    };
-    let files = paths
-        .into_iter()
-        .filter_map(foreign)
-        .collect::<Result<Vec<_>>>()?;
+    let files = foreign_files(work, call, paths)?;
     let hint = how_to_commit(work, call, &files).or_log().flatten();
     Ok(hint.into_iter().chain(notice(work, call, files)).collect())
 }
@@ -95,6 +74,29 @@ struct ForeignFile {
     /// When a notice last named it to the reader.
     named: Option<Timestamp>,
     writers: Vec<Writer>,
+}
+
+/// Without those of which the caller has nothing to hear, since each costs a fold.
+fn foreign_files(work: &Work, call: &Call, paths: BTreeSet<RepoPath>) -> Result<Vec<ForeignFile>> {
+    let (id, owner, mut files) = (&call.caller.id, call.caller.owner(), Vec::new());
+    let told = work.ledger().state().told.get(id);
+    for path in paths {
+        let named = told.and_then(|told| told.named.get(&path)).copied();
+        let is_quiet = named.is_some_and(|at| work.now().since(at) < work.config().notice.quiet);
+        if is_quiet && told.is_some_and(|told| told.of_commit) {
+            continue;
+        }
+        let log = work.live_log_of(&path);
+        if may_be_foreign(work, &log, &owner) && (!is_quiet || log.may_hold(id)) {
+            let writers = work.owners().writers(&path, &log)?;
+            files.push(ForeignFile {
+                path,
+                named,
+                writers,
+            });
+        }
+    }
+    Ok(files)
 }
 
 /// Said once, since an agent that knows only git would stage its part of a file by hand.

@@ -105,10 +105,12 @@ fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
     let (Some(before), Some(after)) = (read(step.before.image)?, read(step.after().image)?) else {
         return Ok(None);
     };
+    let has_lines =
+        |text: &[u8]| text.len() <= limits::LINE_OWNED_BYTES && lines::is_mergeable(text);
     let is_edit = step.after().image.saved().is_some()
         && before.mode == after.mode
-        && lines::is_mergeable(&before.bytes)
-        && lines::is_mergeable(&after.bytes)
+        && has_lines(&before.bytes)
+        && has_lines(&after.bytes)
         && !place_edit::is_partial(&after.bytes, &before.bytes)
         && !place_edit::is_partial(&before.bytes, &after.bytes);
     Ok(is_edit.then_some([before.bytes, after.bytes]))
@@ -126,13 +128,8 @@ struct Contest<'a> {
 impl Contest<'_> {
     fn shares(&self, passages: &[Passage]) -> Vec<Option<Share>> {
         if self.running.len() == 1 && self.is_soon(0) {
-            return vec![
-                Some(Share {
-                    index: 0,
-                    is_sure: true
-                });
-                passages.len()
-            ];
+            let (index, is_sure) = (0, true);
+            return vec![Some(Share { index, is_sure }); passages.len()];
         }
         let sources = Vec::from_iter(passages.iter().map(|it| self.source(it)));
         let has_any = |index| sources.iter().flatten().any(|it| it.index == index);
@@ -140,10 +137,10 @@ impl Contest<'_> {
         let is_each_explained =
             (0..self.running.len()).all(|it| has_any(it) || self.may_have_written(it));
         let has_distinct = |index| {
-            sources.contains(&Some(Source {
-                index,
-                is_distinct: true,
-            }))
+            sources
+                .iter()
+                .flatten()
+                .any(|it| it.index == index && it.is_distinct)
         };
         let is_believed =
             Vec::from_iter((0..self.running.len()).map(|it| is_each_explained || has_distinct(it)));
@@ -158,15 +155,9 @@ impl Contest<'_> {
     }
 
     /// Lines that differ from the text in quotes or white space may have been corrected by another.
-    fn is_sure(
-        &self,
-        Passage { lines, .. }: &Passage,
-        Source { index, is_distinct }: Source,
-    ) -> bool {
-        let (old, new) = (
-            &self.old[lines.before.clone()],
-            &self.new[lines.after.clone()],
-        );
+    fn is_sure(&self, passage: &Passage, Source { index, is_distinct }: Source) -> bool {
+        let old = &self.old[passage.lines.before.clone()];
+        let new = &self.new[passage.lines.after.clone()];
         let is_exact = || self.running[index].text.has_lines(new, old);
         match is_distinct {
             true => is_exact(),
