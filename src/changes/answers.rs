@@ -2,11 +2,10 @@
 //! commands ran, and those of the conversation that it replaced. Answers are remembered: what is
 //! taken becomes the caller's work, and what is left is not asked about again.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
+use std::collections::BTreeMap;
 
 use super::question::{Question, Reason, Size};
-use super::{Request, claim};
+use super::{Request, by_number, claim};
 use crate::error::Result;
 use crate::ledger::{Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Record};
 use crate::ownership::{self, OnDoubt, Selection, Summary, UnsureShare, Weave};
@@ -30,8 +29,8 @@ pub struct Answers {
 
 /// The caller, with all that may have been itself.
 pub(super) struct Asked<'a> {
-    work: &'a Work,
-    request: &'a Request,
+    pub work: &'a Work,
+    pub request: &'a Request,
     predecessors: Vec<&'a SessionId>,
 }
 
@@ -70,6 +69,12 @@ fn merged(shares: &[UnsureShare]) -> Vec<UnsureShare> {
 }
 
 impl Answers {
+    /// For lines that are taken by their numbers in the file as it was read.
+    pub(super) fn take_numbered(&mut self, file: &FileWork, lines: Claimed) {
+        self.taken.push((file.path.clone(), lines));
+        self.numbered.insert(file.path.clone(), file.found.image);
+    }
+
     pub(super) fn decline(&mut self, what: Declined, path: &RepoPath) {
         self.declined.entry(what).or_default().push(path.clone());
     }
@@ -170,7 +175,7 @@ impl<'a> Asked<'a> {
         answers: &mut Answers,
         question: &mut Question,
     ) -> Result<()> {
-        let has_picked = self.take_lines(file, answers)?;
+        let has_picked = by_number::take(self, file, answers)?;
         let summary = file.weave.counts();
         let mut predecessors = self.predecessors.clone();
         predecessors.retain(|id| {
@@ -198,54 +203,6 @@ impl<'a> Asked<'a> {
             (file.weave).claim(ownership::Claimed::Owners(&[owner]), caller.clone());
         }
         Ok(())
-    }
-
-    /// Gives the caller the unsure lines that it takes by number. Says whether that answers for the
-    /// file, which it does not if any of the numbers are wrong.
-    fn take_lines(&self, file: &mut FileWork, answers: &mut Answers) -> Result<bool> {
-        let (path, mut fits) = (&file.path, Vec::new());
-        for numbers in self.request.lines_taken(path) {
-            if self.has_taken(path, numbers)? {
-                fits.push(true);
-                continue;
-            }
-            let tied = file.weave.counts().unsure.into_iter().map(|it| it.session);
-            let tied = tied
-                .filter(|id| self.is_tied_to(id))
-                .chain(self.sessions().cloned());
-            let mut is_taken = false;
-            for id in BTreeSet::from_iter(tied) {
-                is_taken |= file
-                    .weave
-                    .assign_unsure_lines(&self.request.owner, &id, numbers);
-                let from = Claimed::UnsureLines(id, *numbers.start(), *numbers.end());
-                answers.taken.push((path.clone(), from));
-            }
-            fits.push(is_taken);
-            answers.numbered.insert(path.clone(), file.found.image);
-        }
-        Ok(!fits.is_empty() && !fits.contains(&false))
-    }
-
-    /// Whether an earlier try at this commit took these numbers. A hook may have shifted the lines since.
-    fn has_taken(&self, path: &RepoPath, numbers: &RangeInclusive<usize>) -> Result<bool> {
-        let log = self.work.live_log_of(path);
-        let taken_under = log
-            .entries
-            .iter()
-            .rev()
-            .find_map(|entry| match &entry.event {
-                Event::Claim {
-                    found: Some(found),
-                    from: Claimed::UnsureLines(_, first, last),
-                    to,
-                } if *to == self.request.owner && (*first..=*last) == *numbers => Some(found.head),
-                _ => None,
-            });
-        let blob = |head| self.work.contents().blob_in(head, path);
-        taken_under.map_or(Ok(false), |then| {
-            Ok(blob(then)? == blob(self.work.head()?.commit)?)
-        })
     }
 
     /// What is still unsure after [`Self::apply`] is not the caller's. To a session it is as if the

@@ -1,6 +1,7 @@
 //! What can be done with the uncommitted changes of a checkout, owner by owner. One file a verb.
 
 mod answers;
+mod by_number;
 mod candidates;
 mod claim;
 mod diff;

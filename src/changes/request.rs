@@ -44,7 +44,7 @@ impl Request {
     /// The command as it was typed, with these further options.
     pub fn command(&self, flags: &str) -> String {
         let paths = self.operands("", &self.paths);
-        format!("{}{flags}{paths}{}", self.again, self.then)
+        format!("{}{}{flags}{paths}{}", self.again, self.ranges(), self.then)
     }
 
     /// Each path as a shell word, after a space and `flag`.
@@ -57,15 +57,15 @@ impl Request {
         paths.into_iter().map(operand).collect()
     }
 
-    /// The answers, as options.
+    /// The answers for whole files and folders, as options.
     pub fn answers(&self) -> String {
-        let lines = self
-            .take_lines
-            .iter()
-            .map(|(path, numbers)| format!(" {}", self.taking(path, numbers)));
-        self.operands("--take ", &self.take)
-            + &String::from_iter(lines)
-            + &self.operands("--leave ", &self.leave)
+        self.operands("--take ", &self.take) + &self.operands("--leave ", &self.leave)
+    }
+
+    /// The answers by number, as options.
+    pub fn ranges(&self) -> String {
+        let option = |(path, numbers): &(_, _)| format!(" {}", self.taking(path, numbers));
+        self.take_lines.iter().map(option).collect()
     }
 
     /// The option that takes these lines of a file.

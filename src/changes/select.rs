@@ -172,7 +172,10 @@ impl Selected {
     /// Remembers the answers or, while something is open, leaves word for those who are waited for.
     pub fn record_question(&mut self, work: &mut Work, request: &Request) -> Result<()> {
         match self.question.is_open() {
-            true => work.append(&self.question.word_for_awaited(work, &request.owner)),
+            true => {
+                let word = self.question.word_for_awaited(work, &request.owner);
+                work.append(&[word, self.question.memos_of_shown(&request.owner)].concat())
+            }
             false => std::mem::take(&mut self.answers).remember(work, &request.owner),
         }
     }

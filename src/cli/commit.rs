@@ -89,10 +89,11 @@ fn resolve(context: &Context, args: Commit) -> Result<Options> {
     let request = context.request(&args.paths, &args.doubts, &format!("commit{flags}"))?;
     // Codex's rule for commands that may leave its sandbox matches on the first two words.
     let rerun = format!(
-        "onetree commit -C {} --session {}{flags}{}{}",
+        "onetree commit -C {} --session {}{flags}{}{}{}",
         text::shell_word(context::current_dir()?.as_os_str().as_bytes()),
         text::shell_word(context.caller.id.as_str()),
         request.answers(),
+        request.ranges(),
         request.operands("", &request.paths)
     );
     Ok(Options {

@@ -27,6 +27,7 @@ pub use left::Left;
 pub use plan::File;
 
 use crate::changes::{self, Request};
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
 pub use crate::git::Signing;
 use crate::git::{Displaced, Head, people};
@@ -95,8 +96,12 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
         .then(|| checks::own_head(work, &options.request))
         .transpose()?;
     let mut selected = changes::select_whole(work, &options.request)?;
-    if !options.dry_run {
-        selected.record_question(work, &options.request)?;
+    match options.dry_run {
+        true => drop(
+            work.append(&selected.question.memos_of_shown(&options.request.owner))
+                .or_log(),
+        ),
+        false => selected.record_question(work, &options.request)?,
     }
     selected.question.check(work, &options.request)?;
     let mut plan = Plan::new(work, &options.request, selected, tell)?;

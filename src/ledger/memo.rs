@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minicbor::{Decode, Encode};
 
-use super::Position;
+use super::{ImageId, Position};
 use crate::path::RepoPath;
 use crate::session::SessionId;
 
@@ -23,6 +23,17 @@ pub enum Memo {
     #[n(3)] Staged(#[n(0)] IndexCommand),
     /// All that it did to the index is committed.
     #[n(4)] IndexCommitted,
+    /// The last question showed these unsure lines of a file. Compaction drops this.
+    #[n(5)] Shown(#[n(0)] RepoPath, #[n(1)] Vec<ShownLines>),
+}
+
+/// Lines in a row, by their numbers.
+#[rustfmt::skip]
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+pub struct ShownLines {
+    #[n(0)] pub first: usize,
+    #[n(1)] pub last: usize,
+    #[n(2)] pub text: ImageId,
 }
 
 #[rustfmt::skip]
@@ -67,6 +78,7 @@ pub struct Memory {
     pub lost: BTreeSet<RepoPath>,
     /// Oldest first.
     pub staged: Vec<IndexCommand>,
+    pub shown: BTreeMap<RepoPath, Vec<ShownLines>>,
 }
 
 impl Memory {
@@ -81,6 +93,7 @@ impl Memory {
                 self.staged
                     .drain(..self.staged.len().saturating_sub(INDEX_COMMANDS));
             }
+            Memo::Shown(path, lines) => drop(self.shown.insert(path, lines)),
             Memo::IndexCommitted => self.staged.clear(),
         }
     }

@@ -30,7 +30,7 @@ use once_cell::unsync::OnceCell;
 
 pub use image::{Image, ImageId, Images, OnDisk, Stamp};
 use log::Log;
-pub use memo::{Declined, IndexChange, IndexCommand, Memo, Memory};
+pub use memo::{Declined, IndexChange, IndexCommand, Memo, Memory, ShownLines};
 pub use occasion::Occasion;
 use place::{IMAGES, SPOOL, Writable};
 pub use record::*;

@@ -357,3 +357,25 @@ fn a_late_save_that_only_resembles_the_text_is_asked_about() {
         a.commit("x").code(i32::from(old != new));
     }
 }
+
+#[test]
+fn numbers_that_have_moved_since_the_question_take_nothing() {
+    let world = World::new(&[("api:1.md", &["cat", "fox"].map(section).concat())]);
+    let a = generated_for_all(&world);
+    a.onetree(&["commit", "--dry-run"])
+        .code(1)
+        .says("9-16 + # dog");
+    let take = |numbers| a.onetree(&["commit", "-m", "x", "--take", numbers]);
+    world
+        .session("B")
+        .edit("api:1.md", "# cat\n", &(section("bee") + "# cat\n"));
+    take("api:1.md:13-16")
+        .code(1)
+        .says("the lines have moved")
+        .says("-m x --leave api:1.md\n");
+    take("api:1.md:17-20").ok();
+    assert_eq!(
+        world.committed("api:1.md"),
+        ["cat", "eel", "fox"].map(section).concat()
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::ledger::{ImageId, ShownLines};
 use crate::ownership::DoubtfulLine;
 use crate::text;
 
@@ -15,6 +16,15 @@ pub fn places(lines: &[DoubtfulLine]) -> impl Iterator<Item = &[DoubtfulLine]> {
 /// Of a place, which is never empty.
 pub fn numbers(place: &[DoubtfulLine]) -> RangeInclusive<usize> {
     place[0].number..=place[place.len() - 1].number
+}
+
+/// What is remembered of these lines, to tell later whether they have moved.
+pub fn shown(lines: &[DoubtfulLine]) -> impl Iterator<Item = ShownLines> {
+    places(lines).map(|place| {
+        let (first, last) = numbers(place).into_inner();
+        let text = ImageId::of(&bstr::join("\n", place.iter().map(|line| &line.text)));
+        ShownLines { first, last, text }
+    })
 }
 
 /// At most `room` lines. If that is too few, and they are in several places, each place gets one.

@@ -7,9 +7,11 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use excerpt::shown;
+
 use super::Request;
 use crate::error::{Error, Result};
-use crate::ledger::{Cause, News, Record};
+use crate::ledger::{Cause, Memo, News, Record};
 use crate::ownership::{DoubtfulLine, Stop};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -165,6 +167,20 @@ impl Question {
             true => Err(Error::new(self.stop(work, request))),
             false => Ok(()),
         }
+    }
+
+    /// The records of which unsure lines it shows, since the answer may give their numbers.
+    pub fn memos_of_shown(&self, caller: &Owner) -> Vec<Record> {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for Point { path, reason } in &self.points {
+            if let Reason::Unsure { lines, .. } = reason
+                && !lines.is_empty()
+            {
+                files.entry(path.clone()).or_default().extend(shown(lines));
+            }
+        }
+        let memo = |(path, lines)| Record::Memo(caller.clone(), Memo::Shown(path, lines));
+        files.into_iter().map(memo).collect()
     }
 
     /// Word for the sessions that the caller has to wait for, unless they have yet to hear the same.

@@ -282,6 +282,12 @@ impl Words<'_> {
         let take = &paths(&Reason::can_take) - &lost;
 
         let (mut lines, leave) = (Vec::new(), self.collapsed(&all));
+        // Numbers that did not fit must not be given again.
+        let (mut again, unsure) = (
+            self.request.clone(),
+            paths(&|it| matches!(it, Reason::Unsure { .. })),
+        );
+        again.take_lines.retain(|(path, _)| !unsure.contains(path));
         if leave.len() > 1 {
             lines.push(
                 "Each path is answered on its own, so --take and --leave can be mixed.".into(),
@@ -316,7 +322,7 @@ impl Words<'_> {
             let flags = self.request.operands("--take ", &self.collapsed(&take))
                 + &self.request.operands("--leave ", &self.collapsed(&lost));
             lines.push(format!("{purpose}{when}:"));
-            lines.push(format!("    {restore}{}", self.request.command(&flags)));
+            lines.push(format!("    {restore}{}", again.command(&flags)));
         }
         let breaks = |it: &Reason| {
             matches!(
@@ -329,14 +335,14 @@ impl Words<'_> {
             false => "To go on without it:".into(),
         });
         let leave = self.request.operands("--leave ", &leave);
-        lines.push(format!("    {}", self.request.command(&leave)));
+        lines.push(format!("    {}", again.command(&leave)));
         lines
     }
 
     fn how_to_take_a_part(&self) -> Option<String> {
         self.question.points.iter().find_map(|point| match &point.reason {
             Reason::Unsure { .. } if self.request.lines_taken(&point.path).next().is_some() => {
-                Some("A range that was given holds none of these lines, or cuts through a replacement.".to_owned())
+                Some("No range was taken: the lines have moved, or one holds none of them or cuts through a replacement.".to_owned())
             }
             Reason::Unsure { lines, .. } if lines.len() > 1 => {
                 let first = excerpt::numbers(excerpt::places(lines).next()?);
