@@ -72,7 +72,7 @@ pub fn check_free(repo: &Repo, local: &Local, name: &str, onto: Option<Oid>) -> 
         return Err(Error::new(format!(
             "the name {word} is taken: there is a branch {other}"
         ))
-        .hint("choose another name"));
+        .hint(format!("choose another name, or if you made that branch and do not need it: git branch -d {other}")));
     }
     if let Ok(remote) = Remote::for_push(repo, &local.head, name)
         && let Some(there) = repo.reference(remote.tracking(name).as_bytes())?

@@ -275,7 +275,13 @@ impl<'a> GuardContext<'a> {
 
     /// The neighbours that have uncommitted work, or are live and have written.
     fn at_work(&self) -> Result<Vec<Owner>> {
-        let (work, mut found) = (self.work, Vec::new());
+        let (work, mut found, mut writing) = (self.work, Vec::new(), Vec::new());
+        // A command that is still running has not reported what it wrote.
+        if !self.running().is_empty() {
+            for (path, seen) in &work.snapshot(Copies::Skip)?.files {
+                writing.extend(work.running_writers(path, seen.stamp.changed));
+            }
+        }
         for id in self.neighbours() {
             let owner = Owner::from(id.clone());
             let wrote = |path| {
@@ -286,7 +292,8 @@ impl<'a> GuardContext<'a> {
             let committed = work.ledger().state().commits.iter().any(|it| it.1 == owner);
             let is_at_work = work.sessions().state(id) == State::Live
                 && (committed || work.ledger().paths().iter().any(wrote));
-            found.extend((is_at_work || self.has_work(id)?).then_some(owner));
+            let is_writing = writing.iter().any(|call| call.session == *id);
+            found.extend((is_at_work || is_writing || self.has_work(id)?).then_some(owner));
         }
         Ok(found)
     }

@@ -115,3 +115,15 @@ fn a_switch_beside_a_session_that_has_only_read_is_told_to_both() {
         .says("changed under you, from main to topic")
         .says("`onetree branch NAME`");
 }
+
+#[test]
+fn a_neighbour_whose_running_command_has_written_stands_in_the_way_of_a_switch() {
+    let world = World::new(&START);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let waiting = b.hold("true", "echo 1 > new");
+    a.run("git switch -qc first").ok();
+    let testing = b.hold("echo 1 > other", "true");
+    a.run("git switch -qc second").code(125).says("under «B»");
+    waiting.finish().ok();
+    testing.finish().ok();
+}
