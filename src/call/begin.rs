@@ -149,6 +149,10 @@ impl<'a> Running<'a> {
             true => unattended::catch_up(&mut site.work),
             false => unattended::end_finished(&mut site.work),
         });
+        // And what killed ones have, which it would else suspect of whoever is running one.
+        if self.may_write {
+            self.each_site(|_, site| unattended::abandon(&mut site.work, abandoned::had_process));
+        }
         self.each_site(|running, site| running.note_staging(site));
         if !self.setup.force {
             self.guard();
@@ -175,7 +179,6 @@ impl<'a> Running<'a> {
         if self.may_write {
             work.ledger().check_writable()?;
             news::check_branch(work, &call.caller.id, false)?;
-            unattended::abandon(work, abandoned::had_process)?;
             pending::before(work)?;
         }
         let declared = declared::before(work, &site.targets)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::common::{Agent, Run, World};
+use crate::common::{Agent, Run, World, wait_until};
 
 const TOP: &str = "import {\n  old,\n} from \"./x\";\n";
 
@@ -378,4 +378,39 @@ fn numbers_that_have_moved_since_the_question_take_nothing() {
         world.committed("api:1.md"),
         ["cat", "eel", "fox"].map(section).concat()
     );
+}
+
+#[test]
+fn an_edit_that_lands_during_anothers_first_scan_keeps_its_lines() {
+    let world = World::new(&[("a", "1\n"), ("z", "1\n2\n")]);
+    let (a, b, make) = (
+        world.session("A"),
+        world.session("B"),
+        json!({"command": "make"}),
+    );
+    let gate = "[ -e ../open ] || touch ../reached; until [ -e ../open ]; do sleep 0.01; done; cat";
+    world.git(&["config", "filter.gate.clean", gate]);
+    world.save(".git/info/attributes", "a filter=gate\n");
+    world.save("a", "2\n");
+    world.save("z", "1\n2\n");
+    std::thread::scope(|scope| {
+        scope.spawn(|| b.hook("before", make.clone()));
+        wait_until("the scan is held", || world.exists("../reached"));
+        a.edit("z", "2\n", "2\n3\n");
+        world.save("../open", "");
+    });
+    b.hook("after", make);
+    assert_eq!(world.owners(), ["a: user", "z: A"]);
+}
+
+#[test]
+fn a_killed_runs_write_is_not_taken_for_that_of_a_command_beside_it() {
+    let world = World::new(&[("f", "1\n")]);
+    let a = world.session("A");
+    world
+        .session("B")
+        .hook("before", json!({"command": "make"}));
+    assert_eq!(a.run("date >> f; kill -9 $PPID").status.code(), None);
+    a.run("rm f").code(125).says("do the same again");
+    a.run("rm f").ok();
 }

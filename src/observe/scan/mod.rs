@@ -72,6 +72,8 @@ impl Scan {
 /// Saves everything uncommitted, for [`after`] to compare with.
 pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
     let scan = Scan::take(work)?;
+    // The scan may have seen the writes of calls that began while it ran.
+    work.refresh_ledger()?;
     let mut paths = BTreeSet::from_iter(work.ledger().paths());
     paths.extend(
         work.open_calls()
@@ -215,6 +217,8 @@ fn compare(
         }
         let log = work.log_of(path);
         first = log.newest(first, ran.record.opened);
+        // It was read at some moment up to then, and so may show a write that began as late as that.
+        first.position = first.position.max(ran.record.opened);
         let is_quiet = log.split_at(first.position).1.is_empty();
         let (from, to) = (first.state, last.state);
         let credit = if is_quiet && work.contents().same(path, from.image, to.image)? {
