@@ -108,6 +108,7 @@ fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
     let has_lines =
         |text: &[u8]| text.len() <= limits::LINE_OWNED_BYTES && lines::is_mergeable(text);
     let is_edit = step.after().image.saved().is_some()
+        && !timeline.leaves_no_work(index)?
         && before.mode == after.mode
         && has_lines(&before.bytes)
         && has_lines(&after.bytes)

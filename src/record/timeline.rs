@@ -237,8 +237,9 @@ impl<'a> Timeline<'a> {
             }
             // A command that ends in a wipe is not taken to have written what it wiped.
             let is_wipe = !self.steps[end].after().image.has_content();
-            // Nor did one that only edits the file put it back as HEAD has it, and then go on.
-            if is_wipe && credit.kind == WriteKind::Edit && self.credited().next().is_some() {
+            // Nor did one that only edits the file put it back as HEAD has it, among other changes.
+            let only_edits = credit.kind == WriteKind::Edit && !is_whole;
+            if only_edits && self.changes_beside(end)? && self.leaves_no_work(end)? {
                 continue;
             }
             let mut start = end;
@@ -271,6 +272,24 @@ impl<'a> Timeline<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the file is gone after a step, or as HEAD has it. Only a scan tells that by itself.
+    pub fn leaves_no_work(&self, index: usize) -> Result<bool> {
+        let (path, after) = (&self.observation.path, self.steps[index].after());
+        let committed = after.head.map_or(Image::Absent, Image::Committed);
+        let contents = self.work.contents();
+        Ok(!after.image.has_content() || contents.same(path, after.image, committed)?)
+    }
+
+    /// Whether another step of the window changes the file.
+    fn changes_beside(&self, step: usize) -> Result<bool> {
+        for index in self.window.clone().filter(|it| *it != step) {
+            if self.changes(index)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Marks the steps in which the call's edit may have landed. It takes its part when it reports.

@@ -211,6 +211,9 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
     }
     let case = format!("{means:?}, {wipe}: {order:?}: {:#?}", play.heard);
     let (disk, head) = (world.read("f"), world.committed("f"));
+    // With no reading between the two, a scan takes the wipe for a part of the edit that follows.
+    let passes_as_edit = means == Means::Sed
+        && (order.windows(2)).any(|it| matches!(it, [Step::Write(WIPER), Step::Write(_)]));
     for &who in &sessions {
         let mut owned = play.owned_by(who);
         // A scan cannot tell the user's save from the change of a command that ran just then.
@@ -227,8 +230,9 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
             ),
         }
         let told = play.heard[&who].contains("work of yours was removed from f");
+        let told_of_edit = play.heard[&who].contains("uncommitted lines of yours in f");
         assert!(
-            told || !play.owed.contains(&who),
+            told || passes_as_edit && told_of_edit || !play.owed.contains(&who),
             "{who} is not told; {case}"
         );
         assert!(
@@ -244,7 +248,7 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
             .split("[one tree]")
             .filter(|line| line.contains("onetree restore"));
         assert!(
-            wiper.collect::<String>().contains(&format!("«{who}»")),
+            passes_as_edit || wiper.collect::<String>().contains(&format!("«{who}»")),
             "the wiper is not told of {who}; {case}"
         );
         assert_eq!(play.owned_by(who), [who], "not restored; {case}");
@@ -335,6 +339,18 @@ fn some_orders_of_each_kind() {
         two_edits_and_a_save(means, 13);
     }
     three_edits_a_wipe_and_a_commit(6);
+}
+
+#[test]
+fn an_edit_is_not_blamed_for_the_wipe_that_a_script_made_beside_it() {
+    use Step::{After, Before, Commit, Write};
+    let begin = [Before(WIPER), Before('A'), Before('B'), Write('A')];
+    let wipe = [Write('B'), After('A'), Write(WIPER)];
+    // A commit reads the wiped file by itself, where a scan compares it with HEAD.
+    for reader in [&[][..], &[Commit('A')]] {
+        let order = [&begin, &wipe[..], reader, &[After(WIPER), After('B')]].concat();
+        play(Means::Sed, &order, "sh ../tidy.sh");
+    }
 }
 
 #[test]
