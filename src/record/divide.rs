@@ -57,7 +57,7 @@ fn divide_step(
 ) -> Result<()> {
     let step = &timeline.steps[index];
     let (position, modified) = (step.position, step.after().modified);
-    let Some([before, after]) = sides(timeline, index)? else {
+    let Some([before, after]) = timeline.edited_sides(index)? else {
         return Ok(());
     };
     let running = Vec::from_iter(contenders.iter().filter(|it| it.opened < position));
@@ -96,25 +96,6 @@ fn in_turns(passages: &[Passage], shares: Vec<Option<Share>>) -> Vec<Option<(usi
         .zip(shares)
         .map(|(rank, share)| Some((rank, share?)))
         .collect()
-}
-
-/// Both sides of a step that changes only lines, and that is no wipe and no half-written file.
-fn sides(timeline: &Timeline, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
-    let (step, path) = (&timeline.steps[index], &timeline.observation.path);
-    let read = |image| timeline.work.contents().on_disk_form(path, image);
-    let (Some(before), Some(after)) = (read(step.before.image)?, read(step.after().image)?) else {
-        return Ok(None);
-    };
-    let has_lines =
-        |text: &[u8]| text.len() <= limits::LINE_OWNED_BYTES && lines::is_mergeable(text);
-    let is_edit = step.after().image.saved().is_some()
-        && !timeline.leaves_no_work(index)?
-        && before.mode == after.mode
-        && has_lines(&before.bytes)
-        && has_lines(&after.bytes)
-        && !place_edit::is_partial(&after.bytes, &before.bytes)
-        && !place_edit::is_partial(&before.bytes, &after.bytes);
-    Ok(is_edit.then_some([before.bytes, after.bytes]))
 }
 
 /// The contenders for one step, which ends at `position` in a file that was `modified` then.

@@ -10,6 +10,7 @@ pub mod compact;
 mod described;
 mod divide;
 pub mod found;
+mod hidden_wipe;
 mod late_writes;
 mod literals;
 pub mod losses;
@@ -66,6 +67,8 @@ pub struct Credit<'a> {
     pub text: Option<u32>,
     /// For an unsure change: the commands that name the file, and may each get a part of it.
     pub contenders: Vec<Contender>,
+    /// For a scanned edit: a command that ran beside it may have wiped others' work in the file.
+    pub may_follow_a_wipe: bool,
 }
 
 /// How much of what happened between the two readings is meant.
@@ -105,6 +108,7 @@ impl Credit<'_> {
             also: Vec::new(),
             text: None,
             contenders: Vec::new(),
+            may_follow_a_wipe: false,
         }
     }
 

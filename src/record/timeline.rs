@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::{Credit, Observation, Part, divide, place_edit};
+use super::{Credit, Observation, Part, divide, hidden_wipe, place_edit};
 use crate::debug::debug;
 use crate::error::Result;
+use crate::git::lines;
 use crate::ledger::{
     CallRecord, Event, Events, Evidence, FileRecord, FileState, Image, ImageId, Position, Record,
     Write, WriteKind,
 };
+use crate::limits;
 use crate::time::Timestamp;
 use crate::work::{Entry, FileLog, Work};
 
@@ -220,6 +222,9 @@ impl<'a> Timeline<'a> {
         for call in editing.iter().filter(|_| !is_whole) {
             self.mark_disputed(call, credit)?;
         }
+        if credit.may_follow_a_wipe {
+            hidden_wipe::split_off(self)?;
+        }
         if !credit.contenders.is_empty() {
             divide::among(self, &credit.contenders, credit.evidence)?;
         }
@@ -239,7 +244,7 @@ impl<'a> Timeline<'a> {
             let is_wipe = !self.steps[end].after().image.has_content();
             // Nor did one that only edits the file put it back as HEAD has it, among other changes.
             let only_edits = credit.kind == WriteKind::Edit && !is_whole;
-            if only_edits && self.changes_beside(end)? && self.leaves_no_work(end)? {
+            if only_edits && self.leaves_no_work(end)? && self.changes_beside(end)? {
                 continue;
             }
             let mut start = end;
@@ -275,11 +280,32 @@ impl<'a> Timeline<'a> {
     }
 
     /// Whether the file is gone after a step, or as HEAD has it. Only a scan tells that by itself.
-    pub fn leaves_no_work(&self, index: usize) -> Result<bool> {
+    fn leaves_no_work(&self, index: usize) -> Result<bool> {
         let (path, after) = (&self.observation.path, self.steps[index].after());
         let committed = after.head.map_or(Image::Absent, Image::Committed);
         let contents = self.work.contents();
         Ok(!after.image.has_content() || contents.same(path, after.image, committed)?)
+    }
+
+    /// Both sides of a step that changes only lines, and that is no wipe and no half-written file.
+    pub fn edited_sides(&self, index: usize) -> Result<Option<[Vec<u8>; 2]>> {
+        if self.steps[index].after().image.saved().is_none() || self.leaves_no_work(index)? {
+            return Ok(None);
+        }
+        let (step, path) = (&self.steps[index], &self.observation.path);
+        let read = |image| self.work.contents().on_disk_form(path, image);
+        let (Some(before), Some(after)) = (read(step.before.image)?, read(step.after().image)?)
+        else {
+            return Ok(None);
+        };
+        let has_lines =
+            |text: &[u8]| text.len() <= limits::LINE_OWNED_BYTES && lines::is_mergeable(text);
+        let is_edit = before.mode == after.mode
+            && has_lines(&before.bytes)
+            && has_lines(&after.bytes)
+            && !place_edit::is_partial(&after.bytes, &before.bytes)
+            && !place_edit::is_partial(&before.bytes, &after.bytes);
+        Ok(is_edit.then_some([before.bytes, after.bytes]))
     }
 
     /// Whether another step of the window changes the file.

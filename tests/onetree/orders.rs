@@ -211,9 +211,6 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
     }
     let case = format!("{means:?}, {wipe}: {order:?}: {:#?}", play.heard);
     let (disk, head) = (world.read("f"), world.committed("f"));
-    // With no reading between the two, a scan takes the wipe for a part of the edit that follows.
-    let passes_as_edit = means == Means::Sed
-        && (order.windows(2)).any(|it| matches!(it, [Step::Write(WIPER), Step::Write(_)]));
     for &who in &sessions {
         let mut owned = play.owned_by(who);
         // A scan cannot tell the user's save from the change of a command that ran just then.
@@ -230,9 +227,8 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
             ),
         }
         let told = play.heard[&who].contains("work of yours was removed from f");
-        let told_of_edit = play.heard[&who].contains("uncommitted lines of yours in f");
         assert!(
-            told || passes_as_edit && told_of_edit || !play.owed.contains(&who),
+            told || !play.owed.contains(&who),
             "{who} is not told; {case}"
         );
         assert!(
@@ -248,7 +244,7 @@ fn play(means: Means, order: &[Step], wipe: &'static str) {
             .split("[one tree]")
             .filter(|line| line.contains("onetree restore"));
         assert!(
-            passes_as_edit || wiper.collect::<String>().contains(&format!("«{who}»")),
+            wiper.collect::<String>().contains(&format!("«{who}»")),
             "the wiper is not told of {who}; {case}"
         );
         assert_eq!(play.owned_by(who), [who], "not restored; {case}");
@@ -349,6 +345,16 @@ fn an_edit_is_not_blamed_for_the_wipe_that_a_script_made_beside_it() {
     // A commit reads the wiped file by itself, where a scan compares it with HEAD.
     for reader in [&[][..], &[Commit('A')]] {
         let order = [&begin, &wipe[..], reader, &[After(WIPER), After('B')]].concat();
+        play(Means::Sed, &order, "sh ../tidy.sh");
+    }
+}
+
+#[test]
+fn a_wipe_is_told_apart_from_the_edit_that_follows_it_unread() {
+    use Step::{After, Before, Write};
+    let begin = [&call('A')[..], &[Before(WIPER), Before('B')]].concat();
+    for end in [[After(WIPER), After('B')], [After('B'), After(WIPER)]] {
+        let order = [&begin[..], &[Write(WIPER), Write('B')], &end].concat();
         play(Means::Sed, &order, "sh ../tidy.sh");
     }
 }
