@@ -51,7 +51,7 @@ impl<'a> GuardContext<'a> {
         self.work.checkout()
     }
 
-    fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
+    pub fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
         let listed = self.relations.listed.iter();
         let neighbours = listed.filter(|(_, it)| matches!(it, Relation::Stranger | Relation::Kin));
         neighbours.filter_map(|(owner, _)| owner.session())
@@ -179,6 +179,12 @@ impl<'a> GuardContext<'a> {
             }
         }
         Ok(state)
+    }
+
+    /// Whether the caller took the checkout off this branch, and has not committed since.
+    pub fn has_left(&self, full_name: &[u8]) -> bool {
+        let mut facts = self.work.guard_notes().since_commit(self.caller);
+        facts.any(|fact| matches!(fact, Fact::Left(Some(branch)) if branch == full_name))
     }
 
     /// Adds to the state what these steps reach.

@@ -131,7 +131,13 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
     // A rebase has only borrowed HEAD from its branch, which no worktree can have meanwhile.
     let rebased = it.context.operation()?.and_then(|it| it.branch.as_deref());
     let returns = !options.has("-d") && rebased == Some(created.unwrap_or(&start).as_str());
-    let mut plan = match returns {
+    // The caller is told to undo a switch beside others. With no commit since, no file changes.
+    let undoes = it.is_first
+        && created.is_none()
+        && !options.has("-d")
+        && commit == it.head.commit
+        && it.context.has_left(&full_name);
+    let mut plan = match returns || undoes {
         true => Plan::default(),
         false => Plan::new(Step::Switch, remedy),
     };

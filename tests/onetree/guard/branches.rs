@@ -117,6 +117,30 @@ fn a_switch_beside_a_session_that_has_only_read_is_told_to_both() {
 }
 
 #[test]
+fn who_switched_may_switch_back_under_a_neighbour_that_has_begun_to_write() {
+    let world = World::new(&START);
+    let [a, b, c] = ["A", "B", "C"].map(|it| world.session(it));
+    b.run("ls").ok();
+    a.run("git switch -qc topic").says("switch back to main");
+    b.run("echo 1 > new").ok();
+    c.run("git switch -q main").code(125);
+    a.run("git switch -q main && onetree branch other").ok();
+    b.run("ls").says("changed under you, from topic to main");
+    a.run("git switch -q topic").code(125);
+}
+
+#[test]
+fn a_switch_back_is_refused_once_a_neighbour_has_committed_on_the_new_branch() {
+    let world = World::new(&START);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("ls").ok();
+    a.run("git switch -qc topic").ok();
+    b.run("echo 1 > new").ok();
+    b.run("onetree commit -m new").ok();
+    a.run("git switch -q main").code(125).says("under «B»");
+}
+
+#[test]
 fn a_neighbour_whose_running_command_has_written_stands_in_the_way_of_a_switch() {
     let world = World::new(&START);
     let (a, b) = (world.session("A"), world.session("B"));
