@@ -16,6 +16,8 @@ use crate::work::Work;
 pub struct Uncommitted {
     /// Oldest first.
     pub commits: Vec<Oid>,
+    /// How many later commits were made again without them.
+    pub replayed: usize,
     pub displaced: Vec<Displaced>,
     pub branches: Vec<(String, Result<Followed>)>,
 }
@@ -68,6 +70,7 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
     Ok(Uncommitted {
         branches: follower.follow_all(work, &mut queue, Basing::Keep, |_| true)?,
         commits: taken,
+        replayed: copies.len(),
         displaced,
     })
 }

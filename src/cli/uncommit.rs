@@ -3,9 +3,9 @@
 use super::args::{Global, Uncommit};
 use super::context::Context;
 use super::out;
-use crate::branch;
 use crate::error::Result;
 use crate::git::Displaced;
+use crate::{branch, text};
 
 pub fn run(global: &Global, args: Uncommit) -> Result<()> {
     let mut context = Context::act(global)?;
@@ -23,6 +23,12 @@ pub fn run(global: &Global, args: Uncommit) -> Result<()> {
             commit.short(),
             repo.subject(commit)?
         ))?;
+    }
+    if done.replayed > 0 {
+        out::say(format_args!(
+            "kept {}, with the same changes and a new id",
+            text::count(done.replayed, "later commit")
+        ));
     }
     for Displaced { path, blob } in done.displaced {
         let name = context.name(&path);

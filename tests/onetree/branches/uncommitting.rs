@@ -8,7 +8,10 @@ fn uncommit_takes_a_commit_from_under_anothers_and_leaves_the_files() {
     a.write("other", "staged\n");
     world.git(&["add", "other"]);
     let disk = world.read("list");
-    b.onetree(&["uncommit"]).ok().says("Uncommitted");
+    b.onetree(&["uncommit"])
+        .ok()
+        .says("Uncommitted")
+        .says("kept 1 later commit");
     assert_eq!(subjects(&world, "main"), "A start");
     assert_eq!(world.read("list"), disk);
     assert_eq!(world.git(&["status", "--porcelain"]), " M list\nM  other\n");
