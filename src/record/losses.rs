@@ -8,7 +8,7 @@ use crate::debug::debug;
 use crate::error::{Context, Result};
 use crate::ledger::{
     CallRecord, Cause, Evidence, FileRecord, Image, Means, News, Position, Record, Removal, Watch,
-    WriteKind,
+    Write, WriteKind,
 };
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
@@ -204,7 +204,7 @@ fn note_removal(
         by: Some(write.by.clone()),
         command: write.command.clone(),
     }));
-    for suspect in suspects(work, group).filter(|_| !sure && !losers.is_empty()) {
+    for suspect in suspects(work, group, &losers).filter(|_| !sure && !losers.is_empty()) {
         if causes.iter().all(|cause| cause.by != suspect.by) {
             causes.push(suspect);
         }
@@ -300,29 +300,35 @@ fn judge(step: &Consequence) -> Option<(Vec<Owner>, Vec<Owner>)> {
 }
 
 /// The scanned commands that were running when these events came about.
-fn suspects<'w>(work: &'w Work, group: &[Entry]) -> impl Iterator<Item = Cause> + use<'w> {
-    let position = group[0].position;
+fn suspects<'w>(
+    work: &'w Work,
+    group: &[Entry],
+    losers: &[Owner],
+) -> impl Iterator<Item = Cause> + use<'w> {
+    let (position, calls) = (group[0].position, &work.ledger().state().calls);
     // One that finished earlier would have seen the change, unless it undid a write that nobody saw.
     let written = group
         .iter()
         .filter_map(|entry| entry.event.write())
         .filter(|write| write.evidence.is_sure());
-    let since = written
-        .map(|write| write.since)
-        .fold(position, Position::min);
-    let running = work
-        .ledger()
-        .state()
-        .calls
-        .iter()
-        .rev()
-        .filter(move |call| {
-            matches!(call.watch, Watch::Scan(_))
-                && call.opened < position
-                && call
-                    .finished
-                    .map_or_else(|| work.is_open(call), |finished| finished > since)
-        });
+    // Such a write can have come and gone at any time in its call.
+    let earliest = |write: &Write| {
+        let is_its_call = |call: &&CallRecord| {
+            write.by.session() == Some(&call.session)
+                && losers.contains(&write.by)
+                && call.finished.is_none_or(|finished| finished > position)
+        };
+        let opened = calls.iter().filter(is_its_call).map(|call| call.opened);
+        opened.fold(write.since, Position::min)
+    };
+    let since = written.map(earliest).fold(position, Position::min);
+    let running = calls.iter().rev().filter(move |call| {
+        matches!(call.watch, Watch::Scan(_))
+            && call.opened < position
+            && call
+                .finished
+                .map_or_else(|| work.is_open(call), |finished| finished > since)
+    });
     running.map(|call| Cause {
         by: Some(call.session.clone().into()),
         command: work.label_of(call),

@@ -6,7 +6,7 @@ use super::timeline::Timeline;
 use super::{Credit, Described};
 use crate::error::Result;
 use crate::git::lines::{self, Overlay};
-use crate::ledger::{Declared, Evidence, FileState, Image};
+use crate::ledger::{Declared, Event, Evidence, FileState, Image};
 use crate::limits;
 
 /// An edit that has succeeded.
@@ -96,11 +96,7 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
         original.filter(|it| base.as_deref().map(lf).unwrap_or_default() != lf(it))
     {
         let original = lines::with_line_ends_of(base.as_deref().unwrap_or_default(), original);
-        let (state, steps) = (
-            state_within(timeline, index, &original)?,
-            timeline.steps.len(),
-        );
-        index = timeline.split(index, state) + timeline.steps.len() - steps;
+        index = start_step_at(timeline, index, &original)?;
         base = Some(original);
     }
     let made = change
@@ -127,6 +123,23 @@ pub fn credit(timeline: &mut Timeline, credit: &Credit, edit: Edit) -> Result<()
         },
     );
     Ok(())
+}
+
+/// Makes a step begin with the text that a tool found, and returns its new index.
+fn start_step_at(timeline: &mut Timeline, index: usize, found: &[u8]) -> Result<usize> {
+    let (state, steps) = (state_within(timeline, index, found)?, timeline.steps.len());
+    // Between two readings, the order of changes that nobody has reported is only a guess.
+    for first in (timeline.window.start..index).rev() {
+        let step = &timeline.steps[first];
+        if step.position != timeline.steps[index].position || !matches!(step.event, Event::Found(_))
+        {
+            break;
+        } else if timeline.same(step.before, state)? {
+            timeline.join(first, index);
+            return Ok(first);
+        }
+    }
+    Ok(timeline.split(index, state) + timeline.steps.len() - steps)
 }
 
 /// A file is emptied or removed before it is written, and then grows by blocks.

@@ -166,6 +166,7 @@ impl<'a> Timeline<'a> {
                     ..step.clone()
                 });
                 step.before = start;
+                step.since = step.event.write().map_or(since, |it| it.since.max(since));
             }
             (since, before) = (position, step.after());
             self.steps.push(step);

@@ -299,7 +299,22 @@ fn three_edits_a_wipe_and_a_commit(seeds: u64) {
         ALL.into_iter()
             .flat_map(|it| (0..seeds).map(move |seed| (it, seed))),
     );
-    in_parallel(&cases, |&(means, seed)| {
+    seeded(&cases);
+}
+
+/// The seeds past CI's that have failed.
+#[test]
+fn rare_orders_of_three_edits_a_wipe_and_a_commit() {
+    let seeds = [270, 522, 626, 894, 897, 905];
+    seeded(
+        &[Means::Replace, Means::Claude]
+            .map(|it| seeds.map(|seed| (it, seed)))
+            .concat(),
+    );
+}
+
+fn seeded(cases: &[(Means, u64)]) {
+    in_parallel(cases, |&(means, seed)| {
         let mut random = fastrand::Rng::with_seed(seed);
         let commit = vec![Step::Commit(if random.bool() { USER } else { 'A' })];
         let mut lists = vec![call('A'), call('B'), call('C'), call(WIPER), commit];
