@@ -127,6 +127,7 @@ fn soak(observer: Observer, source: &Path, count: u64) {
                 pace: Duration::from_millis(10),
                 calls: 0,
                 kills: 0,
+                questions: 0,
                 story: Vec::new(),
             };
             scope.spawn(|| board.work(session))
@@ -147,19 +148,20 @@ fn soak(observer: Observer, source: &Path, count: u64) {
     assert_eq!(world.owners(), [""; 0]);
     assert_eq!(world.git(&["status", "--porcelain"]), "");
     world.git(&["fsck", "--connectivity-only"]);
+    let total =
+        |count: fn(&Session) -> usize| sessions.iter().map(|it| count(&it.0)).sum::<usize>();
+    let questions = total(|it| it.questions);
     println!(
-        "{} commits, {} changes, {} commits in a file with a neighbour's lines, {} calls, {} killed",
+        "{} commits, {} changes, {} commits in a file with a neighbour's lines, {} calls, {} killed, {questions} questions",
         steps.len(),
         steps.iter().map(|step| step.changes.len()).sum::<usize>(),
         sessions.iter().map(|(_, beside)| beside).sum::<usize>(),
-        sessions
-            .iter()
-            .map(|(session, _)| session.calls)
-            .sum::<usize>(),
-        sessions
-            .iter()
-            .map(|(session, _)| session.kills)
-            .sum::<usize>(),
+        total(|it| it.calls),
+        total(|it| it.kills),
+    );
+    assert!(
+        questions <= SESSIONS as usize + steps.len() / 50,
+        "too many questions"
     );
 }
 

@@ -27,6 +27,7 @@ pub struct Session<'a> {
     pub pace: Duration,
     pub calls: usize,
     pub kills: usize,
+    pub questions: usize,
     /// The calls of this step, for a failure's message.
     pub story: Vec<String>,
 }
@@ -66,13 +67,19 @@ impl Session<'_> {
         let mut out = self
             .call(&mut commit, b"", true)
             .unwrap_or_else(|| commit.out());
-        // An ignored file that another session has just added is unsure until that one claims it.
-        wait_until("a forced file is claimed", || {
-            let is_asked = out.stderr.contains("(new): changed while");
-            if is_asked {
-                out = commit.out();
-            }
-            !is_asked
+        // What another session's killed call wrote, or an ignored file that it added, is unsure
+        // until it is claimed, and tied to every command that ran meanwhile.
+        wait_until("the questions end", || {
+            let is_answer =
+                |line: &&str| line.contains("onetree commit") && line.contains("--leave");
+            let answer = out.stderr.lines().rfind(is_answer).map(str::to_owned);
+            let Some(answer) = answer.filter(|_| out.stderr.contains("changed while")) else {
+                return true;
+            };
+            self.questions += 1;
+            self.story.push(out.stderr.clone());
+            out = self.agent.command("sh").args(["-c", &answer]).out();
+            false
         });
         let world = self.agent.world;
         let id = world.git(&["log", "-1", "--format=%H", &format!("--grep=^{subject}$")]);
