@@ -62,6 +62,7 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
             "def a(): pass\ndef b(): pass\n",
             "\n\ndef a():\n    pass\n\n\ndef b():\n    pass\n\n\n",
         ),
+        ("f.rs", "if a { return b }\n", "if a {\n    return b;\n}\n"),
         ("f.rs", "use a::{c, b};\n", "use a::{b, c};\n"),
         ("f.rs", "f(|x| g(x));\n", "f(|x| {\n    g(x)\n});\n"),
         (
@@ -211,6 +212,7 @@ fn a_change_of_meaning_is_not_formatting() {
         ("f.py", "y = (a if b else c)[0]", "y = a if b else c[0]"),
         ("f.js", "y = (await a).b", "y = await a.b"),
         ("f.ts", "let y: (A | B)[]", "let y: A | B[]"),
+        ("f.rs", "if a {\n    b(c)\n}", "if a {\n    b(c);\n}"),
         ("f.rs", "y = (*a).b;", "y = *a.b;"),
         ("f.ts", "import { a } from 'm'", "import a from 'm'"),
         ("f.js", "// note\nrun()", "// note run()"),
