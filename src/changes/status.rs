@@ -94,11 +94,16 @@ pub fn status(work: &mut Work, count_all: bool) -> Result<Vec<FileStatus>> {
         if let Some(status) = at_rest(work, path, &log, seen)? {
             files.push(status);
             continue;
-        } else if log.is_empty() && (may_count == 0 || seen.stamp.size > COUNTED_BYTES) {
+        } else if log.is_empty()
+            && (may_count == 0 || seen.stamp.size > COUNTED_BYTES)
+            && work
+                .possible_writers(path, seen.image, seen.stamp.modified)
+                .is_empty()
+        {
             files.push(FileStatus::users(path, Some(seen)));
             continue;
         }
-        may_count -= usize::from(log.is_empty());
+        may_count = may_count.saturating_sub(usize::from(log.is_empty()));
         let found = match seen.image {
             Image::Saved { .. } => work.read(path)?,
             image => OnDisk {

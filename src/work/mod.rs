@@ -8,6 +8,7 @@ mod file_log;
 mod fold;
 mod guard_notes;
 mod ignored;
+mod running;
 pub mod snapshot;
 
 use std::cell::{Cell, RefCell};
@@ -30,11 +31,10 @@ use crate::git::{Checkout, Head, Repo};
 use crate::ledger::{
     CallKey, CallRecord, CommandText, ImageId, Images, Ledger, Occasion, OnDisk, Record, Watch,
 };
-use crate::limits;
 use crate::path::RepoPath;
 use crate::process;
 use crate::session::{Process, Session, SessionId, Sessions};
-use crate::shell::{Effects, Script, Tool};
+use crate::shell::{Effects, Script};
 use crate::time::Timestamp;
 
 /// The ledger and the repository of one checkout, as of the last [`Work::refresh`]. The repository
@@ -51,6 +51,8 @@ pub struct Work {
     moves: commits::Moves,
     /// By the command's text.
     effects: RefCell<BTreeMap<Option<ImageId>, Rc<Effects>>>,
+    /// The snapshots with which scanned commands began.
+    baselines: RefCell<BTreeMap<ImageId, Option<Snapshot>>>,
     /// The most text that one fold went over which a checkpoint would have spared it.
     pub longest_fold: Cell<usize>,
 }
@@ -68,6 +70,7 @@ impl Work {
             ignore_rules: OnceCell::new(),
             moves: commits::Moves::default(),
             effects: RefCell::default(),
+            baselines: RefCell::default(),
             longest_fold: Cell::new(0),
         })
     }
@@ -77,6 +80,7 @@ impl Work {
         self.now = Timestamp::now();
         self.head.take();
         self.effects.take();
+        self.baselines.take();
         self.refresh_ledger()
     }
 
@@ -307,18 +311,6 @@ impl Work {
             is_unattended: call.background,
         };
         occasion.stored(call.command.map(Occasion::fingerprint))
-    }
-
-    /// The scanned commands that have yet to report, write `path` by name, and began before it was
-    /// `modified`.
-    pub fn running_writers(&self, path: &RepoPath, modified: Timestamp) -> Vec<&CallRecord> {
-        let may_have_written = |call: &&CallRecord| {
-            matches!(call.watch, Watch::Scan(_))
-                && call.began.on_system_clock().since(modified) <= limits::FILE_CLOCK_LAG
-                && (self.effects_of(call).tool(&self.checkout.absolute(path)))
-                    .is_some_and(|it| it != Tool::Remover)
-        };
-        self.open_calls().filter(may_have_written).collect()
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<()> {

@@ -111,6 +111,34 @@ fn an_unsure_change_is_tied_to_each_session_whose_command_was_running() {
 }
 
 #[test]
+fn what_a_running_program_has_written_so_far_is_not_the_users() {
+    let world = World::new(&[("f", "1\n"), ("old", "old\n"), ("stale", "stale\n")]);
+    let a = world.session("A");
+    world.save("notes", "the user's\n");
+    world.sh("touch -t 202001010000 notes; rm old").ok();
+    let make = json!({"command": "make"});
+    a.hook("before", make.clone());
+    world.save("f", "1\n2\n");
+    world.save("made", "1\n");
+    world.sh("rm stale").ok();
+    let commit = ["--session", "user", "commit", "-m", "Notes"];
+    let asked = world.onetree(&commit).code(1);
+    asked
+        .says("made")
+        .says("stale")
+        .never_says("notes")
+        .never_says("--leave old");
+    let leave = ["--leave", "f", "--leave", "made", "--leave", "stale"];
+    world.onetree(&[&commit[..], &leave].concat()).ok();
+    a.hook("after", make);
+    assert_eq!(
+        world.git(&["status", "--porcelain"]),
+        " M f\n D stale\n?? made\n"
+    );
+    a.commit("Make").code(1).says("--take f");
+}
+
+#[test]
 fn a_background_command_counts_for_as_long_as_it_runs() {
     let world = World::new(&[]);
     let a = world.session("A");

@@ -5,9 +5,8 @@ use std::rc::Rc;
 use once_cell::unsync::OnceCell;
 
 use super::super::means_of;
-use super::Scan;
 use crate::debug::OrLog;
-use crate::ledger::{CallRecord, Evidence, Image, Occasion, Watch, WriteKind};
+use crate::ledger::{CallRecord, Evidence, Occasion, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Contender, Credit, Literals};
 use crate::shell::{Effects, Naming, Script};
@@ -17,7 +16,6 @@ use crate::{files, limits};
 pub struct Command {
     pub record: CallRecord,
     pub effects: Rc<Effects>,
-    baseline: OnceCell<Option<Scan>>,
     literals: OnceCell<Rc<Literals>>,
     label: OnceCell<Option<String>>,
 }
@@ -27,7 +25,6 @@ impl Command {
         Self {
             record: record.clone(),
             effects,
-            baseline: OnceCell::new(),
             literals: OnceCell::new(),
             label: OnceCell::new(),
         }
@@ -47,19 +44,6 @@ impl Command {
                 .chain(self.effects.patches().filter_map(read));
             Rc::new(Literals::of(&bstr::join("\n", texts)))
         })
-    }
-
-    /// Whether it is scanned, and the file may have been other than `now` when it began.
-    pub fn may_have_begun_without(&self, work: &Work, path: &RepoPath, now: Image) -> bool {
-        let Watch::Scan(baseline) = self.record.watch else {
-            return false;
-        };
-        let began_with = self
-            .baseline
-            .get_or_init(|| Scan::load(work, baseline).or_log());
-        began_with
-            .as_ref()
-            .is_none_or(|scan| scan.snapshot.image(path) != Some(now))
     }
 
     /// For a file that it names.

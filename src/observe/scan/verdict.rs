@@ -199,7 +199,7 @@ impl<'a> Judge<'a> {
         let mut unfinished = Vec::from_iter(unfinished);
         unfinished.sort_by_key(|rival| std::cmp::Reverse(rival.record.began));
         for rival in unfinished {
-            if rival.may_have_begun_without(work, path, now)
+            if work.may_have_begun_without(&rival.record, path, now)
                 && running.iter().all(|(id, _)| *id != rival.record.session)
             {
                 running.push((
