@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use bstr::BString;
 use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
 
@@ -51,7 +52,7 @@ impl<'a> GuardContext<'a> {
         self.work.checkout()
     }
 
-    pub fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
+    fn neighbours(&self) -> impl Iterator<Item = &SessionId> {
         let listed = self.relations.listed.iter();
         let neighbours = listed.filter(|(_, it)| matches!(it, Relation::Stranger | Relation::Kin));
         neighbours.filter_map(|(owner, _)| owner.session())
@@ -181,10 +182,12 @@ impl<'a> GuardContext<'a> {
         Ok(state)
     }
 
-    /// Whether the caller took the checkout off this branch, and has not committed since.
-    pub fn has_left(&self, full_name: &[u8]) -> bool {
-        let mut facts = self.work.guard_notes().since_commit(self.caller);
-        facts.any(|fact| matches!(fact, Fact::Left(Some(branch)) if branch == full_name))
+    /// Whether the checkout is where the caller's own switch from this branch took it.
+    pub fn has_left(&self, full_name: &BString, now: &Option<BString>) -> bool {
+        let told = &self.work.ledger().state().told;
+        (self.caller.session().and_then(|id| told.get(id))).is_some_and(|told| {
+            told.branch.as_ref() == Some(now) && told.switched_from.iter().flatten().eq([full_name])
+        })
     }
 
     /// Adds to the state what these steps reach.

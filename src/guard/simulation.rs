@@ -73,14 +73,10 @@ impl<'a> Simulation<'a> {
         let started = operation
             .flatten()
             .map(|what| Fact::Started { what, sure: true });
-        let left = match it.earlier.has_switched && context.neighbours().next().is_some() {
-            true => Some(Fact::Left(context.work.head()?.branch.clone())),
-            false => None,
-        };
         Ok(Ruling {
             refusal: it.once,
             if_refused: None,
-            if_run: [staged, started, left].into_iter().flatten().collect(),
+            if_run: staged.into_iter().chain(started).collect(),
         })
     }
 

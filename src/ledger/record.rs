@@ -507,8 +507,6 @@ pub enum Fact {
     #[n(3)] Staged(#[n(0)] Vec<RepoPath>),
     /// Files that no scan sees, as they were before this call. Empty once it has been compared.
     #[n(4)] Copied(#[n(0)] CallKey, #[n(1)] Vec<(RepoPath, FileState)>),
-    /// It took the checkout off this branch, so it may take it back.
-    #[n(5)] Left(#[cbor(n(0), with = "branch")] Option<BString>),
 }
 
 /// Work that git keeps outside the files and the branches.

@@ -34,7 +34,7 @@ pub struct Told {
     pub news: BTreeMap<Position, News>,
     /// It has heard how to commit its part of a file.
     pub of_commit: bool,
-    /// The branch that its own last switch left. Compaction forgets this.
+    /// The branch that the last switch left, if that was its own. Compaction forgets this.
     pub switched_from: Option<Option<BString>>,
 }
 
@@ -127,8 +127,10 @@ impl State {
                     memory.lost.extend(paths.iter().cloned());
                 }
                 let told = self.told_mut(id);
-                if let News::Switched(was) = &news {
-                    told.switched_from = Some(was.clone());
+                match &news {
+                    News::Switched(was) => told.switched_from = Some(was.clone()),
+                    News::Branch(_) => told.switched_from = None,
+                    _ => {}
                 }
                 told.news.insert(position, news);
             }

@@ -136,7 +136,7 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
         && created.is_none()
         && !options.has("-d")
         && commit == it.head.commit
-        && it.context.has_left(&full_name);
+        && it.context.has_left(&full_name, &it.head.branch);
     let mut plan = match returns || undoes {
         true => Plan::default(),
         false => Plan::new(Step::Switch, remedy),

@@ -121,12 +121,16 @@ fn who_switched_may_switch_back_under_a_neighbour_that_has_begun_to_write() {
     let world = World::new(&START);
     let [a, b, c] = ["A", "B", "C"].map(|it| world.session(it));
     b.run("ls").ok();
-    a.run("git switch -qc topic").says("switch back to main");
+    world.script("../start", "#!/bin/sh\ngit switch -qc topic\n");
+    a.run("../start").says("switch back to main");
     b.run("echo 1 > new").ok();
     c.run("git switch -q main").code(125);
     a.run("git switch -q main && onetree branch other").ok();
     b.run("ls").says("changed under you, from topic to main");
     a.run("git switch -q topic").code(125);
+    world.git(&["switch", "-qc", "users"]);
+    a.run("true").says("changed under you");
+    a.run("git switch -q main").code(125);
 }
 
 #[test]
