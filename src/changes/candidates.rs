@@ -1,16 +1,18 @@
 //! Reads the files that may hold a request's work, at a moment when nobody is writing them.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Request;
 use super::answers::Asked;
 use crate::error::Result;
-use crate::ledger::Checkpoint;
+use crate::ledger::{CallRecord, Checkpoint};
 use crate::limits;
 use crate::ownership::OnDoubt;
 use crate::path::RepoPath;
 use crate::record::{found, writers};
 use crate::session::Owner;
+use crate::shell::Script;
 use crate::work::snapshot::Copies;
 use crate::work::{FileWork, Work};
 
@@ -72,5 +74,41 @@ fn paths(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
             paths.push(path);
         }
     }
+    paths.extend(
+        unreported(work, request, &asked)?
+            .into_iter()
+            .filter(is_covered),
+    );
+    paths.sort();
+    paths.dedup();
     Ok(paths)
+}
+
+/// The files that the caller's commands may have changed, of those that still run beside this one.
+/// A hook call may have been denied, so it counts only for files that the caller takes.
+fn unreported(work: &Work, request: &Request, asked: &Asked) -> Result<Vec<RepoPath>> {
+    // The command that started onetree has just been scanned.
+    let starts_onetree = |(text, cwd): (String, PathBuf)| {
+        let script = Script::parse(text, &cwd);
+        (script.invocations().iter()).any(|it| it.program() == "onetree")
+    };
+    let counts = |call: &CallRecord, is_taken: bool| {
+        asked.is_tied_to(&call.session)
+            && !call.background
+            && (is_taken || call.process.is_some())
+            && work.command_of(call).is_some_and(|it| !starts_onetree(it))
+    };
+    if !work
+        .open_calls()
+        .any(|call| counts(call, !request.take.is_empty()))
+    {
+        return Ok(Vec::new());
+    }
+    let mut files = work.snapshot(Copies::Skip)?.files;
+    files.retain(|path, seen| {
+        let is_taken = request.on_doubt(path) == OnDoubt::Take;
+        let mut writers = work.possible_writers(path, seen.image).into_iter();
+        writers.any(|call| counts(call, is_taken))
+    });
+    Ok(files.into_keys().collect())
 }

@@ -96,9 +96,7 @@ pub fn status(work: &mut Work, count_all: bool) -> Result<Vec<FileStatus>> {
             continue;
         } else if log.is_empty()
             && (may_count == 0 || seen.stamp.size > COUNTED_BYTES)
-            && work
-                .possible_writers(path, seen.image, seen.stamp.modified)
-                .is_empty()
+            && work.possible_writers(path, seen.image).is_empty()
         {
             files.push(FileStatus::users(path, Some(seen)));
             continue;

@@ -19,6 +19,10 @@ pub fn split(text: &[u8]) -> Vec<&[u8]> {
     text.lines_with_terminator().collect()
 }
 
+pub fn indent(line: &[u8]) -> &[u8] {
+    &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
+}
+
 /// git's test: a NUL among the first 8,000 bytes.
 pub fn is_binary(bytes: &[u8]) -> bool {
     bytes[..bytes.len().min(8000)].contains(&0)

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::group::{Group, Likeness};
 use super::kind::Kind;
 use super::meaning::says_the_same;
-use super::token::{self, Depth};
+use super::token::Depth;
 use super::{literals, shape};
 use crate::git::lines;
+use crate::git::lines::indent;
 
 /// Leaves as [`Likeness::Format`] just those of a hunk's groups that a formatter could have made.
 /// `keeps_nesting` takes an old line and a new one.
@@ -189,7 +190,7 @@ fn respect_indentation(
         let before = shape::last_code(new[..b].iter().copied());
         let starts_statement =
             before.is_none_or(|last| !b",([{\\".contains(&last)) && !shape::closes(new[b]);
-        (starts_statement && token::indent(old[a]) != token::indent(new[b])).then_some((a, b))
+        (starts_statement && indent(old[a]) != indent(new[b])).then_some((a, b))
     };
     let is_led = groups
         .iter()

@@ -18,31 +18,17 @@ pub(super) fn says_the_same(old: &[&[u8]], new: &[&[u8]], kind: Kind) -> bool {
         kind
     };
     let import = |lines| meaning(lines, import_kind);
-    meaning(old, kind) == meaning(new, kind) && (kind != Kind::Rust || ends_alike(old, new))
+    meaning(old, kind) == meaning(new, kind) && (kind != Kind::Rust || keeps_semicolons(old, new))
         || is_import() && sorted_names(&import(old)) == sorted_names(&import(new))
 }
 
-/// In Rust a semicolon decides what a block gives. Formatters add one only to a jump or a macro's arm.
-fn ends_alike(old: &[&[u8]], new: &[&[u8]]) -> bool {
-    let needed = |lines: &[&[u8]]| {
-        let code = lines
-            .iter()
-            .map(|line| shape::code(line))
-            .collect::<Vec<_>>()
-            .join(&b' ');
-        let mut statements = Vec::from_iter(code.split_str(";"));
-        statements.pop();
-        let is_jump = |word: &[u8]| matches!(word, b"return" | b"break" | b"continue");
-        let needs_it = |statement: &&[u8]| {
-            let last = statement
-                .rsplit(|it| b"{}".contains(it))
-                .next()
-                .unwrap_or_default();
-            !token::is_blank(last) && !last.split(|it| !token::is_word(*it)).any(is_jump)
-        };
-        statements.into_iter().filter(needs_it).count()
-    };
-    needed(old) == needed(new)
+/// In Rust a semicolon decides what a block gives. A formatter adds one only after a jump.
+fn keeps_semicolons(old: &[&[u8]], new: &[&[u8]]) -> bool {
+    let count = |lines: &[&[u8]]| lines.concat().find_iter(";").count();
+    let mut words = old
+        .iter()
+        .flat_map(|line| line.split(|it| !token::is_word(*it)));
+    count(old) == count(new) || words.any(|it| matches!(it, b"return" | b"break" | b"continue"))
 }
 
 fn sorted_names(import: &[Token]) -> Vec<&[Token]> {

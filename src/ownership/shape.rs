@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::kind::Kind;
 use super::token::{self, Depth};
+use crate::git::lines::indent;
 
 /// Words that go on with the statement above them.
 const CONTINUING: [&str; 14] = [
@@ -140,7 +141,7 @@ pub(super) fn heredoc_end(line: &[u8]) -> Option<&[u8]> {
 }
 
 pub(super) fn width(line: &[u8]) -> usize {
-    token::indent(line).len()
+    indent(line).len()
 }
 
 /// Neither blank nor only a comment.

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::kind::Kind;
+use crate::git::lines::indent;
 
 /// Lines with this many letters and digits are unlikely to be written twice by chance.
 pub(super) const DISTINCT: usize = 24;
@@ -108,10 +109,6 @@ pub(super) fn lines_with_words(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clo
 pub(super) fn is_blank(text: &[u8]) -> bool {
     text.iter()
         .all(|&byte| byte.is_ascii_whitespace() || byte == 0)
-}
-
-pub(super) fn indent(line: &[u8]) -> &[u8] {
-    &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
 }
 
 /// How many more round or square brackets, and braces, some lines open than they close.

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::BareText;
+use crate::git::lines::indent;
 
 pub struct Literals {
     /// As it stands, and again with its escapes undone.
@@ -47,8 +48,4 @@ impl Literals {
                     .any(|at| !matches!(self.exact[..at], [.., b' ' | b'\t'])),
             })
     }
-}
-
-fn indent(line: &[u8]) -> &[u8] {
-    &line[..line.find_not_byteset(" \t").unwrap_or(line.len())]
 }

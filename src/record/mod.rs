@@ -23,6 +23,7 @@ mod timeline;
 pub mod writers;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use bare_text::BareText;
 pub use described::{Described, Replacement};
@@ -67,8 +68,8 @@ pub struct Credit<'a> {
     pub text: Option<u32>,
     /// For an unsure change: the commands that name the file, and may each get a part of it.
     pub contenders: Vec<Contender>,
-    /// For a scanned edit: a command that ran beside it may have wiped others' work in the file.
-    pub may_follow_a_wipe: bool,
+    /// The text of a scanned edit, if a command that ran beside it may have wiped others' work here.
+    pub may_follow_a_wipe: Option<Rc<Literals>>,
 }
 
 /// How much of what happened between the two readings is meant.
@@ -108,7 +109,7 @@ impl Credit<'_> {
             also: Vec::new(),
             text: None,
             contenders: Vec::new(),
-            may_follow_a_wipe: false,
+            may_follow_a_wipe: None,
         }
     }
 

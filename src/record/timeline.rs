@@ -223,8 +223,8 @@ impl<'a> Timeline<'a> {
         for call in editing.iter().filter(|_| !is_whole) {
             self.mark_disputed(call, credit)?;
         }
-        if credit.may_follow_a_wipe {
-            hidden_wipe::split_off(self)?;
+        if let Some(text) = &credit.may_follow_a_wipe {
+            hidden_wipe::split_off(self, text)?;
         }
         if !credit.contenders.is_empty() {
             divide::among(self, &credit.contenders, credit.evidence)?;

@@ -1,9 +1,9 @@
 //! Who has what in one file, as it is now.
 
 use super::fold::Fold;
-use super::{FileLog, Work};
+use super::{Entry, FileLog, Work};
 use crate::error::Result;
-use crate::ledger::{Checkpoint, OnDisk, Position, Stamp, Writer};
+use crate::ledger::{Checkpoint, Event, OnDisk, Position, Stamp, Writer};
 use crate::ownership::Weave;
 use crate::path::RepoPath;
 use crate::session::SessionId;
@@ -33,8 +33,25 @@ impl Owners<'_> {
 
     /// [`Self::file`], for one that has been read already.
     pub fn file_as(&self, path: &RepoPath, found: OnDisk) -> Result<FileWork> {
-        let fold = Fold::of(self.0, path, &self.0.live_log_of(path), Position::LAST)?;
-        let (weave, writers) = fold.finish(self.0.contents().state_of(path, &found)?, &found)?;
+        let (work, mut log) = (self.0, self.0.live_log_of(path));
+        let now = work.contents().state_of(path, &found)?;
+        // A file that only the user had changed had no records, so a running command's scan stands in.
+        if log.checkpoint.is_none() {
+            let first = log.entries.first().map_or(Position::LAST, |it| it.position);
+            let running = work.possible_writers(path, now.image).into_iter();
+            let starts = running
+                .filter(|call| call.opened < first)
+                .filter_map(|call| {
+                    Some(Entry {
+                        position: call.opened,
+                        at: call.began,
+                        event: Event::Found(work.state_at_start(call, path)?),
+                    })
+                });
+            log.entries.splice(..0, starts);
+        }
+        let fold = Fold::of(work, path, &log, Position::LAST)?;
+        let (weave, writers) = fold.finish(now, &found)?;
         Ok(FileWork {
             path: path.clone(),
             weave,

@@ -455,7 +455,7 @@ impl<'w> Fold<'w> {
 /// A change that no write accounts for is the user's, unless a command that may have made it has yet
 /// to report.
 fn unexplained(work: &Work, path: &RepoPath, seen_at: Position, state: FileState) -> Author {
-    let mut running = work.possible_writers(path, state.image, state.modified);
+    let mut running = work.possible_writers(path, state.image);
     running.retain(|call| call.opened < seen_at);
     let tie = |call: &&CallRecord| (call.session.clone(), work.occasion_of(call));
     match running.is_empty() {

@@ -3,7 +3,7 @@
 use super::Work;
 use super::snapshot::Snapshot;
 use crate::debug::OrLog;
-use crate::ledger::{Baseline, CallRecord, Image, Watch};
+use crate::ledger::{Baseline, CallRecord, FileState, Image, Watch};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::Tool;
@@ -12,41 +12,44 @@ use crate::time::Timestamp;
 impl Work {
     /// Those that write `path` by name, and began before it was `modified`.
     pub fn running_writers(&self, path: &RepoPath, modified: Timestamp) -> Vec<&CallRecord> {
-        let writes =
-            |call: &&CallRecord| was_scanned_at(call, modified) && self.writes_by_name(call, path);
+        let writes = |call: &&CallRecord| {
+            matches!(call.watch, Watch::Scan(_))
+                && call.began.on_system_clock().since(modified) <= limits::FILE_CLOCK_LAG
+                && self.writes_by_name(call, path)
+        };
         self.open_calls().filter(writes).collect()
     }
 
-    /// Those too that run a program which may write any file, but none that seems never to have run.
-    pub fn possible_writers(
-        &self,
-        path: &RepoPath,
-        image: Image,
-        modified: Timestamp,
-    ) -> Vec<&CallRecord> {
-        let began_before = |call: &CallRecord| match image {
-            // A deletion has no time.
-            Image::Absent => self.may_have_begun_without(call, path, image),
-            _ => was_scanned_at(call, modified),
-        };
+    /// Those that may have made the file what it is `now`, by name or through a program.
+    pub fn possible_writers(&self, path: &RepoPath, now: Image) -> Vec<&CallRecord> {
         let may_write = |call: &&CallRecord| {
-            began_before(call)
-                && (self.effects_of(call).runs_others || self.writes_by_name(call, path))
+            (self.effects_of(call).runs_others || self.writes_by_name(call, path))
                 && !self.seems_denied(call)
+                && self.may_have_begun_without(call, path, now)
         };
         self.open_calls().filter(may_write).collect()
     }
 
     /// Whether the call is scanned, and the file may have been other than `now` when it began.
     pub fn may_have_begun_without(&self, call: &CallRecord, path: &RepoPath, now: Image) -> bool {
+        matches!(call.watch, Watch::Scan(_))
+            && self
+                .state_at_start(call, path)
+                .is_none_or(|it| it.image != now)
+    }
+
+    /// The file as a scanned call first saw it.
+    pub(super) fn state_at_start(&self, call: &CallRecord, path: &RepoPath) -> Option<FileState> {
         let Watch::Scan(Baseline { snapshot: id, .. }) = call.watch else {
-            return false;
+            return None;
         };
         let mut baselines = self.baselines.borrow_mut();
-        let baseline = baselines
+        let load = || Snapshot::load(self.images(), id).or_log();
+        baselines
             .entry(id)
-            .or_insert_with(|| Snapshot::load(self.images(), id).or_log());
-        (baseline.as_ref()).is_none_or(|it| it.image(path) != Some(now))
+            .or_insert_with(load)
+            .as_ref()?
+            .state(path)
     }
 
     fn writes_by_name(&self, call: &CallRecord, path: &RepoPath) -> bool {
@@ -54,18 +57,16 @@ impl Work {
         tool.is_some_and(|it| it != Tool::Remover)
     }
 
-    /// A denied hook call gets no `after`, and its session goes on to other calls.
+    /// A denied hook call gets no `after`, and its session goes on to other commands.
     fn seems_denied(&self, call: &CallRecord) -> bool {
         let is_later = |other: &CallRecord| {
-            other.session == call.session && other.opened > call.opened && other.finished.is_some()
+            other.session == call.session
+                && other.opened > call.opened
+                && other.command.is_some()
+                && other.finished.is_some()
         };
         call.process.is_none()
             && !call.background
             && self.ledger().state().calls.iter().any(is_later)
     }
-}
-
-fn was_scanned_at(call: &CallRecord, modified: Timestamp) -> bool {
-    matches!(call.watch, Watch::Scan(_))
-        && call.began.on_system_clock().since(modified) <= limits::FILE_CLOCK_LAG
 }

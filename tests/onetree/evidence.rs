@@ -139,6 +139,45 @@ fn what_a_running_program_has_written_so_far_is_not_the_users() {
 }
 
 #[test]
+fn a_running_program_makes_only_what_changed_since_it_began_unsure() {
+    let world = World::new(&[("f", "1\n2\n3\n4\n5\n"), ("old", "old\n")]);
+    let a = world.session("A");
+    world.save("f", "user\n2\n3\n4\n5\n");
+    a.hook("before", json!({"command": "make", "call": "1"}));
+    world.save("f", "user\n2\n3\n4\nmade\n");
+    world.sh("mv old new").ok();
+    a.edit("f", "3\n", "three\n");
+    let user = ["--session", "user", "commit", "-m", "Mine", "--leave", "."];
+    world.onetree(&user).ok();
+    assert_eq!(world.git(&["show", "--format=", "--name-only"]), "f\n");
+    assert_eq!(world.committed("f"), "user\n2\n3\n4\n5\n");
+}
+
+#[test]
+fn a_commit_asks_about_what_the_callers_running_program_has_written() {
+    let world = World::new(&[("f", "1\n")]);
+    let a = world.session("A");
+    a.edit("f", "1\n", "2\n");
+    world.script("../make", "#!/bin/sh\necho 1 > made\n");
+    let making = a.hold("../make", "true");
+    a.commit("Both").code(1).says("--take made");
+    a.onetree(&["commit", "-m", "Both", "--take", "made"]).ok();
+    making.finish().ok();
+    assert_eq!(world.committed("made"), "1\n");
+    assert_eq!(world.owners(), [""; 0]);
+}
+
+#[test]
+fn an_edit_that_spells_out_what_it_deletes_is_not_taken_for_a_wipe_beside_it() {
+    let world = World::new(&[("f", "1\n2\n3\n4\n5\n")]);
+    let [a, b, c] = ["A", "B", "C"].map(|id| world.session(id));
+    c.edit("f", "1\n", "1\ndebug\n");
+    a.hook("before", json!({"command": "make"}));
+    let edit = b.run("sed -i.bak -e /debug/d -e s/5/five/ f; rm f.bak");
+    edit.ok().says("You deleted or replaced uncommitted lines");
+}
+
+#[test]
 fn a_background_command_counts_for_as_long_as_it_runs() {
     let world = World::new(&[]);
     let a = world.session("A");

@@ -143,11 +143,12 @@ impl<'a> Judge<'a> {
         let contenders = [own].into_iter().chain(claimants);
         let contenders = contenders.filter(|_| is_named && !evidence.is_sure());
         let by = Owner::from(self.ran.record.session.clone());
+        let may_follow_a_wipe = naming == Some(Naming::Edit)
+            && self.rivals().any(|it| it.effects.runs_others)
+            && work.log_of(path).has_session_besides(&by);
         Some(Credit {
             contenders: contenders.map(|it| it.as_contender(work, path)).collect(),
-            may_follow_a_wipe: naming == Some(Naming::Edit)
-                && self.rivals().any(|it| it.effects.runs_others)
-                && work.log_of(path).has_session_besides(&by),
+            may_follow_a_wipe: may_follow_a_wipe.then(|| own.literals(work).clone()),
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
