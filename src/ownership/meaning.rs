@@ -22,13 +22,16 @@ pub(super) fn says_the_same(old: &[&[u8]], new: &[&[u8]], kind: Kind) -> bool {
         || is_import() && sorted_names(&import(old)) == sorted_names(&import(new))
 }
 
-/// In Rust a semicolon decides what a block gives. A formatter adds one only after a jump.
+/// In Rust a semicolon decides what a block gives. A formatter adds one only after a jump, whose
+/// last line may be just a brace, or after a macro's arm.
 fn keeps_semicolons(old: &[&[u8]], new: &[&[u8]]) -> bool {
     let count = |lines: &[&[u8]]| lines.concat().find_iter(";").count();
     let mut words = old
         .iter()
         .flat_map(|line| line.split(|it| !token::is_word(*it)));
-    count(old) == count(new) || words.any(|it| matches!(it, b"return" | b"break" | b"continue"))
+    count(old) == count(new)
+        || words.any(|it| matches!(it, b"return" | b"break" | b"continue"))
+        || old.iter().any(|line| line.trim() == b"}") && new.iter().any(|line| line.trim() == b"};")
 }
 
 fn sorted_names(import: &[Token]) -> Vec<&[Token]> {

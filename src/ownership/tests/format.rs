@@ -64,6 +64,7 @@ fn formatting_leaves_uncommitted_lines_with_their_owner() {
         ),
         ("f.rs", "if a { return b }\n", "if a {\n    return b;\n}\n"),
         ("f.rs", "let g = |a| { a + 1 };\n", "let g = |a| a + 1;\n"),
+        ("f.rs", "() => {\n    a\n}\n", "() => {\n    a\n};\n"),
         ("f.rs", "use a::{c, b};\n", "use a::{b, c};\n"),
         ("f.rs", "f(|x| g(x));\n", "f(|x| {\n    g(x)\n});\n"),
         (
