@@ -245,7 +245,8 @@ impl<'a> Timeline<'a> {
             let is_wipe = !self.steps[end].after().image.has_content();
             // Nor did one that only edits the file put it back as HEAD has it, among other changes.
             let only_edits = credit.kind == WriteKind::Edit && !is_whole;
-            if only_edits && self.leaves_no_work(end)? && self.changes_beside(end)? {
+            // In this order, a lone edit opens no repository.
+            if only_edits && self.changes_beside(end)? && self.leaves_no_work(end)? {
                 continue;
             }
             let mut start = end;
