@@ -43,6 +43,8 @@ impl Session<'_> {
             let forced = old.0 == GONE && self.is_ignored(path);
             let whole = self.change(path, old, new, risky);
             if !whole {
+                // What it left may be tied to a neighbour's running command, and guarded as that one's.
+                self.claim(path);
                 self.change(path, &(GONE.into(), String::new()), new, false);
             }
             if forced {
@@ -52,11 +54,15 @@ impl Session<'_> {
                 wait_until("the index is free", || add.out().status.success());
             }
             if forced || !whole {
-                // It fails when the file is ours already. The commit shows whether all is well.
-                let mut claim = self.agent.command(ONETREE);
-                self.call(claim.args(["claim", "--"]).arg(path), b"", false);
+                self.claim(path);
             }
         }
+    }
+
+    /// It fails when the file is ours already. The commit shows whether all is well.
+    fn claim(&mut self, path: &Path) {
+        let mut claim = self.agent.command(ONETREE);
+        self.call(claim.args(["claim", "--"]).arg(path), b"", false);
     }
 
     /// The commit has to hold the step's changes, and nothing else.
