@@ -82,6 +82,8 @@ if not (storm := os.fork()):
 renames("main")
 early.join(), late.join()
 os.kill(storm, signal.SIGKILL)
+# Python complains of a signal that arrives while it takes its handlers down.
+os.waitpid(storm, 0)
 print(bad)' 2>&1 | grep -v -i -e deprecat -e fork"#,
     );
 }
