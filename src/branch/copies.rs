@@ -27,7 +27,9 @@ impl Copier<'_> {
     /// Copies that are still right keep their ids. The inner error is a commit that does not fit.
     pub fn onto(&self, base: Oid) -> Result<Result<Vec<Carried>>> {
         let (mut onto, mut carried, mut left_out) = (base, Vec::new(), Vec::new());
-        for commit in self.local.commits.iter().filter(|it| !it.only_catches_up) {
+        let published = self.published_elsewhere(base)?;
+        let all = published.iter().chain(&self.local.commits);
+        for commit in all.filter(|it| !it.only_catches_up) {
             let source = commit.id;
             if commit.branch == Some(self.at) {
                 let copy = match self.copy(
@@ -47,6 +49,32 @@ impl Copier<'_> {
             }
         }
         Ok(Ok(carried))
+    }
+
+    /// Its commits that went out with the shared branch. A base of its own still lacks them.
+    fn published_elsewhere(&self, base: Oid) -> Result<Vec<Unpushed>> {
+        let (repo, branch, mut found) = (self.replay.repo, self.branch(), Vec::new());
+        let upstream = self.local.upstream_commit();
+        let Some(upstream) = upstream.filter(|_| branch.onto != Base::Upstream) else {
+            return Ok(found);
+        };
+        for &Carried { source, .. } in &branch.commits {
+            if self.local.commits.iter().all(|it| it.id != source)
+                && repo.gix().has_object(source.0)
+                && repo.is_reached(source, &[upstream])?
+                && !repo.is_reached(source, &[base])?
+                && let Some(parent) = repo.parent(source)?
+            {
+                found.push(Unpushed {
+                    id: source,
+                    parent,
+                    owner: branch.owner.clone(),
+                    branch: Some(self.at),
+                    only_catches_up: false,
+                });
+            }
+        }
+        Ok(found)
     }
 
     /// `None` if the target has the change already.

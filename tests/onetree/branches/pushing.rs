@@ -230,3 +230,19 @@ fn the_branch_from_before_clear_is_offered() {
     new.run(stop.stderr.lines().last().unwrap()).ok();
     assert_eq!(on_remote(&world, "pets"), "second first start");
 }
+
+#[test]
+fn a_commit_that_went_out_with_the_shared_branch_stays_on_a_branch_with_another_base() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    world.git(&["push", "-q", "origin", "main:release"]);
+    a.write("a", "a\n");
+    a.commit("first").ok();
+    a.run("onetree branch fix --onto origin/release && onetree push")
+        .ok();
+    world.git(&["push", "-q"]);
+    a.write("b", "b\n");
+    a.commit("second").ok();
+    a.run("onetree push && onetree pull && onetree push").ok();
+    assert_eq!(on_remote(&world, "fix"), "second first start");
+}
