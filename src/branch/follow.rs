@@ -3,6 +3,7 @@
 use super::copies::Copier;
 use super::local::{Local, is_own};
 use super::store::{Base, Branch, Branches, Carried};
+use super::switch;
 use crate::error::{Error, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::replay::Replay;
@@ -42,6 +43,18 @@ impl<'r> Follower<'r> {
         self.branches.write(self.replay.repo)
     }
 
+    /// Catches up with a change of the branch that is checked out.
+    pub(super) fn bring_along(&mut self, work: &Work) -> Result<()> {
+        let head = work.checkout().head()?;
+        for at in 0..self.branches.0.len() {
+            if switch::comes_along(work, &self.branches, &self.branches.0[at], &head) {
+                switch::bring_along(work, &mut self.branches.0[at], &head)?;
+                self.save()?;
+            }
+        }
+        Ok(())
+    }
+
     /// Follows with each branch that passes `test`. One that cannot follow keeps no other from it.
     pub fn follow_all(
         &mut self,
@@ -58,6 +71,7 @@ impl<'r> Follower<'r> {
         if Branches::read(work.checkout())?.0.len() != self.branches.0.len() {
             self.save()?;
         }
+        self.bring_along(work)?;
         let mut local = Local::read(work, &self.branches)?;
         let chosen = self
             .branches
@@ -218,7 +232,8 @@ pub fn catch_up(work: &Work, caller: &Owner) -> Result<Vec<(String, Result<Follo
     }
     let head = work.checkout().head()?;
     let is_due = |it: &Branch| {
-        !it.closed && it.is_from(&head) && it.seen != head.commit && is_own(work, &it.owner, caller)
+        (it.is_from(&head) || switch::comes_along(work, &branches, it, &head))
+            && (!it.closed && it.seen != head.commit && is_own(work, &it.owner, caller))
     };
     if !branches.0.iter().any(is_due) || work.repo()?.operation_in_progress().is_some() {
         return Ok(Vec::new());

@@ -178,7 +178,7 @@ impl Local {
 }
 
 /// The configured upstream, or else the branch of the same name on `origin`.
-fn upstream(repo: &Repo, head: &Head) -> Result<Option<(BString, Oid)>> {
+pub(super) fn upstream(repo: &Repo, head: &Head) -> Result<Option<(BString, Oid)>> {
     let (Some(full), Some(name)) = (&head.branch, head.branch_name()) else {
         return Ok(None);
     };

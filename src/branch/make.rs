@@ -6,6 +6,7 @@ use super::names::{check_free, check_spelling, taken};
 use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch, Branches};
+use super::switch;
 use crate::error::{Context, Error, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::ledger::Record;
@@ -27,6 +28,7 @@ pub fn make(
     let mut queue = Queue::enter(&repo)?;
     work.refresh()?;
     let mut follower = Follower::new(&repo, &queue)?;
+    follower.bring_along(work)?;
     // What was committed so far belongs to the branch that it was committed for.
     let is_earlier = |it: &Branch| it.owner == *caller && it.name != name;
     if follower.branches.0.iter().any(is_earlier) {
@@ -43,19 +45,25 @@ pub fn make(
         .map(|onto| base_named(&repo, &local, name, onto))
         .transpose()?;
     let at = match follower.branches.named(name) {
-        Some(at)
-            if follower.branches.0[at].owner == *caller
-                && follower.branches.0[at].is_from(&local.head) =>
-        {
+        Some(at) => {
+            let branch = &mut follower.branches.0[at];
+            if branch.owner != *caller {
+                return Err(taken(work, branch));
+            } else if !branch.is_from(&local.head) && !branch.commits.is_empty() {
+                return Err(switch::stranded(work, caller, branch, &local.head)?);
+            }
+            switch::bring_along(work, branch, &local.head)?;
             at
         }
-        Some(at) => return Err(taken(work, &follower.branches.0[at], caller)),
         None => {
             check_free(&repo, &local, name, given.as_ref().map(|(_, base)| *base))?;
             let base = local
                 .upstream_commit()
                 .map_or_else(|| local.start_of(work, caller), |it| Ok(Some(it)))?;
             let base = base.context("there is no commit yet to make a branch on")?;
+            if given.is_none() {
+                switch::check_base(work, caller, &local, name, base)?;
+            }
             let base = given.as_ref().map_or(base, |(_, base)| *base);
             follower
                 .branches

@@ -89,17 +89,13 @@ pub fn check_free(repo: &Repo, local: &Local, name: &str, onto: Option<Oid>) -> 
     Ok(())
 }
 
-pub fn taken(work: &Work, branch: &Branch, caller: &Owner) -> Error {
+pub fn taken(work: &Work, branch: &Branch) -> Error {
     let (sessions, name) = (work.sessions(), text::shell_word(&branch.name));
     let problem = Error::new(format!(
-        "the name {name} is taken: it is the branch of {}, from {}",
-        sessions.label(&branch.owner),
-        text::plain(&branch.shared)
+        "the name {name} is taken: it is the branch of {}",
+        sessions.label(&branch.owner)
     ));
-    let way_on = sessions
-        .if_abandoned(&branch.owner)
-        .filter(|_| branch.owner != *caller);
-    way_on
+    (sessions.if_abandoned(&branch.owner))
         .into_iter()
         .fold(problem.hint("choose another name"), Error::hint)
 }

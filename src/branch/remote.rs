@@ -114,3 +114,17 @@ impl Remote {
         }
     }
 }
+
+/// Whether this remote-tracking ref is of the branch that pull requests go to unless they name
+/// another. Only a clone is sure to have recorded which that is.
+pub fn is_default_branch(repo: &Repo, tracking: &str) -> bool {
+    let parts = tracking.strip_prefix("refs/remotes/");
+    parts
+        .and_then(|it| it.split_once('/'))
+        .is_some_and(|(remote, name)| {
+            match repo.full_name(&format!("refs/remotes/{remote}/HEAD")) {
+                Some(default) => default == tracking,
+                None => matches!(name, "main" | "master"),
+            }
+        })
+}

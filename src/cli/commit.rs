@@ -60,6 +60,9 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
     };
     out::answer(summary(&outcome, &options))?;
     followed.map_or_else(|error| out::warn(&error), |it| super::branch::tell(&it));
+    if let Err(error) = crate::branch::check_following(&context.work, &options.request.owner) {
+        out::warn(&context.as_typed(error));
+    }
     for file in &outcome.files {
         for Taken { what, from } in &file.taken {
             let (name, owners) = (name(&file.path), context.work.sessions().names(from));

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use bstr::BString;
 use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
 
@@ -180,14 +179,6 @@ impl<'a> GuardContext<'a> {
             }
         }
         Ok(state)
-    }
-
-    /// Whether the checkout is where the caller's own switch from this branch took it.
-    pub fn has_left(&self, full_name: &BString, now: &Option<BString>) -> bool {
-        let told = &self.work.ledger().state().told;
-        (self.caller.session().and_then(|id| told.get(id))).is_some_and(|told| {
-            told.branch.as_ref() == Some(now) && told.switched_from.iter().flatten().eq([full_name])
-        })
     }
 
     /// Adds to the state what these steps reach.

@@ -63,6 +63,8 @@ pub enum Record {
     #[n(16)] Table {},
     /// The session has been told how to commit its part of a file.
     #[n(17)] ToldOfCommit(#[n(0)] SessionId),
+    /// What a compaction keeps of a `News::Switched` that has been told.
+    #[n(18)] SwitchedFrom(#[n(0)] SessionId, #[cbor(n(1), with = "branch")] Option<BString>),
     #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
     #[n(40)] Guard(#[n(0)] GuardNote),
 }

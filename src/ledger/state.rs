@@ -34,7 +34,7 @@ pub struct Told {
     pub news: BTreeMap<Position, News>,
     /// It has heard how to commit its part of a file.
     pub of_commit: bool,
-    /// The branch that the last switch left, if that was its own. Compaction forgets this.
+    /// The branch that the last switch left, if that was its own.
     pub switched_from: Option<Option<BString>>,
 }
 
@@ -61,6 +61,13 @@ pub struct State {
 }
 
 impl State {
+    /// The branch that a session left, if its own switch put the checkout on the branch `now`.
+    pub fn switched_from(&self, who: &Owner, now: &Option<BString>) -> Option<&Option<BString>> {
+        let told = self.told.get(who.session()?)?;
+        let is_there = told.branch.as_ref() == Some(now);
+        (told.switched_from.as_ref()).filter(|left| is_there && *left != now)
+    }
+
     /// Takes in one record; false if it makes no sense.
     pub(super) fn take(&mut self, log: u8, payload: &[u8], place: Range<usize>) -> bool {
         let Some((position, record)) = log::split(payload) else {
@@ -121,6 +128,7 @@ impl State {
             }
             Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
+            Record::SwitchedFrom(id, branch) => self.told_mut(id).switched_from = Some(branch),
             Record::News(id, news) => {
                 if let News::Lost(paths, _) = &news {
                     let memory = self.memory.entry(id.clone().into()).or_default();

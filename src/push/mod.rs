@@ -25,7 +25,7 @@ pub struct Pushed {
     pub to: String,
     /// The makers of the commits that went, one for each.
     pub owners: Vec<Owner>,
-    /// For a session's branch, its name and any base that is not the upstream.
+    /// For a session's branch, its name and any base that is not the remote's default.
     pub request: Option<(String, Option<String>)>,
 }
 
@@ -48,6 +48,7 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         Local::read(work, &follower.branches)?,
     );
     drop(queue);
+    branch::check_following(work, caller).context("nothing was pushed")?;
     let inherited = || {
         branches
             .0
@@ -100,13 +101,8 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         drop(queue);
     }
     let request = own.map(|at| {
-        let base = match &branches.0[at].onto {
-            Base::Ref(full) => full
-                .strip_prefix("refs/heads/")
-                .or_else(|| full.splitn(4, '/').nth(3)),
-            _ => None,
-        };
-        (update.name.clone(), base.map(str::to_owned))
+        let base = request_base(&repo, &local, &branches.0[at].onto);
+        (update.name.clone(), base)
     });
     if own.is_some() {
         branch::note_pushed(&repo, &update.name, update.to)?;
@@ -116,6 +112,17 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         owners,
         request,
     })
+}
+
+/// The branch that a pull request has to name, or it would hold the base's commits too.
+fn request_base(repo: &Repo, local: &Local, onto: &Base) -> Option<String> {
+    let full = match onto {
+        Base::Ref(full) => full.clone(),
+        Base::Upstream => local.upstream.as_ref()?.0.to_string(),
+        Base::Fixed => return None,
+    };
+    let name = (full.strip_prefix("refs/heads/")).or_else(|| full.splitn(4, '/').nth(3))?;
+    (!branch::is_default_branch(repo, &full)).then(|| name.to_owned())
 }
 
 fn run_hook(work: &Work, caller: &Owner, update: &Update, report: Report) -> Result<()> {

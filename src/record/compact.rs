@@ -280,7 +280,8 @@ fn still_told(work: &Work, id: &SessionId, told: &Told) -> Vec<Record> {
         .iter()
         .map(|branch| Record::OnBranch(id.clone(), branch.clone()));
     let of_commit = told.of_commit.then(|| Record::ToldOfCommit(id.clone()));
-    named.chain(branch).chain(of_commit).collect()
+    let left = (told.switched_from.clone()).map(|it| Record::SwitchedFrom(id.clone(), it));
+    named.chain(branch).chain(left).chain(of_commit).collect()
 }
 
 /// What unfinished calls, and the next scan, count on finding in the store.

@@ -136,7 +136,9 @@ fn go_to(it: &Reading, target: Option<&Word>, may_detach: bool) -> Result<Plan> 
         && created.is_none()
         && !options.has("-d")
         && commit == it.head.commit
-        && it.context.has_left(&full_name, &it.head.branch);
+        && (it.context.work.ledger().state())
+            .switched_from(it.context.caller, &it.head.branch)
+            .is_some_and(|left| left.as_ref() == Some(&full_name));
     let mut plan = match returns || undoes {
         true => Plan::default(),
         false => Plan::new(Step::Switch, remedy),

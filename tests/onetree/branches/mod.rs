@@ -8,6 +8,7 @@ mod plain_git;
 mod pushing;
 mod reviewing;
 mod rewritten;
+mod switching;
 mod uncommitting;
 
 use crate::common::{Agent, Out, World};

@@ -1,0 +1,129 @@
+//! The checkout changes branch under sessions that have, or want, a branch of their own.
+
+use std::time::Duration;
+
+use super::*;
+
+/// A takes a branch with plain git, beside a B that has only read.
+fn switched_by_a() -> World {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    world.session("B").run("cat list").ok();
+    a.run("git switch -qc retries").ok();
+    a.write("a", "a\n");
+    a.commit("A").ok();
+    world
+}
+
+#[test]
+fn a_base_that_holds_the_switchers_commits_is_a_choice() {
+    for (is_pushed, is_compacted) in [(true, false), (true, true), (false, false)] {
+        let world = switched_by_a();
+        if is_pushed {
+            world.session("A").run("git push -qu origin retries").ok();
+        }
+        if is_compacted {
+            world.pass(Duration::from_secs(2 * 86_400));
+            world.session("A").run("true").ok();
+        }
+        // It begins after the switch, and so is never told of it.
+        let c = world.session("C");
+        world.pass(Duration::from_secs(5));
+        c.run("true").ok();
+        let before = everything(&world);
+        let stop = c.onetree(&["branch", "stops"]).code(1);
+        let stop = stop.says("would hold 1 commit of «A»");
+        assert_eq!(everything(&world), before);
+        assert_eq!(offered(&stop), "onetree branch stops --onto origin/main");
+        c.run(&offered(&stop)).ok();
+        assert_eq!(subjects(&world, "stops"), "start");
+        c.run(stop.stderr.lines().last().unwrap()).ok();
+        assert_eq!(subjects(&world, "stops"), "A start");
+    }
+}
+
+#[test]
+fn a_branch_that_the_user_chose_is_the_base_and_the_request_names_it() {
+    let world = cloned(&[("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.run("true").ok();
+    world.git(&["switch", "-qc", "develop"]);
+    a.write("a", "a\n");
+    a.commit("A").ok();
+    a.onetree(&["push"]).ok();
+    b.write("b", "b\n");
+    b.commit("B").ok();
+    b.run("onetree branch stops && onetree push")
+        .ok()
+        .says("gh pr create --head stops --base develop");
+    assert_eq!(on_remote(&world, "stops"), "B A start");
+}
+
+#[test]
+fn a_switch_to_the_default_branch_raises_no_question() {
+    let world = cloned(&[("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.git(&["switch", "-qc", "old"]);
+    a.run("git switch -q main").ok();
+    a.write("a", "a\n");
+    a.commit("A").ok();
+    a.onetree(&["push"]).ok();
+    b.run("onetree branch stops").ok();
+    assert_eq!(subjects(&world, "stops"), "A start");
+}
+
+#[test]
+fn a_branch_with_no_commits_comes_along_and_keeps_its_base() {
+    for (onto, pushed) in [("main", "B start"), ("retries", "B A start")] {
+        let world = switched_by_a();
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.run("git push -qu origin retries").ok();
+        b.run(&format!("onetree branch stops --onto origin/{onto}"))
+            .ok();
+        a.run("git switch -q main").ok();
+        b.write("b", "b\n");
+        b.commit("B").ok().says("updated the branch stops");
+        a.onetree(&["push"]).code(1).says("stops («B»)");
+        b.onetree(&["push"]).ok();
+        assert_eq!(on_remote(&world, "stops"), pushed);
+        assert_eq!(on_remote(&world, "main"), "start");
+    }
+}
+
+#[test]
+fn a_branch_with_commits_stays_behind_and_the_shared_one_is_not_pushed_for_it() {
+    let world = cloned(&[("list", "one\n")]);
+    let b = world.session("B");
+    b.write("b", "b\n");
+    b.commit("first").ok();
+    b.onetree(&["branch", "stops"]).ok();
+    world
+        .sh("git switch -qc develop --no-track origin/main; git push -qu origin develop")
+        .ok();
+    b.write("c", "c\n");
+    let why = "your branch stops follows main, and the checkout is on develop now";
+    b.commit("second").ok().says(why);
+    b.onetree(&["branch", "stops"]).code(1).says(why);
+    let stop = b.onetree(&["push"]).code(1).says(why);
+    b.run(&offered(&stop)).ok();
+    assert_eq!(on_remote(&world, "develop"), "start");
+    assert_eq!(on_remote(&world, "b"), "second start");
+
+    world.git(&["switch", "-q", "main"]);
+    b.write("d", "d\n");
+    b.commit("third").ok();
+    assert_eq!(subjects(&world, "stops"), "third first start");
+}
+
+#[test]
+fn a_session_that_switches_by_itself_leaves_its_branch_behind() {
+    let world = cloned(&[("list", "one\n")]);
+    let b = world.session("B");
+    b.run("onetree branch stops").ok();
+    b.run("git switch -qc hotfix").ok();
+    b.write("b", "b\n");
+    b.commit("B").ok().never_says("stops");
+    b.onetree(&["push"]).ok();
+    assert_eq!(on_remote(&world, "hotfix"), "B start");
+    assert_eq!(subjects(&world, "stops"), "start");
+}
