@@ -1,8 +1,11 @@
 //! What happened to one file since an observer first read it, as steps that can be credited.
 
+mod layout;
+mod unexplained;
+
 use std::ops::Range;
 
-use super::{Credit, Observation, Part, divide, hidden_wipe, place_edit};
+use super::{Credit, Observation, Part, place_edit};
 use crate::debug::debug;
 use crate::error::Result;
 use crate::git::lines;
@@ -128,159 +131,6 @@ impl<'a> Timeline<'a> {
         Ok(timeline)
     }
 
-    fn lay_out(&mut self, start: Position, first: FileState, now: FileState) -> Result<()> {
-        let (mut since, mut before) = (start, first);
-        // A write that was under way at the first reading has its own, earlier start.
-        let under_way = |write: &&Write| write.since <= start;
-        let earlier = self
-            .recorded
-            .first()
-            .and_then(|it| it.event.write())
-            .filter(under_way)
-            .map(|it| it.before);
-        before = earlier.unwrap_or(before);
-        let last = Entry {
-            position: Position::LAST,
-            at: Timestamp::now(),
-            event: Event::Found(now),
-        };
-        for Entry {
-            position,
-            at,
-            event,
-        } in self.recorded.iter().cloned().chain([last])
-        {
-            let mut step = Step {
-                position,
-                at,
-                since,
-                before,
-                event,
-                mark: Mark::None,
-            };
-            if let Some((start, _)) = step.event.states().filter(|(start, _)| *start != before)
-                && !matches!(step.event, Event::Found(_))
-            {
-                self.steps.push(Step {
-                    event: Event::Found(start),
-                    ..step.clone()
-                });
-                step.before = start;
-                step.since = step.event.write().map_or(since, |it| it.since.max(since));
-            }
-            (since, before) = (position, step.after());
-            self.steps.push(step);
-        }
-        self.window = 0..self.steps.len();
-        if let Some(earlier) = earlier
-            && !self.same(earlier, first)?
-        {
-            let mut begun = 0..self
-                .steps
-                .iter()
-                .rposition(|it| it.event.write().filter(under_way).is_some())
-                .map_or(0, |it| it + 1);
-            self.window.start = match begun
-                .find(|&index| self.same(self.steps[index].after(), first).unwrap_or(false))
-            {
-                Some(index) => index + 1,
-                None if self.steps[0].event.yields_to(self.evidence()) => self.split(0, first) + 1,
-                None => 1,
-            };
-        }
-        Ok(())
-    }
-
-    /// For a second reading that others' readings have overtaken.
-    fn end_window_at_reading(&mut self) -> Result<()> {
-        let reading = self.observation.after;
-        let late = self
-            .steps
-            .partition_point(|step| step.position <= reading.position)
-            .max(self.window.start);
-        for index in late..self.steps.len() {
-            if self.same(self.steps[index].before, reading.state)? {
-                self.window.end = index;
-                return Ok(());
-            }
-        }
-        if !self.same(self.steps[self.steps.len() - 1].after(), reading.state)? {
-            // A scan may have caught another's write half done; the tracer saw a write of its own.
-            let evidence = self.evidence();
-            let may_host = |step: &Step| {
-                step.may_hide_a_write()
-                    && (evidence == Evidence::Traced || step.event.yields_to(evidence))
-            };
-            let host = (late..self.steps.len()).find(|&index| may_host(&self.steps[index]));
-            self.window.end = host.map_or(late, |host| self.split(host, reading.state) + 1);
-        }
-        Ok(())
-    }
-
-    /// Credits each run of steps that no better evidence explains.
-    fn credit_unexplained(&mut self, credit: &Credit, editing: &[&CallRecord]) -> Result<()> {
-        let is_whole = matches!(credit.part, Part::Whole);
-        for call in editing.iter().filter(|_| !is_whole) {
-            self.mark_disputed(call, credit)?;
-        }
-        if let Some(text) = &credit.may_follow_a_wipe {
-            hidden_wipe::split_off(self, text)?;
-        }
-        if !credit.contenders.is_empty() {
-            divide::among(self, &credit.contenders, credit.evidence)?;
-        }
-        // To have named the file says nothing about a change that another call named too.
-        let strength = match credit.evidence {
-            Evidence::Declared if !is_whole => Evidence::Scanned,
-            evidence => evidence,
-        };
-        let is_free = |step: &Step| step.event.yields_to(strength);
-        let mut end = self.window.end;
-        while end > self.window.start {
-            end -= 1;
-            if !is_free(&self.steps[end]) || !(is_whole || self.changes(end)?) {
-                continue;
-            }
-            // A command that ends in a wipe is not taken to have written what it wiped.
-            let is_wipe = !self.steps[end].after().image.has_content();
-            // Nor did one that only edits the file put it back as HEAD has it, among other changes.
-            let only_edits = credit.kind == WriteKind::Edit && !is_whole;
-            // In this order, a lone edit opens no repository.
-            if only_edits && self.changes_beside(end)? && self.leaves_no_work(end)? {
-                continue;
-            }
-            let mut start = end;
-            // What others saw of a sure write while it was being made is no step of its own.
-            for index in (self.window.start..end).rev() {
-                let was_wiped = matches!(self.steps[index].after().image, Image::Committed(_));
-                if !credit.evidence.is_sure()
-                    || (is_wipe || was_wiped && self.changes(index)?) && !is_whole
-                    || !is_free(&self.steps[index])
-                    || self.steps[index].mark != self.steps[end].mark && self.changes(index)?
-                {
-                    break;
-                } else if is_whole || self.changes(index)? {
-                    start = index;
-                }
-            }
-            let is_disputed = self.steps[end].mark == Mark::Disputed;
-            self.join(start, end);
-            end = start;
-            match strength {
-                _ if !is_whole && !self.changes(end)? => {
-                    self.steps[end].event = Event::Found(self.steps[end].after())
-                }
-                Evidence::Unsure if is_disputed && credit.kind == WriteKind::Unstated => {}
-                Evidence::Scanned if is_disputed => self.credit(end, credit, Evidence::Contested),
-                _ => self.credit(end, credit, credit.evidence),
-            }
-            if is_wipe && credit.evidence.is_sure() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
     /// Whether the file is gone after a step, or as HEAD has it. Only a scan tells that by itself.
     fn leaves_no_work(&self, index: usize) -> Result<bool> {
         let (path, after) = (&self.observation.path, self.steps[index].after());
@@ -308,35 +158,6 @@ impl<'a> Timeline<'a> {
             && !place_edit::is_partial(&after.bytes, &before.bytes)
             && !place_edit::is_partial(&before.bytes, &after.bytes);
         Ok(is_edit.then_some([before.bytes, after.bytes]))
-    }
-
-    /// Whether another step of the window changes the file.
-    fn changes_beside(&self, step: usize) -> Result<bool> {
-        for index in self.window.clone().filter(|it| *it != step) {
-            if self.changes(index)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Marks the steps in which the call's edit may have landed. It takes its part when it reports.
-    fn mark_disputed(&mut self, call: &CallRecord, credit: &Credit) -> Result<()> {
-        let edit = call.edit_of(&self.observation.path);
-        let Some(edit) = edit.filter(|_| credit.by.session() != Some(&call.session)) else {
-            return Ok(());
-        };
-        for index in self.window.clone().rev() {
-            let step = &self.steps[index];
-            if step.position > edit.before.position
-                && step.event.yields_to(credit.evidence)
-                && self.changes(index)?
-                && place_edit::may_have_landed(self, index, edit)?
-            {
-                self.steps[index].mark = Mark::Disputed;
-            }
-        }
-        Ok(())
     }
 
     /// Whether nothing but an unsure write explains a step, and no edit may have landed in it.
