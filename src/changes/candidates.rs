@@ -1,12 +1,13 @@
 //! Reads the files that may hold a request's work, at a moment when nobody is writing them.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Request;
 use super::answers::Asked;
 use crate::error::Result;
-use crate::ledger::{CallRecord, Checkpoint};
+use crate::ledger::Checkpoint;
 use crate::limits;
 use crate::ownership::OnDoubt;
 use crate::path::RepoPath;
@@ -92,23 +93,20 @@ fn unreported(work: &Work, request: &Request, asked: &Asked) -> Result<Vec<RepoP
         let script = Script::parse(text, &cwd);
         (script.invocations().iter()).any(|it| it.program() == "onetree")
     };
-    let counts = |call: &CallRecord, is_taken: bool| {
-        asked.is_tied_to(&call.session)
-            && !call.background
-            && (is_taken || call.process.is_some())
+    let running = work.open_calls().filter(|call| {
+        (asked.is_tied_to(&call.session) && !call.background)
+            && (call.process.is_some() || !request.take.is_empty())
             && work.command_of(call).is_some_and(|it| !starts_onetree(it))
-    };
-    if !work
-        .open_calls()
-        .any(|call| counts(call, !request.take.is_empty()))
-    {
+    });
+    let running = BTreeSet::from_iter(running.map(|call| call.opened));
+    if running.is_empty() {
         return Ok(Vec::new());
     }
     let mut files = work.snapshot(Copies::Skip)?.files;
     files.retain(|path, seen| {
         let is_taken = request.on_doubt(path) == OnDoubt::Take;
         let mut writers = work.possible_writers(path, seen.image).into_iter();
-        writers.any(|call| counts(call, is_taken))
+        writers.any(|call| running.contains(&call.opened) && (is_taken || call.process.is_some()))
     });
     Ok(files.into_keys().collect())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
 
 use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
@@ -14,7 +15,7 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
 use crate::git::{Checkout, Oid};
-use crate::ledger::{CallRecord, Fact, Watch};
+use crate::ledger::{CallRecord, Fact};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId, State};
@@ -30,7 +31,6 @@ pub struct GuardContext<'a> {
     stale: OnceCell<BTreeMap<RepoPath, Owner>>,
     operation: OnceCell<Option<InProgress>>,
     stashes: OnceCell<Vec<(Stash, Relation)>>,
-    running: OnceCell<Vec<(CallRecord, Snapshot)>>,
 }
 
 impl<'a> GuardContext<'a> {
@@ -43,7 +43,6 @@ impl<'a> GuardContext<'a> {
             stale: OnceCell::new(),
             operation: OnceCell::new(),
             stashes: OnceCell::new(),
-            running: OnceCell::new(),
         }
     }
 
@@ -150,16 +149,9 @@ impl<'a> GuardContext<'a> {
     }
 
     /// The scanned commands that are open in the foreground, with the checkout as each found it.
-    pub fn running(&self) -> &[(CallRecord, Snapshot)] {
-        let with_baseline = |call: &CallRecord| match call.watch {
-            Watch::Scan(it) if !call.background => Some((
-                call.clone(),
-                Snapshot::load(self.work.images(), it.snapshot).or_log()?,
-            )),
-            _ => None,
-        };
-        self.running
-            .get_or_init(|| self.work.open_calls().filter_map(with_baseline).collect())
+    pub fn running(&self) -> impl Iterator<Item = (&CallRecord, Rc<Snapshot>)> {
+        let foreground = self.work.open_calls().filter(|call| !call.background);
+        foreground.filter_map(|call| Some((call, self.work.baseline_of(call)?)))
     }
 
     /// Where a folder is in this checkout, unless it is in another.
@@ -277,9 +269,9 @@ impl<'a> GuardContext<'a> {
     fn at_work(&self) -> Result<Vec<Owner>> {
         let (work, mut found, mut writing) = (self.work, Vec::new(), Vec::new());
         // A command that is still running has not reported what it wrote.
-        if !self.running().is_empty() {
+        if self.running().next().is_some() {
             for (path, seen) in &work.snapshot(Copies::Skip)?.files {
-                writing.extend(work.running_writers(path, seen.stamp.changed));
+                writing.extend(work.writers_by_name(path, seen.image));
             }
         }
         for id in self.neighbours() {

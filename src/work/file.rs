@@ -36,20 +36,14 @@ impl Owners<'_> {
         let (work, mut log) = (self.0, self.0.live_log_of(path));
         let now = work.contents().state_of(path, &found)?;
         // A file that only the user had changed had no records, so a running command's scan stands in.
-        if log.checkpoint.is_none() {
-            let first = log.entries.first().map_or(Position::LAST, |it| it.position);
-            let running = work.possible_writers(path, now.image).into_iter();
-            let starts = running
-                .filter(|call| call.opened < first)
-                .filter_map(|call| {
-                    Some(Entry {
-                        position: call.opened,
-                        at: call.began,
-                        event: Event::Found(work.state_at_start(call, path)?),
-                    })
-                });
-            log.entries.splice(..0, starts);
-        }
+        let running = work.possible_writers(path, now.image).into_iter();
+        log.begin_with(running.filter_map(|call| {
+            Some(Entry {
+                position: call.opened,
+                at: call.began,
+                event: Event::Found(work.state_at_start(call, path)?),
+            })
+        }));
         let fold = Fold::of(work, path, &log, Position::LAST)?;
         let (weave, writers) = fold.finish(now, &found)?;
         Ok(FileWork {

@@ -100,6 +100,17 @@ impl FileLog {
         self
     }
 
+    /// Puts first those of `readings` that are older than every record.
+    pub fn begin_with(&mut self, readings: impl Iterator<Item = Entry>) {
+        if self.checkpoint.is_none() {
+            let first = self
+                .entries
+                .first()
+                .map_or(Position::LAST, |it| it.position);
+            (self.entries).splice(..0, readings.filter(|it| it.position < first));
+        }
+    }
+
     /// The removals that were worked out from events which have been revised since.
     pub fn removals_in_doubt(&self) -> Vec<Removal> {
         let is_revised = |it: &&Removal| {

@@ -52,7 +52,7 @@ pub struct Work {
     /// By the command's text.
     effects: RefCell<BTreeMap<Option<ImageId>, Rc<Effects>>>,
     /// The snapshots with which scanned commands began.
-    baselines: RefCell<BTreeMap<ImageId, Option<Snapshot>>>,
+    baselines: RefCell<BTreeMap<ImageId, Option<Rc<Snapshot>>>>,
     /// The most text that one fold went over which a checkpoint would have spared it.
     pub longest_fold: Cell<usize>,
 }

@@ -1,26 +1,24 @@
 //! The scanned commands that may have changed a file, and have yet to report.
 
+use std::rc::Rc;
+
 use super::Work;
 use super::snapshot::Snapshot;
 use crate::debug::OrLog;
 use crate::ledger::{Baseline, CallRecord, FileState, Image, Watch};
-use crate::limits;
 use crate::path::RepoPath;
 use crate::shell::Tool;
-use crate::time::Timestamp;
 
 impl Work {
-    /// Those that write `path` by name, and began before it was `modified`.
-    pub fn running_writers(&self, path: &RepoPath, modified: Timestamp) -> Vec<&CallRecord> {
+    /// Those that write the file by name, and may have made it what it is `now`.
+    pub fn writers_by_name(&self, path: &RepoPath, now: Image) -> Vec<&CallRecord> {
         let writes = |call: &&CallRecord| {
-            matches!(call.watch, Watch::Scan(_))
-                && call.began.on_system_clock().since(modified) <= limits::FILE_CLOCK_LAG
-                && self.writes_by_name(call, path)
+            self.writes_by_name(call, path) && self.may_have_begun_without(call, path, now)
         };
         self.open_calls().filter(writes).collect()
     }
 
-    /// Those that may have made the file what it is `now`, by name or through a program.
+    /// The same, with those that run a program which may write anything.
     pub fn possible_writers(&self, path: &RepoPath, now: Image) -> Vec<&CallRecord> {
         let may_write = |call: &&CallRecord| {
             (self.effects_of(call).runs_others || self.writes_by_name(call, path))
@@ -40,16 +38,17 @@ impl Work {
 
     /// The file as a scanned call first saw it.
     pub(super) fn state_at_start(&self, call: &CallRecord, path: &RepoPath) -> Option<FileState> {
+        self.baseline_of(call)?.state(path)
+    }
+
+    /// The checkout as a scanned call first saw it.
+    pub fn baseline_of(&self, call: &CallRecord) -> Option<Rc<Snapshot>> {
         let Watch::Scan(Baseline { snapshot: id, .. }) = call.watch else {
             return None;
         };
+        let load = || Snapshot::load(self.images(), id).or_log().map(Rc::new);
         let mut baselines = self.baselines.borrow_mut();
-        let load = || Snapshot::load(self.images(), id).or_log();
-        baselines
-            .entry(id)
-            .or_insert_with(load)
-            .as_ref()?
-            .state(path)
+        baselines.entry(id).or_insert_with(load).clone()
     }
 
     fn writes_by_name(&self, call: &CallRecord, path: &RepoPath) -> bool {

@@ -81,11 +81,10 @@ pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
             .map(|edit| edit.path.clone()),
     );
     // What a running command has written by now cannot be this one's.
-    let is_being_written =
-        |path: &RepoPath, modified| !work.running_writers(path, modified).is_empty();
+    let is_being_written = |path: &RepoPath, now| !work.writers_by_name(path, now).is_empty();
     if work.open_calls().next().is_some() {
         let files = scan.snapshot.files.iter();
-        let written = files.filter(|(path, seen)| is_being_written(path, seen.stamp.changed));
+        let written = files.filter(|(path, seen)| is_being_written(path, seen.image));
         paths.extend(written.map(|(path, _)| path.clone()));
     }
     let is_clean = |state: FileState| matches!(state.image, Image::Committed(_));
@@ -93,7 +92,7 @@ pub fn before(work: &mut Work, caller: &SessionId) -> Result<Watch> {
         Some(last) if is_clean(last.state) && is_clean(now) => false,
         Some(last) => work.contents().differs(path, last.state, now).or_log() == Some(true),
         None => {
-            is_being_written(path, now.modified)
+            is_being_written(path, now.image)
                 || work.open_calls().any(|call| call.edit_of(path).is_some())
         }
     };
