@@ -5,9 +5,10 @@ use gix::objs::Commit;
 use once_cell::unsync::OnceCell;
 
 use crate::error::Result;
+use crate::git::delta::Delta;
 use crate::git::{Oid, Repo, lines};
 use crate::path::RepoPath;
-use crate::replay::{Delta, Replay};
+use crate::replay::Replay;
 
 /// A commit, with what it takes to know it under another id.
 pub(super) struct Known {

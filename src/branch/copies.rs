@@ -6,7 +6,8 @@ use super::local::{Local, Unpushed, describe};
 use super::store::{Base, Branch, Branches, Carried};
 use crate::error::{Error, Result};
 use crate::git::Oid;
-use crate::replay::{Conflict, Delta, Replay, Target};
+use crate::git::delta::Delta;
+use crate::replay::{Conflict, Replay, Target};
 use crate::work::Work;
 use crate::{changes, text};
 
@@ -27,8 +28,8 @@ impl Copier<'_> {
     /// Copies that are still right keep their ids. The inner error is a commit that does not fit.
     pub fn onto(&self, base: Oid) -> Result<Result<Vec<Carried>>> {
         let (mut onto, mut carried, mut left_out) = (base, Vec::new(), Vec::new());
-        let published = self.published_elsewhere(base)?;
-        let all = published.iter().chain(&self.local.commits);
+        let held = self.held_elsewhere(base)?;
+        let all = held.iter().chain(&self.local.commits);
         for commit in all.filter(|it| !it.only_catches_up) {
             let source = commit.id;
             if commit.branch == Some(self.at) {
@@ -51,17 +52,13 @@ impl Copier<'_> {
         Ok(Ok(carried))
     }
 
-    /// Its commits that went out with the shared branch. A base of its own still lacks them.
-    fn published_elsewhere(&self, base: Oid) -> Result<Vec<Unpushed>> {
+    /// Its commits that are no longer unpushed ones of its own, although nobody took their change back.
+    fn held_elsewhere(&self, base: Oid) -> Result<Vec<Unpushed>> {
         let (repo, branch, mut found) = (self.replay.repo, self.branch(), Vec::new());
-        let upstream = self.local.upstream_commit();
-        let Some(upstream) = upstream.filter(|_| branch.onto != Base::Upstream) else {
-            return Ok(found);
-        };
         for &Carried { source, .. } in &branch.commits {
             if self.local.commits.iter().all(|it| it.id != source)
                 && repo.gix().has_object(source.0)
-                && repo.is_reached(source, &[upstream])?
+                && (self.is_published(source)? || self.is_absorbed(source)?)
                 && !repo.is_reached(source, &[base])?
                 && let Some(parent) = repo.parent(source)?
             {
@@ -75,6 +72,31 @@ impl Copier<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// Whether it went out with the shared branch, which is not where this one is to be merged.
+    fn is_published(&self, source: Oid) -> Result<bool> {
+        let upstream = self.local.upstream_commit();
+        Ok(self.branch().onto != Base::Upstream
+            && self.replay.repo.is_reached(source, upstream.as_slice())?)
+    }
+
+    /// Whether its change lives on only in a commit with no branch, as when the user has squashed it.
+    fn is_absorbed(&self, source: Oid) -> Result<bool> {
+        let (repo, mut is_held) = (self.replay.repo, false);
+        let change = Delta::of(repo, source)?;
+        for commit in self.local.commits.iter().filter(|it| !it.only_catches_up) {
+            if commit.branch == Some(self.at) && repo.is_version_of(source, commit.id)? {
+                return Ok(false);
+            }
+            if change.is_mostly_in(&Delta::of(repo, commit.id)?) {
+                if commit.branch.is_some() {
+                    return Ok(false);
+                }
+                is_held = true;
+            }
+        }
+        Ok(is_held)
     }
 
     /// `None` if the target has the change already.

@@ -7,7 +7,6 @@ use bstr::{BString, ByteSlice};
 use super::store::{Base, Branches, Carried};
 use crate::error::Result;
 use crate::git::{Head, Oid, Repo};
-use crate::replay::Delta;
 use crate::session::Owner;
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -93,7 +92,7 @@ impl Local {
             let mut earlier = None;
             for (index, &(at, copy)) in missing.iter().enumerate() {
                 if is_own(work, &branches.0[at].owner, &commit.owner)
-                    && is_version_of(repo, copy, commit.id)?
+                    && repo.is_version_of(copy, commit.id)?
                 {
                     earlier = Some(index);
                     break;
@@ -231,14 +230,6 @@ pub fn recent(work: &Work, branches: &Branches, tip: Oid) -> Result<Vec<Oid>> {
     }
     line.reverse();
     Ok(line)
-}
-
-/// An amend and a rebase keep the author and the author's date. Those are only to the second, so
-/// the message or most of the change has to be the same too.
-fn is_version_of(repo: &Repo, old: Oid, new: Oid) -> Result<bool> {
-    let (a, b) = (repo.commit(old)?, repo.commit(new)?);
-    Ok(a.author == b.author
-        && (a.message == b.message || Delta::of(repo, old)?.is_mostly_in(&Delta::of(repo, new)?)))
 }
 
 /// What a sub-agent committed is its parent's too.

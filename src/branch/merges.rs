@@ -4,9 +4,10 @@
 use gix::ObjectId;
 
 use crate::error::Result;
+use crate::git::delta::Delta;
 use crate::git::{Edit, Oid};
 use crate::path::RepoPath;
-use crate::replay::{Delta, Replay};
+use crate::replay::Replay;
 
 /// `tip`, or if it holds such a merge of the `upstream`, the same files by a line without merges:
 /// what rebasing would have given. What is `known` has been dealt with.

@@ -6,8 +6,9 @@ use super::merges;
 use super::remote::Remote;
 use super::store::Branch;
 use crate::error::{Error, Result};
+use crate::git::delta::Delta;
 use crate::git::{Oid, Repo};
-use crate::replay::{Delta, Replay};
+use crate::replay::Replay;
 use crate::text;
 
 /// What a pull does with a local commit.

@@ -14,7 +14,7 @@ use crate::guard;
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
 use crate::observe::{declared, pending, scan};
-use crate::record::{abandoned, writers};
+use crate::record::{abandoned, head_moves, writers};
 use crate::shell::{Git, Script};
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -141,6 +141,12 @@ impl<'a> Running<'a> {
     /// Returns the refusal, if the call must not run.
     pub fn begin(&mut self) -> Option<&str> {
         self.each_site(|running, site| lifecycle::see(&mut site.work, &running.call.caller));
+        self.each_site(
+            |running, site| match running.may_write || !site.targets.is_empty() {
+                true => head_moves::catch_up(&mut site.work),
+                false => Ok(()),
+            },
+        );
         // The guard has to know what background commands have made.
         let mut invocations = self.script.iter().flat_map(Script::invocations);
         let is_guarded =

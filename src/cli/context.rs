@@ -12,10 +12,12 @@ use super::out;
 use crate::call;
 use crate::changes::{FileStatus, Request};
 use crate::config::{self, Config, Feature};
+use crate::debug::OrLog;
 use crate::error::{Context as _, Error, Result};
 use crate::git::Checkout;
 use crate::identity::{self, Given, Rule};
 use crate::path::{self, RepoPath};
+use crate::record::head_moves;
 use crate::session::{Caller, Owner};
 use crate::shell::Script;
 use crate::work::Work;
@@ -119,6 +121,7 @@ impl Context {
         let argv: Vec<OsString> = std::env::args_os().collect();
         let is_it = |script: &Script| matches!(rule, Rule::Variable(_)) || script.holds(&argv);
         out::tell(&call::catch_up(&mut work, &caller, is_it)?);
+        head_moves::catch_up(&mut work).or_log();
         let mut program = "onetree".to_owned();
         if global.folder.is_some() {
             program += &format!(" -C {}", text::shell_word(cwd.as_os_str().as_bytes()));

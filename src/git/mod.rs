@@ -1,6 +1,7 @@
 //! The repository, through gix.
 
 mod checkout;
+pub mod delta;
 mod filter;
 mod git_folder;
 mod head;

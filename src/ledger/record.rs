@@ -65,6 +65,8 @@ pub enum Record {
     #[n(17)] ToldOfCommit(#[n(0)] SessionId),
     /// What a compaction keeps of a `News::Switched` that has been told.
     #[n(18)] SwitchedFrom(#[n(0)] SessionId, #[cbor(n(1), with = "branch")] Option<BString>),
+    /// HEAD has moved here from the last commit on record, and that has been looked into.
+    #[n(19)] Head(#[n(0)] Oid),
     #[n(20)] Memo(#[n(0)] Owner, #[n(1)] super::Memo),
     #[n(40)] Guard(#[n(0)] GuardNote),
 }

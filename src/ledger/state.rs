@@ -48,6 +48,8 @@ pub struct State {
     pub wrapped: BTreeSet<SessionId>,
     /// Who made which commit, oldest first.
     pub commits: Vec<(Oid, Owner, Timestamp)>,
+    /// The last of those, or where HEAD was found since.
+    pub last_head: Option<Oid>,
     pub guard: Vec<(Position, GuardNote)>,
     pub compacted: Compacted,
     /// Of the last record.
@@ -126,7 +128,11 @@ impl State {
                 self.guard.retain(|(_, earlier)| !note.replaces(earlier));
                 self.guard.push((position, note));
             }
-            Record::Commit(commit, by, at) => self.commits.push((commit, by, at)),
+            Record::Commit(commit, by, at) => {
+                self.commits.push((commit, by, at));
+                self.last_head = Some(commit);
+            }
+            Record::Head(commit) => self.last_head = Some(commit),
             Record::OnBranch(id, branch) => self.told_mut(id).branch = Some(branch),
             Record::SwitchedFrom(id, branch) => self.told_mut(id).switched_from = Some(branch),
             Record::News(id, news) => {

@@ -262,6 +262,7 @@ fn compact_sessions(work: &Work, parts: &mut Parts) {
             .iter()
             .map(|(commit, by, at)| Record::Commit(*commit, by.clone(), *at)),
     );
+    kept.extend(state.last_head.map(Record::Head));
     parts.kept.extend(
         kept.into_iter()
             .map(|record| (state.position, record))

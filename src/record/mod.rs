@@ -10,6 +10,7 @@ pub mod compact;
 mod described;
 mod divide;
 pub mod found;
+pub mod head_moves;
 mod hidden_wipe;
 mod late_writes;
 mod literals;

@@ -1,6 +1,6 @@
 //! One file's change, made to another version of the file. Pure.
 
-use super::delta::{Counts, count};
+use crate::git::delta::{Counts, count};
 use crate::git::{Content, lines};
 use crate::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave};
 use crate::path::RepoPath;

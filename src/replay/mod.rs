@@ -1,6 +1,5 @@
 //! Makes a commit again on another parent, in memory. Only objects are written.
 
-mod delta;
 mod file;
 
 use gix::ObjectId;
@@ -9,10 +8,10 @@ use gix::merge::tree::TreatAsUnresolved;
 use gix::objs::Commit;
 use once_cell::unsync::OnceCell;
 
-pub use delta::Delta;
 pub use file::{Gap, merge};
 
 use crate::error::{Context, Kind, Result};
+use crate::git::delta::Delta;
 use crate::git::{self, Edit, Oid, Repo, Signing, people};
 use crate::path::RepoPath;
 use crate::text;

@@ -19,7 +19,7 @@ pub struct Move {
     pub went: Vec<Oid>,
     pub came: Vec<Oid>,
     /// The commit under both.
-    base: Option<Oid>,
+    pub base: Option<Oid>,
 }
 
 /// A commit and its maker.
@@ -30,8 +30,10 @@ pub type Moves = RefCell<HashMap<Ends, Rc<Move>>>;
 /// How a move of HEAD reached one file.
 #[derive(Debug, Default)]
 pub(super) struct Route {
-    /// Sessions' commits on the way, each of which took its lines from the disk.
+    /// Sessions' commits on the way, each of which took its lines from the disk. On the way back, the
+    /// commit under each, with the maker of the one that went.
     pub stops: Vec<(Oid, Owner)>,
+    pub goes_back: bool,
     /// Who made the rest of the commits that came or went, if one did.
     pub by: Option<Owner>,
 }
@@ -142,7 +144,8 @@ impl Commits<'_> {
             Ok(found)
         };
         let (mut rest, mut stops) = (touching(&moved.went)?, Vec::new());
-        if rest.is_empty() {
+        let goes_back = !rest.is_empty();
+        if !goes_back {
             rest = touching(&moved.came)?;
             let earlier = &rest[..rest.len().saturating_sub(1)];
             stops.extend(
@@ -154,7 +157,16 @@ impl Commits<'_> {
         } else {
             // Others' commits that were only replayed, as by `uncommit`, neither came nor went.
             let came = touching(&moved.came)?;
-            if let Some(left) = self
+            if came.is_empty() {
+                while let [.., (under, below), (_, maker)] = &rest[..]
+                    && rest.iter().any(|(_, other)| other != maker)
+                {
+                    if below != maker {
+                        stops.push((*under, maker.clone().unwrap_or(Owner::User)));
+                    }
+                    rest.pop();
+                }
+            } else if let Some(left) = self
                 .without_copies(&rest, &came)?
                 .filter(|it| !it.is_empty())
             {
@@ -169,6 +181,7 @@ impl Commits<'_> {
         let by = rest.first().and_then(|(_, owner)| owner.clone());
         Ok(Route {
             stops,
+            goes_back,
             by: by.filter(|_| rest.iter().all(|(_, owner)| *owner == rest[0].1)),
         })
     }
@@ -181,6 +194,9 @@ impl Commits<'_> {
         to: Option<Oid>,
     ) -> Result<Option<Owner>> {
         let went = !self.head_move(from, to)?.went.is_empty();
-        Ok(self.route(path, from, to)?.by.filter(|_| went))
+        let route = self.route(path, from, to)?;
+        Ok(route
+            .by
+            .filter(|_| went && (!route.goes_back || route.stops.is_empty())))
     }
 }

@@ -163,7 +163,7 @@ impl<'w> Fold<'w> {
         &mut self,
         state: FileState,
         found: Option<&OnDisk>,
-        write: Option<&Write>,
+        mut write: Option<&Write>,
     ) -> Result<()> {
         let (work, path, repo) = (self.work, self.path, self.work.repo()?);
         let last = self.reached.as_ref().map(|reached| reached.state);
@@ -185,16 +185,17 @@ impl<'w> Fold<'w> {
             if head_moved && is_readable(work, last)? {
                 let route = work.commits().route(path, last.head, state.head)?;
                 for (commit, owner) in route.stops {
-                    let disk = work.contents().version(path, last, None)?;
-                    self.step(
-                        FileState {
-                            head: Some(commit),
-                            ..last
-                        },
-                        &disk,
-                        None,
-                        Some(owner),
-                    )?;
+                    // A reset changes the disk at once, and commits take from it as it was.
+                    let (on_disk, found, write) = match route.goes_back {
+                        true => (state, found, write.take()),
+                        false => (last, None, None),
+                    };
+                    let disk = work.contents().version(path, on_disk, found)?;
+                    let stop = FileState {
+                        head: Some(commit),
+                        ..on_disk
+                    };
+                    self.step(stop, &disk, write, Some(owner))?;
                 }
                 committer = route.by;
                 // There is no copy to compare the commit with, and what else would it have taken?

@@ -1,6 +1,7 @@
 //! A branch for each session, `push` and `uncommit`. Remotes are local folders.
 
 mod arriving;
+mod by_the_user;
 mod eight;
 mod finishing;
 mod making;

@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
+use super::{Mode, Oid, Repo, lines};
 use crate::error::Result;
-use crate::git::{Mode, Oid, Repo, lines};
 use crate::path::RepoPath;
 
-pub(super) type Counts<'a> = foldhash::HashMap<&'a [u8], isize>;
+pub type Counts<'a> = foldhash::HashMap<&'a [u8], isize>;
 
 /// A line counts without its ending and its last comma, which depend on what follows it.
-pub(super) fn count<'a>(counts: &mut Counts<'a>, text: &'a [u8], sign: isize) {
+pub fn count<'a>(counts: &mut Counts<'a>, text: &'a [u8], sign: isize) {
     for line in text.lines() {
         *counts
             .entry(line.strip_suffix(b",").unwrap_or(line))
@@ -77,6 +77,17 @@ impl Delta {
         let shared =
             |(line, times): &(_, &isize)| other.0.get(*line).is_some_and(|it| it * *times > 0);
         2 * worded.clone().filter(shared).count() > worded.count()
+    }
+}
+
+impl Repo {
+    /// An amend and a rebase keep the author and the author's date. Those are only to the second, so
+    /// the message or most of the change has to be the same too.
+    pub fn is_version_of(&self, old: Oid, new: Oid) -> Result<bool> {
+        let (a, b) = (self.commit(old)?, self.commit(new)?);
+        Ok(a.author == b.author
+            && (a.message == b.message
+                || Delta::of(self, old)?.is_mostly_in(&Delta::of(self, new)?)))
     }
 }
 
