@@ -1,5 +1,6 @@
 //! Giving a session a branch: a new one, or one that was another's.
 
+use super::earlier::{self, Earlier};
 use super::follow::{Basing, Follower};
 use super::local::{Local, is_own};
 use super::names::{check_free, check_spelling, taken};
@@ -14,14 +15,33 @@ use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
 
-/// Makes `name` the branch that the caller's commits go to, with those that have none yet.
-pub fn make(
-    work: &mut Work,
-    caller: &Owner,
-    name: &str,
-    onto: Option<&str>,
-    force: bool,
-) -> Result<Branch> {
+pub struct Wanted<'a> {
+    pub name: &'a str,
+    pub onto: Option<&'a str>,
+    pub force: bool,
+    pub earlier: Option<Earlier>,
+}
+
+impl Wanted<'_> {
+    /// The command that asks for this, but for an answer about earlier commits.
+    fn command(&self) -> String {
+        let onto = self
+            .onto
+            .map(|it| format!(" --onto {}", text::shell_word(it)));
+        let force = if self.force { " --force" } else { "" };
+        let (name, onto) = (text::shell_word(self.name), onto.unwrap_or_default());
+        format!("onetree branch {name}{onto}{force}")
+    }
+}
+
+/// Makes the branch that the caller's commits go to, with those that have none yet.
+pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Branch> {
+    let Wanted {
+        name,
+        onto,
+        force,
+        earlier,
+    } = *wanted;
     let repo = work.shared_repo()?;
     check_no_operation(&repo)?;
     check_spelling(name)?;
@@ -44,7 +64,8 @@ pub fn make(
     let given = onto
         .map(|onto| base_named(&repo, &local, name, onto))
         .transpose()?;
-    let at = match follower.branches.named(name) {
+    let existing = follower.branches.named(name);
+    let at = match existing {
         Some(at) => {
             let branch = &mut follower.branches.0[at];
             if branch.owner != *caller {
@@ -72,6 +93,9 @@ pub fn make(
             follower.branches.0.len() - 1
         }
     };
+    if existing.is_none() || earlier.is_some() {
+        earlier::settle(work, caller, &follower.branches, earlier, &wanted.command())?;
+    }
     follower.branches.choose(at);
     let branch = &mut follower.branches.0[at];
     branch.forced |= force;

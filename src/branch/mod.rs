@@ -6,6 +6,7 @@
 mod amend;
 mod arrival;
 mod copies;
+mod earlier;
 mod follow;
 mod local;
 mod make;
@@ -21,9 +22,10 @@ mod uncommit;
 
 pub use amend::{amend, newest_own};
 pub use arrival::Incoming;
+pub use earlier::Earlier;
 pub use follow::{Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed};
 pub use local::{Local, describe, is_own, recent, whose};
-pub use make::{back_to_shared, make, take_over};
+pub use make::{Wanted, back_to_shared, make, take_over};
 pub use merges::own_change;
 pub use names::free_name;
 pub use remote::{Remote, is_default_branch};

@@ -264,6 +264,9 @@ pub struct Branch {
     /// Even where a commit names something that only another session's commit provides
     #[arg(long, requires = "name")]
     pub force: bool,
+    /// Take or leave the unpushed commits of the conversation that this one replaced, as by /clear
+    #[arg(long, value_name = "ANSWER", requires = "name")]
+    pub earlier: Option<crate::branch::Earlier>,
     /// The branch that this session's unpushed and later commits go to
     pub name: Option<String>,
 }

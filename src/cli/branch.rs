@@ -24,13 +24,13 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
             "Your commits stay on {BOLD}{name}{BOLD:#} alone, and `{push}` sends that.\n"
         ));
     }
-    let made = branch::make(
-        &mut context.work,
-        &owner,
+    let wanted = branch::Wanted {
         name,
-        args.onto.as_deref(),
-        args.force,
-    );
+        onto: args.onto.as_deref(),
+        force: args.force,
+        earlier: args.earlier,
+    };
+    let made = branch::make(&mut context.work, &owner, &wanted);
     let made = made.map_err(|error| context.as_typed(error))?;
     let mut answer = format!(
         "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits follow, and `{}` sends it.\n",

@@ -196,3 +196,27 @@ fn a_commit_that_uses_what_only_anothers_defines_stops_unless_forced() {
     a.onetree(&["branch", "pets", "--force"]).ok();
     assert_eq!(subjects(&world, "pets"), "A start");
 }
+
+#[test]
+fn commits_from_before_a_clear_are_asked_about() {
+    for (answer, result) in [("take", "second first start"), ("leave", "second start")] {
+        let world = cloned(&[("list", "one\n")]);
+        let (old, new) = (world.session("old"), world.session("new"));
+        old.write("a", "a\n");
+        old.commit("first").ok();
+        old.end();
+        new.hook(
+            "before",
+            serde_json::json!({"predecessor": "old", "command": "true"}),
+        );
+        new.write("b", "b\n");
+        new.commit("second").ok();
+        let before = everything(&world);
+        let asked = "onetree branch pets --onto origin/main";
+        let command = format!("{asked} --earlier {answer}");
+        new.run(asked).code(1).says("(first) of").says(&command);
+        assert_eq!(everything(&world), before);
+        new.run(&command).ok();
+        assert_eq!(subjects(&world, "pets"), result);
+    }
+}
