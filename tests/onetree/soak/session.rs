@@ -74,12 +74,14 @@ impl Session<'_> {
             .call(&mut commit, b"", true)
             .unwrap_or_else(|| commit.out());
         // What another session's killed call wrote, or an ignored file that it added, is unsure
-        // until it is claimed, and tied to every command that ran meanwhile.
+        // until it is claimed, and tied to every command that ran meanwhile. And steps are ordered
+        // only by their files, so one may use a name that a neighbour has yet to commit.
         wait_until("the questions end", || {
             let is_answer =
                 |line: &&str| line.contains("onetree commit") && line.contains("--leave");
             let answer = out.stderr.lines().rfind(is_answer).map(str::to_owned);
-            let Some(answer) = answer.filter(|_| out.stderr.contains("changed while")) else {
+            let is_expected = ["changed while", ": needs "].map(|it| out.stderr.contains(it));
+            let Some(answer) = answer.filter(|_| is_expected.contains(&true)) else {
                 return true;
             };
             self.questions += 1;
