@@ -3,7 +3,6 @@
 use super::local::{Local, Unpushed, describe, is_own};
 use super::store::Branches;
 use crate::error::{Error, Result};
-use crate::ledger::Record;
 use crate::session::Owner;
 use crate::work::Work;
 use crate::{limits, text};
@@ -34,11 +33,7 @@ pub fn settle(
     match answer {
         _ if open.is_empty() => Ok(()),
         Some(Earlier::Leave) => Ok(()),
-        Some(Earlier::Take) => {
-            let made = |id| work.commits().made_at(id).unwrap_or(work.now());
-            let taken = (open.into_iter()).map(|id| Record::Commit(id, caller.clone(), made(id)));
-            work.append(&Vec::from_iter(taken))
-        }
+        Some(Earlier::Take) => work.append(&work.commits().hand_over(open, caller)),
         None => {
             let each = open.into_iter().map(|id| describe(work, id));
             Err(Error::new(format!(

@@ -139,7 +139,19 @@ impl<'r> Follower<'r> {
         if commits.is_err() && base != newest {
             (base, commits) = (newest, copier.onto(newest)?);
         }
-        self.settle(queue, local, at, base, commits?)
+        let (commits, branch) = (commits?, &mut self.branches.0[at]);
+        if basing == Basing::Keep && base == branch.base {
+            let (repo, upstream) = (self.replay.repo, local.upstream_commit());
+            for Carried { source, copy } in branch.commits.clone() {
+                if commits.iter().all(|it| it.source != source)
+                    && !(repo.gix().has_object(source.0)
+                        && repo.is_reached(source, upstream.as_slice())?)
+                {
+                    branch.dropped.extend(copy);
+                }
+            }
+        }
+        self.settle(queue, local, at, base, commits)
     }
 
     fn newest_base(&self, local: &Local, branch: &Branch) -> Result<Oid> {
@@ -254,7 +266,12 @@ pub fn note_pushed(repo: &Repo, name: &str, tip: Oid) -> Result<()> {
         let branch = &mut follower.branches.0[at];
         branch.pushed = Some(tip);
         if branch.tip == tip {
-            (branch.replaced, branch.brought_in, branch.earlier_bases) = Default::default();
+            (
+                branch.replaced,
+                branch.brought_in,
+                branch.earlier_bases,
+                branch.dropped,
+            ) = Default::default();
         }
     }
     follower.save()

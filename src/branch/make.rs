@@ -6,11 +6,10 @@ use super::local::{Local, is_own};
 use super::names::{check_free, check_spelling, taken};
 use super::remote::Remote;
 use super::rewrite::check_no_operation;
-use super::store::{Base, Branch, Branches};
+use super::store::{Base, Branch};
 use super::switch;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::git::{Oid, Queue, Repo};
-use crate::ledger::Record;
 use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
@@ -167,52 +166,4 @@ fn base_named(repo: &Repo, local: &Local, name: &str, revision: &str) -> Result<
         None => Base::Fixed,
     };
     Ok((onto, commit))
-}
-
-/// Hands over a session's branches, with the commits on them. Gives their names.
-pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Result<Vec<String>> {
-    if from == to
-        || Branches::read(work.checkout())?
-            .0
-            .iter()
-            .all(|it| it.owner != *from || it.is_finished())
-    {
-        return Ok(Vec::new());
-    }
-    if !force && work.sessions().is_neighbour(to, from) {
-        let (name, id) = (work.sessions().label(from), text::shell_word(from.as_str()));
-        return Err(Error::new(format!(
-            "nothing was claimed: {name} has not ended, and has a branch"
-        ))
-        .hint(format!(
-            "if that work really is yours now: onetree claim --force --from {id}"
-        )));
-    }
-    let repo = work.shared_repo()?;
-    let mut queue = Queue::enter(&repo)?;
-    work.refresh()?;
-    let mut follower = Follower::new(&repo, &queue)?;
-    follower.follow_all(work, &mut queue, Basing::Keep, |it| {
-        [from, to].contains(&&it.owner)
-    })?;
-    let local = Local::read(work, &follower.branches)?;
-    let (mut names, mut records) = (Vec::new(), Vec::new());
-    for at in 0..follower.branches.0.len() {
-        let branch = &mut follower.branches.0[at];
-        if branch.owner == *from && !branch.is_finished() {
-            branch.owner = to.clone();
-            names.push(branch.name.clone());
-            records.extend(
-                local
-                    .on(at)
-                    .map(|it| Record::Commit(it.id, to.clone(), work.now())),
-            );
-            if branch.follows {
-                follower.branches.choose(at);
-            }
-        }
-    }
-    work.append(&records)?;
-    follower.save()?;
-    Ok(names)
 }

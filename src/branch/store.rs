@@ -47,6 +47,8 @@ pub struct Branch {
     /// It is finished, or was deleted after a push, and no longer moves. Its owner's commits wait for
     /// the next branch, so that no push of the shared one publishes them by surprise.
     #[n(17)] #[cbor(default)] pub closed: bool,
+    /// Copies whose commits have left the shared branch since the last push, other than by onetree.
+    #[n(18)] #[cbor(default)] pub dropped: Vec<Oid>,
 }
 
 /// What the base moves with.
@@ -90,6 +92,7 @@ impl Branch {
             seen: None,
             forced: false,
             closed: false,
+            dropped: Vec::new(),
         }
     }
 

@@ -6,7 +6,7 @@ use super::rewrite::{check_no_operation, keep_owners};
 use crate::config::Feature;
 use crate::error::{Error, Result};
 use crate::git::{Displaced, Edit, Move, Oid, Queue};
-use crate::ledger::{Evidence, WriteKind};
+use crate::ledger::{Evidence, IndexChange, IndexCommand, Memo, Record, WriteKind};
 use crate::record::{Credit, Observation, Part, found, record};
 use crate::replay::{Replay, Target};
 use crate::session::Owner;
@@ -43,13 +43,14 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
         }
     };
     let edits = repo.edits_between(repo.root_tree(local.head.commit)?, repo.root_tree(to)?)?;
+    let (edits, staged) = without_index_only(work, local.head.commit, edits)?;
     keep_owners(work, &copies)?;
     if work.config().is_on(Feature::OneTree) {
         // Also for a sub-agent's commits, whose lines are the caller's from now on.
-        let records = taken
-            .iter()
-            .map(|id| crate::ledger::Record::Commit(*id, caller.clone(), work.now()));
-        work.append(&Vec::from_iter(records))?;
+        let mut records = work.commits().hand_over(taken.iter().copied(), caller);
+        let memo = |command| Record::Memo(caller.clone(), Memo::Staged(command));
+        records.extend(staged.into_iter().map(memo));
+        work.append(&records)?;
         credit(work, caller, to, &edits)?;
     }
     let displaced = queue.land(&Move {
@@ -115,6 +116,40 @@ fn without(
         copies.push((onto, commit));
     }
     Ok((onto, copies))
+}
+
+/// What the commits did that the disk does not show stays staged, as by the commands given with it.
+fn without_index_only(
+    work: &Work,
+    head: Option<Oid>,
+    edits: Vec<Edit>,
+) -> Result<(Vec<Edit>, Vec<IndexCommand>)> {
+    let (repo, mut rest, mut staged) = (work.repo()?, Vec::new(), Vec::new());
+    for edit in edits {
+        let (path, committed) = (&edit.path, repo.entry(head, &edit.path)?);
+        let on_disk = work.read(path)?.content;
+        let change = match (edit.entry, committed, on_disk) {
+            (Some((mode, blob)), None, Some(it))
+                if work.rules_cover(path, false)?
+                    || work.contents().checked_in(path, &it, head)?.bytes
+                        == repo.content_of(mode, blob)?.bytes =>
+            {
+                Some(IndexChange::Untrack)
+            }
+            (None, Some(_), Some(_)) if work.rules_cover(path, false)? => Some(IndexChange::Force),
+            (Some((was, _)), Some((mode, _)), Some(it))
+                if was != mode && repo.mode_for_git(it.mode, Some(was)) == was =>
+            {
+                Some(IndexChange::Mode)
+            }
+            _ => None,
+        };
+        match change {
+            Some(change) => staged.push(IndexCommand::of_file(change, path)),
+            None => rest.push(edit),
+        }
+    }
+    Ok((rest, staged))
 }
 
 /// Records that HEAD is about to move from under these files by the caller's doing. If it then

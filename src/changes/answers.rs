@@ -254,7 +254,7 @@ impl<'a> Asked<'a> {
         for &id in &self.predecessors {
             for command in staged_by(self.work, &id.clone().into()) {
                 for path in command.paths(self.work) {
-                    let taken = command.only_for(&path);
+                    let taken = IndexCommand::of_file(command.change, &path);
                     if self.request.covers(&path)
                         && !own.contains(&taken)
                         && self.about_predecessor(id, &path, answers, question) == OnDoubt::Take

@@ -78,7 +78,13 @@ pub fn hand_over(work: &Work, from: &SessionId, heir: &SessionId) -> Vec<Record>
     let staged = staged_by(work, &from.clone().into()).iter();
     let staged = staged.map(|it| Record::Memo(heir.clone().into(), Memo::Staged(it.clone())));
     let claims = paths.iter().map(|path| claim_record(path, claim.clone()));
-    claims.chain(staged).collect()
+    let (commits, maker) = (work.commits(), Some(from.clone().into()));
+    let made = work.ledger().state().commits.iter().map(|(id, ..)| *id);
+    let made = commits.hand_over(
+        made.filter(|id| commits.owner(*id) == maker),
+        &heir.clone().into(),
+    );
+    claims.chain(staged).chain(made).collect()
 }
 
 /// The record that makes an owner's lines in a file, as it was last known, the user's under `head`.

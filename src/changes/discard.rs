@@ -1,7 +1,7 @@
 //! Undoes one owner's lines, and keeps a copy.
 
 use super::select::split;
-use super::{FileStatus, Request};
+use super::{FileStatus, Request, drafts};
 use crate::error::{Error, Result};
 use crate::git::Content;
 use crate::ledger::{Image, WriteKind};
@@ -12,8 +12,10 @@ use crate::work::Work;
 
 const COMMAND: &str = "onetree discard";
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Discarded {
+    /// The files are done even if git's index could not be changed, as in a sandbox.
+    pub unstaged: Result<()>,
     pub paths: Vec<RepoPath>,
     /// The caller's files in which nothing was clearly its own.
     pub left: Vec<FileStatus>,
@@ -56,6 +58,7 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         .iter()
         .map(|replacement| replacement.path.clone())
         .collect();
+    let staged = drafts::staged(work, &request.owner, &replacements)?;
     replace(
         work,
         &request.owner,
@@ -63,5 +66,11 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         COMMAND,
         replacements,
     )?;
-    Ok(Discarded { paths, left })
+    // Or the next plain `git commit` would bring them back, as nobody's work.
+    let unstaged = drafts::unstage(work, &staged);
+    Ok(Discarded {
+        unstaged,
+        paths,
+        left,
+    })
 }

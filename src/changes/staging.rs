@@ -134,14 +134,6 @@ impl IndexCommand {
         // A pathspec that git turns down changed nothing.
         Vec::from_iter(differing().or_log().unwrap_or_default())
     }
-
-    pub(super) fn only_for(&self, path: &RepoPath) -> Self {
-        Self {
-            change: self.change,
-            folder: RepoPath::default(),
-            pathspecs: vec![[b":(literal)", path.as_bytes()].concat().into()],
-        }
-    }
 }
 
 /// The file or folder that a pathspec names, unless it is a pattern or the whole checkout.

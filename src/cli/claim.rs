@@ -35,16 +35,23 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
     let verb = format!("claim{}", String::from_iter(option));
     let request = context.request(&args.paths, &Doubts::default(), &verb)?;
     let claimed = changes::claim(&mut context.work, &request, from.as_ref(), args.force)?;
-    let branches = match from.as_ref().filter(|_| args.paths.is_empty()) {
-        Some(from) => branch::take_over(&mut context.work, from, &request.owner, args.force)?,
-        None => Vec::new(),
-    };
+    let branch::TakenOver { branches, commits } =
+        match from.as_ref().filter(|_| args.paths.is_empty()) {
+            Some(from) => branch::take_over(&mut context.work, from, &request.owner, args.force)?,
+            None => Default::default(),
+        };
     for name in &branches {
         out::answer(format_args!(
             "Claimed the branch {name}, with its commits.\n"
         ))?;
     }
-    if claimed.is_empty() && !branches.is_empty() {
+    if !commits.is_empty() {
+        out::answer(format_args!(
+            "Claimed {}.\n",
+            text::count(commits.len(), "unpushed commit")
+        ))?;
+    }
+    if claimed.is_empty() && !(branches.is_empty() && commits.is_empty()) {
         return Ok(());
     }
     if claimed.is_empty() {

@@ -33,6 +33,9 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
         "Discarded your work in {}.\n",
         context.list(&discarded.paths)
     ))?;
+    if let Err(error) = discarded.unstaged {
+        out::warn(&error.context("it is still staged, until `git restore --staged`"));
+    }
     out::hint(format_args!(
         "a copy is kept for 14 days; `{}` brings it back",
         super::restore::command(&context, &discarded.paths)

@@ -1,13 +1,10 @@
 //! The part of a commit that happens in the queue.
 
-use gix::ObjectId;
-use gix::objs::Kind;
-
 use super::object::Outline;
 use super::plan::Plan;
 use super::{Note, Options, Tell, checks, empty, people, record};
 use crate::branch;
-use crate::debug::OrLog;
+use crate::changes;
 use crate::error::{Error, Result};
 use crate::git::{Head, Move, Queue};
 use crate::path::RepoPath;
@@ -61,8 +58,10 @@ pub(super) fn land(
     };
     checks::no_operation(&repo)?;
     record::before_landing(work, &request.owner, commit, plan)?;
-    let is_draft =
-        |path: &RepoPath, blob| !plan.is_partial(path) && wrote(work, &request.owner, path, blob);
+    let is_draft = |path: &RepoPath, blob| {
+        !plan.is_partial(path)
+            && (request.owner == Owner::User || changes::wrote(work, &request.owner, path, blob))
+    };
     let displaced = queue.land(&Move {
         from: plan.head(),
         to: tip,
@@ -76,19 +75,4 @@ pub(super) fn land(
         commit: Some(tip),
         ..meant_for
     })
-}
-
-/// Whether the file was once exactly this blob, by the owner's own doing. The user's saves are not
-/// recorded, and whatever the user stages is its own.
-fn wrote(work: &Work, owner: &Owner, path: &RepoPath, blob: ObjectId) -> bool {
-    let is_blob = |image| -> Result<bool> {
-        let Some(content) = work.contents().on_disk_form(path, image)? else {
-            return Ok(false);
-        };
-        let stored = work.contents().checked_in(path, &content, None)?;
-        Ok(work.repo()?.hash(Kind::Blob, &stored.bytes)? == blob)
-    };
-    let log = work.log_of(path);
-    let mut own = log.writes().rev().filter(|(_, write)| write.by == *owner);
-    *owner == Owner::User || own.any(|(_, write)| is_blob(write.after.image).or_log() == Some(true))
 }

@@ -3,11 +3,12 @@
 //! A change is known by this after a replay, a forge's rebase or a squash, all of which may put
 //! neighbouring entries in another order. The deltas of commits add up to that of their squash.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Mode, Oid, Repo, lines};
+use super::{Content, Mode, Oid, Repo, lines};
 use crate::error::Result;
 use crate::path::RepoPath;
 
@@ -30,19 +31,30 @@ impl Delta {
     pub fn of(repo: &Repo, commit: Oid) -> Result<Self> {
         let (parent, mut delta) = (repo.parent(commit)?, Self::default());
         for path in repo.changed_between(parent, commit)? {
-            let [old, new] = [
-                as_lines(repo, parent, &path)?,
-                as_lines(repo, Some(commit), &path)?,
-            ];
-            let mut counts = Counts::default();
-            count(&mut counts, &old, -1);
-            count(&mut counts, &new, 1);
-            let changed = counts.into_iter().filter(|(_, times)| *times != 0);
-            delta
-                .0
-                .extend(changed.map(|(line, times)| ((path.clone(), line.to_vec()), times)));
+            let [old, new] = [repo.content(parent, &path)?, repo.content(commit, &path)?];
+            delta.0.extend(Self::in_file(&path, old, new).0);
         }
         Ok(delta)
+    }
+
+    pub fn in_file(path: &RepoPath, old: Option<Content>, new: Option<Content>) -> Self {
+        let ([old, new], mut counts) = ([old, new].map(as_lines), Counts::default());
+        count(&mut counts, &old, -1);
+        count(&mut counts, &new, 1);
+        let changed = counts.into_iter().filter(|(_, times)| *times != 0);
+        Self(
+            changed
+                .map(|(line, times)| ((path.clone(), line.to_vec()), times))
+                .collect(),
+        )
+    }
+
+    /// The files in which it does something that none of `others` does.
+    pub fn paths_beyond(&self, others: &[Self]) -> BTreeSet<&RepoPath> {
+        let is_in = |other: &Self, line, times| other.0.get(line).is_some_and(|it| it * times > 0);
+        let beyond = (self.0.iter())
+            .filter(|(line, times)| !others.iter().any(|it| is_in(it, *line, **times)));
+        beyond.map(|((path, _), _)| path).collect()
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -91,14 +103,13 @@ impl Repo {
     }
 }
 
-/// A file's lines, and one for its being there in that mode. What has no lines counts as its id.
-fn as_lines(repo: &Repo, commit: Option<Oid>, path: &RepoPath) -> Result<Vec<u8>> {
-    let Some((mode, id)) = repo.entry(commit, path)? else {
-        return Ok(Vec::new());
+/// A file's lines, and one for its being there in that mode. What has no lines counts as its hash.
+fn as_lines(content: Option<Content>) -> Vec<u8> {
+    let Some(Content { mode, mut bytes }) = content else {
+        return Vec::new();
     };
-    let mut bytes = repo.content_of(mode, id)?.bytes;
     if mode == Mode::Symlink || !lines::is_mergeable(&bytes) {
-        bytes = id.to_string().into_bytes();
+        bytes = xxh3_128(&bytes).to_string().into_bytes();
     }
-    Ok([&[0, mode as u8, b'\n'][..], &bytes].concat())
+    [&[0, mode as u8, b'\n'][..], &bytes].concat()
 }

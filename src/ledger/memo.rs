@@ -57,6 +57,16 @@ pub struct IndexCommand {
     #[n(2)] pub pathspecs: Vec<minicbor::bytes::ByteVec>,
 }
 
+impl IndexCommand {
+    pub fn of_file(change: IndexChange, path: &RepoPath) -> Self {
+        Self {
+            change,
+            folder: RepoPath::default(),
+            pathspecs: vec![[b":(literal)", path.as_bytes()].concat().into()],
+        }
+    }
+}
+
 #[rustfmt::skip]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
 #[cbor(index_only)]

@@ -1,6 +1,7 @@
 //! Which of the commits that appeared during a command are its own, so that it may amend them and
 //! its neighbours may not.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -12,7 +13,7 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::ledger::Record;
-use crate::shell::Script;
+use crate::shell::{Git, Script};
 use crate::time::Timestamp;
 use crate::work::Work;
 
@@ -52,25 +53,78 @@ pub fn made_by<'a>(
     }
     let contested = (rivals.iter().flatten()).any(|script| super::runs_git(script, &COMMITTING));
     let (text, _) = work.command_of(ran.record).unwrap_or_default();
-    let only_brings_in = ran.runs_git(&["pull", "merge"]) && !ran.runs_git(&["commit"]);
+    let only_replays = ran.runs_git(&["pull", "merge", "rebase"])
+        && !ran.runs_git(&["commit", "cherry-pick", "revert", "am"]);
     let (repo, moved) = (work.repo()?, work.commits().head_move(from, to)?);
     let went = moved.went.iter();
     let went = Vec::from_iter(went.filter_map(|&id| Some((id, repo.commit(id).or_log()?))));
+    let mut came = moved.came.clone();
+    came.retain(|id| work.commits().owner(*id).is_none());
+    // A rebase that goes on after a stop replays commits which went in an earlier call.
+    let originals = match to.filter(|_| !ran.runs_git(&["cherry-pick"])) {
+        Some(tip) => work.commits().originals(&came, tip)?,
+        None => HashMap::new(),
+    };
+    let typed = made_as_typed(work, ran, &came)?;
     let mut records = Vec::new();
-    for &id in (moved.came.iter()).filter(|id| work.commits().owner(**id).is_none()) {
+    for id in came {
         let commit = repo.commit(id)?;
         let subject = |it: &Commit| MessageRef::from_bytes(&it.message).summary().into_owned();
         // An amend and a rebase keep the author and the author's date.
         let mut replaced = went.iter().filter(|(_, old)| old.author == commit.author);
         let namesake = (replaced.clone()).find(|(_, old)| subject(old) == subject(&commit));
-        let owner = match namesake.or_else(|| replaced.next()) {
+        let old = namesake.or_else(|| replaced.next()).map(|(old, _)| old);
+        let is_old = !is_dated_since(commit.author.time.seconds, ran.record.began);
+        let owner = match old.or(originals.get(&id)) {
             _ if !is_dated_since(commit.committer.time.seconds, ran.record.began) => None,
-            Some((old, _)) => work.commits().owner(*old),
-            None if only_brings_in && commit.parents.len() < 2 => None,
+            Some(old) => work.commits().owner(*old),
+            None if only_replays && commit.parents.len() < 2 => None,
+            None if is_old
+                && ran.runs_git(&["rebase"])
+                && !ran.runs_git(&["cherry-pick", "am"]) =>
+            {
+                None
+            }
+            None if typed.as_ref().is_some_and(|it| !it.contains(&id)) => None,
             None if contested && !text.as_bytes().contains_str(subject(&commit)) => None,
             None => Some(ran.by.clone()),
         };
         records.extend(owner.map(|owner| Record::Commit(id, owner, ran.ended)));
     }
     Ok(records)
+}
+
+/// Those of `came` with the messages that the command's text gives, if that accounts for each of its
+/// commits. A slow command leaves the user time to make others.
+fn made_as_typed(work: &Work, ran: &Ran, came: &[Oid]) -> Result<Option<Vec<Oid>>> {
+    let Some(script) = ran
+        .script
+        .as_ref()
+        .filter(|_| ran.moved_head.is_none() && !ran.was_quick())
+    else {
+        return Ok(None);
+    };
+    let mut typed = Vec::new();
+    let gits = script.invocations().iter().filter_map(Git::of);
+    for git in gits.filter(|git| COMMITTING.contains(&git.verb())) {
+        let options = git.command.options("-m|--message=");
+        let message = options.value("-m").filter(|_| git.verb() == "commit");
+        let Some(subject) = message.and_then(|it| it.known()?.trim().lines().next()) else {
+            return Ok(None);
+        };
+        let count = typed.len();
+        for &id in came {
+            typed.extend(
+                work.repo()?
+                    .commit(id)?
+                    .message
+                    .contains_str(subject)
+                    .then_some(id),
+            );
+        }
+        if typed.len() == count {
+            return Ok(None);
+        }
+    }
+    Ok(Some(typed).filter(|it| !it.is_empty()))
 }

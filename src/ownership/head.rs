@@ -29,6 +29,15 @@ mod worth {
     pub const TOMBSTONE: u32 = 40;
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Mover<'a> {
+    /// Owns what the move leaves uncommitted, unless `writer` just made that difference.
+    pub by: &'a Author,
+    pub writer: &'a Author,
+    /// It takes commits back and leaves the disk alone, so later edits of their lines stay on top.
+    pub is_undo: bool,
+}
+
 impl Weave {
     /// Follows HEAD if it is now the disk as it was, or what one owner's commit would be.
     pub(super) fn commit_exactly(
@@ -72,7 +81,12 @@ impl Weave {
         // All that can differ now is a comma or a final newline, which the remaining lines need.
         let heir = self.runs.iter().flat_map(|run| run.marks.changes()).max();
         let heir = heir.map_or(by.clone().into(), |id| self.changes.author(id).clone());
-        self.move_head(&head, &heir, &heir, &mut Events::default());
+        let mover = Mover {
+            by: &heir,
+            writer: &heir,
+            is_undo: false,
+        };
+        self.move_head(&head, mover, &mut Events::default());
         true
     }
 
@@ -87,18 +101,11 @@ impl Weave {
         &Needs(under.collect()).needed(showing.filter(|&id| applied(id)).collect()) & ids
     }
 
-    /// `by` owns what the move leaves uncommitted, unless `writer` just made that difference.
-    pub(super) fn move_head(
-        &mut self,
-        head: &Parts<'_>,
-        by: &Author,
-        writer: &Author,
-        events: &mut Events,
-    ) {
+    pub(super) fn move_head(&mut self, head: &Parts<'_>, mover: Mover, events: &mut Events) {
         if !run::spell(&self.runs, Marks::in_head, &head.text) {
-            self.move_lines(&head.text, by, writer, events);
+            self.move_lines(&head.text, mover, events);
         }
-        let mut uncommitted = || self.changes.add_oldest(by);
+        let mut uncommitted = || self.changes.add_oldest(mover.by);
         self.body
             .move_head(head.body, &mut events.committed, &mut uncommitted);
         self.executable
@@ -108,7 +115,12 @@ impl Weave {
         }
     }
 
-    fn move_lines(&mut self, text: &[u8], by: &Author, writer: &Author, events: &mut Events) {
+    fn move_lines(&mut self, text: &[u8], mover: Mover, events: &mut Events) {
+        let Mover {
+            by,
+            writer,
+            is_undo,
+        } = mover;
         let Window {
             runs: window,
             lines: target,
@@ -132,8 +144,8 @@ impl Weave {
         let (mut landed, mut uncommitted) = (Ids::new(), None);
         let mut gone = Vec::new();
         for at in 0..=lines.len() {
-            let leaves_head =
-                lines.get(at).is_some_and(|it| it.marks.is_kept()) && found[at].is_none();
+            let may_leave = |it: &Line| it.marks.is_kept() || is_undo && it.marks.in_head();
+            let leaves_head = lines.get(at).is_some_and(may_leave) && found[at].is_none();
             let here = found.get(at).copied().unwrap_or(Some(target.len()));
             // Lines that only the new HEAD has go before those that it lacks.
             let upcoming = || {
@@ -182,7 +194,10 @@ impl Weave {
                 }
             } else if leaves_head {
                 let id = *uncommitted.get_or_insert_with(|| self.changes.add_oldest(author));
-                marks = Marks::added(id);
+                marks = Marks {
+                    remover: marks.remover,
+                    ..Marks::added(id)
+                };
             } else if marks.in_head() {
                 gone.extend(marks.remover);
                 continue;

@@ -1,6 +1,7 @@
 //! One step of the fold: the disk, HEAD or both changed.
 
 use super::change::{Author, ChangeId, Ids};
+use super::head::Mover;
 use super::run::{self, Lost, Marks};
 use super::version::{Body, Parts};
 use super::{Version, Weave};
@@ -32,6 +33,8 @@ pub struct Step<'a> {
     /// Who made the commits that came or went; `None` is the user. Decides which of two equal lines
     /// was committed, and owns the lines that a soft reset makes uncommitted again.
     pub head_by: Option<SessionId>,
+    /// Commits were taken back, and none came in their place.
+    pub head_goes_back: bool,
     /// Owns this step's reformatting of committed lines, in place of `by`.
     pub formatter: Option<SessionId>,
     /// A rename's source as it was before the rename, or the weave of a restored copy. Lines found
@@ -50,6 +53,7 @@ impl<'a> Step<'a> {
             by_hand: false,
             intent: Intent::Unstated,
             head_by: None,
+            head_goes_back: false,
             formatter: None,
             carried: None,
             ended: &|_| false,
@@ -123,11 +127,19 @@ impl Weave {
         if step.intent == Intent::Save && self.is_rewind(&disk, &step) {
             step.intent = Intent::Wipe;
         }
+        let is_undo = step.head_goes_back
+            && (self.body.disk, disk.body) == (Body::Text, Body::Text)
+            && run::spell(&self.runs, Marks::on_disk, &disk.text);
         let earlier = head_pending.then(|| self.changes.ids_where(|_| true));
         self.write(&disk, &step, &mut events);
         if let Some(earlier) = earlier {
             // After the disk, so that what a pull brings is first written and then committed.
-            self.move_head(&head, &head_by.into(), &step.by, &mut events);
+            let mover = Mover {
+                by: &head_by.into(),
+                writer: &step.by,
+                is_undo,
+            };
+            self.move_head(&head, mover, &mut events);
             self.match_arrivals(&earlier);
         }
         let as_head = disk.text == head.text;

@@ -2,6 +2,7 @@
 
 use crate::branch::{self, Branches, Local, Remote};
 use crate::error::{Context, Error, Result};
+use crate::git::delta::Delta;
 use crate::git::{Oid, Repo};
 use crate::session::Owner;
 use crate::text;
@@ -82,6 +83,13 @@ pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<
             );
         }
     }
+    if let Some(commit) = dropped(repo, branch, from)? {
+        let (id, subject) = (commit.short(), repo.subject(commit)?);
+        let (remote, name) = (text::shell_word(&remote.name), text::shell_word(name));
+        return Err(Error::new(format!(
+            "nothing was pushed: {remote}/{name} would lose {id} ({subject}), which is no longer on the shared branch.\nTo keep it:\n    git cherry-pick {id} && onetree push\nIf it is to go:\n    git push --force-with-lease {remote} {name}"
+        )));
+    }
     Ok(Update {
         remote,
         name: name.clone(),
@@ -89,6 +97,24 @@ pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<
         from,
         to: branch.tip,
     })
+}
+
+/// A commit on the remote of which nothing is left, as after a reset that was not meant for it.
+fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<Option<Oid>> {
+    for &old in &branch.dropped {
+        let (mut sum, mut is_replaced) = (Delta::default(), false);
+        for copy in branch.copies() {
+            sum.add(&Delta::of(repo, copy)?);
+            is_replaced |= repo.is_version_of(old, copy)?;
+        }
+        if !is_replaced
+            && repo.is_reached(old, remote.as_slice())?
+            && !Delta::of(repo, old)?.is_mostly_in(&sum)
+        {
+            return Ok(Some(old));
+        }
+    }
+    Ok(None)
 }
 
 pub fn of_shared(

@@ -4,10 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Credit, found};
-use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::Oid;
-use crate::ledger::{Event, Events, Evidence, FileRecord, FileState, Image, Record, WriteKind};
+use crate::git::delta::Delta;
+use crate::git::{Content, Oid};
+use crate::ledger::{
+    Event, Events, Evidence, FileRecord, FileState, Image, Reading, Record, WriteKind,
+};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::time::Timestamp;
@@ -28,7 +30,7 @@ pub fn catch_up(work: &mut Work) -> Result<()> {
     let mut records = rewritten(work, from, to)?;
     let mut paths = Vec::new();
     for (path, makers) in undone(work, from, to)? {
-        if let Some(events) = as_writers(work, &path, &makers, from)? {
+        if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
             records.push(Record::File(path.clone(), FileRecord::Events(events)));
             paths.push(path);
         }
@@ -38,22 +40,34 @@ pub fn catch_up(work: &mut Work) -> Result<()> {
     found::look_at(work, &paths)
 }
 
-/// The new commits that are versions of sessions' commits, with the makers of those.
+/// The new commits that are versions of sessions' commits, with the makers of those. One into which
+/// anything else was folded is the user's.
 fn rewritten(work: &Work, from: Oid, to: Oid) -> Result<Vec<Record>> {
     let (repo, commits, mut records) = (work.repo()?, work.commits(), Vec::new());
-    let mut came = commits.head_move(Some(from), Some(to))?.came.clone();
+    let moved = commits.head_move(Some(from), Some(to))?;
+    let mut came = moved.came.clone();
     came.retain(|it| commits.owner(*it).is_none());
-    let author = |commit| Some(repo.commit(commit).or_log()?.author);
-    let came = Vec::from_iter(came.into_iter().map(|new| (new, author(new))));
-    let recorded = work.ledger().state().commits.iter();
-    for (old, owner, at) in recorded.filter(|_| !came.is_empty()) {
-        // The old commit may have been pruned.
-        let Some(wanted) = author(*old) else { continue };
-        for (new, _) in came.iter().filter(|it| it.1.as_ref() == Some(&wanted)) {
-            if repo.is_version_of(*old, *new)? && !repo.is_reached(*old, &[to])? {
-                records.push(Record::Commit(*new, owner.clone(), *at));
-            }
+    let originals = commits.originals(&came, to)?;
+    for (new, old) in came
+        .iter()
+        .filter_map(|new| Some((*new, *originals.get(new)?)))
+    {
+        let Some((owner, at)) = commits.owner(old).zip(commits.made_at(old)) else {
+            continue;
+        };
+        let own = moved
+            .went
+            .iter()
+            .filter(|it| commits.owner(**it).as_ref() == Some(&owner));
+        let own = own.chain([&old]).map(|it| Delta::of(repo, *it));
+        let (own, change) = (own.collect::<Result<Vec<_>>>()?, Delta::of(repo, new)?);
+        let (under_old, under_new) = (repo.parent(old)?, repo.parent(new)?);
+        let mut is_same_work = true;
+        for path in change.paths_beyond(&own) {
+            // On another base, a conflict may have been resolved.
+            is_same_work &= repo.entry(under_old, path)? != repo.entry(under_new, path)?;
         }
+        records.extend(is_same_work.then_some(Record::Commit(new, owner, at)));
     }
     Ok(records)
 }
@@ -76,37 +90,67 @@ fn undone(work: &Work, from: Oid, to: Oid) -> Result<BTreeMap<RepoPath, BTreeSet
     Ok(files)
 }
 
-/// Writes that change nothing, and put the file on record as it was before HEAD left `from`. The fold
-/// then gives the makers whatever lines of their commits are still there.
-fn as_writers(
+/// Puts the file on record as it was, under HEAD before and after the move. The fold gives the makers
+/// their lines, and what has changed on disk since comes on top.
+fn as_undone(
     work: &Work,
     path: &RepoPath,
     makers: &BTreeSet<Owner>,
-    from: Oid,
+    (from, to): (Oid, Oid),
 ) -> Result<Option<Events>> {
-    let contents = work.contents();
+    let (contents, last) = (work.contents(), work.live_log_of(path).last());
+    let is_on_record = |it: Reading| {
+        contents.blob_in(it.state.head, path).ok() == contents.blob_in(Some(to), path).ok()
+    };
+    if last.is_some_and(is_on_record) || !is_still_there(work, path, from, to)? {
+        return Ok(None);
+    }
     let committed = FileState {
         image: Image::Committed(from),
         head: Some(from),
         modified: Timestamp::default(),
     };
-    let last = (work.live_log_of(path).last()).map_or(committed, |it| it.state);
-    let found = work.read(path)?;
-    let now = contents.state_of(path, &found)?;
-    let is_on_record = contents.blob_in(last.head, path)? == contents.blob_in(now.head, path)?;
-    if is_on_record
-        || contents.version(path, now, Some(&found))?
-            == contents.committed_version(path, now.head)?
-    {
-        return Ok(None);
+    let mut before = last.map_or(committed, |it| it.state);
+    // Others take a committed image for a file with no work.
+    if matches!(before.image, Image::Committed(_)) {
+        before.image = match contents.on_disk_form(path, before.image)? {
+            Some(Content { mode, bytes }) => Image::Saved {
+                id: work.images().put(&bytes)?,
+                mode,
+            },
+            None => Image::Absent,
+        };
     }
+    // A write that changes nothing is what makes the file one of a session's.
     let write = |maker| {
         let credit = Credit::new(maker, Evidence::Scanned, WriteKind::Edit, None);
-        Event::Write(Box::new(credit.write(work.ledger().position(), last, last)))
+        Event::Write(Box::new(credit.write(
+            work.ledger().position(),
+            before,
+            before,
+        )))
     };
+    let after = Event::Found(FileState {
+        head: Some(to),
+        ..before
+    });
     Ok(Some(Events {
         revises: None,
         at: work.now(),
-        events: makers.iter().map(write).collect(),
+        events: makers.iter().map(write).chain([after]).collect(),
     }))
+}
+
+/// Whether the disk has most of what the undone commits did. A hard reset leaves no other sign.
+fn is_still_there(work: &Work, path: &RepoPath, from: Oid, to: Oid) -> Result<bool> {
+    let (repo, found) = (work.repo()?, work.read(path)?);
+    if found.content.is_none() && found.image != Image::Absent {
+        return Ok(false);
+    }
+    let stored = |content| work.contents().checked_in(path, content, Some(from));
+    let on_disk = found.content.as_ref().map(stored).transpose()?;
+    let (undone, head) = (repo.content(from, path)?, repo.content(to, path)?);
+    let since_head = |content| Delta::in_file(path, head.clone(), content);
+    Ok(on_disk != head
+        && (on_disk == undone || since_head(undone).is_mostly_in(&since_head(on_disk))))
 }

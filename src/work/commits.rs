@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Work;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
+use crate::ledger::Record;
 use crate::path::RepoPath;
 use crate::session::Owner;
 
@@ -33,6 +35,7 @@ pub(super) struct Route {
     /// Sessions' commits on the way, each of which took its lines from the disk. On the way back, the
     /// commit under each, with the maker of the one that went.
     pub stops: Vec<(Oid, Owner)>,
+    /// Commits went, and at most copies of others came.
     pub goes_back: bool,
     /// Who made the rest of the commits that came or went, if one did.
     pub by: Option<Owner>,
@@ -57,6 +60,33 @@ impl Commits<'_> {
     pub fn made_at(&self, commit: Oid) -> Option<crate::time::Timestamp> {
         let mut all = self.0.ledger.state().commits.iter();
         all.rfind(|(id, ..)| *id == commit).map(|(.., at)| *at)
+    }
+
+    /// The records that make these commits another's.
+    pub fn hand_over(&self, commits: impl IntoIterator<Item = Oid>, to: &Owner) -> Vec<Record> {
+        let made = |id| self.made_at(id).unwrap_or(self.0.now());
+        let records = (commits.into_iter()).map(|id| Record::Commit(id, to.clone(), made(id)));
+        // They say nothing of where HEAD is.
+        records
+            .chain(self.0.ledger.state().last_head.map(Record::Head))
+            .collect()
+    }
+
+    /// For each of the `new` commits under `tip` that took the place of one on record, that one.
+    pub fn originals(&self, new: &[Oid], tip: Oid) -> Result<HashMap<Oid, Oid>> {
+        let (repo, mut found) = (self.0.repo()?, HashMap::new());
+        // An old commit may have been pruned.
+        let author = |commit| Some(repo.commit(commit).or_log()?.author);
+        let new = Vec::from_iter(new.iter().filter_map(|&id| Some((id, author(id)?))));
+        for &(old, ..) in (self.0.ledger.state().commits.iter()).filter(|_| !new.is_empty()) {
+            let wanted = author(old);
+            for (id, _) in new.iter().filter(|it| Some(&it.1) == wanted.as_ref()) {
+                if repo.is_version_of(old, *id)? && !repo.is_reached(old, &[tip])? {
+                    found.insert(*id, old);
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// `commits` without those that `others` has a copy of, if that accounts for all of `others`.
@@ -144,8 +174,8 @@ impl Commits<'_> {
             Ok(found)
         };
         let (mut rest, mut stops) = (touching(&moved.went)?, Vec::new());
-        let goes_back = !rest.is_empty();
-        if !goes_back {
+        let mut goes_back = false;
+        if rest.is_empty() {
             rest = touching(&moved.came)?;
             let earlier = &rest[..rest.len().saturating_sub(1)];
             stops.extend(
@@ -158,6 +188,7 @@ impl Commits<'_> {
             // Others' commits that were only replayed, as by `uncommit`, neither came nor went.
             let came = touching(&moved.came)?;
             if came.is_empty() {
+                goes_back = true;
                 while let [.., (under, below), (_, maker)] = &rest[..]
                     && rest.iter().any(|(_, other)| other != maker)
                 {
@@ -170,7 +201,7 @@ impl Commits<'_> {
                 .without_copies(&rest, &came)?
                 .filter(|it| !it.is_empty())
             {
-                rest = left;
+                (rest, goes_back) = (left, true);
             } else if let Some(new) = self
                 .without_copies(&came, &rest)?
                 .filter(|it| !it.is_empty())

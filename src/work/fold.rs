@@ -167,7 +167,7 @@ impl<'w> Fold<'w> {
     ) -> Result<()> {
         let (work, path, repo) = (self.work, self.path, self.work.repo()?);
         let last = self.reached.as_ref().map(|reached| reached.state);
-        let mut committer = None;
+        let (mut committer, mut goes_back) = (None, false);
         if let Some(last) = last {
             let head_moved = last.head != state.head
                 && repo.entry(last.head, path).ok() != Some(repo.entry(state.head, path)?);
@@ -184,9 +184,10 @@ impl<'w> Fold<'w> {
             self.tool.take_if(|_| head_moved);
             if head_moved && is_readable(work, last)? {
                 let route = work.commits().route(path, last.head, state.head)?;
+                goes_back = route.goes_back;
                 for (commit, owner) in route.stops {
                     // A reset changes the disk at once, and commits take from it as it was.
-                    let (on_disk, found, write) = match route.goes_back {
+                    let (on_disk, found, write) = match goes_back {
                         true => (state, found, write.take()),
                         false => (last, None, None),
                     };
@@ -195,7 +196,7 @@ impl<'w> Fold<'w> {
                         head: Some(commit),
                         ..on_disk
                     };
-                    self.step(stop, &disk, write, Some(owner))?;
+                    self.step(stop, &disk, write, Some(owner), goes_back)?;
                 }
                 committer = route.by;
                 // There is no copy to compare the commit with, and what else would it have taken?
@@ -212,6 +213,7 @@ impl<'w> Fold<'w> {
             &work.contents().version(path, state, found)?,
             write,
             committer,
+            goes_back,
         )
     }
 
@@ -221,6 +223,7 @@ impl<'w> Fold<'w> {
         disk: &Version,
         write: Option<&Write>,
         committer: Option<Owner>,
+        head_goes_back: bool,
     ) -> Result<()> {
         let (work, at) = (self.work, self.at);
         let entry = work.repo()?.entry(state.head, self.path)?;
@@ -270,6 +273,7 @@ impl<'w> Fold<'w> {
             disk,
             by,
             head_by: committer.as_ref().and_then(Owner::session).cloned(),
+            head_goes_back,
             by_hand: write.is_some_and(|write| write.means == Means::Hand),
             intent: write.map_or(Intent::Save, |write| match write.kind {
                 WriteKind::Edit => Intent::Edit,

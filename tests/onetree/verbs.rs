@@ -334,3 +334,18 @@ fn the_debug_log_says_why_a_line_has_its_owner() {
         .says("no call accounts for it");
     logged("0".as_ref(), &["diff"]).never_says("onetree[");
 }
+
+#[test]
+fn discarded_work_leaves_the_index_too() {
+    let world = World::new(&[("changed", "1\n"), ("gone", "1\n"), ("users", "1\n")]);
+    let a = world.session("A");
+    world
+        .sh("echo only-staged >users; git add users; echo 1 >users")
+        .ok();
+    a.run("echo 2 >changed; echo x >new; git add changed new; git rm -q gone")
+        .ok();
+    a.write("changed", "3\n");
+    a.write("users", "1\nfrom A\n");
+    a.onetree(&["discard", "--all"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "MM users\n");
+}

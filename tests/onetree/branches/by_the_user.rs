@@ -123,3 +123,78 @@ fn a_hard_reset_leaves_no_work_and_no_loss() {
     a.commit("next").ok();
     assert_eq!(world.committed("list"), "one\ntwo\nthree\nfour\n");
 }
+
+#[test]
+fn a_file_that_the_user_writes_anew_after_a_hard_reset_is_not_committed_unasked() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("n.py", "import os\n\ndef f():\n    return 1\n");
+    a.commit("A").ok();
+    world.git(&["reset", "-q", "--hard", "HEAD~"]);
+    world.save("n.py", "import os\n\ndef mine():\n    return 1\n");
+    a.write("other", "a\n");
+    a.commit("next").code(1).says("n.py");
+}
+
+#[test]
+fn an_undone_change_of_mode_is_its_makers() {
+    let world = cloned(&[("tool", "run\n")]);
+    let a = world.session("A");
+    a.run("chmod +x tool && onetree commit -m A").ok();
+    world.git(&["reset", "-q", "HEAD~"]);
+    a.commit("again").ok();
+    assert!(world.git(&["ls-tree", "HEAD"]).starts_with("100755"));
+}
+
+#[test]
+fn what_the_user_folds_into_a_sessions_commit_stays_out_of_its_pull_request() {
+    let rebase = "GIT_SEQUENCE_EDITOR='sed -i.old 2s/pick/fixup/' git rebase -qi origin/main";
+    for (commits, fold) in [(true, rebase), (false, "git commit -qa --amend --no-edit")] {
+        let world = in_review();
+        let (a, b) = (world.session("A"), world.session("B"));
+        append(&world, &b, "list", "from B");
+        if commits {
+            b.commit("B").ok();
+        }
+        world.sh(fold).ok();
+        a.write("new", "a\n");
+        a.run("onetree commit -m second && onetree push").ok();
+        assert_eq!(on_remote(&world, "pets"), "second first start");
+        assert_eq!(show(&world, "pets:list"), "one\nfrom A\ntwo\nthree\nfour\n");
+    }
+}
+
+#[test]
+fn a_pushed_commit_that_a_reset_dropped_is_not_overwritten_unasked() {
+    for (answer, result) in [
+        ("cherry-pick", "first second start"),
+        ("--force", "second start"),
+    ] {
+        let world = in_review();
+        let a = world.session("A");
+        world.git(&["reset", "-q", "--hard", "origin/main"]);
+        a.write("new", "a\n");
+        a.commit("second").ok();
+        let stop = a.onetree(&["push"]).code(1).says("would lose");
+        assert_eq!(on_remote(&world, "pets"), "first start");
+        a.run(stop.stderr.lines().find(|it| it.contains(answer)).unwrap())
+            .ok();
+        assert_eq!(on_remote(&world, "pets"), result);
+        a.onetree(&["push"]).ok();
+    }
+}
+
+#[test]
+fn the_users_commit_during_a_slow_command_that_commits_stays_the_users() {
+    let world = cloned(&[("list", "one\n"), ("other", "1\n")]);
+    let a = world.session("A");
+    append(&world, &a, "list", "from A");
+    let call = serde_json::json!({"command": "git commit -qam 'Add a line' && make test"});
+    a.hook("before", call.clone());
+    world.git(&["commit", "-qam", "Add a line"]);
+    world.sh("echo 2 >other; git commit -qam mine").ok();
+    world.pass(Duration::from_secs(60));
+    a.hook("after", call);
+    a.onetree(&["branch", "pets"]).ok();
+    assert_eq!(subjects(&world, "pets"), "Add a line start");
+}

@@ -220,3 +220,18 @@ fn commits_from_before_a_clear_are_asked_about() {
         assert_eq!(subjects(&world, "pets"), result);
     }
 }
+
+#[test]
+fn a_claim_takes_commits_that_have_no_branch() {
+    let world = in_turn();
+    let a = world.session("A");
+    a.onetree(&["claim", "--from", "B"])
+        .code(1)
+        .says("has not ended");
+    world.session("B").end();
+    a.onetree(&["claim", "--from", "B"])
+        .ok()
+        .says("1 unpushed commit");
+    a.onetree(&["branch", "pets"]).ok();
+    assert_eq!(subjects(&world, "pets"), "A B start");
+}

@@ -146,3 +146,29 @@ fn what_a_local_merge_adds_outlasts_a_pull() {
     assert_eq!(subjects(&world, "main"), "merge A B more up start");
     assert_eq!(world.read("other"), "fixed\n");
 }
+
+#[test]
+fn a_rebase_that_goes_on_after_a_conflict_leaves_each_commit_its_makers() {
+    let world = cloned(&[("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.write("list", "A's\n");
+    a.commit("A").ok();
+    b.write("b", "b\n");
+    b.commit("B").ok();
+    world.sh("echo u >u; git add u; git commit -qm mine").ok();
+    forge(
+        &world,
+        "echo theirs >list; git commit -qam mate; git push -q",
+    );
+    a.onetree(&["run", "--force", "--", "git", "pull", "--rebase"])
+        .code(1);
+    a.run("echo both >list; git add list; GIT_EDITOR=true git rebase --continue")
+        .ok();
+    for (who, name) in [(a, "A"), (b, "B")] {
+        who.onetree(&["branch", &format!("of-{name}")]).ok();
+        assert_eq!(
+            subjects(&world, &format!("of-{name}")),
+            format!("{name} mate start")
+        );
+    }
+}

@@ -82,3 +82,80 @@ fn amend_reaches_under_others_commits() {
         .says("(A) of «A»");
     assert_eq!(everything(&world), before);
 }
+
+#[test]
+fn an_undone_commit_stays_whole_under_later_edits_of_its_lines() {
+    let written = "def total(xs):\n    n = 0\n    for x in xs:\n        n += x\n    return n\n";
+    let edited = written.replace("n += x", "n += x.price");
+    for head in [None, Some("def total(xs):\n    return sum(xs)\n")] {
+        for by_reset in [false, true] {
+            let world = cloned(&Vec::from_iter(
+                [("list", "")]
+                    .into_iter()
+                    .chain(head.map(|it| ("n.py", it))),
+            ));
+            let (a, b) = (world.session("A"), world.session("B"));
+            a.write("n.py", written);
+            a.commit("A").ok();
+            b.edit("n.py", "n += x", "n += x.price");
+            if by_reset {
+                b.commit("B").ok();
+                world.git(&["reset", "-q", "HEAD~2"]);
+            } else {
+                a.onetree(&["uncommit"]).ok();
+            }
+            b.run("true").ok().never_says("committed your");
+            a.commit("again").ok();
+            assert_eq!(world.committed("n.py"), written);
+            b.commit("B").ok();
+            assert_eq!(world.committed("n.py"), edited);
+        }
+    }
+}
+
+#[test]
+fn the_users_correction_of_an_undone_commit_is_asked_about() {
+    let world = cloned(&[("list", "")]);
+    let a = world.session("A");
+    a.write("n", "one\ntwo\nthree\nfour\n");
+    a.commit("A").ok();
+    world.git(&["reset", "-q", "HEAD~"]);
+    world.save("n", "one\ntwo, fixed\nthree\nfour\n");
+    a.commit("again").code(1).says("--take n");
+    a.onetree(&["commit", "-m", "again", "--leave", "n"]).ok();
+    assert_eq!(world.committed("n"), "one\ntwo\nthree\nfour\n");
+}
+
+#[test]
+fn what_a_commit_did_to_the_index_alone_comes_back() {
+    for staging in [
+        "git rm -q --cached .env",
+        "echo .env >>.gitignore; git rm -q --cached .env",
+        "echo x >kept.log; git add -f kept.log",
+        "git add --chmod=+x .env",
+    ] {
+        let world = cloned(&[(".env", "KEY=1\n"), (".gitignore", "*.log\n")]);
+        let a = world.session("A");
+        a.run(staging).ok();
+        a.commit("first").ok();
+        let tree = world.git(&["rev-parse", "HEAD^{tree}"]);
+        a.onetree(&["uncommit"]).ok();
+        a.commit("again").ok();
+        assert_eq!(world.git(&["rev-parse", "HEAD^{tree}"]), tree, "{staging}");
+    }
+}
+
+#[test]
+fn an_ended_sub_agents_undone_commit_is_its_parents_work() {
+    let world = cloned(&[("list", "")]);
+    let a = world.session("A");
+    a.run("true").ok();
+    let helper = a.sub_agent("helper");
+    helper.hook("before", serde_json::json!({"command": "true"}));
+    helper.write("new", "x\n");
+    helper.commit("part").ok();
+    helper.end();
+    a.run("git reset -q --soft HEAD~").ok();
+    a.commit("all").ok();
+    assert_eq!(world.committed("new"), "x\n");
+}

@@ -1,0 +1,68 @@
+//! A session's branches and unpushed commits changing hands.
+
+use super::follow::{Basing, Follower};
+use super::local::Local;
+use super::store::{Branch, Branches};
+use crate::error::{Error, Result};
+use crate::git::{Oid, Queue};
+use crate::session::Owner;
+use crate::text;
+use crate::work::Work;
+
+#[derive(Debug, Default)]
+pub struct TakenOver {
+    pub branches: Vec<String>,
+    /// Those that had no branch.
+    pub commits: Vec<Oid>,
+}
+
+pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Result<TakenOver> {
+    let is_given = |it: &Branch| it.owner == *from && !it.is_finished();
+    let loose = |local: &Local| {
+        let own = local
+            .commits
+            .iter()
+            .filter(|it| it.owner == *from && it.branch.is_none());
+        Vec::from_iter(own.map(|it| it.id).filter(|_| *from != Owner::User))
+    };
+    let known = Branches::read(work.checkout())?;
+    if from == to || !known.0.iter().any(is_given) && loose(&Local::read(work, &known)?).is_empty()
+    {
+        return Ok(TakenOver::default());
+    }
+    if !force && work.sessions().is_neighbour(to, from) {
+        let (name, id) = (work.sessions().label(from), text::shell_word(from.as_str()));
+        return Err(Error::new(format!(
+            "nothing was claimed: {name} has not ended, and has a branch or unpushed commits"
+        ))
+        .hint(format!(
+            "if that work really is yours now: onetree claim --force --from {id}"
+        )));
+    }
+    let repo = work.shared_repo()?;
+    let mut queue = Queue::enter(&repo)?;
+    work.refresh()?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    follower.follow_all(work, &mut queue, Basing::Keep, |it| {
+        [from, to].contains(&&it.owner)
+    })?;
+    let local = Local::read(work, &follower.branches)?;
+    let (mut branches, mut commits) = (Vec::new(), loose(&local));
+    for at in 0..follower.branches.0.len() {
+        let branch = &mut follower.branches.0[at];
+        if is_given(branch) {
+            branch.owner = to.clone();
+            branches.push(branch.name.clone());
+            commits.extend(local.on(at).map(|it| it.id));
+            if branch.follows {
+                follower.branches.choose(at);
+            }
+        }
+    }
+    work.append(&work.commits().hand_over(commits, to))?;
+    follower.save()?;
+    Ok(TakenOver {
+        branches,
+        commits: loose(&local),
+    })
+}
