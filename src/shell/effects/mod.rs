@@ -12,7 +12,11 @@ mod tools;
 mod writers;
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use bstr::BString;
 
 use super::{Git, Script};
 use crate::limits;
@@ -34,6 +38,8 @@ pub enum Naming {
 /// What kind of program writes a file that a script names. Of several, the last counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
+    /// An in-place editor keeps another file's old content in it, with everybody's lines.
+    Backup,
     /// A formatter or a linter that is given a folder or a glob, and so may leave the file alone.
     FolderFormatter,
     Formatter,
@@ -57,6 +63,8 @@ pub struct Effects {
     redirections: usize,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
+    /// What its in-place editors add to a file's name for a backup.
+    backup_suffixes: Vec<BString>,
     /// As in `sed … f > t && mv t f`, where what is copied is an edit.
     runs_stream_editor: bool,
     folders: Vec<PathBuf>,
@@ -102,6 +110,9 @@ impl Effects {
             targets,
             redirections: script.redirections.len(),
             overwritten: script.overwrites().map(|(file, _)| file).collect(),
+            backup_suffixes: (script.invocations.iter())
+                .filter_map(writers::backup_suffix)
+                .collect(),
             runs_stream_editor: (script.invocations.iter())
                 .any(|it| matches!(it.program(), "sed" | "awk" | "perl" | "tr")),
             folders,
@@ -119,6 +130,9 @@ impl Effects {
 
     /// What writes `path`, if the script names it. Ask as for [`Self::names`].
     pub fn tool(&self, path: &Path) -> Option<Tool> {
+        if self.leaves_backup(path) {
+            return Some(Tool::Backup);
+        }
         let naming = self
             .resolved()
             .iter()
@@ -136,6 +150,17 @@ impl Effects {
                 tool
             },
         )
+    }
+
+    /// Goes by the suffix, since the edited files may come from `find` or a variable. One that the
+    /// script goes on to move or remove is not left.
+    fn leaves_backup(&self, path: &Path) -> bool {
+        let is_beside_original = |suffix: &BString| {
+            let original = path.as_os_str().as_bytes().strip_suffix(&suffix[..]);
+            original.is_some_and(|it| Path::new(OsStr::from_bytes(it)).is_file())
+        };
+        self.backup_suffixes.iter().any(is_beside_original)
+            && self.names(path) != Some(Naming::Replace)
     }
 
     /// Whether nothing but `>>` writes `path`. Ask as for [`Self::names`].

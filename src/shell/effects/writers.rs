@@ -1,11 +1,17 @@
 //! The listed writing programs, and which of their operands they write.
 
+use bstr::BString;
+
 use super::patch::Applied;
 use super::{How, Naming, Target, inline, tools};
 use crate::shell::{Git, Invocation, Options, Word};
 
 const COPY: &str = "-t|--target-directory= -S|--suffix= -m|--mode= -o= -g=";
 const RSYNC: &str = "-n|--dry-run -e|--rsh= -f|--filter= --exclude= --include= --exclude-from=";
+const SED: &str = "-i|-I|--in-place? -e|--expression= -f|--file= -l|--line-length=";
+const PERL: &str = "-i? -e|-E= -M? -m? -I= -F? -r=";
+const PATCH: &str = "-p|--strip= -i|--input= -d|--directory= -o|--output= -F|--fuzz= -r= \
+    -z|--suffix= --dry-run";
 
 pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
     if let Some(git) = git {
@@ -62,6 +68,19 @@ pub fn targets(it: &Invocation, git: Option<&Git>) -> Vec<Target> {
     }
 }
 
+/// What an in-place editor adds to a file's name for the copy that it keeps of the old content.
+pub fn backup_suffix(it: &Invocation) -> Option<BString> {
+    let given = |spec, name| it.options(spec).value(name).map(|word| word.text.clone());
+    let suffix = match it.program() {
+        "sed" | "gsed" => given(SED, "-i"),
+        "perl" | "ruby" => given(PERL, "-i"),
+        // It keeps one unasked if the patch does not fit exactly.
+        "patch" => given(PATCH, "-z").or(Some(".orig".into())),
+        _ => None,
+    };
+    suffix.filter(|it| !it.is_empty())
+}
+
 fn files<'a>(
     it: &Invocation,
     words: impl IntoIterator<Item = &'a Word>,
@@ -96,7 +115,7 @@ fn copies(it: &Invocation, options: &Options, how: How) -> Vec<Target> {
 }
 
 fn sed(it: &Invocation) -> Vec<Target> {
-    let options = it.options("-i|-I|--in-place? -e|--expression= -f|--file= -l|--line-length=");
+    let options = it.options(SED);
     if !options.has("-i") {
         return Vec::new();
     }
@@ -113,7 +132,7 @@ fn sed(it: &Invocation) -> Vec<Target> {
 }
 
 fn in_place_script(it: &Invocation) -> Vec<Target> {
-    let options = it.options("-i? -e|-E= -M? -m? -I= -F? -r=");
+    let options = it.options(PERL);
     if !options.has("-i") {
         return inline::targets(it);
     }
@@ -146,8 +165,7 @@ fn edited_in_place<'a>(
 }
 
 fn patch(it: &Invocation) -> Vec<Target> {
-    let options =
-        it.options("-p|--strip= -i|--input= -d|--directory= -o|--output= -F|--fuzz= -r= --dry-run");
+    let options = it.options(PATCH);
     let mut there = it.clone();
     options.values("-d").for_each(|folder| there.enter(folder));
     if options.has("--dry-run") {

@@ -472,3 +472,22 @@ fn the_way_to_restore_does_not_repeat_a_removal() {
     a.run(refusal.stderr.lines().find(is_it).unwrap()).ok();
     assert_eq!(last_files(&world), ["b", "c"]);
 }
+
+crate::common::under_both_observers! {
+    fn an_in_place_editors_backup_is_asked_about(observer) {
+        for (edit, backup) in [
+            ("sed -i.bak s/one/1/ src/f", "src/f.bak"),
+            ("sed -i.bak s/one/1/ src/*", "src/f.bak"),
+            ("perl -pi~ -e s/one/1/ src/f", "src/f~"),
+        ] {
+            let world = observer.world(&[("src/f", "one\n\ntwo\n")]);
+            let a = world.session("A");
+            world.session("B").edit("src/f", "two", "draft");
+            a.run(edit).ok();
+            let stop = a.commit("a").code(1).says(&format!("{backup} (new)"));
+            answer(&a, &stop.stderr, "--leave").ok();
+            assert_eq!(last_files(&world), ["src/f"], "{edit}");
+            assert_eq!(world.committed("src/f"), "1\n\ntwo\n", "{edit}");
+        }
+    }
+}

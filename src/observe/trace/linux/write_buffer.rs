@@ -14,7 +14,7 @@ use crate::observe::means_of;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, Origin, Part, record};
 use crate::session::Owner;
-use crate::shell::{Effects, Naming};
+use crate::shell::{Effects, Naming, Tool};
 use crate::work::Work;
 
 /// A path just before a call changes it.
@@ -280,7 +280,8 @@ impl WriteBuffer {
             _ if self.scratch.contains(path) => Origin::Scratch,
             source => source.cloned().map_or(Origin::Unknown, Origin::MovedFrom),
         };
-        let evidence = if write.sure && author.sure {
+        let tool = author.effects.tool(&work.checkout().absolute(path));
+        let evidence = if write.sure && author.sure && tool != Some(Tool::Backup) {
             Evidence::Traced
         } else {
             Evidence::Unsure
@@ -295,7 +296,7 @@ impl WriteBuffer {
             credit: Some(Credit {
                 origin,
                 means: if author.sure {
-                    means_of(author.effects.tool(&work.checkout().absolute(path)))
+                    means_of(tool)
                 } else {
                     Means::Unattended
                 },
