@@ -114,20 +114,8 @@ fn config(source: &Repo, view: &Checkout, relocation: &Relocation) -> Result<Vec
     let mut config = Vec::new();
     let mut set = |key: &str, value: &dyn AsRef<OsStr>| {
         let (section, name) = key.split_once('.').unwrap_or_default();
-        let value = value
-            .as_ref()
-            .as_bytes()
-            .replace("\\", "\\\\")
-            .replace("\"", "\\\"")
-            .replace("\n", "\\n");
-        config.extend(
-            [
-                format!("[{section}]\n\t{name} = \"").as_bytes(),
-                &value,
-                b"\"\n",
-            ]
-            .concat(),
-        );
+        let start = format!("[{section}]\n\t{name} = ");
+        config.extend([start.as_bytes(), &quoted(value.as_ref()), b"\n"].concat());
     };
     for file in setting_files(source)? {
         set("include.path", &file);
@@ -169,7 +157,27 @@ fn config(source: &Repo, view: &Checkout, relocation: &Relocation) -> Result<Vec
             &relocation.path(&real).filter(|_| in_tree).unwrap_or(real),
         );
     }
+    // A remote may be a path from the checkout. A section's name cannot hold a newline.
+    let root = &source.checkout().root;
+    let above = root.parent().unwrap_or(root).join("");
+    if !above.as_os_str().as_bytes().contains(&b'\n') {
+        config.extend(
+            [
+                b"[url ",
+                &quoted(above.as_ref())[..],
+                b"]\n\tinsteadOf = ../\n",
+            ]
+            .concat(),
+        );
+    }
     Ok(config)
+}
+
+fn quoted(value: &OsStr) -> Vec<u8> {
+    let escaped = (value.as_bytes().replace("\\", "\\\\"))
+        .replace("\"", "\\\"")
+        .replace("\n", "\\n");
+    [b"\"", &escaped[..], b"\""].concat()
 }
 
 /// The checkout's own config files, and those that the user's pull in for it by a condition that
