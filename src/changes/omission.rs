@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::expected::Expected;
 use super::offer::reopen;
 use super::scripted::{Commit, Scripted};
 use super::{Request, select_whole};
@@ -30,14 +31,14 @@ impl Omission {
         let scripted = Scripted::of(work, script);
         let is_plain = |it: &&Commit| {
             let checkout = it.command.folder().and_then(Checkout::discover);
-            it.is_git
+            it.git.is_some()
                 && !it.options.has_any("--dry-run -p")
                 && checkout.as_ref() == Some(work.checkout())
         };
-        let Some(Commit { options, .. }) = scripted.commit.as_ref().filter(is_plain) else {
+        if scripted.commit.as_ref().filter(is_plain).is_none() {
             return Ok(None);
-        };
-        let paths = scripted.paths(work).map(|it| it.concat());
+        }
+        let paths = scripted.paths(work);
         // An earlier `onetree` may settle it, and only git can end a merge.
         if paths.as_ref().is_some_and(Vec::is_empty)
             || scripted.earlier.iter().any(|it| it.program() == "onetree")
@@ -55,13 +56,8 @@ impl Omission {
         if !question.is_open() && selected.changes.len() < 2 {
             return Ok(None);
         }
-        let (repo, head, index) = (work.repo()?, work.head()?.commit, scripted.index(work)?);
-        let takes_tracked = options.has("-a") || !options.operands().is_empty();
-        let is_committed = |path: &RepoPath| {
-            let is_taken =
-                index.is_staged(path)? || takes_tracked && repo.holds(head, path) == Ok(true);
-            Some(is_taken && request.covers(path))
-        };
+        let expected = Expected::of(work, &scripted)?;
+        let is_committed = |path: &RepoPath| expected.holds(path);
         let is_alone = !has_company()?;
         let own = selected.changes.into_iter().map(|it| it.path);
         let (taken, rest): (Vec<_>, Vec<_>) = own.partition(|it| is_committed(it) == Some(true));

@@ -1,152 +1,122 @@
 //! A commit as a script spells it, with what the script stages before it.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::staging::{Staging, named_path};
+use super::staging::{Staging, named_path, staged};
 use crate::debug::OrLog;
-use crate::error::Result;
-use crate::git;
+use crate::git::{self, Checkout};
 use crate::path::RepoPath;
 use crate::shell::{Git, Invocation, Options, Script, Word};
 use crate::text::shell_word;
-use crate::work::{Work, snapshot};
+use crate::work::Work;
 
 const OPTIONS: &str = "-m|--message= -F|--file= --author= --trailer= -s|--signoff -n|--no-verify -S|--gpg-sign? \
-    --amend --no-gpg-sign -a|--all -i|--include -C= -c= --fixup= --squash= --date= -t|--template= --cleanup= \
-    --dry-run -p|--patch --session= --title=";
+    --amend --no-gpg-sign -a|--all -i|--include -C|--reuse-message= -c|--reedit-message= \
+    --fixup= --squash= --date= -t|--template= --cleanup= \
+    --dry-run -p|--patch -o|--only --allow-empty --allow-empty-message --reset-author \
+    -u|--untracked-files? --pathspec-from-file= --session= --title= --take= --leave=";
 
-/// A script up to its first commit, or all of one that has none.
+/// One commit of a script with the commands since the last, or all of a script that has none.
 pub(super) struct Scripted<'a> {
     pub earlier: &'a [Invocation],
     pub stagings: Vec<Staging>,
     pub commit: Option<Commit>,
+    pub is_first: bool,
 }
 
 /// A `git commit`, or an `onetree commit` in another's name.
 pub(super) struct Commit {
     pub command: Invocation,
     pub options: Options,
-    pub is_git: bool,
+    pub git: Option<Git>,
 }
 
 impl<'a> Scripted<'a> {
+    /// Its first commit in this checkout.
     pub fn of(work: &Work, script: &'a Script) -> Self {
+        let mut all = script.invocations().iter();
+        Self::at(
+            work,
+            script,
+            all.position(|it| Commit::of(work, it).is_some()),
+        )
+    }
+
+    pub fn at(work: &Work, script: &'a Script, at: Option<usize>) -> Self {
         let all = script.invocations();
-        let end = all.iter().position(|it| Commit::of(it).is_some());
-        let earlier = &all[..end.unwrap_or(all.len())];
+        let before = &all[..at.unwrap_or(all.len())];
+        let last = before.iter().rposition(|it| Commit::of(work, it).is_some());
+        let earlier = &before[last.map_or(0, |at| at + 1)..];
         Self {
             earlier,
             stagings: Vec::from_iter(earlier.iter().filter_map(|it| Staging::of(work, it))),
-            commit: end.and_then(|at| Commit::of(&all[at])),
+            commit: at.and_then(|at| Commit::of(work, &all[at])),
+            is_first: last.is_none(),
         }
     }
 
     /// The paths to which git would keep the commit, if the script spells them all out: those that
     /// it names, and those that earlier calls have staged.
-    pub fn paths(&self, work: &Work) -> Option<[Vec<RepoPath>; 2]> {
+    pub fn paths(&self, work: &Work) -> Option<Vec<RepoPath>> {
         let Commit {
             command, options, ..
-        } = self.commit.as_ref().filter(|it| it.is_git)?;
+        } = self.commit.as_ref().filter(|it| it.git.is_some())?;
         if options.has_any("-a -i") || options.may_have_more() {
             return None;
-        } else if !options.operands().is_empty() {
+        } else if !options.operands().is_empty() || options.has("-o") {
             let named = (options.operands().iter()).map(|word| named_path(work, command, word));
-            return Some([named.collect::<Option<_>>()?, Vec::new()]);
+            return named.collect();
         }
         let named = self.stagings.iter().map(|it| it.named(work));
-        Some([
-            named.collect::<Option<Vec<_>>>()?.concat(),
-            staged(work).or_log()?,
-        ])
+        let named = named.collect::<Option<Vec<_>>>()?.concat();
+        Some(named.into_iter().chain(staged(work).or_log()?).collect())
     }
-
-    /// The index by the time of the commit.
-    pub fn index(&self, work: &Work) -> Result<ExpectedIndex> {
-        let (mut staged, mut unknown) = (BTreeSet::from_iter(staged(work)?), Vec::new());
-        for command in self.earlier.iter().filter(|it| !it.only_reads()) {
-            if let Some(it) = Staging::of(work, command) {
-                staged.extend(
-                    match it.is_add() && !it.options.has("-u") || it.options.has("--add") {
-                        true => it.files(work, "--cached --others --exclude-standard")?,
-                        false => it.files(work, "--cached")?,
-                    },
-                );
-                continue;
-            }
-            let git = Git::of(command);
-            let (verb, command) = git
-                .as_ref()
-                .map_or(("", command), |it| (it.verb(), &it.command));
-            let options = command.options("-s|--source= -b= -B= --soft --cached --index -3|--3way");
-            let named = (options.operands().iter()).map(|word| named_path(work, command, word));
-            // Any other operand is a revision.
-            let is_file = |it: &RepoPath| {
-                staged.contains(it) || work.checkout().absolute(it).symlink_metadata().is_ok()
-            };
-            let reached = match verb {
-                "restore" => named.map(Option::unwrap_or_default).collect(),
-                "reset" | "checkout" => named
-                    .map(Option::unwrap_or_default)
-                    .filter(is_file)
-                    .collect(),
-                "apply" if !options.has_any("--cached --index -3") => continue,
-                "apply" | "stash" | "read-tree" => vec![RepoPath::default()],
-                "" if command.program() == "rm" => named.flatten().collect(),
-                _ => continue,
-            };
-            if verb == "reset" && reached.is_empty() && !options.has("--soft") {
-                staged.clear();
-            }
-            staged.retain(|path| !reached.iter().any(|it| it.covers(path)));
-            unknown.extend(reached);
-        }
-        Ok(ExpectedIndex { staged, unknown })
-    }
-}
-
-pub(super) struct ExpectedIndex {
-    /// The files that are staged, if they have changed.
-    staged: BTreeSet<RepoPath>,
-    /// Files and folders that the script changes in a way that is not worked out.
-    unknown: Vec<RepoPath>,
-}
-
-impl ExpectedIndex {
-    pub fn is_staged(&self, path: &RepoPath) -> Option<bool> {
-        let is_staged = self.staged.contains(path);
-        (is_staged || !self.unknown.iter().any(|it| it.covers(path))).then_some(is_staged)
-    }
-}
-
-fn staged(work: &Work) -> Result<Vec<RepoPath>> {
-    let (repo, head) = (work.repo()?, work.head()?.commit);
-    let index = repo.index()?;
-    snapshot::departed(repo, &index, head)
 }
 
 impl Commit {
-    fn of(invocation: &Invocation) -> Option<Self> {
+    /// `None` too for one that is known to be in another checkout.
+    fn of(work: &Work, invocation: &Invocation) -> Option<Self> {
         let git = Git::of(invocation).filter(|git| git.verb() == "commit");
-        let is_git = git.is_some();
         let own = || is_onetree_commit(invocation).then(|| invocation.clone());
-        let command = git.map(|git| git.command).or_else(own)?;
-        Some(Self {
-            options: command.options(OPTIONS),
-            command,
-            is_git,
-        })
+        let command = git.as_ref().map(|git| git.command.clone()).or_else(own)?;
+        let folder = git.as_ref().and_then(|git| git.command.folder());
+        let checkout = folder.and_then(Checkout::discover);
+        checkout
+            .is_none_or(|it| it == *work.checkout())
+            .then(|| Self {
+                options: command.options(OPTIONS),
+                command,
+                git,
+            })
+    }
+
+    /// Its paths. onetree's verb is an operand too.
+    pub fn operands(&self) -> &[Word] {
+        let skipped = usize::from(self.git.is_none());
+        self.options.operands().get(skipped..).unwrap_or_default()
     }
 
     /// Those of its options that `onetree commit` has too, but for the message.
     pub fn flags(&self) -> String {
-        let switches = ["-s", "--no-verify", "-S", "--no-gpg-sign"].into_iter();
-        let switches = switches.filter(|it| self.options.has(it));
-        let values = ["--author", "--trailer"]
-            .into_iter()
-            .filter_map(|it| self.spelt(it));
+        self.spelt_flags(
+            &["-s", "--no-verify", "-S", "--no-gpg-sign"],
+            &["--author", "--trailer"],
+        )
+    }
+
+    /// Those that only git has, and that choose no file.
+    pub fn flags_of_git(&self) -> String {
+        self.spelt_flags(
+            &["--allow-empty", "--allow-empty-message", "--reset-author"],
+            &["--date"],
+        )
+    }
+
+    fn spelt_flags(&self, switches: &[&str], values: &[&str]) -> String {
+        let switches = switches.iter().filter(|it| self.options.has(it));
+        let values = values.iter().filter_map(|it| self.spelt(it));
         switches.map(|it| format!(" {it}")).chain(values).collect()
     }
 

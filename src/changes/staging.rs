@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::ByteSlice;
@@ -18,14 +19,15 @@ use crate::shell::{Git, Invocation, Options, Place, Script, Word};
 use crate::work::Work;
 
 const OPTIONS: &str = "-f|--force -A|--all -u|--update -n|--dry-run -N|--intent-to-add -r -q|--quiet \
-    -v|--verbose --cached --chmod= --add --remove --force-remove --ignore-unmatch -p|--patch";
+    -v|--verbose --cached --chmod= --add --remove --force-remove --ignore-unmatch -p|--patch \
+    -k --sparse --ignore-errors";
 
 /// One git command on the index of this checkout.
 pub(super) struct Staging {
     pub git: Git,
     pub options: Options,
     pub folder: RepoPath,
-    root: std::path::PathBuf,
+    root: PathBuf,
 }
 
 impl Staging {
@@ -57,21 +59,7 @@ impl Staging {
 
     /// The files that it reaches, of the kind that these options of `git ls-files` give.
     pub fn files(&self, work: &Work, kind: &str) -> Result<BTreeSet<RepoPath>> {
-        let operands = self.options.operands();
-        let expanded = operands
-            .iter()
-            .filter_map(|it| self.git.command.expanded(it));
-        let mut pathspecs = Vec::from_iter(expanded.flatten());
-        pathspecs.extend(operands.is_empty().then(|| ":/".into()));
-        if pathspecs.is_empty() {
-            return Ok(BTreeSet::new());
-        }
-        let mut command = git::command(work.checkout());
-        command.current_dir(work.checkout().absolute(&self.folder));
-        command
-            .args(["ls-files", "-z", "--full-name"])
-            .args(kind.split(' '));
-        listed(command.arg("--").args(pathspecs))
+        matching(work, &self.git, self.options.operands(), kind)
     }
 
     pub fn changes(&self) -> Vec<IndexChange> {
@@ -112,6 +100,46 @@ impl Staging {
     }
 }
 
+/// The files that these pathspecs of a git command reach, of the kind that these options of
+/// `git ls-files` give. With no pathspec, that is all.
+pub(super) fn matching(
+    work: &Work,
+    git: &Git,
+    operands: &[Word],
+    kind: &str,
+) -> Result<BTreeSet<RepoPath>> {
+    let expanded = operands.iter().filter_map(|it| git.command.expanded(it));
+    let mut pathspecs = Vec::from_iter(expanded.flatten());
+    pathspecs.extend(operands.is_empty().then(|| ":/".into()));
+    let is_here = |it: &&Path| work.checkout().locate(&path::follow(it)).is_some();
+    let folder = git.command.folder().filter(is_here);
+    let Some(folder) = folder.filter(|_| !pathspecs.is_empty()) else {
+        return Ok(BTreeSet::new());
+    };
+    let mut command = git::command(work.checkout());
+    command.current_dir(folder).envs(git.pathspec_variables());
+    command
+        .args(["ls-files", "-z", "--full-name"])
+        .args(kind.split(' '));
+    listed(command.arg("--").args(pathspecs))
+}
+
+/// The files that earlier calls have staged. One that `git add -N` has only announced is not.
+pub(super) fn staged(work: &Work) -> Result<BTreeSet<RepoPath>> {
+    let mut git = index_differences(work)?;
+    listed(git.arg("--ita-invisible-in-index"))
+}
+
+/// Lists the files that the index does not have as HEAD does.
+fn index_differences(work: &Work) -> Result<Command> {
+    let tree = work.repo()?.root_tree(work.head()?.commit)?;
+    let mut git = git::command(work.checkout());
+    git.current_dir(&work.checkout().root)
+        .args(["diff-index", "--cached", "--name-only", "-z"])
+        .args(["--ignore-submodules=none", &tree.to_string()]);
+    Ok(git)
+}
+
 /// The paths that a git command with `-z` prints. An untracked repository comes as a folder.
 fn listed(command: &mut Command) -> Result<BTreeSet<RepoPath>> {
     let names = git::output(command, &[])?;
@@ -124,11 +152,9 @@ impl IndexCommand {
     /// Those that it named, and that the index does not have as HEAD does.
     pub fn paths(&self, work: &Work) -> Vec<RepoPath> {
         let differing = || {
-            let tree = work.repo()?.root_tree(work.head()?.commit)?;
-            let mut git = git::command(work.checkout());
+            let mut git = index_differences(work)?;
             git.current_dir(work.checkout().absolute(&self.folder))
-                .args(["diff-index", "--cached", "--name-only", "-z"])
-                .args(["--ignore-submodules=none", &tree.to_string(), "--"]);
+                .arg("--");
             listed(git.args(self.pathspecs.iter().map(|it| OsStr::from_bytes(it))))
         };
         // A pathspec that git turns down changed nothing.
@@ -138,12 +164,17 @@ impl IndexCommand {
 
 /// The file or folder that a pathspec names, unless it is a pattern or the whole checkout.
 pub(super) fn named_path(work: &Work, command: &Invocation, word: &Word) -> Option<RepoPath> {
+    spelt_path(work, command, word).filter(|it| !it.is_root())
+}
+
+/// The same, or the whole checkout.
+pub(super) fn spelt_path(work: &Work, command: &Invocation, word: &Word) -> Option<RepoPath> {
+    if word.as_str() == ":/" {
+        return Some(RepoPath::default());
+    }
     let is_pattern = word.known()?.iter().any(|byte| b"*?:".contains(byte));
     let place = command.place(word).filter(|_| !is_pattern)?;
-    let path = work
-        .checkout()
-        .locate(&path::resolve(&place.into_path()?))?;
-    (!path.is_root()).then_some(path)
+    work.checkout().locate(&path::resolve(&place.into_path()?))
 }
 
 /// Takes the caller's unsure changes in what the script adds by name, and notes what it does to the

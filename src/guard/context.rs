@@ -11,6 +11,7 @@ use super::pending::{self, InProgress};
 use super::relations::{Relation, Relations};
 use super::step::{Paths, Step};
 use super::verdict::{Certainty, SimulatedState, Stash};
+use crate::changes::Typed;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::index::Index;
@@ -19,6 +20,7 @@ use crate::ledger::{CallRecord, Fact};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId, State};
+use crate::shell::Script;
 use crate::work::Work;
 use crate::work::snapshot::{self, Copies, Snapshot};
 
@@ -48,6 +50,15 @@ impl<'a> GuardContext<'a> {
 
     pub fn checkout(&self) -> &Checkout {
         self.work.checkout()
+    }
+
+    pub fn typed<'t>(&'t self, script: &'t Script, cwd: &'t Path) -> Typed<'t> {
+        Typed {
+            work: self.work,
+            owner: self.caller,
+            script,
+            cwd,
+        }
     }
 
     fn neighbours(&self) -> impl Iterator<Item = &SessionId> {

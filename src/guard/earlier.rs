@@ -51,7 +51,11 @@ impl Earlier {
         if writes && !self.has_changed {
             self.gate = Some(it.clone());
         }
-        self.has_written |= writes && git.is_none();
+        let writes_files = matches!(
+            verb,
+            "" | "apply" | "checkout" | "clean" | "restore" | "stash"
+        );
+        self.has_written |= writes && writes_files;
         self.index_is_unknown |= writes && !matches!(verb, "add" | "reset");
         self.has_changed |=
             writes || it.program() == "onetree" || matches!(verb, "branch" | "remote");

@@ -7,12 +7,14 @@
 mod commands;
 mod conclusion;
 mod context;
+mod destination;
 mod earlier;
 mod finding;
 mod inner;
 mod listing;
 mod moves;
 mod need;
+mod objection;
 mod operands;
 mod overwrite;
 mod own_branch;
@@ -150,7 +152,8 @@ pub fn check(intent: &Intent, work: &Work, caller: &Owner) -> Result<Ruling> {
     );
     let mut ruling = ruling.unless_repeated(work, caller, (commands, intent.unread), intent.call);
     if let (Some(refusal), Some(script)) = (&mut ruling.refusal, script) {
-        refusal.fit_commit(&context, script, intent.cwd);
+        let omitted = Vec::from_iter(omission.into_iter().flat_map(|it| it.paths));
+        refusal.fit_commit(&context.typed(script, intent.cwd), &omitted);
     } else if let Some(omission) = omission {
         // To run the command again is an answer.
         omission.leave(work).or_log();

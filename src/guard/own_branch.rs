@@ -1,12 +1,14 @@
 //! The usual branch, commit and push, as one command that leaves the checkout where it is.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::commands;
 use super::context::GuardContext;
-use crate::branch::{self, Branch, Branches, Local};
+use super::{commands, destination};
+use crate::branch::{self, Branch, Branches, Local, Remote};
+use crate::changes::Typed;
+use crate::debug::OrLog;
 use crate::error::Result;
+use crate::git::{Head, Repo};
 use crate::path::RepoPath;
 use crate::shell::{Git, Invocation, Options, Script, Word};
 use crate::text::shell_word;
@@ -24,14 +26,17 @@ pub enum Part {
 
 struct Translation<'a> {
     context: &'a GuardContext<'a>,
+    typed: Typed<'a>,
     /// Where the caller's shell stands.
     folder: RepoPath,
     /// The branch that the script makes, or pushes to in place of the shared one.
     name: Option<String>,
-    /// What `git add` has named since the last commit. `None` is everything.
-    added: Option<Vec<RepoPath>>,
+    /// HEAD would be on that branch by now.
+    is_on_it: bool,
     commands: Vec<String>,
     pushes: bool,
+    /// It has a push that `onetree push` cannot stand in for.
+    pushes_elsewhere: bool,
     /// Each command runs only if the one before it succeeds, as those that are offered do.
     is_chain: bool,
     /// A stash that is popped again only clears the way for a switch, which does not happen.
@@ -47,24 +52,38 @@ pub fn offer(
     in_part: Option<Part>,
 ) -> Result<Option<(&'static str, String)>> {
     let (work, folder) = (context.work, context.folder(cwd));
+    let is_relevant = |git: Git| matches!(git.verb(), "push" | "checkout" | "switch" | "branch");
+    if !script
+        .invocations()
+        .iter()
+        .filter_map(Git::of)
+        .any(is_relevant)
+    {
+        return Ok(None);
+    }
     let writing = || script.invocations().iter().filter(|it| !it.only_reads());
     let mut it = Translation {
         context,
+        typed: context.typed(script, cwd),
         folder: folder.clone().unwrap_or_default(),
         name: None,
-        added: Some(Vec::new()),
+        is_on_it: false,
         commands: Vec::new(),
         pushes: false,
+        pushes_elsewhere: false,
         is_chain: writing().skip(1).all(|it| it.follows_success),
         has_stashed: false,
     };
     let mut is_whole = true;
-    for invocation in script.invocations() {
+    for (at, invocation) in script.invocations().iter().enumerate() {
         let is_passed_over = invocation.only_reads() && !Translation::names_branch(invocation);
-        is_whole &= is_passed_over || it.take(invocation).is_some();
+        is_whole &= is_passed_over || it.take(at, invocation).is_some();
     }
     is_whole &= !it.has_stashed;
-    if !is_whole && in_part.is_none() || work.repo()?.operation_in_progress().is_some() {
+    if !is_whole && in_part.is_none()
+        || it.pushes_elsewhere && in_part == Some(Part::Push)
+        || work.repo()?.operation_in_progress().is_some()
+    {
         return Ok(None);
     }
     let (branches, head) = (Branches::existing(work.repo()?)?, work.head()?);
@@ -109,9 +128,9 @@ pub fn offer(
     Ok(Some((purpose, commands.join(" && "))))
 }
 
-impl Translation<'_> {
+impl<'a> Translation<'a> {
     /// `None` for a command that has no equivalent here.
-    fn take(&mut self, invocation: &Invocation) -> Option<()> {
+    fn take(&mut self, at: usize, invocation: &Invocation) -> Option<()> {
         let Some(git) = Git::of(invocation) else {
             return self.take_other(invocation);
         };
@@ -123,16 +142,22 @@ impl Translation<'_> {
         let (.., spec) = commands::find("git", git.verb())?;
         let options = git.command.options(spec);
         if git.verb() == "push" {
-            self.pushes = true;
+            let sent = self.push(&git, &options);
+            self.pushes |= sent.is_some();
+            self.pushes_elsewhere |= sent.is_none();
+            return sent;
         }
         (!options.has_unknown()).then_some(())?;
         match git.verb() {
             "checkout" | "switch" => self.switch(&options),
-            "branch" if !options.has_any("-D -d -f -c") => match options.operands() {
-                [name] => self.branch(name, None),
-                [name, start] if !options.has("-m") => self.branch(name, Some(start)),
-                _ => None,
-            },
+            "branch" if !options.has_any("-D -d -f -c") => {
+                self.is_on_it = options.has("-m");
+                match options.operands() {
+                    [name] => self.branch(name, None),
+                    [name, start] if !options.has("-m") => self.branch(name, Some(start)),
+                    _ => None,
+                }
+            }
             "stash" => {
                 let pops = match options.operands() {
                     [] => false,
@@ -141,20 +166,23 @@ impl Translation<'_> {
                 };
                 (std::mem::replace(&mut self.has_stashed, !pops) == pops).then_some(())
             }
-            "pull"
-                if options
-                    .operands()
-                    .get(1)
-                    .is_none_or(|it| self.is_shared(it)) =>
+            "pull" => {
+                let (repo, head) = self.repo_and_head()?;
+                destination::pulls_upstream(repo, head, &git)
+                    .then(|| self.commands.push("onetree pull".into()))
+            }
+            // The commit that follows names the files.
+            "add" | "stage" if !options.has_any("-f --chmod") => Some(()),
+            "commit"
+                if !options.has_any(
+                    "-C -c --fixup --squash --date -t --allow-empty -e --dry-run --short",
+                ) =>
             {
-                self.commands.push("onetree pull".into());
+                (self.name.is_none() || self.is_on_it).then_some(())?;
+                let command = self.typed.link(at).or_log()??;
+                self.commands.push(command);
                 Some(())
             }
-            "add" | "stage" if !options.has_any("-f --chmod") => {
-                self.add(&git.command, options.operands())
-            }
-            "commit" => self.commit(&git.command, &options),
-            "push" => self.push(&options),
             _ => None,
         }
     }
@@ -206,6 +234,11 @@ impl Translation<'_> {
         })
     }
 
+    fn repo_and_head(&self) -> Option<(&'a Repo, &'a Head)> {
+        let work = self.context.work;
+        work.repo().ok().zip(work.head().ok())
+    }
+
     fn is_shared(&self, name: &Word) -> bool {
         let head = self.context.work.head();
         head.is_ok_and(|it| it.branch_name() == Some(name.as_str().as_bytes()))
@@ -215,18 +248,16 @@ impl Translation<'_> {
         let created = options
             .value("--create")
             .or(options.value("--force-create"));
-        match (created, options.operands()) {
-            (Some(name), operands) => self.branch(name, operands.first()),
-            _ if options.has_any("-f -d") || options.around_dashes().is_some() => None,
-            (None, [name])
-                if self.is_shared(name) || self.name.as_deref() == Some(name.as_str()) =>
-            {
-                Some(())
-            }
-            (None, [back]) if back.as_str() == "-" => self.name.as_ref().map(drop),
-            (None, [name]) if self.is_own(name) => self.branch(name, None),
-            _ => None,
-        }
+        let is_back = |name: &Word| self.is_shared(name) || name.as_str() == "-" && self.is_on_it;
+        self.is_on_it = match (created, options.operands()) {
+            (Some(name), operands) => self.branch(name, operands.first()).map(|()| true)?,
+            _ if options.has_any("-f -d") || options.around_dashes().is_some() => return None,
+            (None, [name]) if is_back(name) => false,
+            (None, [name]) if self.name.as_deref() == Some(name.as_str()) => true,
+            (None, [name]) if self.is_own(name) => self.branch(name, None).map(|()| true)?,
+            _ => return None,
+        };
+        Some(())
     }
 
     fn is_own(&self, name: &Word) -> bool {
@@ -239,12 +270,11 @@ impl Translation<'_> {
 
     /// A branch that starts anywhere else has other files, which takes a worktree.
     fn branch(&mut self, name: &Word, start: Option<&Word>) -> Option<()> {
-        let (repo, head) = (
-            self.context.work.repo().ok()?,
-            self.context.work.head().ok()?,
-        );
+        let (repo, head) = self.repo_and_head()?;
+        // The branch is made first, and would divert an earlier push.
+        let is_first = self.name.is_none() && !self.pushes;
         name.known()
-            .filter(|_| self.name.is_none() && head.commit.is_some() && head.branch.is_some())?;
+            .filter(|_| is_first && head.commit.is_some() && head.branch.is_some())?;
         if let Some(start) = start {
             let start = Some(repo.resolve(start.as_str())?);
             (start == head.commit || start == repo.resolve("@{upstream}")).then_some(())?;
@@ -256,86 +286,26 @@ impl Translation<'_> {
         (!exists || self.is_own(name)).then(|| self.name = Some(name.as_str().to_owned()))
     }
 
-    fn add(&mut self, command: &Invocation, pathspecs: &[Word]) -> Option<()> {
-        let mut paths = Vec::new();
-        for word in pathspecs {
-            let place = command.place(word)?.resolved(false);
-            let files = if place.is_glob() {
-                place.list()?
-            } else {
-                vec![place.into_path()?]
-            };
-            for file in files {
-                paths.push(self.context.checkout().locate(&file)?);
-            }
-        }
-        // git's own patterns are no names to `onetree commit`.
-        let is_pattern = |path: &RepoPath| path.as_bytes().iter().any(|byte| b"*?:".contains(byte));
-        (!paths.iter().any(is_pattern) && paths.is_empty() == pathspecs.is_empty()).then_some(())?;
-        match &mut self.added {
-            Some(added) if !paths.is_empty() && !paths.iter().any(RepoPath::is_root) => {
-                added.extend(paths)
-            }
-            added => *added = None,
-        }
-        Some(())
-    }
-
-    fn commit(&mut self, command: &Invocation, options: &Options) -> Option<()> {
-        (!options.has_any("-C -c --fixup --squash --date -t --allow-empty -e")).then_some(())?;
-        if options.has("-a") || !options.operands().is_empty() {
-            self.add(command, options.operands())?;
-        }
-        let mut text = "onetree commit".to_owned();
-        for flag in ["--amend", "--no-verify", "-s", "-S"]
-            .into_iter()
-            .filter(|it| options.has(it))
-        {
-            text += &format!(" {flag}");
-        }
-        for flag in ["--author", "--trailer", "-m"] {
-            for value in options.values(flag) {
-                text += &format!(" {flag} {}", shell_word(value.known()?));
-            }
-        }
-        match options.value("-F") {
-            Some(file) if file.as_str() == "-" => {
-                text += &format!(" -m {}", shell_word(command.input()?.known()?))
-            }
-            Some(file) => {
-                text += &format!(
-                    " -F {}",
-                    shell_word(command.place(file)?.into_path()?.as_os_str().as_bytes())
-                )
-            }
-            None if options.has("-m") => {}
-            None if options.has("--amend") => text += " --no-edit",
-            None => return None,
-        }
-        let paths = self.added.replace(Vec::new()).unwrap_or_default();
-        text.extend(
-            paths
-                .iter()
-                .map(|path| format!(" {}", path.operand(&self.folder))),
-        );
-        self.commands.push(text);
-        Some(())
-    }
-
-    fn push(&mut self, options: &Options) -> Option<()> {
-        (!options.has_any("-d --all --mirror --tags")).then_some(())?;
-        let shared = self.context.work.head().ok()?.branch_name()?;
-        match options.operands() {
-            [] | [_] => {}
-            [_, spec] => {
-                let target = spec
-                    .as_str()
-                    .split_once(':')
-                    .map(|(_, it)| it.strip_prefix("refs/heads/").unwrap_or(it));
-                let target = target
-                    .filter(|it| it.as_bytes() != shared)
-                    .map(str::to_owned);
-                self.name = self.name.take().or(target);
+    fn push(&mut self, git: &Git, options: &Options) -> Option<()> {
+        let (repo, head) = self.repo_and_head()?;
+        let shared = std::str::from_utf8(head.branch_name()?).ok()?;
+        let current = self.name.as_deref().filter(|_| self.is_on_it);
+        let sending = destination::sending(repo, head, git, current.unwrap_or(shared))?;
+        let branches = Branches::existing(repo).ok()?;
+        let own = branches
+            .of(self.context.caller, head)
+            .map(|at| &branches.0[at]);
+        let own = own.filter(|it| !it.closed).map(|it| &it.name);
+        let is_shared = self.name.is_none() && sending.source == shared;
+        match sending.renamed {
+            None if is_shared || self.name.as_ref().or(own) == Some(&sending.source) => {}
+            Some(target) if is_shared && own == Some(&target) => {}
+            // A new branch of that name holds the same commits of the caller's.
+            Some(target) if is_shared && own.is_none() => {
+                let remote = Remote::for_push(repo, head, &target).ok()?;
+                let there = repo.reference(remote.tracking(&target).as_bytes()).ok()?;
+                there.is_none().then_some(())?;
+                self.branch(&Word::literal(target), None)?;
             }
             _ => return None,
         }

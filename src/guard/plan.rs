@@ -1,6 +1,7 @@
 //! What a guarded command would do, and what to run instead.
 
 use super::need::Need;
+use super::objection::Objection;
 use super::remedy::Remedy;
 use super::step::{Change, Destination, Paths, Source, Step};
 
@@ -10,8 +11,9 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub needs: Vec<Need>,
     pub remedy: Remedy,
-    /// What is wrong with a push, although it removes nothing: `would publish …`.
-    pub objection: Option<String>,
+    pub objection: Option<Objection>,
+    /// Why it does more than its text shows.
+    pub note: Option<&'static str>,
 }
 
 impl Plan {

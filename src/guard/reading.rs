@@ -75,6 +75,12 @@ impl Reading<'_> {
         self.commit(&Word::literal("@{upstream}"))
     }
 
+    /// By its name, since another branch may be at the same commit until the next fetch.
+    pub fn is_upstream(&self, revision: &Word) -> Result<bool> {
+        let upstream = self.full_name(&Word::literal("@{upstream}"))?;
+        Ok(!upstream.is_empty() && upstream == self.full_name(revision)?)
+    }
+
     pub fn has_more_than_head(&self, commit: Oid) -> Result<bool> {
         let range = format!("HEAD..{}", commit.0);
         Ok(!self.ask(&["rev-list", "-1", &range, "--"])?.is_empty())

@@ -6,14 +6,16 @@ use std::path::Path;
 
 use super::context::GuardContext;
 use super::finding::{Finding, Harm, Object};
+use super::objection::Objection;
 use super::remedy::{Details, NONE_IS_YOURS, Remedy};
 use super::wording::{doing, listed};
-use crate::changes::{self, Offer, Omission};
+use crate::changes::{Offer, Omission, Substitute, Typed};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
-use crate::shell::{Invocation, Script};
+use crate::shell::Invocation;
 use crate::{limits, text};
 
 const SKIPPED_WRITES: &str = "What came before it did not run either, so run that again first";
@@ -86,20 +88,20 @@ impl Refusal {
         }
     }
 
-    /// For what a push would publish, or its hook would see. No second try runs.
+    /// No second try runs. The way on may be the same push, so this names all that it would remove too.
     pub(super) fn of_push(
         push: &Invocation,
-        objection: &str,
-        offer: Option<(&'static str, String)>,
+        objection: &Objection,
+        findings: &[Finding],
+        sessions: &Sessions,
+        (purpose, command): (&'static str, String),
     ) -> Refusal {
-        let (purpose, command) = offer.unwrap_or(("To push", "onetree push".into()));
         let push = text::one_line(&push.to_string(), limits::REFUSED_COMMAND_CHARS);
-        Refusal::new(
-            vec![format!("`{push}` {objection}")],
-            Vec::new(),
-            purpose,
-            command,
-        )
+        let kinds = findings.chunk_by(|a, b| a.harm == b.harm);
+        let harms = kinds.map(|it| doing(it, &RepoPath::default(), sessions));
+        let what = [objection.to_string()].into_iter().chain(harms);
+        let what = what.map(|it| format!("`{push}` {it}"));
+        Refusal::new(what.collect(), Vec::new(), purpose, command)
     }
 
     /// For a call that is past a limit, if anybody else has uncommitted work.
@@ -219,13 +221,35 @@ impl Refusal {
             })
     }
 
-    /// Gives a commit that it offers the script's message and options, and its question.
-    pub(super) fn fit_commit(&mut self, context: &GuardContext, script: &Script, cwd: &Path) {
-        if let Some(amend) = self.amends {
-            let offer = changes::commit_offer(context.work, context.caller, script, cwd, amend);
-            let look = || (NONE_IS_YOURS, Offer::Command("onetree status".into()));
-            (self.purpose, self.offer) = offer.map_or_else(look, |it| (self.purpose, it));
-        }
+    /// Gives a commit that it offers the script's files, message and options, and its question.
+    pub(super) fn fit_commit(&mut self, typed: &Typed, omitted: &[RepoPath]) {
+        let Some(amend) = self.amends else { return };
+        let look = Offer::Command("onetree status".into());
+        (self.purpose, self.offer) = match typed.substitute(amend, omitted).or_log() {
+            Some(Substitute::Commit(offer)) => (self.purpose, offer),
+            Some(Substitute::WithoutFiles {
+                command,
+                skips_hooks,
+            }) => (
+                match skips_hooks {
+                    true => {
+                        "To do the same with no file, and without the pre-commit and commit-msg hooks"
+                    }
+                    false => "To do the same with no file",
+                },
+                Offer::Command(command),
+            ),
+            Some(Substitute::NoWork) => (NONE_IS_YOURS, look),
+            Some(Substitute::NoneChosen) | None => (
+                "To commit files of yours, name them to `onetree commit`. To see which are yours",
+                look,
+            ),
+        };
+    }
+
+    pub(super) fn with_note(mut self, note: Option<&str>) -> Refusal {
+        self.notes.extend(note.map(str::to_owned));
+        self
     }
 
     /// What it is for, if a second try runs.

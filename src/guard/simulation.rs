@@ -6,7 +6,6 @@ use super::context::GuardContext;
 use super::earlier::Earlier;
 use super::finding::Harm;
 use super::need::Need;
-use super::own_branch::{self, Part};
 use super::plan::Plan;
 use super::reading::Reading;
 use super::refusal::Refusal;
@@ -156,11 +155,14 @@ impl<'a> Simulation<'a> {
             (self.state, self.earlier.gate_fails) = (before, true);
             return Ok(None);
         }
+        let sessions = self.context.work.sessions();
         if let Some(objection) = &plan.objection
             && findings.iter().all(|it| it.once)
         {
-            let offer = own_branch::offer(self.context, self.cwd, script, Some(Part::Push))?;
-            return Ok(Some(Refusal::of_push(invocation, objection, offer)));
+            let way_on = objection.way_on(self.context, self.cwd, script, &rest[0])?;
+            return Ok(Some(Refusal::of_push(
+                invocation, objection, &findings, sessions, way_on,
+            )));
         }
         self.earlier.index_is_unknown |= !invocation.is_plain() || plan.steps.is_empty();
         if rest[1..].iter().any(|it| it.program() == "git") {
@@ -187,12 +189,11 @@ impl<'a> Simulation<'a> {
             cwd: self.cwd,
             earlier: &self.earlier,
         };
+        let note = plan.note;
         let (remedy, details) = suggestion::fit(self.context, &refused, (plan, before), harm)?;
         let command = shown_as.map_or_else(|| rest[0].to_string(), str::to_owned);
-        let sessions = self.context.work.sessions();
-        Ok(Some(Refusal::of_command(
-            &command, &findings, &remedy, &details, sessions,
-        )))
+        let refusal = Refusal::of_command(&command, &findings, &remedy, &details, sessions);
+        Ok(Some(refusal.with_note(note)))
     }
 
     /// Whether git refuses this command, or the one that has to succeed for it to run.

@@ -5,7 +5,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 use gix::pathspec::{Defaults, SearchMode};
 
-use super::{Invocation, Options, Script, Word, effects, walk};
+use super::{Invocation, Options, Script, Word, effects, is_among, walk};
 
 const GLOBAL: &str = "-C= -c= -P|--no-pager -p|--paginate --no-optional-locks --no-advice \
     --no-replace-objects --git-dir= --work-tree= --version -h|--help \
@@ -97,6 +97,15 @@ impl Git {
             "worktree",
         ];
         !writing.contains(&self.verb()) && !effects::GIT_VERBS.contains(&self.verb())
+    }
+
+    /// Whether `-c` sets nothing outside these sections, which have spaces between them.
+    pub fn sets_only(&self, sections: &str) -> bool {
+        let is_within = |word: &Word| {
+            let section = word.as_str().split('.').next().unwrap_or_default();
+            is_among(sections, section.to_ascii_lowercase())
+        };
+        self.settings.iter().all(is_within)
     }
 
     /// The value that `-c` gives a setting.

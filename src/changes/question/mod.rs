@@ -123,6 +123,17 @@ impl Question {
         self.points.retain(|point| test(&point.path));
     }
 
+    /// Keeps only the points about who made the changes in files that pass `test`.
+    pub(super) fn keep_about_owners(&mut self, test: impl Fn(&RepoPath) -> bool) {
+        (self.points).retain(|point| point.reason.is_about_owner() && test(&point.path));
+    }
+
+    /// Adds such points, for the files that have none yet.
+    pub(super) fn add_about_owners(&mut self, mut other: Self) {
+        other.keep_about_owners(|path| !self.is_about_owner_of(path));
+        self.points.extend(other.points);
+    }
+
     /// Adds the caller's own files that `other` finds needed.
     pub(super) fn add_own_needs(&mut self, other: Self) {
         let points = other.points.into_iter();

@@ -2,9 +2,11 @@
 
 use bstr::ByteSlice;
 
+use super::hook::PreCommit;
 use super::reset::{self, Mode};
 use crate::error::Result;
 use crate::git::Operation;
+use crate::guard::destination;
 use crate::guard::finding::Harm;
 use crate::guard::need::Need;
 use crate::guard::plan::Plan;
@@ -38,7 +40,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
     } else {
         it.paths(pathspecs)
     };
-    let committed = if only {
+    let mut committed = if only {
         staged.clone()
     } else {
         it.everything()
@@ -54,12 +56,26 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         steps.push(Step::Files(in_head, stage(true)));
     }
     steps.push(Step::Files(staged.clone(), stage(false)));
+    let hook = PreCommit::find(it)?.filter(|_| !options.has("-n"));
+    let mut note = None;
+    for mut step in hook
+        .as_ref()
+        .map_or(Ok(Vec::new()), |hook| hook.staging(it))?
+    {
+        if let Step::Files(paths, _) = &mut step {
+            // The caller has named none of them.
+            paths.values_mut().for_each(|named| *named = false);
+            committed.extend(paths.clone());
+            note =
+                note.or((!paths.is_empty()).then_some("The pre-commit hook runs `git add` itself"));
+        }
+        steps.push(step);
+    }
     steps.push(Step::Files(committed, Change::Commit));
     steps.push(Step::Conclude { any: true });
     steps.extend((!only).then_some(Step::CommitIndex));
-    let hook = pre_commit_hook(it)?.filter(|_| !options.has("-n"));
     let has_hook = hook.is_some();
-    steps.extend(hook);
+    steps.extend(hook.map(|hook| hook.run(it)));
     let tree = it.head.commit.filter(|_| only);
     let mut needs = vec![Need::tracked(pathspecs, tree)];
     if only || options.has("--amend") {
@@ -79,6 +95,7 @@ pub fn commit(it: &Reading) -> Result<Plan> {
         needs,
         remedy,
         objection: None,
+        note,
     })
 }
 
@@ -117,17 +134,17 @@ pub fn pull(it: &Reading) -> Result<Plan> {
         _ => None,
     };
     let other = from.as_ref().map(|word| it.commit(word)).transpose()?;
-    let mut plan = Plan {
-        remedy: Remedy::Pull,
-        ..autostash(it, stashes).needing(if rebases {
-            Need::NO_MERGE
-        } else {
-            Need::NO_MERGE_OR_PICK
-        })
+    let mut plan = autostash(it, stashes).needing(if rebases {
+        Need::NO_MERGE
+    } else {
+        Need::NO_MERGE_OR_PICK
+    });
+    let repo = it.repo()?;
+    plan.remedy = match it.git.filter(|git| git.sets_only(destination::NEUTRAL)) {
+        Some(git) if destination::pulls_upstream(repo, it.head, git) => Remedy::Pull,
+        Some(_) => merging(it, "pull --no-rebase"),
+        None => Remedy::Look,
     };
-    if from.is_some() && (upstream.is_none() || other != Some(upstream)) {
-        plan.remedy = Remedy::Merge("pull --no-rebase", it.operands().to_vec());
-    }
     // Only what has been fetched is known.
     if let Some(onto) = other
         .unwrap_or(upstream)
@@ -156,7 +173,7 @@ pub fn merge(it: &Reading) -> Result<Plan> {
         commit => Ok(commit.is_some() || it.may_come_to_exist(other)),
     };
     Ok(Plan {
-        remedy: Remedy::Merge("merge", it.operands().to_vec()),
+        remedy: merging(it, "merge"),
         ..autostash(it, stashes && merges()?).needing(Need::NO_MERGE_OR_PICK)
     })
 }
@@ -195,7 +212,7 @@ pub fn rebase(it: &Reading) -> Result<Plan> {
         .unwrap_or(upstream);
     let edits = options.has_any("-i -x -f --signoff --autosquash --root") || onto != upstream;
     plan.remedy = match base {
-        Some(_) if !edits && upstream.is_some() && upstream == it.upstream()? => Remedy::Pull,
+        Some(base) if !edits && it.is_upstream(base)? => Remedy::Pull,
         Some(base) if !edits => Remedy::Merge("merge", vec![base.clone()]),
         _ => Remedy::detached(&Word::literal("HEAD")),
     };
@@ -240,7 +257,8 @@ pub fn conclude(it: &Reading) -> Result<Plan> {
         kind if options.has("--continue") => match kind {
             Operation::Rebase => on_all(Change::Commit, wait),
             Operation::Am => on_all(Change::Commit, Remedy::Unstage),
-            _ => on_all(Change::Commit, Remedy::Commit).and(pre_commit_hook(it)?),
+            _ => on_all(Change::Commit, Remedy::Commit)
+                .and(PreCommit::find(it)?.map(|hook| hook.run(it))),
         }
         .needing(Need::NoConflicts),
         _ if options.has_any("--quit --edit-todo") => Plan::default(),
@@ -305,13 +323,19 @@ pub fn replay(it: &Reading) -> Result<Plan> {
     ))
 }
 
-fn pre_commit_hook(it: &Reading) -> Result<Option<Step>> {
-    let root = &it.checkout().root;
-    let exists = match it.git.and_then(|git| git.setting("core.hooksPath")) {
-        Some(folder) => root.join(folder.to_path()?).join("pre-commit").exists(),
-        None => it.repo()?.hook("pre-commit", root)?.is_some(),
-    };
-    Ok(exists.then(|| Step::Files(it.everything(), Change::Hook)))
+/// The same merge, with the options that decide what comes of it.
+fn merging(it: &Reading, verb: &'static str) -> Remedy {
+    let switches = ["--ff-only", "--squash", "--allow-unrelated-histories"].into_iter();
+    let negated = [("--ff", "--no-ff"), ("--commit", "--no-commit")].into_iter();
+    let negated = negated.filter(|(name, _)| it.options.switch(name) == Some(false));
+    let switches = (switches.filter(|name| it.options.has(name))).chain(negated.map(|it| it.1));
+    let mut words = Vec::from_iter(switches.map(Word::literal));
+    for name in ["-s", "-X", "-m"] {
+        let values = it.options.values(name);
+        words.extend(values.flat_map(|value| [Word::literal(name), value.clone()]));
+    }
+    words.extend_from_slice(it.operands());
+    Remedy::Merge(verb, words)
 }
 
 /// By the option, or else by the first of these settings that is set.

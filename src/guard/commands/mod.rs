@@ -6,6 +6,7 @@
 mod branches;
 mod files;
 mod history;
+mod hook;
 mod others;
 mod plumbing;
 pub(super) mod push;

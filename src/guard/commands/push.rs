@@ -3,7 +3,9 @@
 use crate::branch::{Branches, Local, Remote};
 use crate::error::Result;
 use crate::git::Oid;
+use crate::guard::destination;
 use crate::guard::finding::Harm;
+use crate::guard::objection::Objection;
 use crate::guard::plan::Plan;
 use crate::guard::reading::Reading;
 use crate::guard::remedy::Remedy;
@@ -32,8 +34,6 @@ pub fn push(it: &Reading) -> Result<Plan> {
         .of(it.context.caller, it.head)
         .map(|at| &branches.0[at]);
     let (updates, mut objection) = (updates(it)?, None);
-    // `onetree push` can stand in only for a push of one of these two.
-    let mut has_equivalent = false;
     for Update {
         source,
         target,
@@ -61,23 +61,18 @@ pub fn push(it: &Reading) -> Result<Plan> {
             let coming =
                 coming.map(|own| format!("commits that have a branch of their own: {}", own.name));
             let held = local.held_back(work, &branches, commit)?.or(coming);
-            objection = objection.or(held.map(|held| format!("would publish {held}")));
+            objection = objection.or(held.map(Objection::Held));
         }
         if let Some(own) = own
             .filter(|own| it.moves.by_git && name.as_ref().is_some_and(|it| *it == own.reference()))
         {
-            let late = format!(
-                "would send {} as it is now: git's commits reach it when the call ends",
-                own.name
-            );
-            objection = objection.or(Some(late));
+            objection = objection.or(Some(Objection::Late(own.name.clone())));
         }
-        let usual = Remote::for_push(repo, it.head, target).ok();
         let remote = match it.operands().first() {
             Some(name) => Some(Remote {
                 name: name.as_str().to_owned(),
             }),
-            None => usual.clone(),
+            None => Remote::for_push(repo, it.head, target).ok(),
         };
         if let Some(remote) = remote.as_ref().filter(|_| *forced || commit.is_none())
             && let Some(there) = repo
@@ -92,28 +87,29 @@ pub fn push(it: &Reading) -> Result<Plan> {
                 removed(it, &branches, there, kept)?,
             ));
         }
-        let same_name = name.is_some_and(|name| name == format!("refs/heads/{target}"));
-        has_equivalent = updates.len() == 1
-            && same_name
-            && !forced
-            && remote == usual
-            && own.map_or(is_shared, |own| own.name == *target);
     }
-    if has_equivalent
+    let shared = String::from_utf8_lossy(it.head.branch_name().unwrap_or_default());
+    let sending = (it.git).and_then(|git| destination::sending(repo, it.head, git, &shared));
+    let has_equivalent = sending.is_some_and(|it| {
+        it.renamed.is_none() && it.source == own.map_or(&*shared, |own| &own.name)
+    });
+    if objection.is_none()
         && it.options.switch("--verify") != Some(false)
         && repo.has_hook("pre-push")?
     {
         let names = neighbours_with_work(it)?;
-        let hook = format!(
-            "would run the pre-push hook on uncommitted work of {}",
-            names.join(" and ")
-        );
-        objection = objection.or((!names.is_empty()).then_some(hook));
+        objection = (!names.is_empty()).then(|| Objection::Hook {
+            names,
+            has_equivalent: has_equivalent && !updates.iter().any(|it| it.forced),
+        });
     }
-    let remedy = Remedy::Instead(
-        "To push without removing anything",
-        "onetree pull && onetree push".into(),
-    );
+    let remedy = match has_equivalent {
+        true => Remedy::Instead(
+            "To push without removing anything",
+            "onetree pull && onetree push".into(),
+        ),
+        false => Remedy::Look,
+    };
     Ok(Plan {
         steps,
         remedy,

@@ -129,7 +129,7 @@ pub fn to(it: &Reading, target: &Word, mode: Mode) -> Result<Plan> {
             .map(|(id, _)| *id)
             .collect();
         plan.remedy = match mode {
-            _ if it.upstream()? == Some(commit) && it.has_more_than_head(commit)? => Remedy::Pull,
+            _ if it.is_upstream(target)? && it.has_more_than_head(commit)? => Remedy::Pull,
             Mode::Soft | Mode::Mixed => Remedy::Commit,
             _ if !own.is_empty() => Remedy::Revert(own),
             _ => Remedy::detached(target),

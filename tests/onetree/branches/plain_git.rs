@@ -109,6 +109,165 @@ fn a_pre_push_hook_beside_a_neighbours_work_is_pointed_to_onetree_push() {
     a.run("git push -q --no-verify").ok();
 }
 
+/// What both remotes hold.
+fn published(world: &World) -> String {
+    let refs = "for r in remote fork; do git -C ../$r for-each-ref --format=\"$r %(refname) %(subject)\"; done";
+    world.sh(refs).ok().stdout
+}
+
+fn with_fork() -> World {
+    let world = cloned(&[("list", "1\n"), ("other", "1\n")]);
+    world
+        .sh("git init -q --bare ../fork; git remote add fork ../fork")
+        .ok();
+    world.session("B").write("other", "broken\n");
+    world
+}
+
+#[test]
+fn an_offer_pushes_to_no_other_place_than_the_refused_call() {
+    let world = with_fork();
+    let (a, before) = (world.session("A"), published(&world));
+    for (n, (setup, push)) in [
+        ("", "git push fork main"),
+        ("", "git push --repo=fork"),
+        ("", "git push ../fork"),
+        ("", "git push --dry-run"),
+        ("", "git push origin HEAD~"),
+        ("", "git push origin HEAD~:main"),
+        ("", "git push origin :old"),
+        ("", "git push origin HEAD:refs/for/main"),
+        ("", "git push origin \"$BRANCH\""),
+        ("", "git push -o ci.skip"),
+        ("", "git -c remote.pushDefault=fork push"),
+        ("git tag v1", "git push origin v1"),
+        ("", "git push --tags"),
+        (
+            "git config remote.origin.push HEAD:refs/for/main",
+            "git push",
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        world.sh(setup).ok();
+        a.write("list", format!("A {n}\n"));
+        let stop = a.run(&format!("git commit -am wip && {push}")).code(125);
+        a.run(&offered(&stop)).ok();
+        assert_eq!(world.committed("list"), format!("A {n}\n"));
+        assert_eq!(published(&world), before, "{push}");
+    }
+}
+
+#[test]
+fn a_new_branch_is_pushed_only_if_the_refused_call_pushes_it() {
+    let world = with_fork();
+    let a = world.session("A");
+    a.write("list", "A\n");
+    for usual in [
+        "git checkout -b pets && git commit -am A && git push -u fork pets",
+        "git checkout -b pets && git commit -am A && git push origin main",
+        "git checkout -b pets && git commit -am A && git push origin HEAD:main",
+        "git checkout -b pets && git commit -am A && git checkout - && git push",
+        "git checkout -b pets && git pull origin develop && git push",
+    ] {
+        assert_eq!(
+            offered(&a.run(usual).code(125)),
+            "onetree branch pets",
+            "{usual}"
+        );
+    }
+    let stop = a.run("git commit -am A && git push origin HEAD:feat");
+    a.run(&offered(&stop)).ok();
+    assert_eq!(on_remote(&world, "feat"), "A start");
+    assert_eq!(on_remote(&world, "main"), "start");
+}
+
+#[test]
+fn a_whole_equivalent_leaves_out_what_the_refused_call_does() {
+    let world = with_fork();
+    let a = world.session("A");
+    a.write("list", "A\n");
+    a.write("secret", "A\n");
+    let stop = a.run("git checkout -b pets && git add . ':!secret' && git commit -m A && git push");
+    a.run(&offered(&stop)).ok();
+    let pushed = world.git(&[
+        "-C",
+        "../remote",
+        "show",
+        "--format=",
+        "--name-only",
+        "pets",
+    ]);
+    assert_eq!(pushed, "list\n");
+}
+
+#[test]
+fn an_offer_pulls_from_no_other_place_than_the_refused_call() {
+    for pull in [
+        "git stash && git pull origin develop && git stash pop",
+        "git pull --autostash origin develop && git push",
+        "git fetch -q && git rebase --autostash origin/develop",
+    ] {
+        let world = with_fork();
+        world.git(&["push", "-q", "origin", "main:develop"]);
+        for branch in ["develop", "main"] {
+            forge(
+                &world,
+                &format!(
+                    "touch {branch}; git add .; git commit -qm {branch}; git push -q origin HEAD:{branch}"
+                ),
+            );
+        }
+        let a = world.session("A");
+        a.run(&offered(&a.run(pull).code(125))).ok();
+        assert_eq!(subjects(&world, "HEAD"), "develop start", "{pull}");
+    }
+}
+
+#[test]
+fn any_push_has_a_way_past_a_hook_that_would_see_a_neighbours_work() {
+    let world = with_fork();
+    let a = world.session("A");
+    a.write("list", "A\n");
+    a.commit("A").ok();
+    world.git(&["tag", "v1"]);
+    world.script(
+        ".git/hooks/pre-push",
+        "#!/bin/sh\ngrep -q 1 other && echo hook passed\n",
+    );
+    for push in [
+        "git push origin HEAD:feat",
+        "git push fork main",
+        "git push origin v1",
+        "git push origin HEAD:old",
+        "git push origin --delete old",
+    ] {
+        let stop = a.run(push).code(125).says("pre-push").says("«B»");
+        a.run(&offered(&stop)).ok().says("hook passed");
+    }
+    assert_eq!(
+        published(&world),
+        "remote refs/heads/feat A\nremote refs/heads/main start\nremote refs/tags/v1 A\nfork refs/heads/main A\n"
+    );
+}
+
+#[test]
+fn a_refused_push_to_another_place_is_not_answered_by_one_to_the_usual() {
+    let world = in_turn();
+    world
+        .sh("git init -q --bare ../fork; git remote add fork ../fork")
+        .ok();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("onetree branch bs && onetree push").ok();
+    let before = published(&world);
+    for push in ["git push origin --delete bs", "git push fork main"] {
+        a.run(&offered(&a.run(push).code(125))).ok();
+        assert_eq!(published(&world), before, "{push}");
+    }
+    a.run("git push -q fork a").ok();
+}
+
 #[test]
 fn a_forced_push_spares_a_neighbours_commits() {
     let world = in_turn();

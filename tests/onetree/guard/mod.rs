@@ -7,6 +7,7 @@ mod discarding;
 mod false_blocks;
 mod history;
 mod newest_git;
+mod offers;
 mod operations;
 mod overwriting;
 mod reach;

@@ -62,6 +62,8 @@ fn an_autostash_is_a_stash() {
     all_allowed(&a, &["git pull", "git pull --rebase --no-autostash"]);
     world.git(&["config", "pull.rebase", "true"]);
     all_refused(&a, "«B»", &["git pull", "git rebase origin/main"]);
+    let squash = refused(&a, "git merge --autostash --squash origin/main");
+    assert!(suggestion(&squash).contains("--squash"), "{squash}");
     follow(&a, "git pull");
     assert!(world.exists("up.txt"));
     assert_b_is_untouched(&world);
