@@ -236,6 +236,13 @@ impl Selected {
         }
     }
 
+    /// Takes a file out of the commit again.
+    pub(super) fn leave_out(&mut self, file: &FileWork) {
+        self.changes.retain(|it| it.path != file.path);
+        self.left.retain(|it| it.path != file.path);
+        self.left.extend(FileStatus::of(file));
+    }
+
     /// Has `content` committed for the file, which then holds others' lines.
     pub(super) fn put(
         &mut self,

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::entries::Entries;
 use super::language::Language;
 use super::manifest;
 use crate::changes::select::{Selected, settled};
@@ -38,9 +39,60 @@ pub(super) fn text_of(work: &Work, file: &FileWork, choice: Choice) -> Result<Op
     }
 }
 
-/// Takes a lock file as it was after the last turn of the caller or of `others`, since only the
-/// states that its tool wrote are sound. Every dependency in that state comes with it. Returns whose
-/// those are, or `None` if there is no such state.
+/// The lock file that a manifest's package manager writes: the nearest one that git does not ignore.
+pub(super) fn lock_of(work: &Work, manifest: &RepoPath) -> Result<Option<RepoPath>> {
+    let Some(language) = Language::of_manifest(manifest) else {
+        return Ok(None);
+    };
+    let folders = std::iter::successors(path::parent(manifest.as_bytes()), |it| path::parent(it));
+    let mut locks = folders.chain([&[][..]]).flat_map(|folder| {
+        let names = language.locks.split_whitespace();
+        names.filter_map(move |name| RepoPath::new(path::join(folder, name.as_bytes())))
+    });
+    Ok(
+        match locks.find(|it| work.checkout().absolute(it).is_file()) {
+            Some(lock) if !work.is_ignored(&lock)? => Some(lock),
+            _ => None,
+        },
+    )
+}
+
+/// The manifests with uncommitted changes that a lock file may be made from.
+pub(super) fn changed_manifests(work: &Work, lock: &RepoPath) -> Result<Vec<RepoPath>> {
+    let folder = |path: &RepoPath| path::parent(path.as_bytes()).map(<[u8]>::to_vec);
+    let mut manifests = Vec::new();
+    for path in work.snapshot(Copies::Skip)?.files.into_keys() {
+        if Language::of_manifest(&path) == Language::of_lock(lock)
+            && lock_of(work, &path)?.is_some_and(|it| folder(&it) == folder(lock))
+        {
+            manifests.push(path);
+        }
+    }
+    Ok(manifests)
+}
+
+/// A lock file as it was after the last turn of the caller or of `others`, since only the states
+/// that its tool wrote are sound. Also says whose turns that holds besides the caller's.
+pub(super) fn state_after(
+    work: &Work,
+    request: &Request,
+    file: &FileWork,
+    others: &[Owner],
+) -> Result<Option<(Content, Vec<Owner>)>> {
+    let mut owners = [std::slice::from_ref(&request.owner), others].concat();
+    let choice = loop {
+        match part_of(file, &owners, OnDoubt::Stop) {
+            Ok(choice) => break choice,
+            Err(stop) if stop.with.iter().all(|it| owners.contains(it)) => return Ok(None),
+            Err(stop) => owners.extend(stop.with),
+        }
+    };
+    owners.retain(|it| *it != request.owner);
+    Ok(text_of(work, file, choice)?.map(|content| (content, owners)))
+}
+
+/// Takes the [`state_after`] `others`, with the dependencies of those who had a turn in it. Returns
+/// whose those are, or `None` if there is no such state.
 pub fn lock(
     work: &Work,
     request: &Request,
@@ -49,26 +101,16 @@ pub fn lock(
     others: &[Owner],
 ) -> Result<Option<Vec<Owner>>> {
     let file = settled(work, request, path)?;
-    let mut owners = [std::slice::from_ref(&request.owner), others].concat();
-    let choice = loop {
-        match part_of(&file, &owners, OnDoubt::Stop) {
-            Ok(choice) => break choice,
-            Err(stop) if stop.with.iter().all(|it| owners.contains(it)) => return Ok(None),
-            Err(stop) => owners.extend(stop.with),
-        }
-    };
-    let Some(content) = text_of(work, &file, choice)? else {
+    let Some((content, others)) = state_after(work, request, &file, others)? else {
         return Ok(None);
     };
-    let folder = path::parent(path.as_bytes())
-        .and_then(RepoPath::new)
-        .unwrap_or_default();
-    for changed in work.snapshot(Copies::Skip)?.files.keys() {
-        if folder.covers(changed) && Language::of_manifest(changed) == Language::of_lock(path) {
-            dependencies(work, request, selected, changed, &owners, |_| true)?;
-        }
+    let owners = [std::slice::from_ref(&request.owner), &others].concat();
+    let head = text_of(work, &file, Choice::Head)?.map(|it| it.bytes);
+    let states = [&head.unwrap_or_default(), &content.bytes].map(|it| Entries::of(it));
+    let is_locked = |word: &[u8]| states.iter().any(|it| it.has(word));
+    for manifest in changed_manifests(work, path)? {
+        dependencies(work, request, selected, &manifest, &owners, is_locked)?;
     }
-    let others = owners.split_off(1);
     selected.put(work, file, content, Taken::new("dependencies", &others))?;
     Ok(Some(others))
 }
@@ -125,27 +167,13 @@ pub(super) fn package(
 ) -> Result<()> {
     let owners = [std::slice::from_ref(&request.owner), others].concat();
     dependencies(work, request, selected, path, &owners, |it| it == name)?;
-    let names = Language::of_manifest(path).map_or("", |it| it.locks);
-    for folder in
-        std::iter::successors(path::parent(path.as_bytes()), |it| path::parent(it)).chain([&[][..]])
+    let has_turn =
+        |file: FileWork| (file.weave.summary().shares.iter()).any(|it| others.contains(&it.owner));
+    if let Some(path) = lock_of(work, path)?
+        && request.on_doubt(&path) != OnDoubt::Leave
+        && has_turn(settled(work, request, &path)?)
     {
-        let locks = names
-            .split_whitespace()
-            .map(|name| path::join(folder, name.as_bytes()));
-        let mut locks = locks.filter_map(RepoPath::new);
-        let Some(path) = locks.find(|it| work.checkout().absolute(it).is_file()) else {
-            continue;
-        };
-        let has_turn = |file: FileWork| {
-            (file.weave.summary().shares.iter()).any(|it| others.contains(&it.owner))
-        };
-        if request.on_doubt(&path) != OnDoubt::Leave
-            && !work.is_ignored(&path)?
-            && has_turn(settled(work, request, &path)?)
-        {
-            lock(work, request, selected, &path, others)?;
-        }
-        break;
+        lock(work, request, selected, &path, others)?;
     }
     Ok(())
 }
@@ -161,6 +189,19 @@ fn dependencies(
 ) -> Result<()> {
     let file = settled(work, request, path)?;
     let choice = part_of(&file, owners, OnDoubt::Stop).unwrap_or(Choice::Disk);
+    let taken = Taken::new("dependencies", &owners[1..]);
+    from_version(work, selected, (file, choice), taken, test)
+}
+
+/// Takes the dependencies that pass `test` from one version of a manifest.
+pub(super) fn from_version(
+    work: &Work,
+    selected: &mut Selected,
+    (file, choice): (FileWork, Choice),
+    taken: Taken,
+    test: impl Fn(&[u8]) -> bool,
+) -> Result<()> {
+    let path = &file.path;
     let Some(wide) = text_of(work, &file, choice)? else {
         return Ok(());
     };
@@ -172,6 +213,5 @@ fn dependencies(
     if narrow.is_some_and(|narrow| narrow.bytes == bytes) {
         return Ok(());
     }
-    let taken = Taken::new("dependencies", &owners[1..]);
     selected.put(work, file, Content { bytes, ..wide }, taken)
 }

@@ -21,6 +21,19 @@ pub struct Need {
     pub line: BString,
 }
 
+impl Need {
+    /// Between a manifest and its lock file, either way round.
+    pub fn of_package(user: &RepoPath, source: &RepoPath, name: &BString) -> Self {
+        Self {
+            user: user.clone(),
+            source: source.clone(),
+            kind: Kind::Package,
+            name: name.clone(),
+            line: BString::default(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Import,

@@ -1,6 +1,8 @@
-//! The dependencies that a manifest's lines name.
+//! The dependencies that a manifest's lines name, and what else of them a lock file repeats.
 
-use bstr::ByteSlice;
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
 
 use super::language::{is_among, stem_and_extension};
 use crate::git::lines;
@@ -52,6 +54,47 @@ pub fn dependencies<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
     names
 }
 
+/// The words of a line that a lock file repeats: dependencies, and a package's name or version.
+fn locked<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
+    let value_of = |text: &'a [u8], key: &str| {
+        let rest = text.trim_start_with(|c| " \t\"".contains(c));
+        let rest = rest.strip_prefix(key.as_bytes())?;
+        let rest = rest.strip_prefix(b"\"").unwrap_or(rest).trim_ascii();
+        let rest = rest.strip_prefix(b"=").or(rest.strip_prefix(b":"))?;
+        rest.split_str("\"").nth(1).filter(|it| !it.is_empty())
+    };
+    let own = ["name", "version"].map(|key| value_of(line, key));
+    // Cargo knows a renamed dependency by its real name.
+    let real = line.split(|it| b"{,".contains(it));
+    let real = real.filter_map(|it| value_of(it, "package"));
+    let mut words = dependencies(path, line);
+    words.extend(own.into_iter().flatten().chain(real));
+    words
+}
+
+/// Those words whose lines differ between two versions.
+pub fn changed(path: &RepoPath, before: &[u8], after: &[u8]) -> Vec<BString> {
+    let read = |text| {
+        // A comma comes and goes with the next entry.
+        let lines = <[u8]>::lines(text).map(|line| line.trim_with(|c| " \t,".contains(c)));
+        let words = |line| locked(path, line).into_iter().map(move |it| (it, line));
+        let mut words = Vec::from_iter(lines.flat_map(words));
+        words.sort_unstable();
+        words
+    };
+    let (before, after) = (read(before), read(after));
+    let differs = |word: &&[u8]| {
+        let is_it = |it: &&(&[u8], &[u8])| it.0 == *word;
+        !before.iter().filter(is_it).eq(after.iter().filter(is_it))
+    };
+    let words = BTreeSet::from_iter(before.iter().chain(&after).map(|it| it.0));
+    words
+        .into_iter()
+        .filter(differs)
+        .map(BString::from)
+        .collect()
+}
+
 fn is_version(value: &[u8]) -> bool {
     let protocols = "workspace catalog npm file link github git+https git+ssh jsr";
     value == b"latest"
@@ -80,7 +123,7 @@ pub fn provides(package: &[u8], module: &[u8]) -> bool {
             .any(|it| package.strip_prefix(it.as_bytes()) == Some(&module))
 }
 
-/// `narrow` with those of its differences from `wide` that concern a dependency passing `test`.
+/// `narrow` with those of its differences from `wide` that have a [`locked`] word passing `test`.
 pub fn with_dependencies(
     path: &RepoPath,
     (narrow, wide): (&[u8], &[u8]),
@@ -92,7 +135,7 @@ pub fn with_dependencies(
         let mut changed = old[hunk.before.clone()]
             .iter()
             .chain(&new[hunk.after.clone()]);
-        if changed.any(|line| dependencies(path, line).into_iter().any(&test)) {
+        if changed.any(|line| locked(path, line).into_iter().any(&test)) {
             result.extend(&old[next..hunk.before.start]);
             result.extend(&new[hunk.after]);
             next = hunk.before.end;

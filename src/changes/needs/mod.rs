@@ -6,9 +6,11 @@ pub(super) mod between;
 pub(super) mod borrow;
 mod committed;
 mod delta;
+mod entries;
 mod find;
 mod imports;
 mod language;
+mod locks;
 mod manifest;
 mod pair;
 #[cfg(test)]
@@ -48,6 +50,11 @@ const ROUNDS: usize = 3;
 /// Asks about what the selection needs, and brings in what can be taken. That is also done for a
 /// point that is still open, so that what would follow from taking it is asked at the same time.
 pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {
+    ask_about_lines(work, request, selected)?;
+    locks::ask(work, request, selected)
+}
+
+fn ask_about_lines(work: &Work, request: &Request, selected: &mut Selected) -> Result<()> {
     let mut commit = commit_deltas(work, request, selected)?;
     // Only a scan shows all the work that is left out, and it costs more than the rest of a commit.
     if !commit
@@ -85,13 +92,11 @@ pub(super) fn ask(work: &Work, request: &Request, selected: &mut Selected) -> Re
 
 /// Says whether the selection grew.
 fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) -> Result<bool> {
-    let owners = providers(work, request, need)?;
-    if owners.contains(&request.owner) {
-        if request.on_doubt(&need.source) == OnDoubt::Stop && !request.covers(&need.source) {
-            selected
-                .question
-                .ask(&need.source, Reason::NeededBy(need.user.clone()));
-        }
+    let has_line = |it: &Content| {
+        need.line.is_empty() || it.bytes.lines().any(|it| it.trim_ascii() == need.line)
+    };
+    let owners = providers(work, request, &need.source, has_line)?;
+    if ask_for_own(request, selected, need, &owners) {
         return Ok(false);
     }
     // A name can be shared by chance, but hardly the path of a file.
@@ -127,6 +132,16 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
     Ok(can_take)
 }
 
+/// Says whether what is needed is the caller's own, and asks if it is outside the named paths.
+fn ask_for_own(request: &Request, selected: &mut Selected, need: &Need, owners: &[Owner]) -> bool {
+    let is_own = owners.contains(&request.owner);
+    if is_own && request.on_doubt(&need.source) == OnDoubt::Stop && !request.covers(&need.source) {
+        let reason = Reason::NeededBy(need.user.clone());
+        selected.question.ask(&need.source, reason);
+    }
+    is_own
+}
+
 fn take_import(
     work: &Work,
     request: &Request,
@@ -149,9 +164,15 @@ fn take_import(
     selected.put(work, file, content, taken).map(|()| true)
 }
 
-/// Whose work provides it. What the caller has left out of its own counts as the caller's.
-fn providers(work: &Work, request: &Request, need: &Need) -> Result<Vec<Owner>> {
-    let (mut file, asked) = (work.owners().file(&need.source)?, Asked::new(work, request));
+/// Whose part of `source` `provides` what is needed. What the caller has left out of its own counts
+/// as the caller's.
+fn providers(
+    work: &Work,
+    request: &Request,
+    source: &RepoPath,
+    provides: impl Fn(&Content) -> bool,
+) -> Result<Vec<Owner>> {
+    let (mut file, asked) = (work.owners().file(source)?, Asked::new(work, request));
     let (caller, summary) = (&request.owner, file.weave.summary());
     file.weave
         .assign_unsure(caller, |id, _| asked.is_tied_to(id));
@@ -162,10 +183,7 @@ fn providers(work: &Work, request: &Request, need: &Need) -> Result<Vec<Owner>> 
         let Ok(part) = borrow::part_of(&file, std::slice::from_ref(owner), OnDoubt::Leave) else {
             continue;
         };
-        let has_line = |it: Content| {
-            need.line.is_empty() || it.bytes.lines().any(|it| it.trim_ascii() == need.line)
-        };
-        if borrow::text_of(work, &file, part)?.is_some_and(has_line) {
+        if borrow::text_of(work, &file, part)?.is_some_and(|it| provides(&it)) {
             owners.push(owner.clone());
         }
     }
@@ -175,7 +193,7 @@ fn providers(work: &Work, request: &Request, need: &Need) -> Result<Vec<Owner>> 
     }
     let is_own = |owner: &Owner| asked.sessions().any(|id| owner.session() == Some(id));
     let was_declined =
-        |command: &str| asked.has_declined(&Declined::Command(command.to_owned()), &need.source);
+        |command: &str| asked.has_declined(&Declined::Command(command.to_owned()), source);
     Ok(match owners.iter().any(is_own) {
         true if summary.unsure.iter().any(|it| was_declined(&it.command)) => Vec::new(),
         true => vec![caller.clone()],

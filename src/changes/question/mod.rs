@@ -49,6 +49,13 @@ pub(super) enum Reason {
         owners: Vec<Owner>,
         can_take: bool,
     },
+    /// This lock file was made from `what`, which is these owners' uncommitted work in `source`.
+    Locked {
+        what: String,
+        source: RepoPath,
+        owners: Vec<Owner>,
+        can_take: bool,
+    },
     /// The caller's own file was not named, and this one, which was, needs it.
     NeededBy(RepoPath),
     /// Only beside another point: this file of the caller's needs the changes in question.
@@ -83,7 +90,7 @@ impl Reason {
     fn can_take(&self) -> bool {
         match self {
             Self::Lines(stop) => stop.can_take,
-            Self::Needs { can_take, .. } => *can_take,
+            Self::Needs { can_take, .. } | Self::Locked { can_take, .. } => *can_take,
             Self::Wiped { .. } => false,
             _ => true,
         }
@@ -94,6 +101,12 @@ impl Reason {
         match self {
             Self::Lines(stop) => &stop.first,
             Self::Needs { owners, .. } => owners,
+            // Nobody waits for the sake of a lock file: the other may be waiting for this one.
+            Self::Locked {
+                owners,
+                can_take: true,
+                ..
+            } => owners,
             _ => &[],
         }
     }
@@ -148,7 +161,7 @@ impl Question {
         is_alone: bool,
     ) -> BTreeSet<RepoPath> {
         let omitted = |Point { path, reason }: &Point| match reason {
-            Reason::Needs { source, .. } => {
+            Reason::Needs { source, .. } | Reason::Locked { source, .. } => {
                 (is_in(path)? && !is_in(source)?).then(|| source.clone())
             }
             _ if is_alone => None,

@@ -155,6 +155,20 @@ impl Words<'_> {
                     self.names(owners)
                 )
             }
+            Reason::Locked {
+                what,
+                owners,
+                can_take,
+                ..
+            } => format!(
+                "was made from {what}, which is uncommitted work of {}; {}--leave keeps the lock file for their commit",
+                self.names(owners),
+                if *can_take {
+                    "--take brings that along, "
+                } else {
+                    ""
+                }
+            ),
             Reason::NeededBy(by) => {
                 format!("was not named, but {} needs it", self.request.name(by))
             }

@@ -5,6 +5,7 @@ mod frameworks;
 mod hooks;
 mod index;
 mod index_work;
+mod locks;
 #[cfg(target_os = "linux")]
 mod memory;
 mod message;
