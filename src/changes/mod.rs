@@ -9,6 +9,7 @@ mod discard;
 mod drafts;
 mod expected;
 mod needs;
+pub mod nested;
 mod offer;
 mod omission;
 mod question;
@@ -34,4 +35,4 @@ pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, rest
 pub use scripted::is_onetree_commit;
 pub use select::{Change, Selected, Taken, select, select_whole};
 pub use staging::note_staging;
-pub use status::{FileStatus, status};
+pub use status::{FileStatus, status, status_in};

@@ -7,7 +7,7 @@ use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, Sessions};
 use crate::time::Timestamp;
-use crate::work::snapshot::{ChangedFile, Copies};
+use crate::work::snapshot::{ChangedFile, Copies, Snapshot};
 use crate::work::{FileLog, FileWork, Work};
 
 /// The user's files above this size, or beyond this many, are listed without counting their lines.
@@ -80,6 +80,11 @@ impl FileStatus {
 /// In order of path. Unless `count_all`, the lines of files that only the user changed are not counted.
 pub fn status(work: &mut Work, count_all: bool) -> Result<Vec<FileStatus>> {
     let snapshot = work.snapshot(Copies::Skip)?;
+    status_in(work, &snapshot, count_all)
+}
+
+/// [`status`], by a scan that has just been made.
+pub fn status_in(work: &mut Work, snapshot: &Snapshot, count_all: bool) -> Result<Vec<FileStatus>> {
     found::follow_renames(work, |path, _| {
         snapshot
             .files

@@ -76,6 +76,9 @@ pub fn run(global: &Global, args: Commit) -> Result<()> {
         let files = context.list(&outcome.left.own);
         out::say(format_args!("work of yours stays uncommitted in {files}"));
     }
+    if let Some(line) = context.about_nested(&outcome.left.nested) {
+        out::say(line);
+    }
     if outcome.left.more {
         out::hint("`onetree status` lists all that is left");
     }

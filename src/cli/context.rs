@@ -299,4 +299,14 @@ impl Context {
             out::say(format_args!("left in {more}; `onetree status` lists them"));
         }
     }
+
+    /// A line about the nested repositories, if there are any.
+    pub fn about_nested(&self, folders: &[RepoPath]) -> Option<String> {
+        (!folders.is_empty()).then(|| {
+            format!(
+                "left out {}: a folder with a .git of its own is another repository, and its files are not committed here",
+                self.list(folders)
+            )
+        })
+    }
 }

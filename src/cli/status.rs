@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::ownership::Doubt;
 use crate::record::compact;
 use crate::session::{Owner, State};
+use crate::work::snapshot::Copies;
 use crate::{text, time};
 
 /// Paths longer than this push their row out instead of widening every row.
@@ -27,7 +28,8 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
     let mut shown = None;
     loop {
         let start = Instant::now();
-        let files = changes::status(&mut context.work, !args.json)?;
+        let snapshot = context.work.snapshot(Copies::Skip)?;
+        let files = changes::status_in(&mut context.work, &snapshot, !args.json)?;
         // The uncommitted work is worth showing even where the history cannot be read.
         let unpushed = Unpushed::by_owner(&context.work)
             .map_err(|error| out::warn(&error))
@@ -35,7 +37,9 @@ pub fn run(global: &Global, args: Status) -> Result<()> {
         let page = if args.json {
             json(&context, &files, &unpushed)?
         } else {
-            page(&context, &files, &unpushed)
+            let nested = changes::nested::among(&context.work, &snapshot.hidden)?;
+            let nested = context.about_nested(&nested).map(|line| line + "\n");
+            page(&context, &files, &unpushed) + &nested.unwrap_or_default()
         };
         if shown.as_ref() != Some(&page) {
             match (args.watch && !args.json, std::io::stdout().is_terminal()) {

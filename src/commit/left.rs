@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::plan::Plan;
-use crate::changes::{FileStatus, Request};
+use crate::changes::{FileStatus, Request, nested};
 use crate::debug::OrLog;
 use crate::path::RepoPath;
 use crate::work::Work;
@@ -19,6 +19,8 @@ pub struct Left {
     pub more: bool,
     /// The files in which work of the caller's stays.
     pub own: Vec<RepoPath>,
+    /// The nested repositories that the caller has worked in.
+    pub nested: Vec<RepoPath>,
 }
 
 impl Left {
@@ -45,7 +47,16 @@ impl Left {
         files.extend(paths.into_iter().filter_map(|path| status(work, path)));
         let own = own_remainder(work, plan, request);
         files.retain(|file| request.covers(&file.path) || !own.contains(&file.path));
-        Self { files, more, own }
+        let mut nested = nested::visited_by(work, &request.owner)
+            .or_log()
+            .unwrap_or_default();
+        nested.retain(|path| request.covers(path) && !plan.changes.contains_key(path));
+        Self {
+            files,
+            more,
+            own,
+            nested,
+        }
     }
 }
 
