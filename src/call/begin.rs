@@ -8,12 +8,12 @@ use super::site::{self, Plan, Site};
 use super::traced::Observer;
 use super::{Action, Answer, Call, lifecycle, news, unattended};
 use crate::changes;
-use crate::debug::debug;
+use crate::debug::{OrLog, debug};
 use crate::error::{Error, Result};
 use crate::guard;
 use crate::ledger::{CallKey, CallRecord, CommandText, Record, Watch, visits};
 use crate::observe::trace::{self, NestedActivity, ParentTrace};
-use crate::observe::{declared, pending, scan};
+use crate::observe::{declared, pending, revealed, scan};
 use crate::record::{abandoned, head_moves, writers};
 use crate::shell::{Git, Script};
 use crate::time::Timestamp;
@@ -188,8 +188,13 @@ impl<'a> Running<'a> {
             pending::before(work)?;
         }
         let declared = declared::before(work, &site.targets)?;
+        let edits_rules = site::with_edited_rules(call).any(|it| it == *work.checkout());
+        // A scan that fails must not cost the edit its record.
+        let hidden = edits_rules.then(|| revealed::before(work).or_log());
         let watch = match self.observer {
-            _ if !self.may_write && !identifies && declared.is_empty() => return Ok(()),
+            _ if !self.may_write && !identifies && !edits_rules && declared.is_empty() => {
+                return Ok(());
+            }
             _ if !self.may_write => Watch::Nothing,
             Observer::Scan => scan::before(work, &call.caller.id)?,
             Observer::Wrapper => Watch::Wrapper,
@@ -215,6 +220,7 @@ impl<'a> Running<'a> {
             command,
             declared,
             watch,
+            hidden: hidden.flatten().unwrap_or_default(),
             ..work.new_call(call.caller.id.clone(), self.key)
         };
         work.append(&[Record::Began(record.clone())])?;

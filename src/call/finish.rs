@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ledger::{CallRecord, ImageId, Watch};
 use crate::notice::Listener;
 use crate::observe::declared::{self, Target, Tool};
-use crate::observe::{Ran, pending, runs_git, scan, trace};
+use crate::observe::{Ran, pending, revealed, runs_git, scan, trace};
 use crate::path::RepoPath;
 use crate::process::{Stream, Tap};
 use crate::record::{compact, found, losses};
@@ -172,6 +172,7 @@ impl Running<'_> {
                 declared::after(work, &ran, targets, tool, &[record.finish()])?
             }
         };
+        revealed::after(work, record, &record.hidden)?;
         news::check_branch(work, &record.session, switched)?;
         if self.may_write {
             pending::after(work, &ran)?;

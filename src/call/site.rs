@@ -6,7 +6,7 @@ use super::{Action, Call, Described};
 use crate::config::{Config, Feature};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::{Checkout, Queue};
+use crate::git::{Checkout, Queue, ignore};
 use crate::observe::declared::Target;
 use crate::path;
 use crate::record::abandoned;
@@ -55,9 +55,22 @@ pub fn open_at(folder: &Path) -> Result<Option<Work>> {
 #[derive(Default)]
 pub struct Plan(pub Vec<(Checkout, Vec<Target>)>);
 
+/// The checkouts whose ignore rules a call edits.
+pub fn with_edited_rules(call: &Call) -> impl Iterator<Item = Checkout> {
+    let edits = match &call.action {
+        Action::Edit(edits) => &edits[..],
+        _ => &[],
+    };
+    (edits.iter())
+        .filter_map(|edit| Checkout::discover(ignore::ruled_folder(&call.cwd.join(&edit.path))?))
+}
+
 impl Plan {
     pub fn of(call: &Call, effects: Option<&Effects>) -> Self {
         let mut plan = Self::default();
+        for checkout in with_edited_rules(call) {
+            plan.add(checkout);
+        }
         if let Action::Edit(edits) = &call.action {
             for edit in edits {
                 // A deleted or renamed symlink is itself the file; a write goes through it.

@@ -4,7 +4,7 @@
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{CallKey, CallRecord, Record, Watch};
-use crate::observe::{Ran, declared, scan};
+use crate::observe::{Ran, declared, revealed, scan};
 use crate::record::abandoned;
 use crate::session::{Process, Session, SessionId};
 use crate::shell::Script;
@@ -144,6 +144,7 @@ pub fn abandon(work: &mut Work, meant: impl Fn(&CallRecord) -> bool) -> Result<(
             scan::abandoned(work, call, baseline).or_log();
         } else if !abandoned::had_process(&call) && !call.declared.is_empty() {
             declared::abandoned(work, &call).or_log();
+            revealed::after(work, &call, &call.hidden).or_log();
         }
     }
     abandoned::close(work, meant)

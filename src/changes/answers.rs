@@ -7,11 +7,14 @@ use std::collections::BTreeMap;
 use super::question::{Question, Reason, Size};
 use super::{Request, by_number, claim};
 use crate::error::Result;
-use crate::ledger::{Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Record};
+use crate::ledger::{
+    Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Occasion, Record,
+};
 use crate::ownership::{self, OnDoubt, Selection, Summary, UnsureShare, Weave};
 use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, SessionId};
+use crate::text;
 use crate::work::{FileWork, Work};
 
 /// What was decided, to be remembered once nothing is open.
@@ -327,8 +330,16 @@ impl<'a> Asked<'a> {
                 answers.decline(what, path);
                 continue;
             } else {
-                let (added, removed, mut cause) = (share.added, share.removed, share.cause());
-                if share.is_joint && *caller != Owner::User {
+                let (added, removed) = (share.added, share.removed);
+                let occasion = Occasion::read(&share.command);
+                let mut cause = match occasion.is_revealed {
+                    true => format!(
+                        "git could not see it before `{}`",
+                        text::plain(occasion.label)
+                    ),
+                    false => share.cause(),
+                };
+                if share.is_joint && !occasion.is_revealed && *caller != Owner::User {
                     cause += ", as did another session's command";
                 }
                 let size = match file.found.image {
@@ -341,7 +352,15 @@ impl<'a> Asked<'a> {
                     true => file.weave.unsure_lines(id, &share.command),
                     false => Vec::new(),
                 };
-                question.ask(path, Reason::Unsure { cause, size, lines });
+                question.ask(
+                    path,
+                    Reason::Unsure {
+                        cause,
+                        is_revealed: occasion.is_revealed,
+                        size,
+                        lines,
+                    },
+                );
             }
             (file.weave)
                 .assign_unsure(caller, |session, ran| session == id && ran == share.command);

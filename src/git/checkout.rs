@@ -68,6 +68,15 @@ impl Checkout {
         })
     }
 
+    /// The folder that is no checkout without this path.
+    pub fn marked_by(path: &Path) -> Option<&Path> {
+        let dot_git = path
+            .parent()
+            .filter(|_| path.ends_with("HEAD"))
+            .unwrap_or(path);
+        dot_git.parent().filter(|_| dot_git.ends_with(".git"))
+    }
+
     /// Where a path with no symlink among its folders lies in this checkout, as git spells it.
     pub fn locate(&self, real: &Path) -> Option<RepoPath> {
         let inside = super::strip_folder(&self.root, real)?;

@@ -140,3 +140,12 @@ pub fn covers(rules: &mut Stack, path: &RepoPath, is_dir: bool) -> Result<bool> 
         .with_context(|| format!("cannot read the ignore rules for {path}"))?
         .is_excluded())
 }
+
+/// If the file at this absolute path holds rules: the folder that they are for.
+pub fn ruled_folder(file: &Path) -> Option<&Path> {
+    let mut names = [".gitignore", ".git/info/exclude"]
+        .into_iter()
+        .map(Path::new);
+    let name = names.find(|name| file.ends_with(name))?;
+    file.ancestors().nth(name.iter().count())
+}

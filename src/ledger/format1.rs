@@ -336,7 +336,7 @@ impl Call {
         });
         new::CallRecord {
             session, opened, process, background, command,
-            opener: None, jobs: Vec::new(), is_detached: false,
+            opener: None, jobs: Vec::new(), is_detached: false, hidden: Default::default(),
             key: key(self.key),
             began: self.ready.max(self.began),
             finished: self.finished.map(place),

@@ -4,12 +4,15 @@
 use super::ImageId;
 
 const UNATTENDED: &str = "&";
+const REVEALED: &str = "^";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Occasion<'a> {
     pub label: &'a str,
     /// No agent was waiting for it, so the user had any amount of time to make the change.
     pub is_unattended: bool,
+    /// The change was older, and git could not see it until this command.
+    pub is_revealed: bool,
 }
 
 impl<'a> Occasion<'a> {
@@ -18,14 +21,16 @@ impl<'a> Occasion<'a> {
         Self {
             label,
             is_unattended: rest.ends_with(UNATTENDED),
+            is_revealed: rest.contains(REVEALED),
         }
     }
 
     /// `text` is the [`fingerprint`](Self::fingerprint) of the whole command.
     pub fn stored(self, text: Option<u32>) -> String {
         let mark = if self.is_unattended { UNATTENDED } else { "" };
+        let revealed = if self.is_revealed { REVEALED } else { "" };
         match text {
-            Some(text) => format!("{}\n{text:x}{mark}", self.label),
+            Some(text) => format!("{}\n{text:x}{revealed}{mark}", self.label),
             None => self.label.to_owned(),
         }
     }

@@ -2,6 +2,8 @@
 //! takes the next one and is an `Option` or has `#[cbor(default)]`; so does a new variant.
 //! `docs/architecture.md` says when a change must also raise the number in the header.
 
+use std::collections::BTreeSet;
+
 use std::collections::BTreeMap;
 
 use bstr::BString;
@@ -120,6 +122,8 @@ pub struct CallRecord {
     #[cbor(n(11), default)] pub jobs: Vec<Process>,
     /// It has had its last `after`, and is over when its jobs are.
     #[cbor(n(12), default)] pub is_detached: bool,
+    /// For an edit of ignore rules: what git could not see before it.
+    #[cbor(n(13), default)] pub hidden: BTreeSet<RepoPath>,
 }
 
 impl CallRecord {
@@ -296,7 +300,8 @@ impl Write {
     pub fn occasion(&self) -> String {
         let occasion = Occasion {
             label: self.command.as_deref().unwrap_or_default(),
-            is_unattended: self.means == Means::Unattended,
+            is_unattended: matches!(self.means, Means::Unattended | Means::Revealed),
+            is_revealed: self.means == Means::Revealed,
         };
         occasion.stored(self.text)
     }
@@ -305,7 +310,7 @@ impl Write {
     pub fn raises_notices(&self) -> bool {
         let is_probable = self.evidence == Evidence::Unsure
             && (self.also.iter()).all(|(_, it)| Occasion::read(it).is_unattended)
-            && self.means != Means::Unattended;
+            && !matches!(self.means, Means::Unattended | Means::Revealed);
         self.evidence.is_sure() || self.evidence == Evidence::Unannounced || is_probable
     }
 }
@@ -323,6 +328,8 @@ pub enum Means {
     #[n(2)] Formatter,
     /// A program that no agent was waiting for, as in the background.
     #[n(3)] Unattended,
+    /// Nothing that is known: the file was there before the call, where git could not see it.
+    #[n(4)] Revealed,
 }
 
 #[rustfmt::skip]

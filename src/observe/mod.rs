@@ -3,6 +3,7 @@
 pub mod commits;
 pub mod declared;
 pub mod pending;
+pub mod revealed;
 pub mod scan;
 pub mod trace;
 

@@ -12,7 +12,7 @@ mod running;
 pub mod snapshot;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -256,6 +256,7 @@ impl Work {
             opener: None,
             jobs: Vec::new(),
             is_detached: false,
+            hidden: BTreeSet::new(),
         }
     }
 
@@ -309,6 +310,7 @@ impl Work {
         let occasion = Occasion {
             label: &self.label_of(call).unwrap_or_default(),
             is_unattended: call.background,
+            is_revealed: false,
         };
         occasion.stored(call.command.map(Occasion::fingerprint))
     }

@@ -33,6 +33,8 @@ pub(super) enum Reason {
     /// It changed while a command ran. `cause` says which, and `size` how much.
     Unsure {
         cause: String,
+        /// The command only brought it to light.
+        is_revealed: bool,
         size: Size,
         lines: Vec<DoubtfulLine>,
     },

@@ -114,7 +114,9 @@ impl Words<'_> {
     /// What follows the names of the files.
     fn cause(&self, Point { path, reason }: &Point) -> String {
         match reason {
-            Reason::Unsure { cause, .. } if self.request.owner == Owner::User => {
+            Reason::Unsure {
+                cause, is_revealed, ..
+            } if *is_revealed || self.request.owner == Owner::User => {
                 format!("{cause}; take it only if you made it")
             }
             Reason::Unsure { cause, .. } => {

@@ -7,7 +7,7 @@ mod verdict;
 
 use std::collections::BTreeSet;
 
-use super::{Ran, commits};
+use super::{Ran, commits, revealed};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{
@@ -61,7 +61,7 @@ impl Scan {
         }))
     }
 
-    fn reading(&self, path: &RepoPath) -> Option<Reading> {
+    pub(super) fn reading(&self, path: &RepoPath) -> Option<Reading> {
         Some(Reading {
             position: self.position,
             state: self.snapshot.state(path)?,
@@ -259,6 +259,11 @@ fn compare(
                 credit,
             });
         }
+    }
+    if closing.is_some() {
+        let also = |path: &RepoPath, now| judge.also_running(work, path, now);
+        let scans = (&before.snapshot.hidden, after);
+        observations.extend(revealed::observe(work, ran.record, scans, also)?);
     }
     let staged = staged::removals(work, ran, &before.snapshot, &after.snapshot).or_log();
     work.append(&staged.unwrap_or_default())?;

@@ -194,7 +194,12 @@ impl<'a> Judge<'a> {
 
     /// The other sessions whose scanned commands began before the file was like this, and go on.
     /// Of each, the latest counts.
-    fn also_running(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<(SessionId, String)> {
+    pub fn also_running(
+        &self,
+        work: &Work,
+        path: &RepoPath,
+        now: Image,
+    ) -> Vec<(SessionId, String)> {
         let mut running: Vec<(SessionId, String)> = Vec::new();
         let unfinished = self.rivals().filter(|it| it.record.finished.is_none());
         let mut unfinished = Vec::from_iter(unfinished);

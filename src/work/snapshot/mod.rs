@@ -49,7 +49,7 @@ pub struct Snapshot {
     pub staged: BTreeMap<RepoPath, Image>,
     /// What is there but was not looked into: ignored, unreadable and special files, other
     /// checkouts, and entries that git is told to assume unchanged. A folder covers all below it.
-    hidden: BTreeSet<RepoPath>,
+    pub hidden: BTreeSet<RepoPath>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -139,11 +139,15 @@ impl Snapshot {
         if let Some(seen) = self.files.get(path) {
             return Some(seen.image);
         }
-        let bytes = path.as_bytes();
-        let mut ends = bytes.find_iter("/").chain([bytes.len()]);
-        let hidden = ends.any(|end| self.hidden.contains(&bytes[..end]));
-        (!hidden).then(|| Image::at_head(self.head.commit))
+        (!is_hidden(&self.hidden, path)).then(|| Image::at_head(self.head.commit))
     }
+}
+
+/// Whether a snapshot's `hidden` has the path or a folder above it.
+pub fn is_hidden(hidden: &BTreeSet<RepoPath>, path: &RepoPath) -> bool {
+    let bytes = path.as_bytes();
+    let mut ends = bytes.find_iter("/").chain([bytes.len()]);
+    ends.any(|end| hidden.contains(&bytes[..end]))
 }
 
 /// The paths at which `index` differs from `head`, in order.

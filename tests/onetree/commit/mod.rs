@@ -15,6 +15,7 @@ mod plain_git;
 mod question;
 mod queue;
 mod racing_fixes;
+mod revealed;
 mod twins;
 mod unattended;
 

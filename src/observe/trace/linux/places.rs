@@ -67,7 +67,8 @@ impl<'a> Places<'a> {
         ))
     }
 
-    fn of_folder(&mut self, folder: &Path) -> Result<Option<usize>> {
+    /// `None` for a folder in which nothing is recorded.
+    pub fn of_folder(&mut self, folder: &Path) -> Result<Option<usize>> {
         if self.since.elapsed() > limits::TRACED_FOLDER_MEMORY {
             self.forget();
             self.works.iter_mut().try_for_each(Work::refresh)?;

@@ -1,7 +1,7 @@
 //! Puts what the supervisor sees into the ledgers of the checkouts concerned. A failure here is
 //! kept for the parent to tell, and never reaches the command.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -12,12 +12,12 @@ use super::stash::Stash;
 use super::task::Task;
 use super::write_buffer::{Author, Before, Finished, WriteBuffer, state_in_git};
 use crate::error::Result;
-use crate::git::Checkout;
+use crate::git::{Checkout, ignore};
 use crate::ledger::{CallRecord, Evidence, OnDisk, Reading, WriteKind};
-use crate::observe::Ran;
 use crate::observe::scan::{self, Scan};
 use crate::observe::trace::job::{Job, Outcome};
 use crate::observe::trace::untraced::Untraced;
+use crate::observe::{Ran, revealed};
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, compact, found, record};
 use crate::time::Timestamp;
@@ -44,6 +44,8 @@ struct Activity {
     moved_head: bool,
     /// From before it first locked the index or HEAD. What those hold is in no file's write.
     before_git: Option<(Timestamp, Scan)>,
+    /// What git could not see before it first touched ignore rules or a nested repository's `.git`.
+    hidden: Option<BTreeSet<RepoPath>>,
 }
 
 pub struct Recorder<'a> {
@@ -191,7 +193,7 @@ impl<'a> Recorder<'a> {
             };
             buffer.add(inside, write);
             it.holding.get_or_insert_with(Instant::now);
-            if path.ends_with(".gitignore") {
+            if ignore::ruled_folder(path).is_some() {
                 it.places.forget();
             }
             Ok(())
@@ -265,6 +267,29 @@ impl<'a> Recorder<'a> {
         });
     }
 
+    /// The command is about to change `path`, which may bring files to light without writing them.
+    pub fn before_revealing(&mut self, path: &Path) {
+        let Some(folder) =
+            ignore::ruled_folder(path).or(Checkout::marked_by(path).and_then(Path::parent))
+        else {
+            return;
+        };
+        self.attempt(|it| {
+            let Some(place) = it.places.of_folder(folder)? else {
+                return Ok(());
+            };
+            let (work, activity) = (
+                &mut it.places.works[place],
+                it.activity.entry(place).or_default(),
+            );
+            if activity.hidden.is_none() {
+                work.refresh()?;
+                activity.hidden = Some(revealed::before(work)?);
+            }
+            Ok(())
+        });
+    }
+
     pub fn is_holding(&self) -> bool {
         self.holding.is_some()
     }
@@ -326,15 +351,18 @@ impl<'a> Recorder<'a> {
         self.flush(None);
         let job = self.job;
         self.each_activity(|work, activity| {
+            let call = work.ledger().state().unfinished(&job.caller.id, job.key);
+            let call = call
+                .cloned()
+                .unwrap_or_else(|| work.new_call(job.caller.id.clone(), job.key));
+            revealed::after(work, &call, &activity.hidden.take().unwrap_or_default())?;
             let Some((since, before)) = activity.before_git.take() else {
                 return Ok(());
             };
-            let call = work.ledger().state().unfinished(&job.caller.id, job.key);
-            let call = call.cloned();
             let record = CallRecord {
                 began: since,
                 opened: before.position,
-                ..call.unwrap_or_else(|| work.new_call(job.caller.id.clone(), job.key))
+                ..call
             };
             let ran = Ran {
                 script: Some(job.script.clone()),

@@ -126,8 +126,9 @@ impl<'a> SyscallHandler<'a> {
         follow: bool,
     ) -> Result<Option<Target>, Untraced> {
         let spelling = spelling(task, name)?.filter(|spelling| spelling != b"/dev/null");
-        Ok(spelling
-            .and_then(|spelling| self.resolver.resolve(task, name.folder, &spelling, follow)))
+        let target = spelling
+            .and_then(|spelling| self.resolver.resolve(task, name.folder, &spelling, follow));
+        Ok(target.inspect(|it| self.recorder.before_revealing(&it.path)))
     }
 
     fn open(&mut self, task: Task, name: Name, flags: i32) -> Result<(), Untraced> {
