@@ -93,7 +93,11 @@ fn complete_manifest(
         let state = Entries::of(&content.bytes);
         (words.iter()).all(|word| state.differs(&entries.planned, word))
     };
-    let owners = providers(work, request, lock, is_up_to_date)?;
+    // The caller's turn is no part by itself if it follows another's.
+    let owners = match borrow::state_after(work, request, &file, &[])? {
+        Some((content, _)) if is_up_to_date(&content) => vec![request.owner.clone()],
+        _ => providers(work, request, lock, is_up_to_date)?,
+    };
     let need = Need::of_package(path, lock, first);
     if owners.is_empty() || ask_for_own(request, selected, &need, &owners) {
         return Ok(());

@@ -163,7 +163,11 @@ fn two_new_dependencies_give_valid_json_and_whole_lock_files() {
         .code(1)
         .says("yarn.lock")
         .says("dependencies of «A»");
-    b.onetree(&["commit", "-m", "z", "package.json"]).ok();
+    b.onetree(&["commit", "-m", "z", "package.json"])
+        .code(1)
+        .says("yarn.lock: was not named");
+    b.onetree(&["commit", "-m", "z", "--leave", "yarn.lock"])
+        .ok();
     assert_eq!(world.committed("package.json"), manifest("kz"));
     a.commit("m").ok();
     assert_eq!(
