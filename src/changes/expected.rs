@@ -24,7 +24,7 @@ pub(super) struct Expected {
     /// New files that `git add -N` has made known to git.
     announced: BTreeSet<RepoPath>,
     /// The script keeps something out on purpose.
-    is_selective: bool,
+    pub is_selective: bool,
 }
 
 impl Expected {

@@ -108,6 +108,13 @@ impl Typed<'_> {
         Ok(Some(self.request(&scripted, &share, amend)?.0.command("")))
     }
 
+    /// These files, but for those that the script keeps out of its first commit on purpose.
+    pub fn without_excluded(&self, mut files: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
+        let expected = Expected::of(self.work, &Scripted::of(self.work, self.script))?;
+        files.retain(|it| !expected.is_selective || expected.holds(it) == Some(true));
+        Ok(files)
+    }
+
     fn share(&self, scripted: &Scripted, omitted: &[RepoPath]) -> Result<Share> {
         let expected = Expected::of(self.work, scripted)?;
         let mut share = Share {

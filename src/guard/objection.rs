@@ -1,15 +1,6 @@
-//! What is wrong with a push, although it removes nothing, and the way on.
+//! What is wrong with a push, although it removes nothing.
 
 use std::fmt;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
-use super::context::GuardContext;
-use super::own_branch::{self, Part};
-use crate::branch::{self, Branches};
-use crate::error::Result;
-use crate::shell::{Invocation, Script};
-use crate::text::shell_word;
 
 #[derive(Debug)]
 pub enum Objection {
@@ -23,65 +14,6 @@ pub enum Objection {
         /// Whether `onetree push` sends the same to the same place.
         has_equivalent: bool,
     },
-}
-
-impl Objection {
-    /// What to run in place of `push`, with what that is for.
-    pub fn way_on(
-        &self,
-        context: &GuardContext,
-        cwd: &Path,
-        script: &Script,
-        push: &Invocation,
-    ) -> Result<(&'static str, String)> {
-        let is_other = matches!(
-            self,
-            Self::Hook {
-                has_equivalent: false,
-                ..
-            }
-        );
-        if !is_other && let Some(offer) = own_branch::offer(context, cwd, script, Some(Part::Push))?
-        {
-            return Ok(offer);
-        }
-        let folder = push.folder().filter(|it| *it != cwd);
-        let enter = folder.map(|it| format!("cd {} && ", shell_word(it.as_os_str().as_bytes())));
-        let enter = enter.unwrap_or_default();
-        let typed = match push.is_plain() {
-            true => push.to_string(),
-            false => "YOUR-GIT-PUSH".to_owned(),
-        };
-        let is_all = (script.invocations().iter()).all(|it| it == push || it.only_reads());
-        let (work, caller) = (context.work, context.caller);
-        Ok(match self {
-            Self::Hook { .. } => (
-                match is_all {
-                    true => "To do the same with the hook on just what is committed",
-                    false => {
-                        "To push with the hook on just what is committed, after the rest of the command"
-                    }
-                },
-                format!("{enter}onetree run --alone=head -- {typed}"),
-            ),
-            Self::Late(_) => (
-                "To push, in a call of its own after the rest of the command",
-                format!("{enter}{typed}"),
-            ),
-            Self::Held(_) => {
-                let branches = Branches::existing(work.repo()?)?;
-                let own = branches.of(caller, work.head()?);
-                let name = match own.is_some_and(|at| !branches.0[at].closed) {
-                    true => String::new(),
-                    false => format!(" {}", shell_word(branch::free_name(work, caller)?)),
-                };
-                (
-                    "Push a branch of your own there instead, by its name. To get that",
-                    format!("{enter}onetree branch{name}"),
-                )
-            }
-        })
-    }
 }
 
 impl fmt::Display for Objection {

@@ -159,7 +159,7 @@ impl<'a> Simulation<'a> {
         if let Some(objection) = &plan.objection
             && findings.iter().all(|it| it.once)
         {
-            let way_on = objection.way_on(self.context, self.cwd, script, &rest[0])?;
+            let way_on = suggestion::for_push(objection, self.context, self.cwd, script, &rest[0])?;
             return Ok(Some(Refusal::of_push(
                 invocation, objection, &findings, sessions, way_on,
             )));

@@ -1,17 +1,20 @@
 //! Fits a refused command's remedy to the rest of the script and to the caller's own work.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::conclusion;
 use super::context::GuardContext;
 use super::earlier::Earlier;
 use super::finding::{Finding, Harm};
+use super::objection::Objection;
 use super::own_branch::{self, Part};
 use super::plan::Plan;
 use super::relations::{Relation, Relations};
 use super::remedy::{Details, Remedy};
 use super::step::Step;
 use super::verdict::{Certainty, SimulatedState};
+use crate::branch::{self, Branches};
 use crate::error::Result;
 use crate::shell::{Git, Invocation, Script, Word};
 use crate::text::shell_word;
@@ -51,10 +54,13 @@ pub fn fit(
             .values_mut()
             .for_each(|file| file.keep_stakes(|it| it.certainty == Certainty::Sure));
     }
-    let own = Finding::files(&state.play(&steps));
+    let mut own = Finding::files(&state.play(&steps));
 
     let message = rest.iter().find_map(message);
     if let Some(operation) = context.operation()? {
+        if matches!(remedy, Remedy::Commit | Remedy::Amend) {
+            own = context.typed(script, cwd).without_excluded(own)?;
+        }
         let refused = conclusion::Refused {
             steps,
             own: &own,
@@ -63,11 +69,18 @@ pub fn fit(
         };
         remedy = conclusion::remedy(context, operation, remedy, refused)?;
     } else if harm == Harm::Empty {
-        let message = shell_word(message.as_deref().unwrap_or("your message"));
-        remedy = Remedy::Instead(
-            "To mend the index and commit only your own changes",
-            format!("git reset -q && onetree commit -m {message}"),
-        );
+        let at = script.invocations().iter().position(|it| *it == rest[0]);
+        let commit = at.map_or(Ok(None), |at| context.typed(script, cwd).link(at))?;
+        remedy = match commit {
+            Some(commit) => Remedy::Instead(
+                "To mend the index and commit only your own changes",
+                format!("git reset -q && {commit}"),
+            ),
+            None => Remedy::Instead(
+                "To mend the index, before you stage again",
+                "git reset -q".into(),
+            ),
+        };
     } else if harm == Harm::Misplace {
         remedy = Remedy::Instead("To see where you are", "git status --short --branch".into());
     }
@@ -103,6 +116,62 @@ pub fn fit(
         own,
     };
     Ok((remedy, details))
+}
+
+/// What to run in place of `push`, with what that is for.
+pub fn for_push(
+    objection: &Objection,
+    context: &GuardContext,
+    cwd: &Path,
+    script: &Script,
+    push: &Invocation,
+) -> Result<(&'static str, String)> {
+    let is_other = matches!(
+        objection,
+        Objection::Hook {
+            has_equivalent: false,
+            ..
+        }
+    );
+    if !is_other && let Some(offer) = own_branch::offer(context, cwd, script, Some(Part::Push))? {
+        return Ok(offer);
+    }
+    let folder = push.folder().filter(|it| *it != cwd);
+    let enter = folder.map(|it| format!("cd {} && ", shell_word(it.as_os_str().as_bytes())));
+    let enter = enter.unwrap_or_default();
+    let typed = match push.is_plain() {
+        true => push.to_string(),
+        false => "YOUR-GIT-PUSH".to_owned(),
+    };
+    let is_all = (script.invocations().iter()).all(|it| it == push || it.only_reads());
+    let (work, caller) = (context.work, context.caller);
+    Ok(match objection {
+        Objection::Hook { .. } => (
+            match is_all {
+                true => "To do the same with the hook on just what is committed",
+                false => {
+                    "To push with the hook on just what is committed, after the rest of the command"
+                }
+            },
+            format!("{enter}onetree run --alone=head -- {typed}"),
+        ),
+        Objection::Late(_) => (
+            "To push, in a call of its own after the rest of the command",
+            format!("{enter}{typed}"),
+        ),
+        Objection::Held(_) => {
+            let branches = Branches::existing(work.repo()?)?;
+            let own = branches.of(caller, work.head()?);
+            let name = match own.is_some_and(|at| !branches.0[at].closed) {
+                true => String::new(),
+                false => format!(" {}", shell_word(branch::free_name(work, caller)?)),
+            };
+            (
+                "Push a branch of your own there instead, by its name. To get that",
+                format!("{enter}onetree branch{name}"),
+            )
+        }
+    })
 }
 
 /// A commit's message, if the script spells it out.

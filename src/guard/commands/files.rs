@@ -14,6 +14,10 @@ use crate::guard::step::{Change, Destination, Paths, Source, Step};
 use crate::path::RepoPath;
 use crate::shell::Word;
 
+pub const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose --ignore-removal \
+    --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo \
+    -p|--patch ; -n|--dry-run -i|--interactive -e|--edit -N|--intent-to-add --refresh";
+
 pub fn add(it: &Reading) -> Result<Plan> {
     let options = &it.options;
     if it.operands().is_empty() && !options.has_any("-A -u -p") {

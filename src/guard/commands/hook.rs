@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{ADD, files, is_exempt};
+use super::exempt::is_exempt;
+use super::files::{self, ADD};
 use crate::error::Result;
 use crate::guard::reading::Reading;
 use crate::guard::step::{Change, Step};

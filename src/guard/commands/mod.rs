@@ -4,6 +4,7 @@
 //! each row lists, after a `;`, those with which the command is not judged, as `--dry-run`.
 
 mod branches;
+mod exempt;
 mod files;
 mod history;
 mod hook;
@@ -16,23 +17,20 @@ mod stash;
 use super::plan::Plan;
 use super::reading::Reading;
 use crate::error::Result;
-use crate::shell::{Invocation, Options};
+
+pub use exempt::is_exempt;
 
 /// The program with its verb, what it would do, and its options for [`crate::shell::Options::parse`].
 pub type Command = (&'static str, fn(&Reading) -> Result<Plan>, &'static str);
-
-const ADD: &str = "-A|--all -u|--update -f|--force -v|--verbose --ignore-removal \
-    --ignore-errors --sparse --renormalize --chmod= --warn-embedded-repo \
-    -p|--patch ; -n|--dry-run -i|--interactive -e|--edit -N|--intent-to-add --refresh";
 
 pub const ONETREE: &str = "--session= --title= -C= --color= -m|--message= -F|--file= --dry-run";
 
 const CONCLUDE: &str = "--abort --skip --continue --quit";
 
 const COMMANDS: &[Command] = &[
-    ("git add", files::add, ADD),
+    ("git add", files::add, files::ADD),
     ("git push", push::push, push::OPTIONS),
-    ("git stage", files::add, ADD),
+    ("git stage", files::add, files::ADD),
     (
         "git commit",
         history::commit,
@@ -204,16 +202,4 @@ pub fn find(program: &str, verb: &str) -> Option<&'static Command> {
     COMMANDS
         .iter()
         .find(|(name, ..)| name.split_once(' ').unwrap_or((name, "")) == (program, verb))
-}
-
-/// Whether these options, read by `spec`, make the command harmless or leave it to a choice.
-pub fn is_exempt(command: &Invocation, options: &Options, spec: &str) -> bool {
-    let exempting = spec.split_once(';').map_or("", |(_, after)| after);
-    let answers = Vec::from_iter(command.input().iter().flat_map(|it| it.as_str().lines()));
-    let takes_every_hunk = !answers.is_empty() && answers.iter().all(|it| matches!(*it, "y" | "a"));
-    exempting
-        .split([' ', '|', '='])
-        .any(|name| options.has(name))
-        || options.has("--patch") && !takes_every_hunk
-        || command.options("-h|--help").has("-h") && options.has_unknown()
 }

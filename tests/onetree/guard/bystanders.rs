@@ -137,6 +137,7 @@ fn an_index_that_has_lost_its_entries_is_not_committed() {
         "lost its entries",
         &["git commit -m x", "git commit -m x"],
     );
+    a.write("key", "secret\n");
     follow(&a, "git add a.txt && git commit -m x");
     assert_eq!(world.git(&["show", "--format=", "--name-only"]), "a.txt\n");
 }

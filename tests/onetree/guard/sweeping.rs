@@ -176,6 +176,17 @@ fn a_merge_can_be_finished_or_given_up() {
 }
 
 #[test]
+fn a_merge_is_finished_without_what_the_call_unstages() {
+    let world = World::new(&START);
+    let a = conflicted(&world);
+    a.write("a.txt", "both\n");
+    a.write("key", "secret\n");
+    follow(&a, "git add -A && git reset -q key && git commit --no-edit");
+    assert_eq!(world.committed("a.txt"), "both\n");
+    assert_eq!(world.owners(), ["b.txt: B", "key: A"]);
+}
+
+#[test]
 fn the_offer_for_untracking_and_adding_again_untracks_only_what_is_ignored() {
     for command in [
         "git rm -rq --cached . && git add . && git commit -m x",
