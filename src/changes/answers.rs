@@ -7,14 +7,11 @@ use std::collections::BTreeMap;
 use super::question::{Question, Reason, Size};
 use super::{Request, by_number, claim};
 use crate::error::Result;
-use crate::ledger::{
-    Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Occasion, Record,
-};
+use crate::ledger::{Claimed, Declined, Event, Image, IndexCommand, Memo, Memory, Record};
 use crate::ownership::{self, OnDoubt, Selection, Summary, UnsureShare, Weave};
 use crate::path::RepoPath;
 use crate::record::found;
 use crate::session::{Owner, SessionId};
-use crate::text;
 use crate::work::{FileWork, Work};
 
 /// What was decided, to be remembered once nothing is open.
@@ -330,16 +327,8 @@ impl<'a> Asked<'a> {
                 answers.decline(what, path);
                 continue;
             } else {
-                let (added, removed) = (share.added, share.removed);
-                let occasion = Occasion::read(&share.command);
-                let mut cause = match occasion.is_revealed {
-                    true => format!(
-                        "git could not see it before `{}`",
-                        text::plain(occasion.label)
-                    ),
-                    false => share.cause(),
-                };
-                if share.is_joint && !occasion.is_revealed && *caller != Owner::User {
+                let (added, removed, mut cause) = (share.added, share.removed, share.cause());
+                if share.is_joint && !share.is_revealed() && *caller != Owner::User {
                     cause += ", as did another session's command";
                 }
                 let size = match file.found.image {
@@ -356,7 +345,7 @@ impl<'a> Asked<'a> {
                     path,
                     Reason::Unsure {
                         cause,
-                        is_revealed: occasion.is_revealed,
+                        is_revealed: share.is_revealed(),
                         size,
                         lines,
                     },

@@ -63,6 +63,7 @@ impl GuardContext<'_> {
                 .iter()
                 .any(|it| (it.added, it.removed) == (added, removed));
             let certainty = match self.relations.of(&owner) {
+                Relation::Own if share.is_revealed() => Certainty::Revealed,
                 Relation::Own if share.is_unattended() => Certainty::Unattended,
                 Relation::Bystander if is_own_too => continue,
                 Relation::Stranger | Relation::Kin if is_own_too => Certainty::Contested,

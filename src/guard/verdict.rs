@@ -31,6 +31,8 @@ pub struct Stake {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
+    /// A call of the caller's only brought the file to light, as it may the user's `.env`.
+    Revealed,
     /// It changed while a command of the caller's ran unattended, so it may well be the user's.
     Unattended,
     Sure,
@@ -182,7 +184,10 @@ impl SimulatedState {
             for stake in &file.stakes {
                 let sweeps = matches!(change, Change::Stage { .. } | Change::Commit);
                 let (owner, object) = match stake.certainty {
-                    Certainty::Unattended if sweeps => (&Owner::User, Object::Unsure(path.clone())),
+                    Certainty::Unattended | Certainty::Revealed if sweeps => {
+                        (&Owner::User, Object::Unsure(path.clone()))
+                    }
+                    Certainty::Revealed => (&Owner::User, Object::File(path.clone())),
                     _ => (&stake.owner, Object::File(path.clone())),
                 };
                 let is_bystanders = self.relations.of(owner) == Relation::Bystander

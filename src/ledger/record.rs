@@ -2,9 +2,7 @@
 //! takes the next one and is an `Option` or has `#[cbor(default)]`; so does a new variant.
 //! `docs/architecture.md` says when a change must also raise the number in the header.
 
-use std::collections::BTreeSet;
-
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::BString;
 use minicbor::{Decode, Encode};

@@ -61,6 +61,7 @@ pub fn made_by<'a>(
     let mut came = moved.came.clone();
     came.retain(|id| work.commits().owner(*id).is_none());
     // A rebase that goes on after a stop replays commits which went in an earlier call.
+    let is_rebasing = ran.runs_git(&["rebase"]) && !ran.runs_git(&["cherry-pick", "am"]);
     let originals = match to.filter(|_| !ran.runs_git(&["cherry-pick"])) {
         Some(tip) => work.commits().originals(&came, tip)?,
         None => HashMap::new(),
@@ -75,16 +76,11 @@ pub fn made_by<'a>(
         let namesake = (replaced.clone()).find(|(_, old)| subject(old) == subject(&commit));
         let old = namesake.or_else(|| replaced.next()).map(|(old, _)| old);
         let is_old = !is_dated_since(commit.author.time.seconds, ran.record.began);
-        let owner = match old.or(originals.get(&id)) {
+        let owner = match old.or(originals.get(&id).filter(|_| is_old || is_rebasing)) {
             _ if !is_dated_since(commit.committer.time.seconds, ran.record.began) => None,
             Some(old) => work.commits().owner(*old),
             None if only_replays && commit.parents.len() < 2 => None,
-            None if is_old
-                && ran.runs_git(&["rebase"])
-                && !ran.runs_git(&["cherry-pick", "am"]) =>
-            {
-                None
-            }
+            None if is_old && is_rebasing => None,
             None if typed.as_ref().is_some_and(|it| !it.contains(&id)) => None,
             None if contested && !text.as_bytes().contains_str(subject(&commit)) => None,
             None => Some(ran.by.clone()),

@@ -57,8 +57,16 @@ impl UnsureShare {
         };
         match Occasion::read(&self.command).label {
             "" => "from an edit that was not seen to begin".to_owned(),
+            label if self.is_revealed() => format!(
+                "git could not see it before `{}`",
+                crate::text::plain(label)
+            ),
             label => format!("changed while `{}` ran{how}", crate::text::plain(label)),
         }
+    }
+
+    pub fn is_revealed(&self) -> bool {
+        Occasion::read(&self.command).is_revealed
     }
 
     pub fn is_unattended(&self) -> bool {

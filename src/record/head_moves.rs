@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Credit, found};
 use crate::error::Result;
 use crate::git::delta::Delta;
-use crate::git::{Content, Oid};
+use crate::git::{Content, Oid, Queue};
 use crate::ledger::{
     Event, Events, Evidence, FileRecord, FileState, Image, Reading, Record, WriteKind,
 };
@@ -20,23 +20,33 @@ pub fn catch_up(work: &mut Work) -> Result<()> {
     let Some(from) = work.ledger().state().last_head else {
         return Ok(());
     };
-    let Some(to) = work.head()?.commit.filter(|it| *it != from) else {
+    // onetree puts a commit on record before HEAD reaches it, and a rebase that has stopped has yet
+    // to bring the commits back.
+    if work.head()?.commit == Some(from)
+        || Queue::is_busy(work.checkout())
+        || work.repo()?.operation_in_progress().is_some()
+    {
+        return Ok(());
+    }
+    work.refresh()?;
+    let Some(to) = work.head()?.commit else {
         return Ok(());
     };
-    // A rebase that has stopped has yet to bring the commits back.
-    if work.repo()?.operation_in_progress().is_some() {
-        return Ok(());
-    }
-    let mut records = rewritten(work, from, to)?;
-    let mut paths = Vec::new();
-    for (path, makers) in undone(work, from, to)? {
-        if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
-            records.push(Record::File(path.clone(), FileRecord::Events(events)));
-            paths.push(path);
+    let decide = |work: &Work| {
+        if work.ledger().state().last_head != Some(from) || to == from {
+            return Ok(Default::default());
         }
-    }
-    records.push(Record::Head(to));
-    work.append(&records)?;
+        let (mut records, mut paths) = (rewritten(work, from, to)?, Vec::new());
+        for (path, makers) in undone(work, from, to)? {
+            if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
+                records.push(Record::File(path.clone(), FileRecord::Events(events)));
+                paths.push(path);
+            }
+        }
+        records.push(Record::Head(to));
+        Ok((records, paths))
+    };
+    let paths = work.transact(|_| true, decide)?;
     found::look_at(work, &paths)
 }
 

@@ -116,9 +116,17 @@ pub(super) struct Journal {
     length: u64,
 }
 
+fn path(checkout: &Checkout) -> PathBuf {
+    checkout.private_dir().join("queue")
+}
+
 impl Journal {
+    pub fn is_locked(checkout: &Checkout) -> bool {
+        File::open(path(checkout)).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     pub fn wait(repo: &Repo) -> Result<Self> {
-        let path = repo.checkout().private_dir().join("queue");
+        let path = path(repo.checkout());
         let mut options = OpenOptions::new();
         let opened = repo.open_or_make(&path, options.read(true).write(true));
         let file = opened.context("cannot open the commit queue")?;
@@ -142,7 +150,7 @@ impl Journal {
     /// The journal, if it has records and their writer is dead. A sandbox that cannot write it
     /// leaves it to a caller that can.
     pub fn abandoned(checkout: &Checkout) -> Option<Self> {
-        let path = checkout.private_dir().join("queue");
+        let path = path(checkout);
         path.metadata().ok().filter(|metadata| metadata.len() > 0)?;
         let file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
         file.try_lock().ok()?;

@@ -52,6 +52,11 @@ impl<'a> Queue<'a> {
         Self::with(repo, Journal::wait(repo)?)
     }
 
+    /// Whether somebody is at the front, and so may be about to move HEAD.
+    pub fn is_busy(checkout: &Checkout) -> bool {
+        Journal::is_locked(checkout)
+    }
+
     fn with(repo: &'a Repo, journal: Journal) -> Result<Self> {
         let mut queue = Self {
             repo,

@@ -99,3 +99,14 @@ under_both_observers! {
         assert_eq!(world.owners(), ["out/b: B"]);
     }
 }
+
+#[test]
+fn a_revealed_file_is_guarded_as_the_users() {
+    let world = World::new(&[(".gitignore", ".env\n")]);
+    let a = world.session("A");
+    world.save(".env", "KEY=1\n");
+    a.edit(".gitignore", ".env", "dist");
+    a.onetree(&["status"]).ok().says("git could not see it");
+    a.run("git clean -fd").code(125).says("the user (.env)");
+    assert!(world.exists(".env"));
+}
