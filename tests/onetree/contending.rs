@@ -414,3 +414,28 @@ fn a_killed_runs_write_is_not_taken_for_that_of_a_command_beside_it() {
     a.run("rm f").code(125).says("do the same again");
     a.run("rm f").ok();
 }
+
+#[test]
+fn a_scan_that_caught_anothers_edit_half_done_records_none_of_it() {
+    let world = World::new(&[("z", "1\n"), (".gitattributes", "z filter=slow\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    // The edit ends and reports while B's call, which has saved `a`, waits for the filter.
+    let after =
+        json!({"event": "after", "session": "A", "cwd": world.repo, "call": "1", "writes": ["a"]});
+    world.save("../after", after.to_string());
+    let finish = "grep -rqa half-done \"$ONETREE_STATE_DIR\" && mv ../armed ../fired && chmod +x a && onetree hook native <../after";
+    world.script("../slow", &format!("{{ {finish}; }} >/dev/null 2>&1; cat"));
+    world.git(&["config", "filter.slow.clean", "../slow"]);
+    let command = json!({"call": "2", "command": "echo b >b"});
+    b.hook("before", command.clone());
+    a.write("other", "a\n");
+    a.commit("other").ok();
+    a.hook("before", json!({"call": "1", "writes": ["a"]}));
+    world
+        .sh("echo half-done >a; echo 2 >z; touch ../armed")
+        .ok();
+    b.hook("after", command);
+    assert!(world.exists("../fired"));
+    a.commit("A").ok();
+    assert!(world.git(&["ls-tree", "HEAD", "a"]).starts_with("100755"));
+}

@@ -89,13 +89,21 @@ impl Timeline<'_> {
             }
         }
         if !self.same(self.steps[self.steps.len() - 1].after(), reading.state)? {
-            // A scan may have caught another's write half done; the tracer saw a write of its own.
+            // A scan may have caught another's write half done, which is likelier than a change that
+            // came and went. The tracer saw a write of its own.
             let evidence = self.evidence();
-            let may_host = |step: &Step| {
-                step.may_hide_a_write()
-                    && (evidence == Evidence::Traced || step.event.yields_to(evidence))
-            };
-            let host = (late..self.steps.len()).find(|&index| may_host(&self.steps[index]));
+            let is_free =
+                |step: &Step| evidence == Evidence::Traced || step.event.yields_to(evidence);
+            let may_be_half_done = !self.steps[late..].iter().all(is_free);
+            let mut host = None;
+            for (index, step) in self.steps.iter().enumerate().skip(late).rev() {
+                if step.may_hide_a_write()
+                    && is_free(step)
+                    && (!may_be_half_done || self.changes(index)?)
+                {
+                    host = Some(index);
+                }
+            }
             self.window.end = host.map_or(late, |host| self.split(host, reading.state) + 1);
         }
         Ok(())
