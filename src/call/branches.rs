@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::Running;
 use crate::branch::{self, Branches, Local};
 use crate::error::Result;
+use crate::git::Oid;
 use crate::observe::commits::is_dated_since;
 use crate::session::Owner;
 use crate::time::Timestamp;
@@ -83,8 +84,17 @@ fn published(work: &Work, began: Timestamp) -> Result<Vec<Owner>> {
     let before = repo
         .resolve(&format!("{tracking}@{{1}}"))
         .filter(|it| *it != tip);
-    let went = repo.reachable(tip, before.as_slice())?.into_iter();
+    let went = match before {
+        Some(before) => repo.reachable(tip, &[before])?,
+        // A new branch starts with what the remote had on others.
+        None => {
+            let itself = format!("--exclude={}", name.trim_start_matches("refs/remotes/"));
+            let listed = repo.git(["rev-list", &name, "--not", &itself, "--remotes", "--"])?;
+            listed.lines().map(Oid::parse).collect::<Result<_>>()?
+        }
+    };
     Ok(went
+        .into_iter()
         .map(|id| work.commits().owner(id).unwrap_or(Owner::User))
         .collect())
 }

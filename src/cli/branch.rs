@@ -33,9 +33,10 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
     let made = branch::make(&mut context.work, &owner, &wanted);
     let made = made.map_err(|error| context.as_typed(error))?;
     let mut answer = format!(
-        "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits follow, and `{}` sends it.\n",
+        "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits land on {} and are copied to it, and `{}` sends it.\n",
         text::count(made.copies().count(), "commit"),
         made.base.short(),
+        text::plain(&made.shared),
         context.again("push")
     );
     for commit in made.copies() {

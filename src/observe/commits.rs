@@ -11,7 +11,7 @@ use gix::objs::commit::MessageRef;
 use super::Ran;
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::Oid;
+use crate::git::{Checkout, Oid};
 use crate::ledger::Record;
 use crate::shell::{Git, Script};
 use crate::time::Timestamp;
@@ -35,6 +35,30 @@ pub fn is_dated_since(seconds: i64, moment: Timestamp) -> bool {
     Timestamp::of_stat(seconds + 1, 0) + CLOCK_LAG >= moment.on_system_clock()
 }
 
+/// Whether a command's text has git make commits in this checkout.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Committing {
+    No,
+    /// In a folder that the text does not spell out, which may be a worktree of its own.
+    Somewhere,
+    Here,
+}
+
+impl Committing {
+    fn of(work: &Work, script: &Script) -> Self {
+        let place = |git: Git| match git.command.folder().filter(|it| it.exists()) {
+            None => Self::Somewhere,
+            Some(it) if Checkout::discover(it).as_ref() == Some(work.checkout()) => Self::Here,
+            Some(_) => Self::No,
+        };
+        let gits = script.invocations().iter().filter_map(Git::of);
+        let places = gits
+            .filter(|git| COMMITTING.contains(&git.verb()))
+            .map(place);
+        places.max().unwrap_or(Self::No)
+    }
+}
+
 /// `rivals` are the texts of other sessions' calls that ran at the same time.
 pub fn made_by<'a>(
     work: &Work,
@@ -47,11 +71,17 @@ pub fn made_by<'a>(
         return Ok(Vec::new());
     }
     let rivals: Vec<_> = rivals.collect();
-    let likely = ran.runs_git(&COMMITTING) || ran.was_quick() && rivals.is_empty();
+    let own = ran
+        .script
+        .as_ref()
+        .map_or(Committing::No, |it| Committing::of(work, it));
+    let likely = own != Committing::No || ran.was_quick() && rivals.is_empty();
     if !ran.moved_head.unwrap_or(likely) {
         return Ok(Vec::new());
     }
-    let contested = (rivals.iter().flatten()).any(|script| super::runs_git(script, &COMMITTING));
+    let is_doubtful = own == Committing::Somewhere && ran.moved_head.is_none();
+    let contested = (rivals.iter().flatten())
+        .any(|it| is_doubtful || Committing::of(work, it) != Committing::No);
     let (text, _) = work.command_of(ran.record).unwrap_or_default();
     let only_replays = ran.runs_git(&["pull", "merge", "rebase"])
         && !ran.runs_git(&["commit", "cherry-pick", "revert", "am"]);

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::*;
 
 /// A takes a branch with plain git, beside a B that has only read.
@@ -126,4 +128,28 @@ fn a_session_that_switches_by_itself_leaves_its_branch_behind() {
     b.onetree(&["push"]).ok();
     assert_eq!(on_remote(&world, "hotfix"), "B start");
     assert_eq!(subjects(&world, "stops"), "start");
+}
+
+#[test]
+fn the_first_push_of_a_branch_counts_only_what_the_remote_lacked() {
+    let world = switched_by_a();
+    let pushed = world.session("B").run("git push -qu origin retries").ok();
+    pushed.says("That push published 1 commit of «A».");
+}
+
+#[test]
+fn commits_in_a_worktree_are_no_evidence_for_those_in_the_checkout() {
+    for elsewhere in ["../linked", "\"$(cat ../where)\""] {
+        let world = cloned(&[("list", "one\n")]);
+        world.git(&["worktree", "add", "-q", "../linked"]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        let own = json!({"call": "1", "command": format!("cd {elsewhere} && git commit -am \"$SUBJECT\"")});
+        let scripted = json!({"call": "2", "command": "./release"});
+        a.hook("before", own.clone());
+        b.hook("before", scripted.clone());
+        world.git(&["commit", "-q", "--allow-empty", "-m", "Release"]);
+        a.hook("after", own);
+        b.hook("after", scripted);
+        a.onetree(&["branch", "pets"]).ok().says("0 commits");
+    }
 }
