@@ -28,9 +28,11 @@ impl Copier<'_> {
     /// Copies that are still right keep their ids. The inner error is a commit that does not fit.
     pub fn onto(&self, base: Oid) -> Result<Result<Vec<Carried>>> {
         let (mut onto, mut carried, mut left_out) = (base, Vec::new(), Vec::new());
-        let held = self.held_elsewhere(base)?;
-        let all = held.iter().chain(&self.local.commits);
-        for commit in all.filter(|it| !it.only_catches_up) {
+        for commit in self
+            .with_those_held_elsewhere(base)?
+            .iter()
+            .filter(|it| !it.only_catches_up)
+        {
             let source = commit.id;
             if commit.branch == Some(self.at) {
                 let copy = match self.copy(
@@ -52,26 +54,37 @@ impl Copier<'_> {
         Ok(Ok(carried))
     }
 
-    /// Its commits that are no longer unpushed ones of its own, although nobody took their change back.
-    fn held_elsewhere(&self, base: Oid) -> Result<Vec<Unpushed>> {
-        let (repo, branch, mut found) = (self.replay.repo, self.branch(), Vec::new());
+    /// The unpushed commits, and in their places those of the branch that are no longer among them
+    /// although nobody took their change back.
+    fn with_those_held_elsewhere(&self, base: Oid) -> Result<Vec<Unpushed>> {
+        let (repo, branch, mut held) = (self.replay.repo, self.branch(), Vec::new());
         for &Carried { source, .. } in &branch.commits {
-            if self.local.commits.iter().all(|it| it.id != source)
-                && repo.gix().has_object(source.0)
-                && (self.is_published(source)? || self.is_absorbed(source)?)
-                && !repo.is_reached(source, &[base])?
-                && let Some(parent) = repo.parent(source)?
+            if self.local.commits.iter().any(|it| it.id == source)
+                || !repo.gix().has_object(source.0)
             {
-                found.push(Unpushed {
+                continue;
+            }
+            let place = if self.is_published(source)? {
+                Some(0)
+            } else {
+                self.absorber(source)?
+            };
+            if let Some((place, parent)) = place.zip(repo.parent(source)?)
+                && !repo.is_reached(source, &[base])?
+            {
+                let commit = Unpushed {
                     id: source,
                     parent,
                     owner: branch.owner.clone(),
                     branch: Some(self.at),
                     only_catches_up: false,
-                });
+                };
+                held.push((place, commit));
             }
         }
-        Ok(found)
+        held.extend(self.local.commits.iter().cloned().enumerate());
+        held.sort_by_key(|(place, _)| *place);
+        Ok(held.into_iter().map(|(_, commit)| commit).collect())
     }
 
     /// Whether it went out with the shared branch, which is not where this one is to be merged.
@@ -81,22 +94,22 @@ impl Copier<'_> {
             && self.replay.repo.is_reached(source, upstream.as_slice())?)
     }
 
-    /// Whether its change lives on only in a commit with no branch, as when the user has squashed it.
-    fn is_absorbed(&self, source: Oid) -> Result<bool> {
-        let (repo, mut is_held) = (self.replay.repo, false);
+    /// The place of the commit with no branch in which alone it lives on, as after the user's squash.
+    fn absorber(&self, source: Oid) -> Result<Option<usize>> {
+        let (repo, mut found) = (self.replay.repo, None);
         let change = Delta::of(repo, source)?;
-        for commit in self.local.commits.iter().filter(|it| !it.only_catches_up) {
-            if commit.branch == Some(self.at) && repo.is_version_of(source, commit.id)? {
-                return Ok(false);
-            }
-            if change.is_mostly_in(&Delta::of(repo, commit.id)?) {
+        for (place, commit) in self.local.commits.iter().enumerate() {
+            if !commit.only_catches_up
+                && (repo.is_version_of(source, commit.id)?
+                    || change.is_mostly_in(&Delta::of(repo, commit.id)?))
+            {
                 if commit.branch.is_some() {
-                    return Ok(false);
+                    return Ok(None);
                 }
-                is_held = true;
+                found = found.or(Some(place));
             }
         }
-        Ok(is_held)
+        Ok(found)
     }
 
     /// `None` if the target has the change already.

@@ -24,7 +24,9 @@ mod uncommit;
 pub use amend::{amend, newest_own};
 pub use arrival::Incoming;
 pub use earlier::Earlier;
-pub use follow::{Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed};
+pub use follow::{
+    Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed, note_taken_back,
+};
 pub use local::{Local, describe, is_own, recent, whose};
 pub use make::{Wanted, back_to_shared, make};
 pub use merges::own_change;

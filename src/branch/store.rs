@@ -49,6 +49,8 @@ pub struct Branch {
     #[n(17)] #[cbor(default)] pub closed: bool,
     /// Copies whose commits have left the shared branch since the last push, other than by onetree.
     #[n(18)] #[cbor(default)] pub dropped: Vec<Oid>,
+    /// Copies whose commits the owner's own reset or rebase has dropped since then.
+    #[n(19)] #[cbor(default)] pub taken_back: Vec<Oid>,
 }
 
 /// What the base moves with.
@@ -93,6 +95,7 @@ impl Branch {
             forced: false,
             closed: false,
             dropped: Vec::new(),
+            taken_back: Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Undoes one owner's lines, and keeps a copy.
 
 use super::select::split;
-use super::{FileStatus, Request, drafts};
+use super::{FileStatus, IndexWork, Request, drafts, index_work};
 use crate::error::{Error, Result};
 use crate::git::Content;
 use crate::ledger::{Image, WriteKind};
@@ -16,6 +16,8 @@ const COMMAND: &str = "onetree discard";
 pub struct Discarded {
     /// The files are done even if git's index could not be changed, as in a sandbox.
     pub unstaged: Result<()>,
+    /// Files of which somebody else's version is staged.
+    pub still_staged: Vec<RepoPath>,
     pub paths: Vec<RepoPath>,
     /// The caller's files in which nothing was clearly its own.
     pub left: Vec<FileStatus>,
@@ -54,11 +56,16 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
             carried: None,
         });
     }
-    let paths = replacements
+    let mut paths: Vec<_> = replacements
         .iter()
         .map(|replacement| replacement.path.clone())
         .collect();
-    let staged = drafts::staged(work, &request.owner, &replacements)?;
+    let [mut staged, mut still_staged] = drafts::staged(work, &request.owner, &replacements)?;
+    for IndexWork { path, .. } in index_work(work, request)? {
+        still_staged.retain(|it| *it != path);
+        paths.extend((!paths.contains(&path)).then(|| path.clone()));
+        staged.push(path);
+    }
     replace(
         work,
         &request.owner,
@@ -70,6 +77,7 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
     let unstaged = drafts::unstage(work, &staged);
     Ok(Discarded {
         unstaged,
+        still_staged,
         paths,
         left,
     })

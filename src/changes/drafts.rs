@@ -31,22 +31,23 @@ fn blob_of(work: &Work, path: &RepoPath, content: Option<&Content>) -> Result<Op
     content.map(hash).transpose()
 }
 
-/// Those of the files that are staged as they were found, or as the owner once wrote them.
-pub(super) fn staged(work: &Work, owner: &Owner, files: &[NewFile]) -> Result<Vec<RepoPath>> {
-    let (repo, mut paths) = (work.repo()?, Vec::new());
+/// Those of the files that are staged as they were found or as the owner once wrote them, and those
+/// that are staged in any other way.
+pub(super) fn staged(work: &Work, owner: &Owner, files: &[NewFile]) -> Result<[Vec<RepoPath>; 2]> {
+    let (repo, mut drafts, mut others) = (work.repo()?, Vec::new(), Vec::new());
     let staged = Index::read(repo)?.staged(repo, files.iter().map(|it| &it.path))?;
     for (NewFile { path, found, .. }, staged) in files.iter().zip(staged) {
         let blob = staged.entry.map(|(_, blob)| blob);
         // An unmerged file is listed with no entry.
-        if staged.entry != repo.entry(work.head()?.commit, path)?
-            && staged.listed == blob.is_some()
-            && (blob == blob_of(work, path, found.content.as_ref())?
-                || blob.is_some_and(|blob| wrote(work, owner, path, blob)))
+        if staged.entry == repo.entry(work.head()?.commit, path)? || staged.listed != blob.is_some()
         {
-            paths.push(path.clone());
+            continue;
         }
+        let is_draft = blob == blob_of(work, path, found.content.as_ref())?
+            || blob.is_some_and(|blob| wrote(work, owner, path, blob));
+        if is_draft { &mut drafts } else { &mut others }.push(path.clone());
     }
-    Ok(paths)
+    Ok([drafts, others])
 }
 
 pub(super) fn unstage(work: &Work, paths: &[RepoPath]) -> Result<()> {

@@ -33,6 +33,12 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
         "Discarded your work in {}.\n",
         context.list(&discarded.paths)
     ))?;
+    if !discarded.still_staged.is_empty() {
+        let files = context.list(&discarded.still_staged);
+        out::say(format_args!(
+            "what somebody else staged stays, and may hold those lines: {files}"
+        ));
+    }
     if let Err(error) = discarded.unstaged {
         out::warn(&error.context("it is still staged, until `git restore --staged`"));
     }

@@ -1,55 +1,36 @@
-//! What the caller did to the index alone, which no file on disk shows.
-//!
-//! A difference between the index and HEAD is the caller's if one of its commands named the path,
-//! and was of the kind that makes such a difference.
+//! Commits what the caller did to the index alone.
 
 use super::plan::Plan;
-use crate::changes::{self, Request};
+use crate::changes::{self, IndexWork, Request};
 use crate::error::Result;
-use crate::git::index::Index;
-use crate::git::{Content, Head, Mode, Spilled};
+use crate::git::{Content, Head, Spilled};
 use crate::ledger::{IndexChange, Memo, Record};
 use crate::view::Changes;
 use crate::work::Work;
 
 /// Adds it to `changes`.
 pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> Result<()> {
-    let commands = changes::staged_by(work, &request.owner);
-    if commands.is_empty() {
-        return Ok(());
-    }
-    let (repo, head) = (work.repo()?, work.head()?.commit);
-    let index = Index::read(repo)?;
-    for command in commands {
-        let mut paths = command.paths(work);
-        paths.retain(|path| request.covers(path));
-        for (path, staged) in paths.iter().zip(index.staged(repo, &paths)?) {
-            let committed = repo.entry(head, path)?;
-            let content = match (command.change, staged.entry, committed) {
-                (IndexChange::Untrack, None, Some(_)) if !staged.listed => None,
-                (IndexChange::Force, Some((mode, id)), None) => {
-                    let is_ignored = work.rules_cover(path, false)?;
-                    if !is_ignored || changes.contains_key(path) {
-                        continue;
-                    }
-                    Some(repo.content_of(mode, id)?)
+    for IndexWork {
+        path,
+        change,
+        entry,
+    } in changes::index_work(work, request)?
+    {
+        let repo = work.repo()?;
+        let content = match (change, entry) {
+            (IndexChange::Force, _) if changes.contains_key(&path) => continue,
+            (IndexChange::Mode, Some((mode, _))) => {
+                let planned = changes.get(&path).map(Spilled::load_any);
+                match planned.unwrap_or_else(|| repo.content(work.head()?.commit, &path))? {
+                    Some(content) => Some(Content { mode, ..content }),
+                    None => continue,
                 }
-                (IndexChange::Pointer, Some((Mode::Gitlink, id)), _) => {
-                    Some(repo.content_of(Mode::Gitlink, id)?)
-                }
-                (IndexChange::Mode, Some((mode @ (Mode::File | Mode::Executable), _)), _)
-                    if committed.is_none_or(|(old, _)| old != mode) =>
-                {
-                    let planned = changes.get(path).map(Spilled::load_any);
-                    match planned.unwrap_or_else(|| repo.content(head, path))? {
-                        Some(content) => Some(Content { mode, ..content }),
-                        None => continue,
-                    }
-                }
-                _ => continue,
-            };
-            changes.insert(path.clone(), content.map(Spilled::from));
-        }
+            }
+            _ => entry
+                .map(|(mode, id)| repo.content_of(mode, id))
+                .transpose()?,
+        };
+        changes.insert(path, content.map(Spilled::from));
     }
     Ok(())
 }

@@ -45,6 +45,7 @@ impl Left {
         let newest = written.iter().take(LOOKED_AT).map(|(_, path)| path);
         let paths = BTreeSet::from_iter(newest.chain(named));
         files.extend(paths.into_iter().filter_map(|path| status(work, path)));
+        files.retain(|file| work.is_ignored(&file.path) != Ok(true));
         let own = own_remainder(work, plan, request);
         files.retain(|file| request.covers(&file.path) || !own.contains(&file.path));
         let mut nested = nested::visited_by(work, &request.owner)

@@ -56,6 +56,16 @@ impl Repo {
         Some(name.ok()?.trim().to_str().ok()?.to_owned()).filter(|name| name.starts_with("refs/"))
     }
 
+    /// Whether the branch's reflog says that it was at this commit lately.
+    pub fn has_been_at(&self, branch: &[u8], commit: Oid) -> bool {
+        let ask = ["log", "-g", "-256", "--format=%H"].map(OsStr::new);
+        let tips = self.git(
+            ask.into_iter()
+                .chain([OsStr::from_bytes(branch), OsStr::new("--")]),
+        );
+        tips.is_ok_and(|it| it.contains_str(commit.0.to_string()))
+    }
+
     /// The setting `branch.BRANCH.KEY`.
     pub fn branch_setting(&self, branch: &[u8], key: &str) -> Option<BString> {
         let settings = self.gix().config_snapshot();
@@ -85,6 +95,6 @@ impl Repo {
     }
 
     pub fn is_reached(&self, commit: Oid, from: &[Oid]) -> Result<bool> {
-        Ok(from.contains(&commit) || self.reachable(commit, from)?.is_empty())
+        Ok(from.contains(&commit) || !from.is_empty() && self.reachable(commit, from)?.is_empty())
     }
 }

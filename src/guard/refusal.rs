@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::session::{Owner, Sessions};
-use crate::shell::Invocation;
+use crate::shell::{Git, Invocation};
 use crate::{limits, text};
 
 const SKIPPED_WRITES: &str = "What came before it did not run either, so run that again first";
@@ -224,6 +224,11 @@ impl Refusal {
     /// Gives a commit that it offers the script's files, message and options, and its question.
     pub(super) fn fit_commit(&mut self, typed: &Typed, omitted: &[RepoPath]) {
         let Some(amend) = self.amends else { return };
+        let mut gits = typed.script.invocations().iter().filter_map(Git::of);
+        let pushes = gits.any(|git| git.verb() == "push");
+        self.notes.extend(
+            pushes.then(|| "The push is not part of what follows, so run it afterwards".to_owned()),
+        );
         let look = Offer::Command("onetree status".into());
         (self.purpose, self.offer) = match typed.substitute(amend, omitted).or_log() {
             Some(Substitute::Commit(offer)) => (self.purpose, offer),

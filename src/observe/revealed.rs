@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::ledger::{
     CallRecord, Evidence, FileState, Image, Means, Occasion, Position, Reading, WriteKind,
 };
+use crate::limits;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, record};
 use crate::session::SessionId;
@@ -38,6 +39,11 @@ pub(super) fn observe(
     (hidden, now): (&BTreeSet<RepoPath>, &Scan),
     also: impl Fn(&RepoPath, Image) -> Vec<(SessionId, String)>,
 ) -> Result<Vec<Observation<'static>>> {
+    let files = now.snapshot.files.iter();
+    let files = Vec::from_iter(files.filter(|(path, _)| snapshot::is_hidden(hidden, path)));
+    if files.len() > limits::REVEALED_FILES {
+        return Ok(Vec::new());
+    }
     let head = now.snapshot.head.commit;
     let committed = Reading {
         position: Position::default(),
@@ -51,12 +57,9 @@ pub(super) fn observe(
         Vec::new(),
         once_cell::unsync::Lazy::new(|| credit(work, call)),
     );
-    for (path, seen) in &now.snapshot.files {
+    for (path, seen) in files {
         // What `git add` brought to light is work on the index.
-        if !snapshot::is_hidden(hidden, path)
-            || matches!(seen.image, Image::Gitlink(_))
-            || work.rules_cover(path, false)?
-        {
+        if matches!(seen.image, Image::Gitlink(_)) || work.rules_cover(path, false)? {
             continue;
         }
         // Lines that had owners before they were hidden keep them.

@@ -60,7 +60,7 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         Some(at) if branches.0[at].closed => {
             return Err(update::closed(work, caller, &local, &branches, at)?);
         }
-        Some(at) => update::of_branch(&repo, &local, &branches.0[at])?,
+        Some(at) => update::of_branch(work, &local, &branches.0[at])?,
         None => update::of_shared(work, caller, &local, &branches)?,
     };
     let mut hidden = Vec::from_iter(update.from.into_iter().chain(local.upstream_commit()));

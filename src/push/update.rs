@@ -48,7 +48,8 @@ pub fn closed(
     )))
 }
 
-pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<Update> {
+pub fn of_branch(work: &Work, local: &Local, branch: &branch::Branch) -> Result<Update> {
+    let repo = work.repo()?;
     let (name, remote) = (
         &branch.name,
         Remote::for_push(repo, &local.head, &branch.name)?,
@@ -86,8 +87,12 @@ pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<
     if let Some(commit) = dropped(repo, branch, from)? {
         let (id, subject) = (commit.short(), repo.subject(commit)?);
         let (remote, name) = (text::shell_word(&remote.name), text::shell_word(name));
+        let keep = match applies_cleanly(work, commit)? {
+            true => format!("To keep it:\n    git cherry-pick {id} && onetree push"),
+            false => format!("To keep it, commit that change again. To see it:\n    git show {id}"),
+        };
         return Err(Error::new(format!(
-            "nothing was pushed: {remote}/{name} would lose {id} ({subject}), which is no longer on the shared branch.\nTo keep it:\n    git cherry-pick {id} && onetree push\nIf it is to go:\n    git push --force-with-lease {remote} {name}"
+            "nothing was pushed: {remote}/{name} would lose {id} ({subject}), which is no longer on the shared branch.\n{keep}\nIf it is to go:\n    git push --force-with-lease {remote} {name}"
         )));
     }
     Ok(Update {
@@ -101,7 +106,7 @@ pub fn of_branch(repo: &Repo, local: &Local, branch: &branch::Branch) -> Result<
 
 /// A commit on the remote of which nothing is left, as after a reset that was not meant for it.
 fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<Option<Oid>> {
-    for &old in &branch.dropped {
+    for &old in (branch.dropped.iter()).filter(|it| !branch.taken_back.contains(it)) {
         let (mut sum, mut is_replaced) = (Delta::default(), false);
         for copy in branch.copies() {
             sum.add(&Delta::of(repo, copy)?);
@@ -115,6 +120,20 @@ fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<
         }
     }
     Ok(None)
+}
+
+/// Whether its files are as it found them, in HEAD and on disk. A conflict would stop every session.
+fn applies_cleanly(work: &Work, commit: Oid) -> Result<bool> {
+    let (repo, head) = (work.repo()?, work.head()?.commit);
+    let parent = repo.parent(commit)?;
+    for path in repo.changed_between(parent, commit)? {
+        if repo.entry(parent, &path)? != repo.entry(head, &path)?
+            || !work.owners().file(&path)?.weave.is_clean()
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 pub fn of_shared(

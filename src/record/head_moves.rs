@@ -32,41 +32,57 @@ pub fn catch_up(work: &mut Work) -> Result<()> {
     let Some(to) = work.head()?.commit else {
         return Ok(());
     };
-    let decide = |work: &Work| {
-        if work.ledger().state().last_head != Some(from) || to == from {
-            return Ok(Default::default());
-        }
-        let (mut records, mut paths) = (rewritten(work, from, to)?, Vec::new());
-        for (path, makers) in undone(work, from, to)? {
-            if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
-                records.push(Record::File(path.clone(), FileRecord::Events(events)));
-                paths.push(path);
-            }
-        }
-        records.push(Record::Head(to));
-        Ok((records, paths))
+    let decide = |work: &Work| match work.ledger().state().last_head == Some(from) && to != from {
+        true => records_of(work, from, to),
+        false => Ok(Default::default()),
     };
     let paths = work.transact(|_| true, decide)?;
     found::look_at(work, &paths)
 }
 
-/// The new commits that are versions of sessions' commits, with the makers of those. One into which
-/// anything else was folded is the user's.
-fn rewritten(work: &Work, from: Oid, to: Oid) -> Result<Vec<Record>> {
-    let (repo, commits, mut records) = (work.repo()?, work.commits(), Vec::new());
+/// Also gives the files that they are about.
+fn records_of(work: &Work, from: Oid, to: Oid) -> Result<(Vec<Record>, Vec<RepoPath>)> {
+    let (commits, mut paths) = (work.commits(), Vec::new());
     let moved = commits.head_move(Some(from), Some(to))?;
     let mut came = moved.came.clone();
     came.retain(|it| commits.owner(*it).is_none());
     let originals = commits.originals(&came, to)?;
-    for (new, old) in came
+    let versions = came
         .iter()
-        .filter_map(|new| Some((*new, *originals.get(new)?)))
-    {
+        .filter_map(|new| Some((*new, *originals.get(new)?)));
+    let mut records = rewritten(work, &moved.went, versions)?;
+    // What the user takes out of a commit by amending it is not meant for the next one.
+    let mut went = moved.went.clone();
+    went.retain(|it| !originals.values().any(|old| old == it));
+    let mut files = undone(work, &went, (moved.base, to))?;
+    // Nor does a change of branch undo anything.
+    let (repo, branch) = (work.repo()?, work.head()?.branch.as_ref());
+    if !files.is_empty() && !branch.is_some_and(|it| repo.has_been_at(it, from)) {
+        files.clear();
+    }
+    for (path, makers) in files {
+        if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
+            records.push(Record::File(path.clone(), FileRecord::Events(events)));
+            paths.push(path);
+        }
+    }
+    records.push(Record::Head(to));
+    Ok((records, paths))
+}
+
+/// The new commits that are versions of sessions' commits, with the makers of those. One into which
+/// anything else was folded is the user's.
+fn rewritten(
+    work: &Work,
+    went: &[Oid],
+    versions: impl Iterator<Item = (Oid, Oid)>,
+) -> Result<Vec<Record>> {
+    let (repo, commits, mut records) = (work.repo()?, work.commits(), Vec::new());
+    for (new, old) in versions {
         let Some((owner, at)) = commits.owner(old).zip(commits.made_at(old)) else {
             continue;
         };
-        let own = moved
-            .went
+        let own = went
             .iter()
             .filter(|it| commits.owner(**it).as_ref() == Some(&owner));
         let own = own.chain([&old]).map(|it| Delta::of(repo, *it));
@@ -83,15 +99,18 @@ fn rewritten(work: &Work, from: Oid, to: Oid) -> Result<Vec<Record>> {
 }
 
 /// The files that sessions' commits changed and no commit in their place does, with those sessions.
-fn undone(work: &Work, from: Oid, to: Oid) -> Result<BTreeMap<RepoPath, BTreeSet<Owner>>> {
-    let (repo, commits) = (work.repo()?, work.commits());
-    let (moved, mut files) = (commits.head_move(Some(from), Some(to))?, BTreeMap::new());
-    for &commit in &moved.went {
+fn undone(
+    work: &Work,
+    went: &[Oid],
+    (base, to): (Option<Oid>, Oid),
+) -> Result<BTreeMap<RepoPath, BTreeSet<Owner>>> {
+    let (repo, commits, mut files) = (work.repo()?, work.commits(), BTreeMap::new());
+    for &commit in went {
         let Some(owner) = commits.owner(commit).filter(|it| *it != Owner::User) else {
             continue;
         };
         for path in repo.changed_between(repo.parent(commit)?, commit)? {
-            if repo.entry(moved.base, &path)? == repo.entry(to, &path)? {
+            if repo.entry(base, &path)? == repo.entry(to, &path)? {
                 let makers: &mut BTreeSet<_> = files.entry(path).or_default();
                 makers.insert(owner.clone());
             }

@@ -346,6 +346,8 @@ fn discarded_work_leaves_the_index_too() {
         .ok();
     a.write("changed", "3\n");
     a.write("users", "1\nfrom A\n");
-    a.onetree(&["discard", "--all"]).ok();
+    a.onetree(&["discard", "--all"])
+        .ok()
+        .says("may hold those lines: users");
     assert_eq!(world.git(&["status", "--porcelain"]), "MM users\n");
 }

@@ -198,3 +198,61 @@ fn the_users_commit_during_a_slow_command_that_commits_stays_the_users() {
     a.onetree(&["branch", "pets"]).ok();
     assert_eq!(subjects(&world, "pets"), "Add a line start");
 }
+
+#[test]
+fn a_commit_that_the_user_has_added_to_keeps_its_place_on_the_branch() {
+    for amend in ["echo 2 >other", "echo 'x = 1  # mine' >n.py"] {
+        let world = in_review();
+        let a = world.session("A");
+        replace(&world, &a, "list", "from A", "from A, fixed");
+        a.commit("second").ok();
+        a.write("n.py", "x = 1\n");
+        a.run("onetree commit -m third && onetree push").ok();
+        let pushed = world.git(&["rev-parse", "origin/pets"]);
+        world
+            .sh(&format!("{amend}; git commit -qa --amend --no-edit"))
+            .ok();
+        a.onetree(&["push"]).ok();
+        assert_eq!(world.git(&["rev-parse", "origin/pets"]), pushed);
+    }
+}
+
+#[test]
+fn neither_a_backport_nor_an_amend_makes_a_commits_lines_work_again() {
+    for change in [
+        "git checkout -qb release HEAD~; git checkout main -- list",
+        "git reset -q HEAD~ -- list; git commit -q --allow-empty --amend --no-edit",
+    ] {
+        let world = in_review();
+        world.sh(change).ok();
+        let a = world.session("A");
+        a.write("new", "a\n");
+        a.commit("next").ok();
+        assert_eq!(world.committed("list"), "one\ntwo\nthree\nfour\n");
+    }
+}
+
+#[test]
+fn a_cherry_pick_is_not_offered_over_work_on_disk() {
+    let world = in_review();
+    let a = world.session("A");
+    world.git(&["reset", "-q", "HEAD~"]);
+    a.write("new", "a\n");
+    a.run("onetree commit -m second new").ok();
+    a.onetree(&["push"])
+        .code(1)
+        .says("git show")
+        .never_says("cherry-pick");
+    a.run("onetree commit -m again && onetree push").ok();
+    assert_eq!(on_remote(&world, "pets"), "again second start");
+}
+
+#[test]
+fn what_a_sessions_own_reset_dropped_is_overwritten() {
+    let world = in_review();
+    let a = world.session("A");
+    a.run("git reset -q --soft HEAD~").ok();
+    replace(&world, &a, "list", "from A", "better");
+    a.run("onetree commit -m redone && onetree push").ok();
+    assert_eq!(on_remote(&world, "pets"), "redone start");
+}

@@ -142,6 +142,9 @@ fn what_a_commit_did_to_the_index_alone_comes_back() {
         a.onetree(&["uncommit"]).ok();
         a.commit("again").ok();
         assert_eq!(world.git(&["rev-parse", "HEAD^{tree}"]), tree, "{staging}");
+        a.run("onetree uncommit --all && onetree discard --all")
+            .ok();
+        assert_eq!(world.git(&["status", "--porcelain"]), "", "{staging}");
     }
 }
 
