@@ -271,6 +271,17 @@ pub struct FileState {
     #[n(2)] pub modified: Timestamp,
 }
 
+impl FileState {
+    /// A file that is as `head` has it.
+    pub fn committed(head: Option<Oid>) -> Self {
+        Self {
+            image: Image::at_head(head),
+            head,
+            modified: Timestamp::default(),
+        }
+    }
+}
+
 #[rustfmt::skip]
 #[derive(Debug, Clone, PartialEq, Encode, Decode)]
 pub struct Write {

@@ -10,7 +10,6 @@ use crate::ledger::{
 use crate::path::RepoPath;
 use crate::record::{Credit, Described, Edit, Observation, Origin, Part, found, record};
 use crate::session::Owner;
-use crate::time::Timestamp;
 use crate::work::{FileLog, Work};
 
 /// One file of an edit, in its checkout.
@@ -28,11 +27,7 @@ fn last_known(work: &Work, log: &FileLog, evidence: Evidence) -> Result<Reading>
     let head = work.head()?.commit;
     let committed = Reading {
         position: Position::default(),
-        state: FileState {
-            image: Image::at_head(head),
-            head,
-            modified: Timestamp::default(),
-        },
+        state: FileState::committed(head),
     };
     Ok(log
         .last_where(|entry| !entry.event.yields_to(evidence))

@@ -12,7 +12,6 @@ use crate::limits;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, record};
 use crate::session::SessionId;
-use crate::time::Timestamp;
 use crate::work::Work;
 use crate::work::snapshot::{self, Copies};
 
@@ -47,11 +46,7 @@ pub(super) fn observe(
     let head = now.snapshot.head.commit;
     let committed = Reading {
         position: Position::default(),
-        state: FileState {
-            image: Image::at_head(head),
-            head,
-            modified: Timestamp::default(),
-        },
+        state: FileState::committed(head),
     };
     let (mut observations, credit) = (
         Vec::new(),

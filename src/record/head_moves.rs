@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Credit, found};
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::delta::Delta;
 use crate::git::{Content, Oid, Queue};
@@ -12,7 +13,6 @@ use crate::ledger::{
 };
 use crate::path::RepoPath;
 use crate::session::Owner;
-use crate::time::Timestamp;
 use crate::work::Work;
 
 /// Opens no repository while HEAD is at the last commit on record, or where it was last found.
@@ -61,7 +61,8 @@ fn records_of(work: &Work, from: Oid, to: Oid) -> Result<(Vec<Record>, Vec<RepoP
         files.clear();
     }
     for (path, makers) in files {
-        if let Some(events) = as_undone(work, &path, &makers, (from, to))? {
+        // A file that cannot be read must not fail every later call.
+        if let Some(Some(events)) = as_undone(work, &path, &makers, (from, to)).or_log() {
             records.push(Record::File(path.clone(), FileRecord::Events(events)));
             paths.push(path);
         }
@@ -134,12 +135,7 @@ fn as_undone(
     if last.is_some_and(is_on_record) || !is_still_there(work, path, from, to)? {
         return Ok(None);
     }
-    let committed = FileState {
-        image: Image::Committed(from),
-        head: Some(from),
-        modified: Timestamp::default(),
-    };
-    let mut before = last.map_or(committed, |it| it.state);
+    let mut before = last.map_or(FileState::committed(Some(from)), |it| it.state);
     // Others take a committed image for a file with no work.
     if matches!(before.image, Image::Committed(_)) {
         before.image = match contents.on_disk_form(path, before.image)? {
