@@ -16,7 +16,7 @@ const COMMAND: &str = "onetree discard";
 pub struct Discarded {
     /// The files are done even if git's index could not be changed, as in a sandbox.
     pub unstaged: Result<()>,
-    /// Files of which somebody else's version is staged.
+    /// Files whose staged version is not the caller's alone.
     pub still_staged: Vec<RepoPath>,
     pub paths: Vec<RepoPath>,
     /// The caller's files in which nothing was clearly its own.
@@ -24,9 +24,10 @@ pub struct Discarded {
 }
 
 pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
-    let (mut replacements, mut left) = (Vec::new(), Vec::new());
+    let (mut replacements, mut left, mut shared) = (Vec::new(), Vec::new(), Vec::new());
     for (file, choice) in split(work, request, Weave::without)? {
         let path = &file.path;
+        shared.extend((choice != Choice::Head).then(|| path.clone()));
         let content = match choice {
             Choice::Head => {
                 let committed = work.repo()?.content(work.head()?.commit, path)?;
@@ -60,7 +61,8 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         .iter()
         .map(|replacement| replacement.path.clone())
         .collect();
-    let [mut staged, mut still_staged] = drafts::staged(work, &request.owner, &replacements)?;
+    let [mut staged, mut still_staged] =
+        drafts::staged(work, &request.owner, &replacements, &shared)?;
     for IndexWork { path, .. } in index_work(work, request)? {
         still_staged.retain(|it| *it != path);
         paths.extend((!paths.contains(&path)).then(|| path.clone()));

@@ -32,8 +32,13 @@ fn blob_of(work: &Work, path: &RepoPath, content: Option<&Content>) -> Result<Op
 }
 
 /// Those of the files that are staged as they were found or as the owner once wrote them, and those
-/// that are staged in any other way.
-pub(super) fn staged(work: &Work, owner: &Owner, files: &[NewFile]) -> Result<[Vec<RepoPath>; 2]> {
+/// that are staged in any other way. The `shared` ones hold others' work too, and are of the second kind.
+pub(super) fn staged(
+    work: &Work,
+    owner: &Owner,
+    files: &[NewFile],
+    shared: &[RepoPath],
+) -> Result<[Vec<RepoPath>; 2]> {
     let (repo, mut drafts, mut others) = (work.repo()?, Vec::new(), Vec::new());
     let staged = Index::read(repo)?.staged(repo, files.iter().map(|it| &it.path))?;
     for (NewFile { path, found, .. }, staged) in files.iter().zip(staged) {
@@ -45,7 +50,12 @@ pub(super) fn staged(work: &Work, owner: &Owner, files: &[NewFile]) -> Result<[V
         }
         let is_draft = blob == blob_of(work, path, found.content.as_ref())?
             || blob.is_some_and(|blob| wrote(work, owner, path, blob));
-        if is_draft { &mut drafts } else { &mut others }.push(path.clone());
+        if is_draft && !shared.contains(path) {
+            &mut drafts
+        } else {
+            &mut others
+        }
+        .push(path.clone());
     }
     Ok([drafts, others])
 }

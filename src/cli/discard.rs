@@ -36,7 +36,7 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     if !discarded.still_staged.is_empty() {
         let files = context.list(&discarded.still_staged);
         out::say(format_args!(
-            "what somebody else staged stays, and may hold those lines: {files}"
+            "what is staged with others' work stays staged, and may hold those lines: {files}"
         ));
     }
     if let Err(error) = discarded.unstaged {
