@@ -85,7 +85,7 @@ fn complete_manifest(
     }
     let file = settled(work, request, lock)?;
     let entries = Versions::read(work, selected, &file, Entries::of)?;
-    words.retain(|word| entries.lags(word));
+    words.retain(|word| entries.lags(manifest::subject([&head, &planned], word)));
     let Some(first) = words.first() else {
         return Ok(());
     };
@@ -136,12 +136,21 @@ fn complete_lock(
     // The answer that brought it in was for all that it needs.
     let is_borrowed = (selected.changes.iter()).any(|it| it.path == *path && !it.taken.is_empty());
     let turns = lock.weave.summary().shares;
-    for source in borrow::changed_manifests(work, path)? {
+    let manifests = borrow::changed_manifests(work, path)?;
+    // The commit's own new version of a package explains its entry, whoever goes on to require that.
+    let mut released = Vec::new();
+    for source in &manifests {
+        let file = settled(work, request, source)?;
+        let Versions { head, planned, .. } = Versions::read(work, selected, &file, <[u8]>::to_vec)?;
+        released.extend(manifest::released(&head, &planned));
+    }
+    for source in manifests {
         let file = settled(work, request, &source)?;
         let Versions { planned, disk, .. } = Versions::read(work, selected, &file, <[u8]>::to_vec)?;
         let (mut words, mut owners) = (Vec::new(), Vec::new());
         for word in manifest::changed(&source, &planned, &disk) {
-            if !entries.planned.differs(&entries.head, &word) {
+            let subject = manifest::subject([&planned, &disk], &word);
+            if !entries.planned.differs(&entries.head, subject) || released.contains(&word) {
                 continue;
             }
             let has_it =

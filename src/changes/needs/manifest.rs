@@ -54,15 +54,37 @@ pub fn dependencies<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
     names
 }
 
+/// The string after `key =` or `"key":`.
+fn value_of<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    let rest = text.trim_start_with(|c| " \t\"".contains(c));
+    let rest = rest.strip_prefix(key.as_bytes())?;
+    let rest = rest.strip_prefix(b"\"").unwrap_or(rest).trim_ascii();
+    let rest = rest.strip_prefix(b"=").or(rest.strip_prefix(b":"))?;
+    rest.split_str("\"").nth(1).filter(|it| !it.is_empty())
+}
+
+/// The package's own name or version, which comes before those of its dependencies.
+fn own<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    text.lines().find_map(|line| value_of(line, key))
+}
+
+/// The package's name, if its own version differs between the two texts.
+pub fn released(before: &[u8], after: &[u8]) -> Option<BString> {
+    let is_new = own(before, "version")? != own(after, "version")?;
+    own(after, "name").filter(|_| is_new).map(BString::from)
+}
+
+/// What to look for in a lock file for a [`changed`] word. For the package's own version that is its
+/// name, since any other package may have the same number.
+pub fn subject<'a>(texts: [&'a [u8]; 2], word: &'a [u8]) -> &'a [u8] {
+    let mut versioned = texts
+        .into_iter()
+        .filter(|it| own(it, "version") == Some(word));
+    versioned.find_map(|it| own(it, "name")).unwrap_or(word)
+}
+
 /// The words of a line that a lock file repeats: dependencies, and a package's name or version.
 fn locked<'a>(path: &RepoPath, line: &'a [u8]) -> Vec<&'a [u8]> {
-    let value_of = |text: &'a [u8], key: &str| {
-        let rest = text.trim_start_with(|c| " \t\"".contains(c));
-        let rest = rest.strip_prefix(key.as_bytes())?;
-        let rest = rest.strip_prefix(b"\"").unwrap_or(rest).trim_ascii();
-        let rest = rest.strip_prefix(b"=").or(rest.strip_prefix(b":"))?;
-        rest.split_str("\"").nth(1).filter(|it| !it.is_empty())
-    };
     let own = ["name", "version"].map(|key| value_of(line, key));
     // Cargo knows a renamed dependency by its real name.
     let real = line.split(|it| b"{,".contains(it));

@@ -231,3 +231,31 @@ fn plain_git_is_refused_once_for_either_half() {
         assert!(refusal.contains("`pad`"), "{answer}");
     }
 }
+
+#[test]
+fn a_new_version_of_a_package_waits_for_no_other_with_its_name_or_number() {
+    let package = |version| format!("[package]\nname = \"glob\"\nversion = \"{version}\"\n");
+    let user =
+        |version| format!("[package]\nname = \"cli\"\n\n[dependencies]\nglob = \"{version}\"\n");
+    let lock = |version| format!("[[package]]\nname = \"glob\"\nversion = \"{version}\"\n");
+    let world = World::new(&[
+        ("glob/Cargo.toml", &package("0.4.1")),
+        ("cli/Cargo.toml", &user("0.4.1")),
+        (
+            "other/Cargo.toml",
+            &package("0.4.1").replace("glob", "other"),
+        ),
+        ("Cargo.lock", &lock("0.4.1")),
+    ]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("cli/Cargo.toml", user("0.4.2"));
+    b.write(
+        "other/Cargo.toml",
+        package("0.4.2").replace("glob", "other"),
+    );
+    a.write("glob/Cargo.toml", package("0.4.2"));
+    a.write("Cargo.lock", lock("0.4.2"));
+    a.commit("release").ok();
+    assert_eq!(world.committed("Cargo.lock"), lock("0.4.2"));
+    assert_eq!(world.committed("cli/Cargo.toml"), user("0.4.1"));
+}
