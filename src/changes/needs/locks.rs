@@ -150,7 +150,9 @@ fn complete_lock(
         let (mut words, mut owners) = (Vec::new(), Vec::new());
         for word in manifest::changed(&source, &planned, &disk) {
             let subject = manifest::subject([&planned, &disk], &word);
-            if !entries.planned.differs(&entries.head, subject) || released.contains(&word) {
+            if !entries.planned.differs(&entries.head, subject)
+                || released.iter().any(|it| it == subject)
+            {
                 continue;
             }
             let has_it =
