@@ -6,19 +6,19 @@ use super::{Note, Options, Tell, checks, empty, people, record};
 use crate::branch;
 use crate::changes;
 use crate::error::{Error, Result};
-use crate::git::{Head, Move, Queue};
+use crate::git::{Head, Move, Oid, Queue};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::Work;
 
-/// Returns the new HEAD.
+/// Returns the new HEAD, and the commit that was made.
 pub(super) fn land(
     work: &mut Work,
     options: &Options,
     outline: &mut Outline,
     plan: &mut Plan,
     tell: Tell,
-) -> Result<Head> {
+) -> Result<(Head, Oid)> {
     let (repo, request) = (work.shared_repo()?, &options.request);
     let meant_for = plan.head().clone();
     // Outside the queue, since a large file takes long.
@@ -71,8 +71,9 @@ pub(super) fn land(
         is_draft: &is_draft,
     })?;
     displaced.into_iter().map(Note::Displaced).for_each(tell);
-    Ok(Head {
+    let head = Head {
         commit: Some(tip),
         ..meant_for
-    })
+    };
+    Ok((head, commit))
 }

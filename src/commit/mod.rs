@@ -77,7 +77,8 @@ pub type Tell<'a> = &'a (dyn Fn(Note) + Sync);
 /// What was committed, or in a dry run what would be.
 #[derive(Debug)]
 pub struct Outcome {
-    /// The new HEAD and its subject. `None` in a dry run.
+    /// The branch with the new commit, which an amend may leave under others', and its subject.
+    /// `None` in a dry run.
     pub landed: Option<(Head, Vec<u8>)>,
     pub files: Vec<File>,
     pub left: Left,
@@ -125,7 +126,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     )?;
     let landed = review::before(work, options, &mut outline, &mut plan, &mut draft, tell)
         .and_then(|()| land::land(work, options, &mut outline, &mut plan, tell));
-    let head = landed.map_err(|error| draft.rescue(error))?;
+    let (head, commit) = landed.map_err(|error| draft.rescue(error))?;
 
     // From here on the commit stands, whatever fails.
     let warn = |error| tell(Note::Warning(error));
@@ -137,6 +138,12 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     Ok(Outcome {
         files: plan.files(&repo).map_err(warn).unwrap_or_default(),
         left: Left::after(work, &plan, &options.request),
-        landed: Some((head, cleanup::subject(&outline.message))),
+        landed: Some((
+            Head {
+                commit: Some(commit),
+                ..head
+            },
+            cleanup::subject(&outline.message),
+        )),
     })
 }

@@ -61,7 +61,8 @@ fn amend_reaches_under_others_commits() {
     replace(&world, &b, "list", "from B", "from B, better");
     append(&world, &b, "list", "more of B");
     append(&world, &a, "list", "A's draft");
-    b.onetree(&["commit", "--amend", "-m", "amended"]).ok();
+    let said = b.onetree(&["commit", "--amend", "-m", "amended"]).ok();
+    said.says(&world.git(&["rev-parse", "main~"])[..7]);
     assert_eq!(subjects(&world, "main"), "A amended start");
     assert_eq!(
         show(&world, "main~:list"),
