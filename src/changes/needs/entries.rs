@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 
 /// What a line starts with that belongs to the name in the line above.
-const DETAILS: [&str; 3] = ["version", "\"version\"", "specifier"];
+const DETAILS: [&str; 3] = [VERSIONS[0], VERSIONS[1], "specifier"];
+const VERSIONS: [&str; 2] = ["version", "\"version\""];
 
 pub struct Entries(Vec<u8>);
 
@@ -52,6 +53,15 @@ impl Entries {
 
     pub fn differs(&self, other: &Self, word: &[u8]) -> bool {
         self.about(word) != other.about(word)
+    }
+
+    /// The same, apart from the version that is installed.
+    pub fn differs_beyond_version(&self, other: &Self, word: &[u8]) -> bool {
+        let [own, others] = [self, other].map(|it| {
+            let lines = it.about(word).into_iter().flatten();
+            Vec::from_iter(lines.filter(|line| !VERSIONS.iter().any(|it| line.starts_with_str(it))))
+        });
+        own != others
     }
 
     /// Whether `later` changes or drops an entry. It only adds some for a package that others use too.

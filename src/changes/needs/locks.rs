@@ -85,7 +85,10 @@ fn complete_manifest(
     }
     let file = settled(work, request, lock)?;
     let entries = Versions::read(work, selected, &file, Entries::of)?;
-    words.retain(|word| entries.lags(manifest::subject([&head, &planned], word)));
+    words.retain(|word| {
+        let subjects = manifest::subjects((path, lock), [&head, &planned], word);
+        subjects.iter().any(|it| entries.lags(it))
+    });
     let Some(first) = words.first() else {
         return Ok(());
     };
@@ -137,7 +140,7 @@ fn complete_lock(
     let is_borrowed = (selected.changes.iter()).any(|it| it.path == *path && !it.taken.is_empty());
     let turns = lock.weave.summary().shares;
     let manifests = borrow::changed_manifests(work, path)?;
-    // The commit's own new version of a package explains its entry, whoever goes on to require that.
+    // The commit's own new version of a package explains that number, whoever goes on to require it.
     let mut released = Vec::new();
     for source in &manifests {
         let file = settled(work, request, source)?;
@@ -149,10 +152,14 @@ fn complete_lock(
         let Versions { planned, disk, .. } = Versions::read(work, selected, &file, <[u8]>::to_vec)?;
         let (mut words, mut owners) = (Vec::new(), Vec::new());
         for word in manifest::changed(&source, &planned, &disk) {
-            let subject = manifest::subject([&planned, &disk], &word);
-            if !entries.planned.differs(&entries.head, subject)
-                || released.iter().any(|it| it == subject)
-            {
+            let is_locked = |subject: &&[u8]| match released.iter().any(|it| it == subject) {
+                true => entries
+                    .planned
+                    .differs_beyond_version(&entries.head, subject),
+                false => entries.planned.differs(&entries.head, subject),
+            };
+            let subjects = manifest::subjects((&source, path), [&planned, &disk], &word);
+            if !subjects.iter().any(is_locked) {
                 continue;
             }
             let has_it =

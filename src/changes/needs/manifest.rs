@@ -75,12 +75,24 @@ pub fn released(before: &[u8], after: &[u8]) -> Option<BString> {
 }
 
 /// What to look for in a lock file for a [`changed`] word. For the package's own version that is its
-/// name, since any other package may have the same number.
-pub fn subject<'a>(texts: [&'a [u8]; 2], word: &'a [u8]) -> &'a [u8] {
+/// name, since any other package may have the same number, and its folder, by which npm knows it.
+pub fn subjects<'a>(
+    (path, lock): (&'a RepoPath, &RepoPath),
+    texts: [&'a [u8]; 2],
+    word: &'a [u8],
+) -> Vec<&'a [u8]> {
     let mut versioned = texts
         .into_iter()
         .filter(|it| own(it, "version") == Some(word));
-    versioned.find_map(|it| own(it, "name")).unwrap_or(word)
+    let Some(name) = versioned.find_map(|it| own(it, "name")) else {
+        return vec![word];
+    };
+    let top = lock.as_bytes().len() - lock.file_name().len();
+    let folder = path
+        .as_bytes()
+        .get(top..)
+        .and_then(|it| it.rsplit_once_str("/"));
+    Vec::from_iter([name].into_iter().chain(folder.map(|it| it.0)))
 }
 
 /// The words of a line that a lock file repeats: dependencies, and a package's name or version.

@@ -14,6 +14,7 @@ struct Change {
     locked: &'static str,
 }
 
+const CORE: &str = "{\n  \"name\": \"core\",\n  \"version\": \"1.0.0\"\n}\n";
 const CARGO: &str =
     "[package]\nname = \"app\"\nversion = \"0.1.0\"\n\n[dependencies]\nbase = \"1\"\n";
 const CARGO_LOCK: &str =
@@ -55,6 +56,15 @@ const CHANGES: &[Change] = &[
         edit: ("app\n", "app\n\nrequire example.com/pad v1.0.0\n"),
         lock: ("go.sum", "example.com/base v1.0.0 h1:a\n"),
         locked: "example.com/base v1.0.0 h1:a\nexample.com/pad v1.0.0 h1:b\n",
+    },
+    Change {
+        manifest: ("packages/core/package.json", CORE),
+        edit: ("1.0.0", "1.1.0"),
+        lock: (
+            "package-lock.json",
+            "\"packages/core\": {\n\"version\": \"1.0.0\"\n",
+        ),
+        locked: "\"packages/core\": {\n\"version\": \"1.1.0\"\n",
     },
 ];
 
@@ -258,4 +268,20 @@ fn a_new_version_of_a_package_waits_for_no_other_with_its_name_or_number() {
     a.commit("release").ok();
     assert_eq!(world.committed("Cargo.lock"), lock("0.4.2"));
     assert_eq!(world.committed("cli/Cargo.toml"), user("0.4.1"));
+}
+
+#[test]
+fn a_new_version_of_a_package_does_not_explain_anothers_new_use_of_it() {
+    let user = "[package]\nname = \"cli\"\n\n[dependencies]\n";
+    let world = World::new(&[
+        ("app/Cargo.toml", CARGO),
+        ("cli/Cargo.toml", user),
+        ("Cargo.lock", CARGO_LOCK),
+    ]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("cli/Cargo.toml", format!("{user}app = \"0.2\"\n"));
+    a.edit("app/Cargo.toml", "0.1.0", "0.2.0");
+    let released = CARGO_LOCK.replace("0.1.0", "0.2.0");
+    a.write("Cargo.lock", released + "dependencies = [\n \"app\",\n]\n");
+    a.commit("release").code(1).says("`app` in cli/Cargo.toml");
 }
