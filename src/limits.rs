@@ -63,9 +63,6 @@ pub const GIT_WAIT: Duration = Duration::from_secs(10);
 /// For how long after a git filter has hung a call starts none.
 pub const HUNG_FILTER_PAUSE: Duration = Duration::from_secs(60);
 
-/// More files than this that one call brings to light are dependencies or build output, and nobody's work.
-pub const REVEALED_FILES: usize = 500;
-
 /// How many commits back the guard looks for a neighbour's.
 pub const GUARDED_COMMITS: usize = 1000;
 

@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::ledger::{
     CallRecord, Evidence, FileState, Image, Means, Occasion, Position, Reading, WriteKind,
 };
-use crate::limits;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, record};
 use crate::session::SessionId;
@@ -39,10 +38,7 @@ pub(super) fn observe(
     also: impl Fn(&RepoPath, Image) -> Vec<(SessionId, String)>,
 ) -> Result<Vec<Observation<'static>>> {
     let files = now.snapshot.files.iter();
-    let files = Vec::from_iter(files.filter(|(path, _)| snapshot::is_hidden(hidden, path)));
-    if files.len() > limits::REVEALED_FILES {
-        return Ok(Vec::new());
-    }
+    let files = files.filter(|(path, _)| snapshot::is_hidden(hidden, path));
     let head = now.snapshot.head.commit;
     let committed = Reading {
         position: Position::default(),

@@ -112,19 +112,12 @@ fn a_revealed_file_is_guarded_as_the_users() {
 }
 
 #[test]
-fn files_that_are_ignored_again_or_too_many_are_nobodys_question() {
-    for count in [3, 501] {
-        let world = World::new(IGNORING);
-        let a = world.session("A");
-        world
-            .sh(&format!("mkdir lib; cd lib; seq {count} | xargs touch"))
-            .ok();
-        a.edit(".gitignore", "lib", "dist");
-        assert_eq!(
-            a.onetree(&["status"]).stdout.contains("could not see"),
-            count == 3
-        );
-        a.edit(".gitignore", "dist/", "dist/\nlib/");
-        a.commit("x").ok().never_says("lib/");
-    }
+fn any_number_of_files_is_one_question_until_they_are_ignored_again() {
+    let world = World::new(IGNORING);
+    let a = world.session("A");
+    world.sh("mkdir lib; cd lib; seq 600 | xargs touch").ok();
+    a.edit(".gitignore", "lib", "dist");
+    a.commit("x").code(1).says("lib/ (600 files)");
+    a.edit(".gitignore", "dist/", "dist/\nlib/");
+    a.commit("x").ok().never_says("lib/");
 }
