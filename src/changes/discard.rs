@@ -1,10 +1,11 @@
 //! Undoes one owner's lines, and keeps a copy.
 
+use super::drafts::Unstaging;
 use super::select::split;
-use super::{FileStatus, IndexWork, Request, drafts, index_work};
+use super::{FileStatus, Request, index_work, staged_by};
 use crate::error::{Error, Result};
 use crate::git::Content;
-use crate::ledger::{Image, WriteKind};
+use crate::ledger::{Image, Memo, Record, WriteKind};
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
 use crate::record::replace::{NewFile, replace};
@@ -16,9 +17,11 @@ const COMMAND: &str = "onetree discard";
 pub struct Discarded {
     /// The files are done even if git's index could not be changed, as in a sandbox.
     pub unstaged: Result<()>,
-    /// Files whose staged version is not the caller's alone.
+    /// Files whose staged version may hold earlier lines of the caller's.
     pub still_staged: Vec<RepoPath>,
     pub paths: Vec<RepoPath>,
+    /// Those for which it undid what the caller did to the index alone. No copy is kept of that.
+    pub in_index: Vec<RepoPath>,
     /// The caller's files in which nothing was clearly its own.
     pub left: Vec<FileStatus>,
 }
@@ -57,17 +60,11 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
             carried: None,
         });
     }
-    let mut paths: Vec<_> = replacements
-        .iter()
-        .map(|replacement| replacement.path.clone())
-        .collect();
-    let [mut staged, mut still_staged] =
-        drafts::staged(work, &request.owner, &replacements, &shared)?;
-    for IndexWork { path, .. } in index_work(work, request)? {
-        still_staged.retain(|it| *it != path);
-        paths.extend((!paths.contains(&path)).then(|| path.clone()));
-        staged.push(path);
-    }
+    let paths = Vec::from_iter(replacements.iter().map(|it| it.path.clone()));
+    let mut unstaging = Unstaging::plan(work, &request.owner, &replacements, &shared)?;
+    let in_index = Vec::from_iter(index_work(work, request)?.into_iter().map(|it| it.path));
+    unstaging.unexplained.retain(|it| !in_index.contains(it));
+    unstaging.whole.extend_from_slice(&in_index);
     replace(
         work,
         &request.owner,
@@ -76,11 +73,15 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         replacements,
     )?;
     // Or the next plain `git commit` would bring them back, as nobody's work.
-    let unstaged = drafts::unstage(work, &staged);
+    let unstaged = unstaging.apply(work);
+    if unstaged.is_ok() && request.paths.is_empty() && !staged_by(work, &request.owner).is_empty() {
+        work.append(&[Record::Memo(request.owner.clone(), Memo::IndexSettled)])?;
+    }
     Ok(Discarded {
         unstaged,
-        still_staged,
+        still_staged: unstaging.unexplained,
         paths,
+        in_index,
         left,
     })
 }

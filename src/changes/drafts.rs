@@ -1,12 +1,13 @@
-//! Staged versions that are only an earlier state of their owner's work.
+//! Staged versions of an owner's work: knowing them, and taking them out of the index.
 
 use gix::ObjectId;
 use gix::objs::Kind;
 
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::index::Index;
-use crate::git::{self, Content};
+use crate::git::Content;
+use crate::git::index::{Index, index_info};
+use crate::git::merge::{Merged, merge};
 use crate::path::RepoPath;
 use crate::record::replace::NewFile;
 use crate::session::Owner;
@@ -31,50 +32,70 @@ fn blob_of(work: &Work, path: &RepoPath, content: Option<&Content>) -> Result<Op
     content.map(hash).transpose()
 }
 
-/// Those of the files that are staged as they were found or as the owner once wrote them, and those
-/// that are staged in any other way. The `shared` ones hold others' work too, and are of the second kind.
-pub(super) fn staged(
-    work: &Work,
-    owner: &Owner,
-    files: &[NewFile],
-    shared: &[RepoPath],
-) -> Result<[Vec<RepoPath>; 2]> {
-    let (repo, mut drafts, mut others) = (work.repo()?, Vec::new(), Vec::new());
-    let staged = Index::read(repo)?.staged(repo, files.iter().map(|it| &it.path))?;
-    for (NewFile { path, found, .. }, staged) in files.iter().zip(staged) {
-        let blob = staged.entry.map(|(_, blob)| blob);
-        // An unmerged file is listed with no entry.
-        if staged.entry == repo.entry(work.head()?.commit, path)? || staged.listed != blob.is_some()
-        {
-            continue;
-        }
-        let is_draft = blob == blob_of(work, path, found.content.as_ref())?
-            || blob.is_some_and(|blob| wrote(work, owner, path, blob));
-        if is_draft && !shared.contains(path) {
-            &mut drafts
-        } else {
-            &mut others
-        }
-        .push(path.clone());
-    }
-    Ok([drafts, others])
+/// What takes an owner's discarded work out of the index too.
+#[derive(Default)]
+pub(super) struct Unstaging {
+    /// To be as HEAD has them.
+    pub whole: Vec<RepoPath>,
+    /// Staged versions with others' work, as they are to be.
+    parts: Vec<(RepoPath, Content)>,
+    /// Staged versions that the disk does not explain, and so may hold earlier lines of the owner's.
+    pub unexplained: Vec<RepoPath>,
 }
 
-pub(super) fn unstage(work: &Work, paths: &[RepoPath]) -> Result<()> {
-    if paths.is_empty() {
-        return Ok(());
+impl Unstaging {
+    /// `shared` are those of the files that hold others' work too.
+    pub fn plan(
+        work: &Work,
+        owner: &Owner,
+        files: &[NewFile],
+        shared: &[RepoPath],
+    ) -> Result<Self> {
+        let (repo, head, mut plan) = (work.repo()?, work.head()?.commit, Self::default());
+        let all_staged = Index::read(repo)?.staged(repo, files.iter().map(|it| &it.path))?;
+        for (file, staged) in files.iter().zip(all_staged) {
+            let (path, blob) = (&file.path, staged.entry.map(|(_, blob)| blob));
+            // An unmerged file is listed with no entry.
+            if staged.entry == repo.entry(head, path)? || staged.listed != blob.is_some() {
+                continue;
+            }
+            if !shared.contains(path)
+                && (blob == blob_of(work, path, file.found.content.as_ref())?
+                    || blob.is_some_and(|blob| wrote(work, owner, path, blob)))
+            {
+                plan.whole.push(path.clone());
+                continue;
+            }
+            let stored = |it| work.contents().checked_in(path, it, head);
+            let found = file.found.content.as_ref().map(stored).transpose()?;
+            let rest = file.content.as_ref().map(stored).transpose()?;
+            let staged = staged.entry.map(|(mode, id)| repo.content_of(mode, id));
+            let staged = staged.transpose()?;
+            let Merged { content, .. } = merge(found.as_ref(), staged.as_ref(), rest.as_ref());
+            if content == repo.content(head, path)? {
+                plan.whole.push(path.clone());
+                continue;
+            }
+            plan.unexplained
+                .extend((content != rest).then(|| path.clone()));
+            let part = content.filter(|it| Some(it) != staged.as_ref());
+            plan.parts.extend(part.map(|it| (path.clone(), it)));
+        }
+        Ok(plan)
     }
-    let mut reset = git::command(work.checkout());
-    reset.args([
-        "--literal-pathspecs",
-        "reset",
-        "-q",
-        "--pathspec-from-file=-",
-        "--pathspec-file-nul",
-    ]);
-    git::output(
-        &mut reset,
-        &bstr::join("\0", paths.iter().map(RepoPath::as_bytes)),
-    )
-    .map(drop)
+
+    pub fn apply(&self, work: &Work) -> Result<()> {
+        let (repo, mut records) = (work.repo()?, Vec::new());
+        for (path, content) in &self.parts {
+            records.extend(index_info(repo, path, Some(repo.store(content)?)));
+        }
+        for path in &self.whole {
+            records.extend(index_info(
+                repo,
+                path,
+                repo.entry(work.head()?.commit, path)?,
+            ));
+        }
+        repo.update_index(&records)
+    }
 }

@@ -23,28 +23,34 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     }
     let discarded = changes::discard(&mut context.work, &request)?;
     context.tell_left(&discarded.left, "discard");
-    if discarded.paths.is_empty() {
+    if discarded.paths.is_empty() && discarded.in_index.is_empty() {
         return Err(
             Error::new("nothing to discard: this session has no uncommitted work there")
                 .hint("`onetree status` shows whose it is"),
         );
     }
-    out::answer(format_args!(
-        "Discarded your work in {}.\n",
-        context.list(&discarded.paths)
-    ))?;
+    for (paths, what) in [
+        (&discarded.paths, "your work in"),
+        (&discarded.in_index, "what you staged for"),
+    ] {
+        if !paths.is_empty() {
+            out::answer(format_args!("Discarded {what} {}.\n", context.list(paths)))?;
+        }
+    }
     if !discarded.still_staged.is_empty() {
         let files = context.list(&discarded.still_staged);
         out::say(format_args!(
-            "what is staged with others' work stays staged, and may hold those lines: {files}"
+            "a staged version that differs from the disk stays staged, and may hold those lines: {files}"
         ));
     }
     if let Err(error) = discarded.unstaged {
         out::warn(&error.context("it is still staged, until `git restore --staged`"));
     }
-    out::hint(format_args!(
-        "a copy is kept for 14 days; `{}` brings it back",
-        super::restore::command(&context, &discarded.paths)
-    ));
+    if !discarded.paths.is_empty() {
+        out::hint(format_args!(
+            "a copy is kept for 14 days; `{}` brings it back",
+            super::restore::command(&context, &discarded.paths)
+        ));
+    }
     Ok(())
 }

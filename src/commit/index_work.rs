@@ -49,7 +49,7 @@ pub(super) fn conclude(work: &mut Work, request: &Request, plan: &Plan, head: &H
         untracked.filter_map(|(path, _)| changes::give_up(work, caller, path, head)),
     );
     records.extend(
-        (request.paths.is_empty()).then(|| Record::Memo(caller.clone(), Memo::IndexCommitted)),
+        (request.paths.is_empty()).then(|| Record::Memo(caller.clone(), Memo::IndexSettled)),
     );
     work.append(&records)
 }

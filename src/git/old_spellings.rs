@@ -70,11 +70,7 @@ impl Repo {
             lines.extend(index_info(self, path, Some(entry)));
             renamed.push((old, path));
         }
-        if lines.is_empty() {
-            return Ok(());
-        }
-        let mut command = super::command(checkout);
-        super::output(command.args(["update-index", "-z", "--index-info"]), &lines)?;
+        self.update_index(&lines)?;
         for (old, new) in renamed {
             let folders = old.as_path().ancestors().zip(new.as_path().ancestors());
             for (old, new) in folders.filter(|(old, new)| old.file_name() != new.file_name()) {

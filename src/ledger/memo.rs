@@ -1,10 +1,11 @@
-//! What `commit` remembers about each caller from one call to the next.
+//! What `commit` and `push` remember about each caller from one call to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use minicbor::{Decode, Encode};
 
 use super::{ImageId, Position};
+use crate::git::Oid;
 use crate::path::RepoPath;
 use crate::session::SessionId;
 
@@ -21,10 +22,12 @@ pub enum Memo {
     /// Those losses need no more looking at.
     #[n(2)] Settled(#[n(0)] Vec<RepoPath>),
     #[n(3)] Staged(#[n(0)] IndexCommand),
-    /// All that it did to the index is committed.
-    #[n(4)] IndexCommitted,
+    /// All that it did to the index is committed or discarded.
+    #[n(4)] IndexSettled,
     /// The last question showed these unsure lines of a file. Compaction drops this.
     #[n(5)] Shown(#[n(0)] RepoPath, #[n(1)] Vec<ShownLines>),
+    /// The commits that its latest reset or rebase was meant to drop. Compaction drops this.
+    #[n(6)] TookBack(#[n(0)] Vec<Oid>),
 }
 
 /// Lines in a row, by their numbers.
@@ -89,6 +92,7 @@ pub struct Memory {
     /// Oldest first.
     pub staged: Vec<IndexCommand>,
     pub shown: BTreeMap<RepoPath, Vec<ShownLines>>,
+    pub taken_back: Vec<Oid>,
 }
 
 impl Memory {
@@ -104,7 +108,8 @@ impl Memory {
                     .drain(..self.staged.len().saturating_sub(INDEX_COMMANDS));
             }
             Memo::Shown(path, lines) => drop(self.shown.insert(path, lines)),
-            Memo::IndexCommitted => self.staged.clear(),
+            Memo::IndexSettled => self.staged.clear(),
+            Memo::TookBack(commits) => self.taken_back = commits,
         }
     }
 

@@ -351,3 +351,33 @@ fn discarded_work_leaves_the_index_too() {
         .says("may hold those lines: users");
     assert_eq!(world.git(&["status", "--porcelain"]), "MM users\n");
 }
+
+#[test]
+fn discarded_lines_leave_a_staged_version_and_others_lines_stay_in_it() {
+    for (is_users_line_staged, staged) in [(false, "1\n2\n3\n"), (true, "1\n2\n3\nmine\n")] {
+        let world = World::new(&[("f", "1\n2\n3\n")]);
+        let a = world.session("A");
+        a.write("f", "from A\n1\n2\n3\n");
+        a.run("git add f").ok();
+        world.sh("echo mine >>f").ok();
+        if is_users_line_staged {
+            world.git(&["add", "f"]);
+        }
+        a.onetree(&["discard", "--all"]).ok().never_says("stays");
+        assert_eq!(world.git(&["show", ":f"]), staged);
+        assert_eq!(world.read("f"), "1\n2\n3\nmine\n");
+    }
+}
+
+#[test]
+fn discarded_work_on_the_index_is_forgotten() {
+    let world = World::new(&[("f", "1\n")]);
+    let a = world.session("A");
+    a.run("git rm -q --cached f").ok();
+    a.onetree(&["discard", "--all"]).ok().never_says("a copy");
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    world.git(&["rm", "-q", "--cached", "f"]);
+    a.write("new", "a\n");
+    a.commit("x").ok();
+    assert_eq!(world.committed("f"), "1\n");
+}

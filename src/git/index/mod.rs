@@ -18,7 +18,7 @@ use gix::ObjectId;
 use gix::index::entry::Flags;
 use gix::objs::Kind;
 
-pub(super) use self::fallback::index_info;
+pub use self::fallback::index_info;
 pub use self::file::Index;
 pub(super) use self::paths::IndexPaths;
 use super::{Edit, Mode, Repo};
@@ -84,6 +84,21 @@ impl Index {
         } else {
             splice::write(repo, self, edits, to)
         }
+    }
+}
+
+impl Repo {
+    /// Has git apply [`index_info`] records to the checkout's index.
+    pub fn update_index(&self, records: &[u8]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let mut command = super::command(self.checkout());
+        super::output(
+            command.args(["update-index", "-z", "--index-info"]),
+            records,
+        )
+        .map(drop)
     }
 }
 
