@@ -2,6 +2,7 @@
 
 use gix::ObjectId;
 
+use super::absorbed::absorber;
 use super::local::{Local, Unpushed, describe};
 use super::store::{Base, Branch, Branches, Carried};
 use crate::error::{Error, Result};
@@ -67,7 +68,7 @@ impl Copier<'_> {
             let place = if self.is_published(source)? {
                 Some(0)
             } else {
-                self.absorber(source)?
+                absorber(repo, self.local, source)?
             };
             if let Some((place, parent)) = place.zip(repo.parent(source)?)
                 && !repo.is_reached(source, &[base])?
@@ -92,24 +93,6 @@ impl Copier<'_> {
         let upstream = self.local.upstream_commit();
         Ok(self.branch().onto != Base::Upstream
             && self.replay.repo.is_reached(source, upstream.as_slice())?)
-    }
-
-    /// The place of the commit with no branch in which alone it lives on, as after the user's squash.
-    fn absorber(&self, source: Oid) -> Result<Option<usize>> {
-        let (repo, mut found) = (self.replay.repo, None);
-        let change = Delta::of(repo, source)?;
-        for (place, commit) in self.local.commits.iter().enumerate() {
-            if !commit.only_catches_up
-                && (repo.is_version_of(source, commit.id)?
-                    || change.is_mostly_in(&Delta::of(repo, commit.id)?))
-            {
-                if commit.branch.is_some() {
-                    return Ok(None);
-                }
-                found = found.or(Some(place));
-            }
-        }
-        Ok(found)
     }
 
     /// `None` if the target has the change already.

@@ -144,6 +144,7 @@ impl<'r> Follower<'r> {
             let (repo, upstream) = (self.replay.repo, local.upstream_commit());
             for Carried { source, copy } in branch.commits.clone() {
                 if commits.iter().all(|it| it.source != source)
+                    && !work.commits().was_taken_back(source)
                     && !(repo.gix().has_object(source.0)
                         && repo.is_reached(source, upstream.as_slice())?)
                 {
@@ -258,25 +259,6 @@ pub fn catch_up(work: &Work, caller: &Owner) -> Result<Vec<(String, Result<Follo
     Ok(outcomes)
 }
 
-/// For the end of a call that has reset or rebased: the commits of its own that went, it meant to go.
-pub fn note_taken_back(work: &Work, caller: &Owner) -> Result<()> {
-    let is_callers = |it: &Branch| it.pushed.is_some() && is_own(work, &it.owner, caller);
-    if !Branches::read(work.checkout())?.0.iter().any(is_callers) {
-        return Ok(());
-    }
-    let (repo, queue) = (work.repo()?, Queue::enter(work.repo()?)?);
-    let mut follower = Follower::new(repo, &queue)?;
-    let local = Local::read(work, &follower.branches)?;
-    for branch in
-        (follower.branches.0.iter_mut()).filter(|it| is_callers(it) && it.is_from(&local.head))
-    {
-        let is_gone = |old: &&Carried| local.commits.iter().all(|it| it.id != old.source);
-        let gone = branch.commits.iter().filter(is_gone);
-        branch.taken_back.extend(gone.filter_map(|it| it.copy));
-    }
-    follower.save()
-}
-
 /// Notes that the remote has been given this tip of a branch.
 pub fn note_pushed(repo: &Repo, name: &str, tip: Oid) -> Result<()> {
     let queue = Queue::enter(repo)?;
@@ -290,7 +272,6 @@ pub fn note_pushed(repo: &Repo, name: &str, tip: Oid) -> Result<()> {
                 branch.brought_in,
                 branch.earlier_bases,
                 branch.dropped,
-                branch.taken_back,
             ) = Default::default();
         }
     }

@@ -3,6 +3,7 @@
 //! Every commit lands on the shared branch. A session's branch is worked out from there: its
 //! commits, replayed on a base. So whatever is interrupted is put right by working it out again.
 
+mod absorbed;
 mod amend;
 mod arrival;
 mod copies;
@@ -21,12 +22,11 @@ mod take_over;
 mod total;
 mod uncommit;
 
+pub use absorbed::{TakenOut, taken_out};
 pub use amend::{amend, newest_own};
 pub use arrival::Incoming;
 pub use earlier::Earlier;
-pub use follow::{
-    Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed, note_taken_back,
-};
+pub use follow::{Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed};
 pub use local::{Local, describe, is_own, recent, whose};
 pub use make::{Wanted, back_to_shared, make};
 pub use merges::own_change;
@@ -36,6 +36,6 @@ pub use review::{Fate, Review, Tips, review, taken_off};
 pub use rewrite::{check_no_operation, keep_owners};
 pub use store::{Base, Branch, Branches, Carried};
 pub use switch::check_following;
-pub use take_over::{TakenOver, take_over};
+pub use take_over::{TakenOver, take_commit, take_over};
 pub use total::total;
 pub use uncommit::uncommit;

@@ -47,10 +47,8 @@ pub struct Branch {
     /// It is finished, or was deleted after a push, and no longer moves. Its owner's commits wait for
     /// the next branch, so that no push of the shared one publishes them by surprise.
     #[n(17)] #[cbor(default)] pub closed: bool,
-    /// Copies whose commits have left the shared branch since the last push, other than by onetree.
+    /// Copies whose commits have left the shared branch since the last push, unless their maker took them back.
     #[n(18)] #[cbor(default)] pub dropped: Vec<Oid>,
-    /// Copies whose commits the owner's own reset or rebase has dropped since then.
-    #[n(19)] #[cbor(default)] pub taken_back: Vec<Oid>,
 }
 
 /// What the base moves with.
@@ -95,7 +93,6 @@ impl Branch {
             forced: false,
             closed: false,
             dropped: Vec::new(),
-            taken_back: Vec::new(),
         }
     }
 

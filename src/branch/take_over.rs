@@ -1,7 +1,7 @@
-//! A session's branches and unpushed commits changing hands.
+//! Branches and unpushed commits changing hands.
 
 use super::follow::{Basing, Follower};
-use super::local::Local;
+use super::local::{Local, describe, is_own};
 use super::store::{Branch, Branches};
 use crate::error::{Error, Result};
 use crate::git::{Oid, Queue};
@@ -65,4 +65,39 @@ pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Resu
         branches,
         commits: loose(&local),
     })
+}
+
+/// Makes one unpushed commit of the user's another's.
+pub fn take_commit(work: &mut Work, revision: &str, to: &Owner) -> Result<Oid> {
+    let (local, named) = (
+        Local::read(work, &Branches::default())?,
+        work.repo()?.resolve(revision),
+    );
+    let Some(commit) = local.commits.iter().find(|it| Some(it.id) == named) else {
+        return Err(Error::new(format!(
+            "nothing was claimed: {} is no unpushed commit of the shared branch",
+            text::shell_word(revision)
+        ))
+        .hint("`onetree status` lists those"));
+    };
+    if commit.owner != Owner::User && commit.owner != *to {
+        return Err(Error::new(format!(
+            "nothing was claimed: that is {}",
+            describe(work, commit.id)?
+        ))
+        .hint(format!(
+            "to take over all of that session's work: onetree claim --from {}",
+            text::shell_word(commit.owner.as_str())
+        )));
+    }
+    work.append(&work.commits().hand_over([commit.id], to))?;
+    let repo = work.shared_repo()?;
+    let mut queue = Queue::enter(&repo)?;
+    let mut follower = Follower::new(&repo, &queue)?;
+    for (_, outcome) in follower.follow_all(work, &mut queue, Basing::Keep, |it| {
+        is_own(work, &it.owner, to)
+    })? {
+        outcome?;
+    }
+    Ok(commit.id)
 }

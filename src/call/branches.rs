@@ -19,9 +19,6 @@ impl Running<'_> {
             return Ok(Vec::new());
         }
         let (caller, mut lines) = (self.call.caller.owner(), Vec::new());
-        if self.runs_git(&["reset", "rebase"]) {
-            branch::note_taken_back(work, &caller)?;
-        }
         for (name, outcome) in branch::catch_up(work, &caller)? {
             lines.extend(
                 outcome

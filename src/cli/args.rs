@@ -241,11 +241,14 @@ pub struct Claim {
     /// Only this session's changes, or the user's
     #[arg(long, value_name = "SESSION")]
     pub from: Option<String>,
+    /// An unpushed commit of the user's, instead of uncommitted changes
+    #[arg(long, value_name = "REV", conflicts_with_all = ["from", "force", "paths"])]
+    pub commit: Option<String>,
     /// Also those of a session that is still at work
     #[arg(long)]
     pub force: bool,
     /// Only these files or folders
-    #[arg(value_name = "PATH", required_unless_present = "from")]
+    #[arg(value_name = "PATH", required_unless_present_any = ["from", "commit"])]
     pub paths: Vec<PathBuf>,
 }
 

@@ -56,14 +56,20 @@ impl Repo {
         Some(name.ok()?.trim().to_str().ok()?.to_owned()).filter(|name| name.starts_with("refs/"))
     }
 
-    /// Whether the branch's reflog says that it was at this commit lately.
-    pub fn has_been_at(&self, branch: &[u8], commit: Oid) -> bool {
-        let ask = ["log", "-g", "-256", "--format=%H"].map(OsStr::new);
-        let tips = self.git(
-            ask.into_iter()
-                .chain([OsStr::from_bytes(branch), OsStr::new("--")]),
-        );
-        tips.is_ok_and(|it| it.contains_str(commit.0.to_string()))
+    /// Whether HEAD's reflog says that it was at this commit lately, and has not switched to another.
+    pub fn has_stayed_on_line_of(&self, commit: Oid) -> bool {
+        let log = self.git(["log", "-g", "-256", "--format=%H %gs", "HEAD", "--"]);
+        let (log, commit) = (log.unwrap_or_default(), commit.0.to_string());
+        let mut switched_to = None;
+        for (id, reason) in log.lines().filter_map(|it| it.split_once_str(" ")) {
+            if switched_to.is_some_and(|it| it != id) {
+                return false;
+            } else if id == commit.as_bytes() {
+                return true;
+            }
+            switched_to = reason.starts_with(b"checkout:").then_some(id);
+        }
+        false
     }
 
     /// The setting `branch.BRANCH.KEY`.

@@ -1,5 +1,5 @@
 //! Which of the commits that appeared during a command are its own, so that it may amend them and
-//! its neighbours may not.
+//! its neighbours may not; and which it took back.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::Ran;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
-use crate::ledger::Record;
+use crate::ledger::{Memo, Record};
 use crate::shell::{Git, Script};
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -59,6 +59,29 @@ impl Committing {
     }
 }
 
+/// Notes the commits that a command's reset or rebase dropped on purpose. A reset that also wipes
+/// their changes is how people tidy the shared branch once their own has the commits.
+pub fn taken_back(
+    work: &Work,
+    ran: &Ran,
+    from: Option<Oid>,
+    to: Option<Oid>,
+) -> Result<Option<Record>> {
+    if from == to || !ran.runs_git(&["reset", "rebase"]) {
+        return Ok(None);
+    }
+    let invocations = ran.script.iter().flat_map(|it| it.invocations());
+    let wipes = invocations.filter_map(Git::of).any(|git| {
+        let options = git.command.options("--hard --keep --merge");
+        git.verb() == "reset" && options.has_any("--hard --keep --merge")
+    });
+    let went = match wipes {
+        true => Vec::new(),
+        false => work.commits().head_move(from, to)?.went.clone(),
+    };
+    Ok(Some(Record::Memo(ran.by.clone(), Memo::TookBack(went))))
+}
+
 /// `rivals` are the texts of other sessions' calls that ran at the same time.
 pub fn made_by<'a>(
     work: &Work,
@@ -96,7 +119,7 @@ pub fn made_by<'a>(
         Some(tip) => work.commits().originals(&came, tip)?,
         None => HashMap::new(),
     };
-    let typed = made_as_typed(work, ran, &came)?;
+    let typed = made_as_typed(work, ran, &came, is_doubtful)?;
     let mut records = Vec::new();
     for id in came {
         let commit = repo.commit(id)?;
@@ -121,8 +144,14 @@ pub fn made_by<'a>(
 }
 
 /// Those of `came` with the messages that the command's text gives, if that accounts for each of its
-/// commits. A slow command leaves the user time to make others.
-fn made_as_typed(work: &Work, ran: &Ran, came: &[Oid]) -> Result<Option<Vec<Oid>>> {
+/// commits. A slow command leaves the user time to make others. A commit that is not among them had
+/// its message rewritten by a hook, unless the command may have committed elsewhere.
+fn made_as_typed(
+    work: &Work,
+    ran: &Ran,
+    came: &[Oid],
+    may_be_elsewhere: bool,
+) -> Result<Option<Vec<Oid>>> {
     let Some(script) = ran
         .script
         .as_ref()
@@ -148,9 +177,9 @@ fn made_as_typed(work: &Work, ran: &Ran, came: &[Oid]) -> Result<Option<Vec<Oid>
                     .then_some(id),
             );
         }
-        if typed.len() == count {
+        if typed.len() == count && !may_be_elsewhere {
             return Ok(None);
         }
     }
-    Ok(Some(typed).filter(|it| !it.is_empty()))
+    Ok(Some(typed).filter(|it| may_be_elsewhere || !it.is_empty()))
 }

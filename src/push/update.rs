@@ -1,6 +1,6 @@
 //! What a push sends, or why it sends nothing.
 
-use crate::branch::{self, Branches, Local, Remote};
+use crate::branch::{self, Branches, Local, Remote, TakenOut};
 use crate::error::{Context, Error, Result};
 use crate::git::delta::Delta;
 use crate::git::{Oid, Repo};
@@ -95,6 +95,13 @@ pub fn of_branch(work: &Work, local: &Local, branch: &branch::Branch) -> Result<
             "nothing was pushed: {remote}/{name} would lose {id} ({subject}), which is no longer on the shared branch.\n{keep}\nIf it is to go:\n    git push --force-with-lease {remote} {name}"
         )));
     }
+    if let Some(TakenOut { version, path }) = branch::taken_out(repo, local, branch, from)? {
+        let (users, id) = (branch::describe(work, version)?, version.short());
+        let (remote, name) = (text::shell_word(&remote.name), text::shell_word(name));
+        return Err(Error::new(format!(
+            "nothing was pushed: {users} replaces a commit of {name}, without some of its changes to {path}.\nTo push the user's version, with all that it holds (`git show {id}`):\n    onetree claim --commit {id} && onetree push\nOnly if the user wants those changes published:\n    git push {remote} {name}"
+        )));
+    }
     Ok(Update {
         remote,
         name: name.clone(),
@@ -106,7 +113,7 @@ pub fn of_branch(work: &Work, local: &Local, branch: &branch::Branch) -> Result<
 
 /// A commit on the remote of which nothing is left, as after a reset that was not meant for it.
 fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<Option<Oid>> {
-    for &old in (branch.dropped.iter()).filter(|it| !branch.taken_back.contains(it)) {
+    for &old in &branch.dropped {
         let (mut sum, mut is_replaced) = (Delta::default(), false);
         for copy in branch.copies() {
             sum.add(&Delta::of(repo, copy)?);
@@ -125,6 +132,13 @@ fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<
 /// Whether its files are as it found them, in HEAD and on disk. A conflict would stop every session.
 fn applies_cleanly(work: &Work, commit: Oid) -> Result<bool> {
     let (repo, head) = (work.repo()?, work.head()?.commit);
+    // git picks nothing while anything is staged.
+    if repo
+        .git(["diff-index", "--cached", "--quiet", "HEAD", "--"])
+        .is_err()
+    {
+        return Ok(false);
+    }
     let parent = repo.parent(commit)?;
     for path in repo.changed_between(parent, commit)? {
         if repo.entry(parent, &path)? != repo.entry(head, &path)?

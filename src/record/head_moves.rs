@@ -56,8 +56,7 @@ fn records_of(work: &Work, from: Oid, to: Oid) -> Result<(Vec<Record>, Vec<RepoP
     went.retain(|it| !originals.values().any(|old| old == it));
     let mut files = undone(work, &went, (moved.base, to))?;
     // Nor does a change of branch undo anything.
-    let (repo, branch) = (work.repo()?, work.head()?.branch.as_ref());
-    if !files.is_empty() && !branch.is_some_and(|it| repo.has_been_at(it, from)) {
+    if !files.is_empty() && !work.repo()?.has_stayed_on_line_of(from) {
         files.clear();
     }
     for (path, makers) in files {

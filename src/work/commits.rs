@@ -62,6 +62,13 @@ impl Commits<'_> {
         all.rfind(|(id, ..)| *id == commit).map(|(.., at)| *at)
     }
 
+    /// Whether its maker's own reset or rebase has just dropped it.
+    pub fn was_taken_back(&self, commit: Oid) -> bool {
+        let memory = &self.0.ledger.state().memory;
+        let of_maker = self.owner(commit).and_then(|it| memory.get(&it));
+        of_maker.is_some_and(|it| it.taken_back.contains(&commit))
+    }
+
     /// The records that make these commits another's.
     pub fn hand_over(&self, commits: impl IntoIterator<Item = Oid>, to: &Owner) -> Vec<Record> {
         let made = |id| self.made_at(id).unwrap_or(self.0.now());

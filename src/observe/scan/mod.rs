@@ -190,7 +190,9 @@ fn compare(
     );
     let scripts = Vec::from_iter(judge.rivals().map(|rival| rival.script(work)));
     let rivals = scripts.iter().map(Option::as_ref);
-    work.append(&commits::made_by(work, ran, heads[0], heads[1], rivals)?)?;
+    let mut records = commits::made_by(work, ran, heads[0], heads[1], rivals)?;
+    records.extend(commits::taken_back(work, ran, heads[0], heads[1])?);
+    work.append(&records)?;
 
     // Work can also have come and gone between the two scans.
     let recorded = work.ledger().paths_since(before.position);

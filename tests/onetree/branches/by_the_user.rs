@@ -256,3 +256,111 @@ fn what_a_sessions_own_reset_dropped_is_overwritten() {
     a.run("onetree commit -m redone && onetree push").ok();
     assert_eq!(on_remote(&world, "pets"), "redone start");
 }
+
+#[test]
+fn a_sessions_reset_answers_only_for_what_it_took_back() {
+    for (users, own) in [
+        ("git reset -q --hard origin/main", "git reset -q HEAD other"),
+        (
+            "git reset -q --hard origin/main",
+            "git rebase -q origin/main",
+        ),
+        ("true", "git reset -q --hard origin/main"),
+    ] {
+        let world = in_review();
+        let a = world.session("A");
+        world.sh(users).ok();
+        a.run(own).ok();
+        a.write("new", "a\n");
+        a.commit("second").ok();
+        a.onetree(&["push"]).code(1).says("would lose");
+        assert_eq!(on_remote(&world, "pets"), "first start", "{own}");
+    }
+}
+
+#[test]
+fn a_reset_and_the_push_after_it_can_be_one_call() {
+    let world = in_review();
+    let a = world.session("A");
+    a.write("new", "a\n");
+    a.run("onetree commit -m second && onetree push").ok();
+    a.run("git reset -q HEAD~ && onetree push").ok();
+    assert_eq!(on_remote(&world, "pets"), "first start");
+}
+
+#[test]
+fn a_cherry_pick_is_not_offered_while_anything_is_staged() {
+    let world = in_review();
+    let a = world.session("A");
+    world.git(&["reset", "-q", "--hard", "HEAD~"]);
+    world.session("B").run("echo 2 >other; git add other").ok();
+    a.write("new", "a\n");
+    let stop = a.run("onetree commit -m second && onetree push").code(1);
+    stop.says("git show").never_says("cherry-pick");
+}
+
+#[test]
+fn what_the_user_amended_out_of_a_commit_is_not_published_unasked() {
+    for amend in [
+        "git rm -q --cached settings; echo settings >other",
+        "echo 'key = $KEY' >settings",
+    ] {
+        let world = in_review();
+        let a = world.session("A");
+        a.write("settings", "key = hush\n");
+        a.write("new", "a\n");
+        a.commit("second").ok();
+        world
+            .sh(&format!("{amend}; git commit -qa --amend --no-edit"))
+            .ok();
+        let stop = a.onetree(&["push"]).code(1).says("changes to settings");
+        assert_eq!(on_remote(&world, "pets"), "first start");
+        a.run(stop.stderr.lines().find(|it| it.contains("claim")).unwrap())
+            .ok();
+        assert_eq!(on_remote(&world, "pets"), "second first start");
+        assert_eq!(world.git(&["diff", "HEAD", "origin/pets"]), "");
+        assert!(!world.git(&["log", "-p", "origin/pets"]).contains("hush"));
+    }
+}
+
+#[test]
+fn only_an_unpushed_commit_of_the_users_is_claimed_by_itself() {
+    let world = in_review();
+    let b = world.session("B");
+    for (revision, reason) in [
+        ("HEAD", "of «A»"),
+        ("origin/main", "no unpushed commit"),
+        ("nowhere", "no unpushed commit"),
+    ] {
+        b.onetree(&["claim", "--commit", revision])
+            .code(1)
+            .says(reason);
+    }
+    world.sh("echo 2 >other; git commit -qam mine").ok();
+    b.run("onetree claim --commit HEAD && onetree branch more")
+        .ok();
+    assert_eq!(subjects(&world, "more"), "mine start");
+}
+
+#[test]
+fn an_undone_commit_is_its_makers_under_whatever_name_the_branch_has() {
+    for undo in [
+        "git reset -q --soft HEAD~; git switch -qc feature",
+        "git switch -qc feature; git reset -q HEAD~",
+        "git switch -q --detach; git reset -q HEAD~",
+    ] {
+        let world = in_review();
+        world.sh(undo).ok();
+        assert_eq!(
+            world
+                .session("A")
+                .onetree(&["diff"])
+                .ok()
+                .stdout
+                .matches("+from A")
+                .count(),
+            1,
+            "{undo}"
+        );
+    }
+}

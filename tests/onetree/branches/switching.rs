@@ -153,3 +153,15 @@ fn commits_in_a_worktree_are_no_evidence_for_those_in_the_checkout() {
         a.onetree(&["branch", "pets"]).ok().says("0 commits");
     }
 }
+
+#[test]
+fn a_commit_in_a_folder_that_is_gone_is_not_the_users_in_the_checkout() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    let call = json!({"command": "cd \"$(mktemp -d)\" && git init && git commit -m Backport"});
+    a.hook("before", call.clone());
+    world.git(&["commit", "-q", "--allow-empty", "-m", "Mine"]);
+    world.pass(Duration::from_secs(60));
+    a.hook("after", call);
+    a.onetree(&["branch", "pets"]).ok().says("0 commits");
+}
