@@ -124,7 +124,11 @@ impl Copier<'_> {
         if !self.branch().forced
             && let Some(lack) = changes::lack(repo, source, (onto, tree), left_out)?
         {
-            let stop = self.stop(source, &Conflict(vec![lack.source]), left_out)?;
+            let candidates = lack
+                .provider
+                .as_ref()
+                .map_or(left_out, std::slice::from_ref);
+            let stop = self.stop(source, &Conflict(vec![lack.source]), candidates)?;
             let (what, name) = (lack.what, text::shell_word(&self.branch().name));
             return Ok(Err(stop.hint(format!(
                 "what it needs is {what}; if it works without: onetree branch {name} --force"

@@ -15,6 +15,8 @@ pub struct Lack {
     /// In words.
     pub what: String,
     pub source: RepoPath,
+    /// The one of them that brought it in, if one did so by itself.
+    pub provider: Option<Oid>,
 }
 
 /// `copy` is the tree that `commit` gets on `onto`, without the commits `left_out`.
@@ -55,16 +57,40 @@ pub fn lack(
     // Only the states that its tool wrote are sound.
     if let Some(source) = locks.into_iter().find(|it| paths.contains(it)) {
         let what = "the lock file that it was made from".to_owned();
-        return Ok(Some(Lack { what, source }));
+        return Ok(Some(Lack {
+            what,
+            source,
+            provider: None,
+        }));
     }
     let mut rest = Vec::new();
     for path in paths.iter().take(limits::NEEDS_FILES) {
         let left = delta(copy, repo.root_tree(commit)?, path)?;
         rest.extend(left.filter(|it| it.before.as_ref() != Some(&it.after)));
     }
-    let needs = find::needs(&own, &rest, &InCommit::new(repo, Some(onto)));
-    Ok(needs.into_iter().next().map(|need| Lack {
+    let committed = InCommit::new(repo, Some(onto));
+    let Some(need) = find::needs(&own, &rest, &committed).into_iter().next() else {
+        return Ok(None);
+    };
+    let mut provider = None;
+    for &other in left_out {
+        let Some(parent) = repo.parent(other)? else {
+            continue;
+        };
+        let change = delta(
+            repo.root_tree(parent)?,
+            repo.root_tree(other)?,
+            &need.source,
+        )?;
+        let needs = find::needs(&own, change.as_slice(), &committed);
+        if needs.iter().any(|it| it.name == need.name) {
+            provider = Some(other);
+            break;
+        }
+    }
+    Ok(Some(Lack {
         what: format!("`{}`", text::plain(&need.name)),
         source: need.source,
+        provider,
     }))
 }

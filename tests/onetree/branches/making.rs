@@ -235,3 +235,23 @@ fn a_claim_takes_commits_that_have_no_branch() {
     a.onetree(&["branch", "pets"]).ok();
     assert_eq!(subjects(&world, "pets"), "A B start");
 }
+
+#[test]
+fn the_commit_that_is_needed_is_the_one_that_brought_the_name_in() {
+    let world = cloned(&[("m.py", "import os\n\nfirst = 1\n\nmiddle = 2\n\nlast = 3\n")]);
+    for (who, old, new) in [
+        (
+            "B",
+            "import os\n",
+            "import os\nfrom collections import Counter\n",
+        ),
+        ("C", "first = 1", "first = 0"),
+        ("A", "last = 3", "last = Counter()"),
+    ] {
+        let session = world.session(who);
+        replace(&world, &session, "m.py", old, new);
+        session.commit(who).ok();
+    }
+    let stop = world.session("A").onetree(&["branch", "pets"]).code(1);
+    stop.says("(B) of «B»").says("`Counter`");
+}
