@@ -8,6 +8,7 @@ use super::Work;
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
+use crate::git::delta::Delta;
 use crate::ledger::Record;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -116,6 +117,27 @@ impl Commits<'_> {
         Ok(Some(rest))
     }
 
+    /// The commits of either side whose change to a file the other side does not repeat, as after an
+    /// amend under others' commits. All of `went` if there are none.
+    fn amended(&self, path: &RepoPath, went: Vec<Made>, came: &[Made]) -> Result<Vec<Made>> {
+        let (repo, mut sides) = (self.0.repo()?, [Vec::new(), Vec::new()]);
+        for (side, commits) in sides.iter_mut().zip([&went[..], came]) {
+            for (commit, owner) in commits {
+                let old = repo.content(repo.parent(*commit)?, path)?;
+                let change = Delta::in_file(path, old, repo.content(*commit, path)?);
+                side.push((owner, change));
+            }
+        }
+        let all = went.iter().chain(came).zip(sides.iter().flatten());
+        let differing = all.filter(|(_, change)| !sides.iter().all(|side| side.contains(change)));
+        let differing = Vec::from_iter(differing.map(|(made, _)| made.clone()));
+        Ok(if differing.is_empty() {
+            went
+        } else {
+            differing
+        })
+    }
+
     /// Empty where the two are too far apart.
     pub fn head_move(&self, from: Option<Oid>, to: Option<Oid>) -> Result<Rc<Move>> {
         if let Some(known) = self.0.moves.borrow().get(&(from, to)) {
@@ -214,6 +236,8 @@ impl Commits<'_> {
                 .filter(|it| !it.is_empty())
             {
                 rest = new;
+            } else {
+                rest = self.amended(path, rest, &came)?;
             }
         }
         let by = rest.first().and_then(|(_, owner)| owner.clone());

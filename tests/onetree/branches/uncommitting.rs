@@ -163,3 +163,25 @@ fn an_ended_sub_agents_undone_commit_is_its_parents_work() {
     a.commit("all").ok();
     assert_eq!(world.committed("new"), "x\n");
 }
+
+#[test]
+fn an_amend_under_others_commits_is_not_reported_as_somebody_elses() {
+    for message in ["--message=reworded", "--no-edit"] {
+        let world = cloned(&[("list", "one\ntwo\nthree\nfour\nfive\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        world.sh("echo mine >>list").ok();
+        replace(&world, &a, "list", "one\n", "one\nfrom A\n");
+        a.commit("A").ok();
+        replace(&world, &b, "list", "three\n", "three\nfrom B\n");
+        b.commit("B").ok();
+        a.run("sed -i.old 's/from A/better/' list; rm list.old")
+            .ok();
+        let call = serde_json::json!({"command": "onetree commit --amend; make test"});
+        a.hook("before", call.clone());
+        let said = a.onetree(&["commit", "--amend", message]).ok();
+        said.never_says("committed your");
+        let heard = a.hook("after", call).to_string();
+        assert!(!heard.contains("committed your"), "{heard}");
+        assert_eq!(world.owners(), ["list: user"]);
+    }
+}
