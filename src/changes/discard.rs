@@ -1,11 +1,12 @@
 //! Undoes one owner's lines, and keeps a copy.
 
-use super::drafts::Unstaging;
+use super::index_work::{forget_undone, index_work};
 use super::select::split;
-use super::{FileStatus, Request, index_work, staged_by};
+use super::unstaging::Unstaging;
+use super::{FileStatus, Request};
 use crate::error::{Error, Result};
 use crate::git::Content;
-use crate::ledger::{Image, Memo, Record, WriteKind};
+use crate::ledger::{Image, WriteKind};
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
 use crate::record::replace::{NewFile, replace};
@@ -61,7 +62,7 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         });
     }
     let paths = Vec::from_iter(replacements.iter().map(|it| it.path.clone()));
-    let mut unstaging = Unstaging::plan(work, &request.owner, &replacements, &shared)?;
+    let mut unstaging = Unstaging::plan(work, request, &replacements, &shared)?;
     let in_index = Vec::from_iter(index_work(work, request)?.into_iter().map(|it| it.path));
     unstaging.unexplained.retain(|it| !in_index.contains(it));
     unstaging.whole.extend_from_slice(&in_index);
@@ -72,11 +73,8 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         COMMAND,
         replacements,
     )?;
-    // Or the next plain `git commit` would bring them back, as nobody's work.
     let unstaged = unstaging.apply(work);
-    if unstaged.is_ok() && request.paths.is_empty() && !staged_by(work, &request.owner).is_empty() {
-        work.append(&[Record::Memo(request.owner.clone(), Memo::IndexSettled)])?;
-    }
+    forget_undone(work, &request.owner)?;
     Ok(Discarded {
         unstaged,
         still_staged: unstaging.unexplained,

@@ -9,8 +9,9 @@ use super::{Request, staged_by};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::git::index::Index;
-use crate::ledger::IndexChange;
+use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
 use crate::path::RepoPath;
+use crate::session::Owner;
 use crate::work::Work;
 
 pub struct IndexWork {
@@ -22,7 +23,29 @@ pub struct IndexWork {
 
 /// In the order of the commands.
 pub fn index_work(work: &Work, request: &Request) -> Result<Vec<IndexWork>> {
-    let (commands, mut found) = (staged_by(work, &request.owner), Vec::new());
+    left_by(work, request, staged_by(work, &request.owner))
+}
+
+/// Forgets the owner's commands of which nothing is left, so that a later difference in their paths
+/// is another's.
+pub(super) fn forget_undone(work: &mut Work, owner: &Owner) -> Result<()> {
+    let (commands, all) = (staged_by(work, owner), Request::all_of(owner.clone()));
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let mut memos = vec![Memo::IndexSettled];
+    for command in commands {
+        if !left_by(work, &all, std::slice::from_ref(command))?.is_empty() {
+            memos.push(Memo::Staged(command.clone()));
+        }
+    }
+    work.append(&Vec::from_iter(
+        memos.into_iter().map(|it| Record::Memo(owner.clone(), it)),
+    ))
+}
+
+fn left_by(work: &Work, request: &Request, commands: &[IndexCommand]) -> Result<Vec<IndexWork>> {
+    let mut found = Vec::new();
     if commands.is_empty() {
         return Ok(found);
     }

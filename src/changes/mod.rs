@@ -21,6 +21,7 @@ mod scripted;
 mod select;
 mod staging;
 mod status;
+mod unstaging;
 mod wiped;
 
 pub use answers::staged_by;

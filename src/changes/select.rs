@@ -100,13 +100,13 @@ fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected>
         let status = FileStatus::of(&file);
         asked.disown_rest(&mut file);
         let answer = request.on_doubt(&file.path);
-        let is_clear = || choose(work, request, &file, Weave::select, OnDoubt::Stop).is_ok();
+        let is_clear = || choose(work, request, &file.weave, Weave::select, OnDoubt::Stop).is_ok();
         let doubt = match answer {
             // The answer was for another point, and must not bring in lines that nobody asked about.
             OnDoubt::Take if borrow::is_lock(&file.path) || is_clear() => OnDoubt::Stop,
             doubt => doubt,
         };
-        match choose(work, request, &file, Weave::select, doubt) {
+        match choose(work, request, &file.weave, Weave::select, doubt) {
             Err(stop) if borrow::is_lock(&file.path) => locks.push((file, stop)),
             Err(stop) => {
                 let owners =
@@ -161,7 +161,7 @@ pub(super) fn if_corrected(
     path: &RepoPath,
 ) -> Result<Option<Version>> {
     let file = settled(work, request, path)?;
-    let chosen = |doubt| choose(work, request, &file, Weave::select, doubt);
+    let chosen = |doubt| choose(work, request, &file.weave, Weave::select, doubt);
     Ok(match (chosen(OnDoubt::Stop), chosen(OnDoubt::Leave)) {
         (Err(stop), Ok(Choice::Part(written))) if stop.is_corrected => Some(written),
         _ => None,
@@ -224,7 +224,8 @@ impl Selected {
             true => OnDoubt::Take,
             false => OnDoubt::Leave,
         };
-        let choice = choose(work, request, &file, Weave::select, doubt).unwrap_or(Choice::Nothing);
+        let choice =
+            choose(work, request, &file.weave, Weave::select, doubt).unwrap_or(Choice::Nothing);
         self.add(work, request, file, choice)
     }
 
@@ -267,10 +268,10 @@ impl Selected {
     }
 }
 
-fn choose(
+pub(super) fn choose(
     work: &Work,
     request: &Request,
-    file: &FileWork,
+    weave: &Weave,
     split: Split,
     doubt: OnDoubt,
 ) -> Result<Choice, Stop> {
@@ -279,7 +280,7 @@ fn choose(
         doubt,
         neighbour: &|other| work.sessions().is_neighbour(&request.owner, other),
     };
-    split(&file.weave, &selection)
+    split(weave, &selection)
 }
 
 fn whole(work: &Work, path: &RepoPath, found: &OnDisk) -> Result<Option<Content>> {
@@ -317,7 +318,13 @@ pub(super) fn split(
     let files: Vec<_> = candidates::read(work, request, |_, files| files.collect())?;
     let (mut chosen, mut question) = (Vec::new(), Question::default());
     for file in files {
-        match choose(work, request, &file, split, request.on_doubt(&file.path)) {
+        match choose(
+            work,
+            request,
+            &file.weave,
+            split,
+            request.on_doubt(&file.path),
+        ) {
             Ok(Choice::Nothing) if file.weave.is_clean() => {}
             Ok(choice) => chosen.push((file, choice)),
             Err(stop) => question.ask(&file.path, Reason::Lines(stop)),

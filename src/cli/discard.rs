@@ -40,7 +40,7 @@ pub fn run(global: &Global, args: Discard) -> Result<()> {
     if !discarded.still_staged.is_empty() {
         let files = context.list(&discarded.still_staged);
         out::say(format_args!(
-            "a staged version that differs from the disk stays staged, and may hold those lines: {files}"
+            "what is staged differs from the disk, and may hold those lines: {files}"
         ));
     }
     if let Err(error) = discarded.unstaged {

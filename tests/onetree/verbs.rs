@@ -363,7 +363,7 @@ fn discarded_lines_leave_a_staged_version_and_others_lines_stay_in_it() {
         if is_users_line_staged {
             world.git(&["add", "f"]);
         }
-        a.onetree(&["discard", "--all"]).ok().never_says("stays");
+        a.onetree(&["discard", "--all"]).ok().never_says("may hold");
         assert_eq!(world.git(&["show", ":f"]), staged);
         assert_eq!(world.read("f"), "1\n2\n3\nmine\n");
     }
@@ -371,13 +371,26 @@ fn discarded_lines_leave_a_staged_version_and_others_lines_stay_in_it() {
 
 #[test]
 fn discarded_work_on_the_index_is_forgotten() {
-    let world = World::new(&[("f", "1\n")]);
+    let world = World::new(&[("f", "1\n"), ("g", "1\n")]);
     let a = world.session("A");
-    a.run("git rm -q --cached f").ok();
-    a.onetree(&["discard", "--all"]).ok().never_says("a copy");
-    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    a.run("git rm -q --cached f; git rm -q --cached g").ok();
+    a.onetree(&["discard", "f"]).ok().never_says("a copy");
+    assert_eq!(world.git(&["ls-files"]), "f\n");
     world.git(&["rm", "-q", "--cached", "f"]);
     a.write("new", "a\n");
     a.commit("x").ok();
-    assert_eq!(world.committed("f"), "1\n");
+    assert_eq!(world.git(&["ls-tree", "--name-only", "HEAD"]), "f\nnew\n");
+}
+
+#[test]
+fn discard_takes_only_the_callers_lines_from_an_earlier_staged_version() {
+    let world = World::new(&[("f", "a\nb\nc\nd\n\nx = 1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.edit("f", "x = 1", "x = 2");
+    a.edit("f", "b\n", "from A\nb\n");
+    world.git(&["add", "f"]);
+    b.edit("f", "b\n", "b\nfrom B\n");
+    a.edit("f", "c\n", "");
+    a.onetree(&["discard", "f"]).ok();
+    assert_eq!(world.git(&["show", ":f"]), "a\nb\nc\nd\n\nx = 2\n");
 }
