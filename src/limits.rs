@@ -63,6 +63,9 @@ pub const GIT_WAIT: Duration = Duration::from_secs(10);
 /// For how long after a git filter has hung a call starts none.
 pub const HUNG_FILTER_PAUSE: Duration = Duration::from_secs(60);
 
+/// When one call brings more files than this to light, installed packages and build output are nobody's work.
+pub const REVEALED_FILES: usize = 500;
+
 /// How many commits back the guard looks for a neighbour's.
 pub const GUARDED_COMMITS: usize = 1000;
 

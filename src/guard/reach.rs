@@ -8,21 +8,8 @@ use bstr::ByteSlice;
 use super::listing;
 use crate::git::Checkout;
 use crate::limits;
-use crate::shell::{Git, Word, is_among};
-
-/// Dependencies, build output and caches, which can be made again.
-const GENERATED: &str = "node_modules bower_components vendor Pods .venv venv site-packages __pycache__ \
-    .tox .nox .mypy_cache .pytest_cache .ruff_cache .hypothesis .eggs .yarn .pnpm-store .bundle target \
-    build _build dist dist-newstyle out obj .build .next .nuxt .output .svelte-kit .turbo .parcel-cache \
-    .angular .gradle .dart_tool .terraform .zig-cache zig-out .cache coverage htmlcov .coverage \
-    .nyc_output DerivedData CMakeFiles .eslintcache .DS_Store";
-const GENERATED_ENDINGS: &str =
-    "o a so dylib dll exe obj class pyc pyo log tsbuildinfo egg-info swp pid";
-
-pub fn is_generated(path: &Path) -> bool {
-    is_among(GENERATED, path.file_name().unwrap_or_default())
-        || is_among(GENERATED_ENDINGS, path.extension().unwrap_or_default())
-}
+use crate::shell::{Git, Word};
+use crate::work::generated::is_generated;
 
 /// What is in some files and folders, apart from what is generated.
 #[derive(Default)]

@@ -43,6 +43,14 @@ impl Holding {
 }
 
 impl GuardContext<'_> {
+    /// No session is asked about unsure lines in a file that is ignored by now, so they are the user's.
+    fn as_guarded(&self, path: &RepoPath, mut weave: Weave) -> Result<Weave> {
+        if !weave.counts().unsure.is_empty() && self.work.is_ignored(path)? {
+            weave.assign_unsure(&Owner::User, |_, _| true);
+        }
+        Ok(weave)
+    }
+
     fn holdings(&self, weave: &Weave) -> Vec<Holding> {
         let summary = weave.summary();
         let mut all = Vec::from_iter(summary.shares.into_iter().map(|it| Holding {
@@ -91,7 +99,7 @@ impl GuardContext<'_> {
         for path in self.work.owners().paths_of(id) {
             let owners = match self.work.owners().file(&path).or_log() {
                 Some(file) => self
-                    .holdings(&file.weave)
+                    .holdings(&self.as_guarded(&path, file.weave)?)
                     .into_iter()
                     .map(|it| it.owner)
                     .collect(),
@@ -177,7 +185,7 @@ impl GuardContext<'_> {
             let stakes = Vec::from_iter((disk != head).then(|| stake(owner, true, staged)));
             return Ok(File::new(versions, stakes));
         }
-        let weave = self.work.owners().file_as(path, found)?.weave;
+        let weave = self.as_guarded(path, self.work.owners().file_as(path, found)?.weave)?;
         let on_disk = self.holdings(&weave);
         let mut stakes = Vec::from_iter(on_disk.iter().map(|it| Stake {
             certainty: it.certainty,

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::ledger::Stamp;
 use crate::path::RepoPath;
 use crate::shell::{Git, Naming, Script, is_among};
-use crate::work::Work;
+use crate::work::{Work, generated};
 use crate::{cache, limits};
 
 /// The git commands that write over a flagged or ignored file, whatever it holds.
@@ -66,7 +66,7 @@ impl Unscanned {
         }
         let sized = files.into_iter().filter_map(|(path, goes)| {
             let metadata = work.checkout().absolute(&path).symlink_metadata().ok()?;
-            let is_generated = path.as_path().ancestors().any(reach::is_generated);
+            let is_generated = path.as_path().ancestors().any(generated::is_generated);
             let is_file = metadata.is_file() || metadata.is_symlink();
             (is_file && !(is_generated && work.is_ignored(&path).ok()?)).then_some((
                 metadata.len(),

@@ -8,11 +8,12 @@ use crate::error::Result;
 use crate::ledger::{
     CallRecord, Evidence, FileState, Image, Means, Occasion, Position, Reading, WriteKind,
 };
+use crate::limits;
 use crate::path::RepoPath;
 use crate::record::{Credit, Observation, record};
 use crate::session::SessionId;
-use crate::work::Work;
 use crate::work::snapshot::{self, Copies};
+use crate::work::{Work, generated};
 
 /// What is out of sight now.
 pub fn before(work: &Work) -> Result<BTreeSet<RepoPath>> {
@@ -38,7 +39,10 @@ pub(super) fn observe(
     also: impl Fn(&RepoPath, Image) -> Vec<(SessionId, String)>,
 ) -> Result<Vec<Observation<'static>>> {
     let files = now.snapshot.files.iter();
-    let files = files.filter(|(path, _)| snapshot::is_hidden(hidden, path));
+    let mut files = Vec::from_iter(files.filter(|(path, _)| snapshot::is_hidden(hidden, path)));
+    if files.len() > limits::REVEALED_FILES {
+        files.retain(|(path, _)| !generated::is_disposable(path.as_path()));
+    }
     let head = now.snapshot.head.commit;
     let committed = Reading {
         position: Position::default(),

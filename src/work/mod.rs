@@ -6,6 +6,7 @@ mod contents;
 mod file;
 mod file_log;
 mod fold;
+pub mod generated;
 mod guard_notes;
 mod ignored;
 mod running;

@@ -121,3 +121,26 @@ fn any_number_of_files_is_one_question_until_they_are_ignored_again() {
     a.edit(".gitignore", "dist/", "dist/\nlib/");
     a.commit("x").ok().never_says("lib/");
 }
+
+#[test]
+fn of_hundreds_of_packages_only_vendored_ones_are_asked_about() {
+    let world = World::new(&[(".gitignore", "node_modules/\nvendor/\n")]);
+    let a = world.session("A");
+    let fill = "for it in node_modules vendor; do mkdir $it; (cd $it; seq 300 | xargs touch); done";
+    world.sh(fill).ok();
+    a.write(".gitignore", "dist/\n");
+    let stop = a.commit("x").code(1);
+    stop.says("vendor/ (300 files)").never_says("node_modules");
+}
+
+#[test]
+fn a_file_that_is_ignored_again_is_the_users_to_other_sessions() {
+    let world = World::new(&[(".gitignore", ".env\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.save(".env", "KEY=1\n");
+    a.edit(".gitignore", ".env", "dist");
+    a.edit(".gitignore", "dist", "dist\n.env");
+    b.run("rm .env").ok().says("work of the user");
+    b.onetree(&["restore"]).ok();
+    assert_eq!(world.read(".env"), "KEY=1\n");
+}
