@@ -1,5 +1,6 @@
 //! Branches and unpushed commits changing hands.
 
+use super::absorbed::anothers_in;
 use super::follow::{Basing, Follower};
 use super::local::{Local, describe, is_own};
 use super::store::{Branch, Branches};
@@ -68,7 +69,7 @@ pub fn take_over(work: &mut Work, from: &Owner, to: &Owner, force: bool) -> Resu
 }
 
 /// Makes one unpushed commit of the user's another's.
-pub fn take_commit(work: &mut Work, revision: &str, to: &Owner) -> Result<Oid> {
+pub fn take_commit(work: &mut Work, revision: &str, to: &Owner, force: bool) -> Result<Oid> {
     let (local, named) = (
         Local::read(work, &Branches::default())?,
         work.repo()?.resolve(revision),
@@ -90,14 +91,20 @@ pub fn take_commit(work: &mut Work, revision: &str, to: &Owner) -> Result<Oid> {
             text::shell_word(commit.owner.as_str())
         )));
     }
-    work.append(&work.commits().hand_over([commit.id], to))?;
+    if !force && let Some(other) = anothers_in(work, commit.id, to)? {
+        let (id, other) = (commit.id.short(), describe(work, other)?);
+        return Err(Error::new(format!("nothing was claimed: {id} also holds {other}"))
+            .hint(format!("only if the user wants that on your branch too: onetree claim --force --commit {id}")));
+    }
     let repo = work.shared_repo()?;
     let mut queue = Queue::enter(&repo)?;
-    let mut follower = Follower::new(&repo, &queue)?;
-    for (_, outcome) in follower.follow_all(work, &mut queue, Basing::Keep, |it| {
-        is_own(work, &it.owner, to)
-    })? {
-        outcome?;
+    work.append(&work.commits().hand_over([commit.id], to))?;
+    let is_takers = |it: &Branch| it.follows && is_own(work, &it.owner, to);
+    let outcomes =
+        Follower::new(&repo, &queue)?.follow_all(work, &mut queue, Basing::Keep, is_takers)?;
+    if let Some(error) = outcomes.into_iter().find_map(|(_, outcome)| outcome.err()) {
+        work.append(&work.commits().hand_over([commit.id], &commit.owner))?;
+        return Err(error.context("nothing was claimed"));
     }
     Ok(commit.id)
 }

@@ -242,9 +242,9 @@ pub struct Claim {
     #[arg(long, value_name = "SESSION")]
     pub from: Option<String>,
     /// An unpushed commit of the user's, instead of uncommitted changes
-    #[arg(long, value_name = "REV", conflicts_with_all = ["from", "force", "paths"])]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["from", "paths"])]
     pub commit: Option<String>,
-    /// Also those of a session that is still at work
+    /// Also those of a session that is still at work, or a commit that holds another session's
     #[arg(long)]
     pub force: bool,
     /// Only these files or folders

@@ -12,7 +12,7 @@ pub fn run(global: &Global, args: Claim) -> Result<()> {
     let mut context = Context::act(global)?;
     if let Some(revision) = &args.commit {
         let owner = context.caller.owner();
-        let commit = branch::take_commit(&mut context.work, revision, &owner)?;
+        let commit = branch::take_commit(&mut context.work, revision, &owner, args.force)?;
         let subject = context.work.repo()?.subject(commit)?;
         return out::answer(format_args!("Claimed {} ({subject}).\n", commit.short()));
     }

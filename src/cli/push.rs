@@ -13,6 +13,7 @@ pub fn run(global: &Global, args: Push) -> Result<()> {
     let pushed = push::push(&mut context.work, &owner, !args.no_verify, &out::progress());
     let pushed = pushed.map_err(|error| context.as_typed(error))?;
     let mut answer = match pushed.owners.is_empty() {
+        true if pushed.has_moved => format!("Moved {}, with no new commits.\n", pushed.to),
         true => format!("{} is up to date.\n", pushed.to),
         false => format!(
             "Pushed {} to {}.\n",

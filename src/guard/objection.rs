@@ -2,12 +2,16 @@
 
 use std::fmt;
 
+use crate::path::RepoPath;
+
 #[derive(Debug)]
 pub enum Objection {
     /// It would publish these commits, in words, which have a branch of their own.
     Held(String),
     /// It would send this branch of the caller's without what the same call commits.
     Late(String),
+    /// It would publish changes to this file that the user has taken out of the branch's commits.
+    TakenOut(RepoPath),
     /// Its hook would see the work of these sessions.
     Hook {
         names: Vec<String>,
@@ -23,6 +27,10 @@ impl fmt::Display for Objection {
             Self::Late(branch) => write!(
                 f,
                 "would send {branch} as it is now: git's commits reach it when the call ends"
+            ),
+            Self::TakenOut(path) => write!(
+                f,
+                "would publish changes to {path} that the user has since taken out of those commits"
             ),
             Self::Hook { names, .. } => write!(
                 f,

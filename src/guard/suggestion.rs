@@ -159,6 +159,10 @@ pub fn for_push(
             "To push, in a call of its own after the rest of the command",
             format!("{enter}{typed}"),
         ),
+        Objection::TakenOut(_) => (
+            "To go by the user's version",
+            format!("{enter}onetree push"),
+        ),
         Objection::Held(_) => {
             let branches = Branches::existing(work.repo()?)?;
             let own = branches.of(caller, work.head()?);

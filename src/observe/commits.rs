@@ -173,7 +173,8 @@ fn made_as_typed(
                 work.repo()?
                     .commit(id)?
                     .message
-                    .contains_str(subject)
+                    .to_lowercase()
+                    .contains_str(subject.to_lowercase())
                     .then_some(id),
             );
         }

@@ -25,6 +25,8 @@ pub struct Pushed {
     pub to: String,
     /// The makers of the commits that went, one for each.
     pub owners: Vec<Owner>,
+    /// It may have moved although none went, back to an earlier commit.
+    pub has_moved: bool,
     /// For a session's branch, its name and any base that is not the remote's default.
     pub request: Option<(String, Option<String>)>,
 }
@@ -110,6 +112,7 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
     Ok(Pushed {
         to: text::plain(format!("{}/{}", update.remote.name, update.target)),
         owners,
+        has_moved: update.from != Some(update.to),
         request,
     })
 }

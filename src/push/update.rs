@@ -96,10 +96,18 @@ pub fn of_branch(work: &Work, local: &Local, branch: &branch::Branch) -> Result<
         )));
     }
     if let Some(TakenOut { version, path }) = branch::taken_out(repo, local, branch, from)? {
-        let (users, id) = (branch::describe(work, version)?, version.short());
+        let (what, id) = (branch::describe(work, version)?, version.short());
         let (remote, name) = (text::shell_word(&remote.name), text::shell_word(name));
+        let way_on = match local.commits.iter().any(|it| it.id == version) {
+            true => format!(
+                "To push that version, with all that it holds (`git show {id}`):\n    onetree claim --commit {id} && onetree push"
+            ),
+            false => {
+                "That version is upstream already. To catch up with it:\n    onetree pull".into()
+            }
+        };
         return Err(Error::new(format!(
-            "nothing was pushed: {users} replaces a commit of {name}, without some of its changes to {path}.\nTo push the user's version, with all that it holds (`git show {id}`):\n    onetree claim --commit {id} && onetree push\nOnly if the user wants those changes published:\n    git push {remote} {name}"
+            "nothing was pushed: {what} has replaced commits of {name}, and leaves out lines that they change in {path}.\n{way_on}\nOnly if the user wants the replaced commits published:\n    onetree run --force -- git push {remote} {name}"
         )));
     }
     Ok(Update {

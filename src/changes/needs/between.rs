@@ -73,7 +73,9 @@ pub fn lack(
         return Ok(None);
     };
     let mut provider = None;
-    for &other in left_out {
+    // Of a file that the copy lacks, it needs all.
+    let has_source = repo.entry_in_tree(copy, &need.source)?.is_some();
+    for &other in left_out.iter().filter(|_| has_source) {
         let Some(parent) = repo.parent(other)? else {
             continue;
         };

@@ -1,6 +1,6 @@
 //! `git push`: what it would publish, what it would remove from the remote, and what its hook would see.
 
-use crate::branch::{Branches, Local, Remote};
+use crate::branch::{Branch, Branches, Local, Remote, taken_out};
 use crate::error::Result;
 use crate::git::Oid;
 use crate::guard::destination;
@@ -42,10 +42,8 @@ pub fn push(it: &Reading) -> Result<Plan> {
     {
         let name = source.as_ref().map(|word| it.full_name(word)).transpose()?;
         let is_shared = name.is_some() && name == it.head.branch;
-        let is_a_sessions = branches
-            .0
-            .iter()
-            .any(|branch| name.as_ref().is_some_and(|it| *it == branch.reference()));
+        let is_named = |branch: &&Branch| name.as_ref().is_some_and(|it| *it == branch.reference());
+        let a_sessions = branches.0.iter().find(is_named);
         let commit = match source {
             Some(_) if is_shared && it.moves.rewound_to.is_some() => it.moves.rewound_to,
             Some(word) => match it.commit(word)? {
@@ -54,7 +52,7 @@ pub fn push(it: &Reading) -> Result<Plan> {
             },
             None => None,
         };
-        if let Some(commit) = commit.filter(|_| !is_a_sessions) {
+        if let Some(commit) = commit.filter(|_| a_sessions.is_none()) {
             // An earlier command of the call commits, and that will go to the caller's branch.
             let coming = own
                 .filter(|_| is_shared && it.moves.new_commits > 0 && it.moves.rewound_to.is_none());
@@ -63,10 +61,12 @@ pub fn push(it: &Reading) -> Result<Plan> {
             let held = local.held_back(work, &branches, commit)?.or(coming);
             objection = objection.or(held.map(Objection::Held));
         }
-        if let Some(own) = own
-            .filter(|own| it.moves.by_git && name.as_ref().is_some_and(|it| *it == own.reference()))
-        {
+        if let Some(own) = own.filter(is_named).filter(|_| it.moves.by_git) {
             objection = objection.or(Some(Objection::Late(own.name.clone())));
+        }
+        if let Some(branch) = a_sessions.filter(|branch| branch.is_from(it.head)) {
+            let left = taken_out(repo, &local, branch, branch.on_remote(repo, it.head)?)?;
+            objection = objection.or(left.map(|it| Objection::TakenOut(it.path)));
         }
         let remote = match it.operands().first() {
             Some(name) => Some(Remote {

@@ -284,7 +284,8 @@ fn a_reset_and_the_push_after_it_can_be_one_call() {
     let a = world.session("A");
     a.write("new", "a\n");
     a.run("onetree commit -m second && onetree push").ok();
-    a.run("git reset -q HEAD~ && onetree push").ok();
+    let pushed = a.run("git reset -q HEAD~ && onetree push").ok();
+    pushed.never_says("up to date");
     assert_eq!(on_remote(&world, "pets"), "first start");
 }
 
@@ -313,7 +314,8 @@ fn what_the_user_amended_out_of_a_commit_is_not_published_unasked() {
         world
             .sh(&format!("{amend}; git commit -qa --amend --no-edit"))
             .ok();
-        let stop = a.onetree(&["push"]).code(1).says("changes to settings");
+        a.run("git push origin pets").code(125).says("settings");
+        let stop = a.onetree(&["push"]).code(1).says("change in settings");
         assert_eq!(on_remote(&world, "pets"), "first start");
         a.run(stop.stderr.lines().find(|it| it.contains("claim")).unwrap())
             .ok();
@@ -363,4 +365,48 @@ fn an_undone_commit_is_its_makers_under_whatever_name_the_branch_has() {
             "{undo}"
         );
     }
+}
+
+#[test]
+fn nor_is_it_once_the_users_version_is_upstream() {
+    let world = cloned(&[("other", "1\n")]);
+    let a = world.session("A");
+    a.write("code", "one\ntwo\nthree\nkey = hush\n");
+    a.run("onetree branch pets && onetree commit -m A").ok();
+    let amend = "sed -i.old /hush/d code; git commit -qa --amend --no-edit; git push -q";
+    world.sh(amend).ok();
+    a.run("git push origin pets").code(125);
+    a.onetree(&["push"]).code(1).says("onetree pull");
+    a.onetree(&["pull"]).ok();
+    a.onetree(&["push"]).code(1).says("finished");
+    assert_eq!(world.git(&["ls-remote", "origin", "pets"]), "");
+}
+
+#[test]
+fn a_claim_that_the_branch_cannot_follow_changes_nothing() {
+    let world = in_review();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("new", "b\n");
+    b.commit("B").ok();
+    world.sh("echo mine >new; git commit -qam mine").ok();
+    let stop = a.onetree(&["claim", "--commit", "HEAD"]).code(1);
+    stop.says("nothing was claimed").says("of «B»");
+    a.write("own", "a\n");
+    a.run("onetree commit -m second && onetree push").ok();
+    assert_eq!(on_remote(&world, "pets"), "second first start");
+}
+
+#[test]
+fn a_commit_that_holds_another_sessions_is_claimed_only_by_force() {
+    let world = in_review();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.write("new", "b\n");
+    b.commit("B").ok();
+    world
+        .sh("git reset -q --soft HEAD~2; git commit -qm both --date '1 hour ago'")
+        .ok();
+    let stop = a.onetree(&["claim", "--commit", "HEAD"]).code(1);
+    stop.says("also holds").says("(B) of «B»");
+    a.onetree(&["claim", "--force", "--commit", "HEAD"]).ok();
+    assert_eq!(subjects(&world, "pets"), "both start");
 }
