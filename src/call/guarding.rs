@@ -38,6 +38,7 @@ impl Running<'_> {
             .enumerate()
             .filter(|(_, it)| is_on(&it.work))
         {
+            site.work.forget_head();
             let ruling = self.rule(site, began.filter(|_| at > 0));
             rulings.extend(self.tolerate(ruling).map(|it| (&mut site.work, it)));
         }

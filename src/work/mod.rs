@@ -85,6 +85,11 @@ impl Work {
         self.refresh_ledger()
     }
 
+    /// Has HEAD read again. An append catches up with the ledger, which may know of a later commit.
+    pub fn forget_head(&mut self) {
+        self.head.take();
+    }
+
     /// Catches up with the ledger alone.
     pub fn refresh_ledger(&mut self) -> Result<()> {
         self.ledger_mut().refresh()

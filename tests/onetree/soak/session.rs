@@ -214,11 +214,13 @@ impl Session<'_> {
     }
 
     fn succeeds(&mut self, command: &mut Command, input: &[u8], risky: bool) -> bool {
-        let first = self.call(command, input, risky);
-        let last = match first {
-            Some(out) if out.stderr.contains(ONCE) => self.call(command, input, risky),
-            out => out,
-        };
+        let mut last = self.call(command, input, risky);
+        // Each owner is asked about once, and a neighbour can write or commit between two tries.
+        for _ in 0..2 {
+            if last.as_ref().is_some_and(|out| out.stderr.contains(ONCE)) {
+                last = self.call(command, input, risky);
+            }
+        }
         last.map(Out::ok).is_some()
     }
 
