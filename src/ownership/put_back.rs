@@ -56,6 +56,10 @@ impl Evidence {
     fn is_whole(&self) -> bool {
         self.agreeing > 0 && self.disagreeing == 0
     }
+
+    fn is_most(&self) -> bool {
+        self.agreeing > self.disagreeing && self.words >= DISTINCT
+    }
 }
 
 /// Changes marks only. What then still differs from `new` is the step's own edit.
@@ -64,6 +68,7 @@ pub(super) fn put_back(
     new: &[&[u8]],
     kind: Kind,
     may_undo: impl Fn(ChangeId) -> bool,
+    is_own: impl Fn(ChangeId) -> bool,
     events: &mut Events,
 ) {
     if lines
@@ -121,7 +126,10 @@ pub(super) fn put_back(
             (_, Some(id)) if is_there && may_undo(id) => {
                 let it = undo[&id];
                 let whole = it.is_whole() && (it.words > 0 || !it.among_new);
-                if whole || kind != Kind::Lock && !among_new[at] && it.words > 0 {
+                // As when a writer empties a file, and then writes it again with a few changes.
+                let is_rewritten = is_own(id) && it.is_most();
+                let is_back = is_rewritten || !among_new[at] && it.words > 0;
+                if whole || kind != Kind::Lock && is_back {
                     marks.remover = None;
                     marks.lose(Lost::Removal(id));
                     events.taken.insert(id);

@@ -91,7 +91,15 @@ impl Weave {
         sources.add_lost(&self.runs, &arriving);
         // An edit that writes again what another removed lies on top of that, as any other does.
         let may_undo = |id| step.wipes() || step.inherits(self.changes.author(id));
-        put_back::put_back(&mut lines, &window.lines, self.kind, may_undo, events);
+        let is_own = |id| self.changes.is_by(id, &step.by);
+        put_back::put_back(
+            &mut lines,
+            &window.lines,
+            self.kind,
+            may_undo,
+            is_own,
+            events,
+        );
         let known = self.changes.ids_where(|_| true);
         let editor = Editor::new(&mut self.changes, self.kind, step, events, &lines, &window);
         let mut lines = editor.edit(sources, newest);

@@ -394,3 +394,25 @@ fn discard_takes_only_the_callers_lines_from_an_earlier_staged_version() {
     a.onetree(&["discard", "f"]).ok();
     assert_eq!(world.git(&["show", ":f"]), "a\nb\nc\nd\n\nx = 2\n");
 }
+
+#[test]
+fn a_file_that_is_emptied_and_written_again_holds_only_what_changed() {
+    let text = String::from_iter((0..20).map(|it| format!("let item_{it} = {it};\n")));
+    let first = text.replace("item_2 = 2", "item_2 = 0");
+    let second = first.replace("item_9 = 9", "item_9 = 0");
+    for clear in [": >f.rs", "echo draft >f.rs", "head -3 ../first >f.rs"] {
+        let world = World::new(&[("f.rs", &text)]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        world.save("../first", &first);
+        a.run(clear).ok();
+        a.write("f.rs", &first);
+        b.edit("f.rs", "item_9 = 9", "item_9 = 0");
+        b.commit("B").ok();
+        assert_eq!(
+            world.committed("f.rs"),
+            text.replace("9 = 9;\nlet item_10", "9 = 0;\nlet item_10")
+        );
+        a.commit("A").ok();
+        assert_eq!(world.committed("f.rs"), second, "{clear}");
+    }
+}
