@@ -368,7 +368,7 @@ fn an_undone_commit_is_its_makers_under_whatever_name_the_branch_has() {
 }
 
 #[test]
-fn nor_is_it_once_the_users_version_is_upstream() {
+fn what_the_user_amended_out_stays_back_once_their_version_is_upstream() {
     let world = cloned(&[("other", "1\n")]);
     let a = world.session("A");
     a.write("code", "one\ntwo\nthree\nkey = hush\n");
