@@ -7,7 +7,7 @@ use super::change::{Author, ChangeId, Ids};
 use super::needs::Needs;
 use super::run::{self, Line, Marks, Run, Window};
 use super::select::{Choice, OnDoubt, Selection};
-use super::step::Events;
+use super::step::{Events, Outcome};
 use super::version::{Body, Parts};
 use super::{Version, Weave};
 use crate::session::Owner;
@@ -39,6 +39,34 @@ pub(super) struct Mover<'a> {
 }
 
 impl Weave {
+    /// Follows a commit that was made between two different readings of the disk. What it has beyond
+    /// the work in the weave was on disk by then, and leaves no difference.
+    pub fn commit_unread(&mut self, version: &Version, by: &Owner) -> Outcome {
+        let (mut events, author) = (Events::default(), by.clone().into());
+        if !self.commit_exactly(version, by, &mut events) {
+            let earlier = self.changes.ids_where(|_| true);
+            let mover = Mover {
+                by: &author,
+                writer: &author,
+                is_undo: false,
+            };
+            self.move_head(&Parts::of(version), mover, &mut events);
+            let is_new = |id: &ChangeId| !earlier.contains(id);
+            self.runs
+                .retain(|run| !run.marks.added_by().is_some_and(|id| is_new(&id)));
+            for run in &mut self.runs {
+                run.marks.remover.take_if(|id| is_new(id));
+            }
+            if self.body.by.iter().any(is_new) {
+                self.body.follow_head();
+            }
+            if self.executable.by.iter().any(is_new) {
+                self.executable.follow_head();
+            }
+        }
+        self.settle(&author, self.is_clean(), events)
+    }
+
     /// Follows HEAD if it is now the disk as it was, or what one owner's commit would be.
     pub(super) fn commit_exactly(
         &mut self,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Entry, FileLog, Work};
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
-use crate::git::Mode;
+use crate::git::{Mode, Oid};
 use crate::ledger::{
     CallRecord, Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position,
     Write, WriteKind, Writer,
@@ -186,6 +186,10 @@ impl<'w> Fold<'w> {
                 let route = work.commits().route(path, last.head, state.head)?;
                 goes_back = route.goes_back;
                 for (commit, owner) in route.stops {
+                    if !goes_back && last.image != state.image {
+                        self.commit_unread(commit, owner)?;
+                        continue;
+                    }
                     // A reset changes the disk at once, and commits take from it as it was.
                     let (on_disk, found, write) = match goes_back {
                         true => (state, found, write.take()),
@@ -217,6 +221,30 @@ impl<'w> Fold<'w> {
         )
     }
 
+    /// A commit on the way to the next reading, which found the file changed.
+    fn commit_unread(&mut self, commit: Oid, by: Owner) -> Result<()> {
+        self.load_head(Some(commit))?;
+        let Some(Reached { weave, state }) = &mut self.reached else {
+            return Ok(());
+        };
+        let earlier = self.consequences.as_ref().map(|_| weave.clone());
+        let outcome = weave.commit_unread(&self.head.1, &by);
+        let state = FileState {
+            head: Some(commit),
+            ..*state
+        };
+        self.conclude(state, earlier, outcome, Some(by), None);
+        Ok(())
+    }
+
+    fn load_head(&mut self, commit: Option<Oid>) -> Result<()> {
+        let entry = self.work.repo()?.entry(commit, self.path)?;
+        if self.head.0 != entry {
+            self.head = (entry, self.work.contents().stored_version(entry)?);
+        }
+        Ok(())
+    }
+
     fn step(
         &mut self,
         state: FileState,
@@ -226,10 +254,7 @@ impl<'w> Fold<'w> {
         head_goes_back: bool,
     ) -> Result<()> {
         let (work, at) = (self.work, self.at);
-        let entry = work.repo()?.entry(state.head, self.path)?;
-        if self.head.0 != entry {
-            self.head = (entry, work.contents().stored_version(entry)?);
-        }
+        self.load_head(state.head)?;
         let head = &self.head.1;
         if let Version::Text { bytes, .. } = disk {
             let cost = bytes.len() + self.writers.len().pow(2) * BYTES_PER_PAIR_OF_WRITERS;
@@ -288,6 +313,22 @@ impl<'w> Fold<'w> {
         if let Some(write) = write.filter(|write| write.kind == WriteKind::Discard) {
             reached.weave.forget(&write.by);
         }
+        self.conclude(state, earlier, outcome, committer, write);
+        Ok(())
+    }
+
+    /// Ends a step that has brought the weave, which was `earlier`, to `state`.
+    fn conclude(
+        &mut self,
+        state: FileState,
+        earlier: Option<Weave>,
+        outcome: Outcome,
+        committer: Option<Owner>,
+        write: Option<&Write>,
+    ) {
+        let Some(reached) = &mut self.reached else {
+            return;
+        };
         let before = std::mem::replace(&mut reached.state, state);
         if let (Some(consequences), Some(earlier)) = (&mut self.consequences, earlier)
             && outcome != Outcome::default()
@@ -303,7 +344,6 @@ impl<'w> Fold<'w> {
                 write: write.cloned(),
             });
         }
-        Ok(())
     }
 
     fn note(&mut self, write: &Write) {

@@ -337,3 +337,26 @@ fn taking_back_ones_own_patch_beside_a_running_command_is_no_loss() {
     assert_eq!(b.hook("after", tests), json!({}));
     assert_eq!(world.read("f"), "1\n2\n");
 }
+
+#[test]
+fn a_call_that_writes_and_commits_a_file_several_times_loses_nothing() {
+    let lines = String::from_iter((0..20).map(|it| format!("line {it}\n")));
+    let rounds = [
+        "git diff f | sed '/^@@ -[12][0-9]/,$d' | git apply --cached",
+        "git add new",
+        "git rm -q --ignore-unmatch gone",
+    ];
+    for stage in rounds {
+        let world = World::new(&[("f", &lines), ("gone", "gone\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.run("echo theirs >> f").ok();
+        let file = if stage.contains("diff") { "f" } else { "new" };
+        let edit = format!("touch {file}; {{ echo $1; cat {file}; }} > ../t; cat ../t > {file}");
+        world.script("../add", &format!("#!/bin/sh\n{edit}\n{stage}\n"));
+        let said = a.run("for n in a b c; do ../add $n; git commit -qm $n --allow-empty; done");
+        assert!(!said.ok().stderr.contains("was removed"), "{stage}");
+        assert_eq!(a.onetree(&["restore", "--list"]).stdout, "", "{stage}");
+        b.commit("B").ok();
+        assert!(world.git(&["show", "HEAD:f"]).ends_with("theirs\n"));
+    }
+}
