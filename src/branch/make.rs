@@ -81,14 +81,14 @@ pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Branch> 
                 .upstream_commit()
                 .map_or_else(|| local.start_of(work, caller), |it| Ok(Some(it)))?;
             let base = base.context("there is no commit yet to make a branch on")?;
-            if given.is_none() {
-                switch::check_base(work, caller, &local, name, base)?;
-            }
-            let base = given.as_ref().map_or(base, |(_, base)| *base);
-            follower
-                .branches
-                .0
-                .push(Branch::new(name, caller, shared, base));
+            let (onto, base) = match given.clone() {
+                Some(given) => given,
+                None => (switch::check_base(work, caller, &local, name, base)?, base),
+            };
+            follower.branches.0.push(Branch {
+                onto,
+                ..Branch::new(name, caller, shared, base)
+            });
             follower.branches.0.len() - 1
         }
     };

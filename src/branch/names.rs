@@ -9,8 +9,11 @@ use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
 
-/// A name to suggest for the caller's branch, from its title.
+/// A name to suggest for the caller's branch, from its title, unless it has chosen one by a switch.
 pub fn free_name(work: &Work, caller: &Owner) -> Result<String> {
+    if let Some(way) = super::way_back(work, caller)? {
+        return Ok(way.name);
+    }
     let title = caller
         .session()
         .and_then(|id| work.sessions().get(id)?.title.clone());

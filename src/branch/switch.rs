@@ -77,7 +77,14 @@ pub fn stranded(work: &Work, caller: &Owner, branch: &Branch, head: &Head) -> Re
 
 /// A session that switched the checkout to a branch and committed there may have meant it as its
 /// own. Those commits would then be in the caller's pull request, so the caller has to choose.
-pub fn check_base(work: &Work, caller: &Owner, local: &Local, name: &str, base: Oid) -> Result<()> {
+/// Nor may the base come to move with that branch once it is pushed.
+pub fn check_base(
+    work: &Work,
+    caller: &Owner,
+    local: &Local,
+    name: &str,
+    base: Oid,
+) -> Result<Base> {
     let (repo, state) = (work.repo()?, work.ledger().state());
     let is_another = |it: &Owner| !is_own(work, caller, it) && !is_own(work, it, caller);
     let others = work.sessions().iter().map(|it| Owner::from(it.id.clone()));
@@ -85,14 +92,14 @@ pub fn check_base(work: &Work, caller: &Owner, local: &Local, name: &str, base: 
         .filter(is_another)
         .find_map(|it| Some((state.switched_from(&it, &local.head.branch)?.clone()?, it)));
     let Some((left, switcher)) = switch else {
-        return Ok(());
+        return Ok(Base::Upstream);
     };
     let upstream = local.upstream.as_ref().map(|(name, _)| name.to_string());
     if upstream
         .as_ref()
         .is_some_and(|it| is_default_branch(repo, it))
     {
-        return Ok(());
+        return Ok(Base::Upstream);
     }
     let left_head = Head {
         branch: Some(left.clone()),
@@ -102,13 +109,16 @@ pub fn check_base(work: &Work, caller: &Owner, local: &Local, name: &str, base: 
     {
         (Some(upstream), _) => upstream,
         (None, Some(tip)) => (left, tip),
-        (None, None) => return Ok(()),
+        (None, None) => return Ok(Base::Upstream),
     };
-    let since = repo.reachable(base, &[earlier_tip])?.into_iter();
-    let makers = since.filter_map(|id| work.commits().owner(id));
+    let since = repo.reachable(base, &[earlier_tip])?;
+    if since.is_empty() && upstream.is_none() && earlier.starts_with(b"refs/remotes/") {
+        return Ok(Base::Ref(earlier.to_string()));
+    }
+    let makers = since.into_iter().filter_map(|id| work.commits().owner(id));
     let makers = Vec::from_iter(makers.filter(|it| is_own(work, &switcher, it)));
     if makers.is_empty() {
-        return Ok(());
+        return Ok(Base::Upstream);
     }
     let onto = |full: &str| {
         let short = full.splitn(3, '/').nth(2).unwrap_or(full);

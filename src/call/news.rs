@@ -136,7 +136,7 @@ impl<'a> Teller<'a> {
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
             News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(format!(
-                "The branch changed under you, from {} to {}. Your next commit would land there: check that this is what the user wants. `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree.",
+                "The branch changed under you, from {} to {}. Your next commit in this checkout would land there: check that this is what the user wants. `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree.",
                 branch(was),
                 branch(&self.work.head()?.branch),
             )),
@@ -158,11 +158,21 @@ impl<'a> Teller<'a> {
             .filter(is_unrelated)
             .filter(|it| !knows(it));
         let names = Vec::from_iter(others.map(|it| sessions.name(&it.id.clone().into())));
-        Ok((was.is_some() && now.is_some() && !names.is_empty()).then(|| format!(
-            "This checkout is shared with {}, whose commits would now land on {} too. Unless the user wants that, switch back to {}: `onetree branch NAME` puts your commits on a branch of their own, with no switch.",
-            text::list(names, 3),
-            branch(now),
-            branch(was),
+        if was.is_none() || now.is_none() || names.is_empty() {
+            return Ok(None);
+        }
+        let (names, was, now) = (text::list(names, 3), branch(was), branch(now));
+        let advice = match crate::branch::way_back(self.work, &self.owner)? {
+            Some(way) => format!(
+                "run `onetree branch {}`: it puts the checkout back on {was} without changing a file, and keeps {now} as a branch of your own, which `onetree push` sends",
+                text::shell_word(&way.name)
+            ),
+            None => format!(
+                "switch back to {was}: `onetree branch NAME` puts your commits on a branch of their own, with no switch"
+            ),
+        };
+        Ok(Some(format!(
+            "This checkout is shared with {names}, whose commits would now land on {now} too. Unless the user wants that, {advice}."
         )))
     }
 

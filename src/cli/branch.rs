@@ -24,6 +24,12 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
             "Your commits stay on {BOLD}{name}{BOLD:#} alone, and `{push}` sends that.\n"
         ));
     }
+    if let Some(shared) = branch::switch_back(&mut context.work, &owner, name)? {
+        let shared = text::plain(shared);
+        out::say(format_args!(
+            "the checkout is back on {shared}, with all of its commits; no file changed"
+        ));
+    }
     let wanted = branch::Wanted {
         name,
         onto: args.onto.as_deref(),

@@ -77,11 +77,18 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
     if let Some(own) = branch::newest_own(work, &request.owner)? {
         return work.repo()?.commit(own);
     }
+    if let Some(way) = branch::way_back(work, &request.owner)? {
+        let name = text::shell_word(&way.name);
+        return Err(Error::new(format!(
+            "nothing was amended: your commits on {name} are pushed, and others' lie on them.\nTo make {name} a branch of your own, which can be amended and pushed again:\n    onetree branch {name} && {}",
+            request.command("")
+        )));
+    }
     let made = maker.map_or("is not known to be yours".to_owned(), |maker| {
         format!("was made by {}", sessions.name(&maker))
     });
     Err(Error::new(format!(
-        "nothing was amended: the last commit, {}, {made}",
+        "nothing was amended: you have no unpushed commit, and the last one, {}, {made}",
         head.0.to_hex_with_len(7)
     ))
     .hint(instead))

@@ -165,3 +165,68 @@ fn a_commit_in_a_folder_that_is_gone_is_not_the_users_in_the_checkout() {
     a.hook("after", call);
     a.onetree(&["branch", "pets"]).ok().says("0 commits");
 }
+
+/// A has pushed the branch that it switched to. B's commit, which has a branch, lies on A's.
+fn pushed_by_a_under_b() -> World {
+    let world = switched_by_a();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("onetree branch stops").ok();
+    a.run("git push -qu origin retries").ok();
+    b.write("b", "b\n");
+    b.commit("B").ok();
+    world
+}
+
+#[test]
+fn a_branch_that_was_made_after_a_switch_keeps_the_earlier_base() {
+    let world = pushed_by_a_under_b();
+    let pushed = world.session("B").run("onetree pull && onetree push").ok();
+    assert!(!pushed.stdout.contains("--base") && !pushed.stderr.contains("--base"));
+    assert_eq!(on_remote(&world, "stops"), "B start");
+}
+
+#[test]
+fn who_switched_can_keep_the_branch_and_put_the_checkout_back() {
+    let world = pushed_by_a_under_b();
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.save("list", "one\ndraft\n");
+    a.write("a", "amended\n");
+    let stop = a.run("git push").code(125);
+    assert_eq!(offered(&stop), "onetree branch retries && onetree push");
+    let stop = a.onetree(&["commit", "--amend", "-m", "A2"]).code(1);
+    a.run(&offered(&stop)).ok().says("back on main");
+    assert_eq!(world.git(&["branch", "--show-current"]).trim(), "main");
+    assert_eq!(world.git(&["status", "--porcelain"]), " M list\n");
+    assert_eq!(subjects(&world, "main"), "B A2 start");
+    a.run("onetree push").ok();
+    assert_eq!(on_remote(&world, "retries"), "A2 start");
+    assert_eq!(show(&world, "origin/retries:a"), "amended\n");
+    b.run("echo more >> b").ok().says("from retries to main");
+    b.run("onetree commit -m B2 && onetree push").ok();
+    assert_eq!(on_remote(&world, "stops"), "B2 B start");
+}
+
+#[test]
+fn pushed_commits_keep_their_ids_when_the_checkout_goes_back() {
+    let world = pushed_by_a_under_b();
+    let a = world.session("A");
+    a.run("onetree branch retries").ok();
+    a.run("onetree branch").ok().says("«A»: 1 commit, pushed");
+}
+
+#[test]
+fn a_branch_on_which_others_have_committed_to_stay_is_not_taken() {
+    for by_the_user in [true, false] {
+        let world = switched_by_a();
+        let (a, b) = (world.session("A"), world.session("B"));
+        if by_the_user {
+            world.git(&["commit", "--allow-empty", "-qm", "mine"]);
+        } else {
+            b.run("echo b > b").ok();
+            b.commit("B").ok();
+        }
+        let before = everything(&world);
+        a.onetree(&["branch", "retries"]).code(1).says("is taken");
+        assert_eq!(everything(&world), before);
+    }
+}

@@ -107,7 +107,7 @@ fn a_switch_beside_a_session_that_has_only_read_is_told_to_both() {
     a.run("git switch -qc topic")
         .ok()
         .says("shared with «B», whose commits would now land on topic")
-        .says("switch back to main: `onetree branch NAME`");
+        .says("run `onetree branch topic`: it puts the checkout back on main");
     world.session("C").run("make --version").ok();
     a.run("git switch -q main").ok().silent();
     a.run("git switch -q topic").ok();
@@ -122,7 +122,7 @@ fn who_switched_may_switch_back_under_a_neighbour_that_has_begun_to_write() {
     let [a, b, c] = ["A", "B", "C"].map(|it| world.session(it));
     b.run("ls").ok();
     world.script("../start", "#!/bin/sh\ngit switch -qc topic\n");
-    a.run("../start").says("switch back to main");
+    a.run("../start").says("back on main");
     b.run("echo 1 > new").ok();
     c.run("git switch -q main").code(125);
     a.run("git switch -q main && onetree branch other").ok();
