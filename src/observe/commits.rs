@@ -59,7 +59,7 @@ impl Committing {
     }
 }
 
-/// Notes the commits that a command's reset or rebase dropped on purpose. A reset that also wipes
+/// Notes the commits that a command's reset, rebase or amend dropped on purpose. A reset that also wipes
 /// their changes is how people tidy the shared branch once their own has the commits.
 pub fn taken_back(
     work: &Work,
@@ -67,15 +67,15 @@ pub fn taken_back(
     from: Option<Oid>,
     to: Option<Oid>,
 ) -> Result<Option<Record>> {
-    if from == to || !ran.runs_git(&["reset", "rebase"]) {
+    let runs_with = |verb, options| {
+        let invocations = ran.script.iter().flat_map(|it| it.invocations());
+        let mut gits = invocations.filter_map(Git::of);
+        gits.any(|git| git.verb() == verb && git.command.options(options).has_any(options))
+    };
+    if from == to || !(ran.runs_git(&["reset", "rebase"]) || runs_with("commit", "--amend")) {
         return Ok(None);
     }
-    let invocations = ran.script.iter().flat_map(|it| it.invocations());
-    let wipes = invocations.filter_map(Git::of).any(|git| {
-        let options = git.command.options("--hard --keep --merge");
-        git.verb() == "reset" && options.has_any("--hard --keep --merge")
-    });
-    let went = match wipes {
+    let went = match runs_with("reset", "--hard --keep --merge") {
         true => Vec::new(),
         false => work.commits().head_move(from, to)?.went.clone(),
     };

@@ -9,7 +9,7 @@ use crate::debug::OrLog;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::git::delta::Delta;
-use crate::ledger::Record;
+use crate::ledger::{Memo, Record};
 use crate::path::RepoPath;
 use crate::session::Owner;
 
@@ -63,11 +63,19 @@ impl Commits<'_> {
         all.rfind(|(id, ..)| *id == commit).map(|(.., at)| *at)
     }
 
-    /// Whether its maker's own reset or rebase has just dropped it.
+    /// Whether its maker's own reset, rebase or amend has just dropped it.
     pub fn was_taken_back(&self, commit: Oid) -> bool {
         let memory = &self.0.ledger.state().memory;
         let of_maker = self.owner(commit).and_then(|it| memory.get(&it));
         of_maker.is_some_and(|it| it.taken_back.contains(&commit))
+    }
+
+    /// The record that `by` has amended this commit. What it has just dropped besides still counts,
+    /// since its branch may have yet to follow.
+    pub fn amended_by(&self, commit: Oid, by: &Owner) -> Record {
+        let memory = self.0.ledger.state().memory.get(by);
+        let earlier = memory.map_or(&[][..], |it| &it.taken_back);
+        Record::Memo(by.clone(), Memo::TookBack([earlier, &[commit]].concat()))
     }
 
     /// The records that make these commits another's.

@@ -246,3 +246,17 @@ fn a_commit_that_went_out_with_the_shared_branch_stays_on_a_branch_with_another_
     a.run("onetree push && onetree pull && onetree push").ok();
     assert_eq!(on_remote(&world, "fix"), "second first start");
 }
+
+#[test]
+fn an_amend_that_changes_the_message_and_every_line_is_pushed() {
+    for amend in ["onetree commit --amend", "git commit -qa --amend"] {
+        let world = cloned(&[("list", "one\n")]);
+        let a = world.session("A");
+        a.write("a", "cat\n");
+        a.run("onetree branch pets && onetree commit -m Cat && onetree push")
+            .ok();
+        a.write("a", "dog\n");
+        a.run(&format!("{amend} -m Dog && onetree push")).ok();
+        assert_eq!(on_remote(&world, "pets"), "Dog start");
+    }
+}
