@@ -1,4 +1,4 @@
-//! Divides a change that is not surely one command's among the commands that name the file.
+//! Divides a change that is not surely one command's among the commands that may have made it.
 //!
 //! Left whole, two commands' additions to one file could only be taken or left together.
 
@@ -14,7 +14,7 @@ use crate::ledger::{Evidence, Means, Position};
 use crate::limits;
 use crate::time::Timestamp;
 
-/// A running command that names the file as a target.
+/// A running command that may have written the file.
 #[derive(Clone)]
 pub struct Contender {
     /// For what it turns out to have written.
@@ -26,6 +26,8 @@ pub struct Contender {
     /// Where the file was first found changed since then.
     pub first_change: Option<Position>,
     pub only_appends: bool,
+    /// As a target. If not, it gets only whole blocks of its text, and those stay unsure.
+    pub names_file: bool,
 }
 
 /// The contender that gets a passage.
@@ -142,6 +144,7 @@ impl Contest<'_> {
         let new = &self.new[passage.lines.after.clone()];
         let is_exact = || self.running[index].text.has_lines(new, old);
         match is_distinct {
+            _ if !self.running[index].names_file => false,
             true => is_exact(),
             false => self.is_soon(index) && (!old.is_empty() || is_exact()),
         }
@@ -151,7 +154,9 @@ impl Contest<'_> {
     fn source(&self, passage: &Passage) -> Option<Source> {
         let can_replace =
             |index| !self.may_have_written(index) && !self.running[index].only_appends;
-        (passage.source).filter(|it| passage.lines.before.is_empty() || can_replace(it.index))
+        let source =
+            (passage.source).filter(|it| it.is_distinct || self.running[it.index].names_file);
+        source.filter(|it| passage.lines.before.is_empty() || can_replace(it.index))
     }
 
     /// In an earlier step.

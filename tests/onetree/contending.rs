@@ -439,3 +439,32 @@ fn a_scan_that_caught_anothers_edit_half_done_records_none_of_it() {
     a.commit("A").ok();
     assert!(world.git(&["ls-tree", "HEAD", "a"]).starts_with("100755"));
 }
+
+#[test]
+fn scripts_that_run_at_once_are_each_asked_about_their_own_blocks() {
+    let script = |name: &str| {
+        let block = function(name);
+        format!(
+            "cat > ../{name}.sh <<'END'\ncat >> f.ts <<'EOF'\n{block}EOF\n\
+             echo \"$0\" >> list\nEND\nsh ../{name}.sh"
+        )
+    };
+    let world = World::new(&[("f.ts", &with(&[])), ("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let (first, second) = (script("first"), script("second"));
+    let calls = [Shell(&a, &first), Shell(&b, &second)];
+    calls.iter().for_each(Shell::begin);
+    calls.iter().for_each(Shell::write);
+    for call in &calls {
+        assert!(!call.end().contains("restore"));
+    }
+    let stop = b.onetree(&["commit", "-m", "second"]).code(1);
+    let stop = stop.says("2 + ../first.sh").says("3 + ../second.sh");
+    assert!(!stop.says("The second of it").stderr.contains("The first"));
+    b.run("onetree commit -m second --take f.ts --take list:3")
+        .ok();
+    assert_eq!(world.committed("f.ts"), with(&[]) + &function("second"));
+    assert_eq!(world.committed("list"), "one\n../second.sh\n");
+    a.onetree(&["commit", "-m", "first", "--take", "."]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}

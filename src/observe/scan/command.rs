@@ -9,7 +9,7 @@ use crate::debug::OrLog;
 use crate::ledger::{CallRecord, Evidence, Occasion, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Contender, Credit, Literals};
-use crate::shell::{Effects, Naming, Script};
+use crate::shell::{Effects, Naming, Script, Tool};
 use crate::work::Work;
 use crate::{files, limits};
 
@@ -46,21 +46,23 @@ impl Command {
         })
     }
 
-    /// For a file that it names.
     pub fn as_contender(&self, work: &Work, path: &RepoPath) -> Contender {
         let (call, absolute) = (&self.record, work.checkout().absolute(path));
         let (by, label) = (
             call.session.clone().into(),
             self.label.get_or_init(|| work.label_of(call)),
         );
+        let tool = self.effects.tool(&absolute);
+        let names_file = tool > Some(Tool::FolderFormatter);
         let kind = match self.effects.names(&absolute) {
+            _ if !names_file => WriteKind::Unstated,
             Some(Naming::Edit) => WriteKind::Edit,
             _ => WriteKind::Replace,
         };
         let log = work.log_of(path);
         Contender {
             credit: Credit {
-                means: means_of(self.effects.tool(&absolute)),
+                means: means_of(tool),
                 text: call.command.map(Occasion::fingerprint),
                 ..Credit::new(&by, Evidence::Scanned, kind, label.as_deref())
             },
@@ -69,6 +71,7 @@ impl Command {
             began: call.began.on_system_clock(),
             first_change: log.split_at(call.opened).1.first().map(|it| it.position),
             only_appends: self.effects.only_appends(&absolute),
+            names_file,
         }
     }
 }

@@ -140,14 +140,20 @@ impl<'a> Judge<'a> {
         let source = source
             .filter(|_| !self.has_moved_on)
             .and_then(|from| work.checkout().locate(&from));
-        let contenders = [own].into_iter().chain(claimants);
-        let contenders = contenders.filter(|_| is_named && !evidence.is_sure());
+        let contenders = match is_named {
+            _ if evidence.is_sure() => Vec::new(),
+            true => [vec![own], claimants].concat(),
+            false => self.joint_writers(work, path, after.image),
+        };
         let by = Owner::from(self.ran.record.session.clone());
         let may_follow_a_wipe = naming == Some(Naming::Edit)
             && self.rivals().any(|it| it.effects.runs_others)
             && work.log_of(path).has_session_besides(&by);
         Some(Credit {
-            contenders: contenders.map(|it| it.as_contender(work, path)).collect(),
+            contenders: contenders
+                .iter()
+                .map(|it| it.as_contender(work, path))
+                .collect(),
             may_follow_a_wipe: may_follow_a_wipe.then(|| own.literals(work).clone()),
             origin: source.map_or(Origin::Unknown, Origin::MovedFrom),
             means: match means_of(tool) {
@@ -192,8 +198,28 @@ impl<'a> Judge<'a> {
             && writes.all(|write| write.by.session() != Some(&call.session))
     }
 
-    /// The other sessions whose scanned commands began before the file was like this, and go on.
-    /// Of each, the latest counts.
+    /// Other sessions' scanned commands that began before the file was like this, and go on.
+    fn still_running(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<&Command> {
+        let mut running = Vec::from_iter(self.rivals().filter(|it| {
+            it.record.finished.is_none() && work.may_have_begun_without(&it.record, path, now)
+        }));
+        running.sort_by_key(|rival| std::cmp::Reverse(rival.record.began));
+        running
+    }
+
+    /// The commands that would share an unsure change of a file that none names. An unattended one
+    /// has had time to write anything, whatever its text holds.
+    fn joint_writers(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<&Command> {
+        let mut all = self.still_running(work, path, now);
+        all.retain(|it| !it.record.background);
+        if all.is_empty() || self.ran.is_unattended() {
+            return Vec::new();
+        }
+        all.insert(0, &self.own);
+        all
+    }
+
+    /// The sessions of [`Self::still_running`], each with its latest command.
     pub fn also_running(
         &self,
         work: &Work,
@@ -201,17 +227,9 @@ impl<'a> Judge<'a> {
         now: Image,
     ) -> Vec<(SessionId, String)> {
         let mut running: Vec<(SessionId, String)> = Vec::new();
-        let unfinished = self.rivals().filter(|it| it.record.finished.is_none());
-        let mut unfinished = Vec::from_iter(unfinished);
-        unfinished.sort_by_key(|rival| std::cmp::Reverse(rival.record.began));
-        for rival in unfinished {
-            if work.may_have_begun_without(&rival.record, path, now)
-                && running.iter().all(|(id, _)| *id != rival.record.session)
-            {
-                running.push((
-                    rival.record.session.clone(),
-                    work.occasion_of(&rival.record),
-                ));
+        for Command { record, .. } in self.still_running(work, path, now) {
+            if running.iter().all(|(id, _)| *id != record.session) {
+                running.push((record.session.clone(), work.occasion_of(record)));
             }
         }
         running
