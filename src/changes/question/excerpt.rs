@@ -27,20 +27,26 @@ pub fn shown(lines: &[DoubtfulLine]) -> impl Iterator<Item = ShownLines> {
     })
 }
 
-/// At most `room` lines. If that is too few, and they are in several places, each place gets one.
-pub fn excerpt(file: &str, lines: &[DoubtfulLine], room: usize) -> Vec<String> {
-    let rows = match lines.len() > room && places(lines).nth(1).is_some() {
-        true => Vec::from_iter(places(lines)),
-        false => Vec::from_iter(lines.chunks(1)),
+/// At most `room` rows, for the lines of these files, each after its label. If that is too few, and
+/// they are in several places, each place gets one.
+pub fn excerpt(files: &[(String, &[DoubtfulLine])], room: usize) -> Vec<String> {
+    let (mut single, mut by_place) = (Vec::new(), Vec::new());
+    for (label, lines) in files {
+        single.extend(lines.chunks(1).map(|it| (label, it)));
+        by_place.extend(places(lines).map(|it| (label, it)));
+    }
+    let rows = match single.len() > room && by_place.len() > 1 {
+        true => by_place,
+        false => single,
     };
     let shown = if rows.len() > room {
         room.saturating_sub(1)
     } else {
         rows.len()
     };
-    let mut excerpt = Vec::from_iter(rows[..shown].iter().map(|it| row(file, it)));
+    let mut excerpt = Vec::from_iter(rows[..shown].iter().map(|(label, it)| row(label, it)));
     if shown > 0 && shown < rows.len() {
-        let more = text::count(rows[shown..].iter().map(|it| it.len()).sum(), "more line");
+        let more = text::count(rows[shown..].iter().map(|it| it.1.len()).sum(), "more line");
         excerpt.push(format!("          and {more}"));
     }
     excerpt

@@ -17,6 +17,7 @@ use crate::work::Work;
 /// The most lines that the points take, so that a whole refusal stays under 30.
 const POINT_LINES: usize = 16;
 const FILES_SHOWN: usize = 8;
+/// For each file.
 const EXCERPT_LINES: usize = 8;
 
 /// The points of one cause, as a person is asked about them.
@@ -208,16 +209,18 @@ impl Words<'_> {
         };
         let excerpts = groups
             .iter()
-            .filter(|group| group.lines().is_some())
+            .filter(|group| group.lines().next().is_some())
             .count();
-        let room = (POINT_LINES.saturating_sub(groups.len()) / excerpts.max(1)).min(EXCERPT_LINES);
+        let room = POINT_LINES.saturating_sub(groups.len()) / excerpts.max(1);
         let mut lines = Vec::new();
         for group in &groups[..shown] {
             lines.push(format!("  {}: {}", self.files(&group.points), group.cause));
-            if let Some((path, doubtful)) = group.lines() {
-                let file = (group.points.len() > 1).then(|| self.request.name(path) + ":");
-                lines.extend(excerpt(&file.unwrap_or_default(), doubtful, room));
-            }
+            let label = |path| match group.points.len() {
+                1 => String::new(),
+                _ => self.request.name(path) + ":",
+            };
+            let files = Vec::from_iter(group.lines().map(|(path, it)| (label(path), it)));
+            lines.extend(excerpt(&files, room.min(EXCERPT_LINES * files.len())));
         }
         if shown < groups.len() {
             let rest = groups[shown..].iter().flat_map(|group| &group.points);
@@ -392,9 +395,9 @@ impl Words<'_> {
 }
 
 impl Group<'_> {
-    /// The first file that has lines to show.
-    fn lines(&self) -> Option<(&RepoPath, &[DoubtfulLine])> {
-        self.points.iter().find_map(|point| match &point.reason {
+    /// The files that have lines to show.
+    fn lines(&self) -> impl Iterator<Item = (&RepoPath, &[DoubtfulLine])> {
+        self.points.iter().filter_map(|point| match &point.reason {
             Reason::Lines(Stop { lines, .. }) | Reason::Unsure { lines, .. }
                 if !lines.is_empty() =>
             {
