@@ -30,7 +30,7 @@ pub(super) fn absorber(repo: &Repo, local: &Local, source: Oid) -> Result<Option
     Ok(found)
 }
 
-/// A commit of a session other than `caller` that lives on only in `commit`.
+/// A commit of a session other than `caller` whose change `commit` holds.
 pub(super) fn anothers_in(work: &Work, commit: Oid, caller: &Owner) -> Result<Option<Oid>> {
     let (repo, change) = (work.repo()?, Delta::of(work.repo()?, commit)?);
     for (id, owner, _) in work.ledger().state().commits.iter().rev() {

@@ -1,6 +1,6 @@
 //! Undoes one owner's lines, and keeps a copy.
 
-use super::index_work::{forget_undone, index_work};
+use super::index_work::{forget_settled, index_work};
 use super::select::split;
 use super::unstaging::Unstaging;
 use super::{FileStatus, Request};
@@ -74,7 +74,7 @@ pub fn discard(work: &mut Work, request: &Request) -> Result<Discarded> {
         replacements,
     )?;
     let unstaged = unstaging.apply(work);
-    forget_undone(work, &request.owner)?;
+    forget_settled(work, &request.owner, work.head()?.commit)?;
     Ok(Discarded {
         unstaged,
         still_staged: unstaging.unexplained,

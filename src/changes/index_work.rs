@@ -7,9 +7,9 @@ use gix::ObjectId;
 
 use super::{Request, staged_by};
 use crate::error::Result;
-use crate::git::Mode;
 use crate::git::index::Index;
-use crate::ledger::{IndexChange, IndexCommand, Memo, Record};
+use crate::git::{Mode, Oid};
+use crate::ledger::{IndexChange, Memo, Record};
 use crate::path::RepoPath;
 use crate::session::Owner;
 use crate::work::Work;
@@ -19,39 +19,43 @@ pub struct IndexWork {
     pub change: IndexChange,
     /// What the index has.
     pub entry: Option<(Mode, ObjectId)>,
+    /// As a submodule's pointer can be, which then still stands against the one on disk.
+    is_in_head: bool,
 }
 
 /// In the order of the commands.
 pub fn index_work(work: &Work, request: &Request) -> Result<Vec<IndexWork>> {
-    left_by(work, request, staged_by(work, &request.owner))
+    let each = left_by_each(work, request, work.head()?.commit)?;
+    Ok(each.into_iter().flatten().collect())
 }
 
-/// Forgets the owner's commands of which nothing is left, so that a later difference in their paths
-/// is another's.
-pub(super) fn forget_undone(work: &mut Work, owner: &Owner) -> Result<()> {
-    let (commands, all) = (staged_by(work, owner), Request::all_of(owner.clone()));
-    if commands.is_empty() {
+/// Forgets the owner's commands of which nothing is left under `head`, so that a later difference in
+/// their paths is another's.
+pub fn forget_settled(work: &mut Work, owner: &Owner, head: Option<Oid>) -> Result<()> {
+    let each = left_by_each(work, &Request::all_of(owner.clone()), head)?;
+    let is_open = |left: &Vec<IndexWork>| left.iter().any(|it| !it.is_in_head);
+    if each.iter().all(is_open) {
         return Ok(());
     }
-    let mut memos = vec![Memo::IndexSettled];
-    for command in commands {
-        if !left_by(work, &all, std::slice::from_ref(command))?.is_empty() {
-            memos.push(Memo::Staged(command.clone()));
-        }
-    }
+    let commands = staged_by(work, owner).iter().zip(each);
+    let kept = commands.filter(|(_, left)| is_open(left));
+    let kept = kept.map(|(command, _)| Memo::Staged(command.clone()));
+    let memos = [Memo::IndexSettled].into_iter().chain(kept);
     work.append(&Vec::from_iter(
-        memos.into_iter().map(|it| Record::Memo(owner.clone(), it)),
+        memos.map(|it| Record::Memo(owner.clone(), it)),
     ))
 }
 
-fn left_by(work: &Work, request: &Request, commands: &[IndexCommand]) -> Result<Vec<IndexWork>> {
-    let mut found = Vec::new();
+/// What is left of each command of the request's owner.
+fn left_by_each(work: &Work, request: &Request, head: Option<Oid>) -> Result<Vec<Vec<IndexWork>>> {
+    let (commands, mut each) = (staged_by(work, &request.owner), Vec::new());
     if commands.is_empty() {
-        return Ok(found);
+        return Ok(each);
     }
-    let (repo, head) = (work.repo()?, work.head()?.commit);
+    let repo = work.repo()?;
     let index = Index::read(repo)?;
     for command in commands {
+        let mut found = Vec::new();
         let mut paths = command.paths(work);
         paths.retain(|path| request.covers(path));
         let staged = index.staged(repo, &paths)?;
@@ -71,8 +75,10 @@ fn left_by(work: &Work, request: &Request, commands: &[IndexCommand]) -> Result<
                 path,
                 change,
                 entry,
+                is_in_head: entry == committed,
             }));
         }
+        each.push(found);
     }
-    Ok(found)
+    Ok(each)
 }

@@ -29,7 +29,7 @@ pub use claim::{claim, give_up, hand_over};
 pub use diff::{DiffStyle, diff};
 pub use discard::discard;
 pub use drafts::wrote;
-pub use index_work::{IndexWork, index_work};
+pub use index_work::{IndexWork, forget_settled, index_work};
 pub use needs::between::lack;
 pub use offer::{Offer, Substitute, Typed};
 pub use omission::Omission;

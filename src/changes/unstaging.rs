@@ -6,8 +6,8 @@ use super::Request;
 use super::drafts::{blob_of, is_blob, wrote};
 use super::select::choose;
 use crate::error::Result;
-use crate::git::index::{Index, index_info};
-use crate::git::{Content, Mode, lines};
+use crate::git::index::Index;
+use crate::git::{Content, Edit, Mode, lines};
 use crate::ledger::Position;
 use crate::ownership::{Choice, Version, Weave};
 use crate::path::RepoPath;
@@ -93,18 +93,16 @@ impl Unstaging {
     }
 
     pub fn apply(&self, work: &Work) -> Result<()> {
-        let (repo, mut records) = (work.repo()?, Vec::new());
+        let (repo, head, mut edits) = (work.repo()?, work.head()?.commit, Vec::new());
         for (path, content) in &self.parts {
-            records.extend(index_info(repo, path, Some(repo.store(content)?)));
+            let (entry, path) = (Some(repo.store(content)?), path.clone());
+            edits.push(Edit { path, entry });
         }
         for path in &self.whole {
-            records.extend(index_info(
-                repo,
-                path,
-                repo.entry(work.head()?.commit, path)?,
-            ));
+            let (entry, path) = (repo.entry(head, path)?, path.clone());
+            edits.push(Edit { path, entry });
         }
-        repo.update_index(&records)
+        repo.update_index(&edits)
     }
 }
 

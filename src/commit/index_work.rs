@@ -4,7 +4,7 @@ use super::plan::Plan;
 use crate::changes::{self, IndexWork, Request};
 use crate::error::Result;
 use crate::git::{Content, Head, Spilled};
-use crate::ledger::{IndexChange, Memo, Record};
+use crate::ledger::IndexChange;
 use crate::view::Changes;
 use crate::work::Work;
 
@@ -14,6 +14,7 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
         path,
         change,
         entry,
+        ..
     } in changes::index_work(work, request)?
     {
         let repo = work.repo()?;
@@ -36,8 +37,7 @@ pub(super) fn include(work: &Work, request: &Request, changes: &mut Changes) -> 
 }
 
 /// For once the commit has landed. A file that it only untracked stops being the caller's work, or
-/// the next commit would add it again. After a commit of all the caller's work, a later difference
-/// in the paths that its commands named is another's.
+/// the next commit would add it again.
 pub(super) fn conclude(work: &mut Work, request: &Request, plan: &Plan, head: &Head) -> Result<()> {
     let caller = &request.owner;
     if changes::staged_by(work, caller).is_empty() {
@@ -45,11 +45,7 @@ pub(super) fn conclude(work: &mut Work, request: &Request, plan: &Plan, head: &H
     }
     let deleted = plan.changes.iter().filter(|(_, content)| content.is_none());
     let untracked = deleted.filter(|(path, _)| work.checkout().absolute(path).is_file());
-    let mut records = Vec::from_iter(
-        untracked.filter_map(|(path, _)| changes::give_up(work, caller, path, head)),
-    );
-    records.extend(
-        (request.paths.is_empty()).then(|| Record::Memo(caller.clone(), Memo::IndexSettled)),
-    );
-    work.append(&records)
+    let records = untracked.filter_map(|(path, _)| changes::give_up(work, caller, path, head));
+    work.append(&Vec::from_iter(records))?;
+    changes::forget_settled(work, caller, head.commit)
 }

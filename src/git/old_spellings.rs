@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use super::index::{Index, index_info};
+use super::Edit;
+use super::index::Index;
 use super::{Checkout, Oid, Repo};
 use crate::debug::OrLog;
 use crate::error::Result;
@@ -56,7 +57,7 @@ impl Repo {
     /// Makes these the spellings of files that were just written, by renaming what the index has
     /// under others. Their folders follow, as they would not if git found them there already.
     pub fn adopt_spellings<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
-        let (checkout, mut lines, mut renamed) = (self.checkout(), Vec::new(), Vec::new());
+        let (checkout, mut edits, mut renamed) = (self.checkout(), Vec::new(), Vec::new());
         let mut speller = checkout.speller();
         for path in paths {
             let Some(old) = speller.respell(path) else {
@@ -66,11 +67,11 @@ impl Repo {
             let Some(entry) = staged.first().and_then(|staged| staged.entry) else {
                 continue;
             };
-            lines.extend(index_info(self, &old, None));
-            lines.extend(index_info(self, path, Some(entry)));
+            let both = [(old.clone(), None), (path.clone(), Some(entry))];
+            edits.extend(both.map(|(path, entry)| Edit { path, entry }));
             renamed.push((old, path));
         }
-        self.update_index(&lines)?;
+        self.update_index(&edits)?;
         for (old, new) in renamed {
             let folders = old.as_path().ancestors().zip(new.as_path().ancestors());
             for (old, new) in folders.filter(|(old, new)| old.file_name() != new.file_name()) {

@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 
 use super::language::{is_among, stem_and_extension};
 use crate::git::lines;
-use crate::path::RepoPath;
+use crate::path::{self, RepoPath};
 
 /// Keys whose values look like a dependency's.
 const SETTINGS: &str = "version edition rust-version resolver requires-python python python_version minversion go toolchain node";
@@ -87,12 +87,9 @@ pub fn subjects<'a>(
     let Some(name) = versioned.find_map(|it| own(it, "name")) else {
         return vec![word];
     };
-    let top = lock.as_bytes().len() - lock.file_name().len();
-    let folder = path
-        .as_bytes()
-        .get(top..)
-        .and_then(|it| it.rsplit_once_str("/"));
-    Vec::from_iter([name].into_iter().chain(folder.map(|it| it.0)))
+    let top = path::parent(lock.as_bytes()).unwrap_or_default();
+    let folder = path::below(top, path.as_bytes()).and_then(path::parent);
+    Vec::from_iter([name].into_iter().chain(folder))
 }
 
 /// The words of a line that a lock file repeats: dependencies, and a package's name or version.

@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use gix::ObjectId;
-
 use super::{Index, Staged};
 use crate::debug::OrLog;
 use crate::error::Result;
-use crate::git::{self, Edit, Mode, Repo};
+use crate::git::{self, Edit, Repo};
 use crate::path::RepoPath;
 
 pub(super) fn staged<'a>(
@@ -42,13 +40,15 @@ pub(super) fn staged<'a>(
     paths.into_iter().map(find).collect()
 }
 
-/// One record for `git update-index -z --index-info`. With no `entry`, it removes the path.
-pub fn index_info(repo: &Repo, path: &RepoPath, entry: Option<(Mode, ObjectId)>) -> Vec<u8> {
-    let fields = match entry {
-        Some((mode, id)) => format!("{:o} {id}\t", mode.tree_kind() as u16),
-        None => format!("0 {}\t", repo.gix().object_hash().null()),
-    };
-    [fields.as_bytes(), path.as_bytes(), b"\0"].concat()
+/// The input for `git update-index -z --index-info`.
+pub(super) fn index_info(repo: &Repo, edits: &[Edit]) -> Vec<u8> {
+    bstr::concat(edits.iter().map(|Edit { path, entry }| {
+        let fields = match entry {
+            Some((mode, id)) => format!("{:o} {id}\t", mode.tree_kind() as u16),
+            None => format!("0 {}\t", repo.gix().object_hash().null()),
+        };
+        [fields.as_bytes(), path.as_bytes(), b"\0"].concat()
+    }))
 }
 
 pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Result<()> {
@@ -66,12 +66,11 @@ pub(super) fn write(repo: &Repo, index: &Index, edits: &[Edit], to: &Path) -> Re
         ]);
         git::output(command.args(args).env("GIT_INDEX_FILE", to), input).map(drop)
     };
-    let (mut entries, mut skipped, mut present) = (Vec::new(), Vec::new(), Vec::new());
+    let (entries, mut skipped, mut present) = (index_info(repo, edits), Vec::new(), Vec::new());
     for (edit, old) in edits
         .iter()
         .zip(staged(repo, edits.iter().map(|edit| &edit.path))?)
     {
-        entries.extend(index_info(repo, &edit.path, edit.entry));
         let path = [edit.path.as_bytes(), b"\0"].concat();
         match edit.entry {
             Some(_) if old.skip_worktree => skipped.extend(path),

@@ -18,7 +18,6 @@ use gix::ObjectId;
 use gix::index::entry::Flags;
 use gix::objs::Kind;
 
-pub use self::fallback::index_info;
 pub use self::file::Index;
 pub(super) use self::paths::IndexPaths;
 use super::{Edit, Mode, Repo};
@@ -88,15 +87,15 @@ impl Index {
 }
 
 impl Repo {
-    /// Has git apply [`index_info`] records to the checkout's index.
-    pub fn update_index(&self, records: &[u8]) -> Result<()> {
-        if records.is_empty() {
+    /// Has git make these edits to the checkout's index, in order.
+    pub fn update_index(&self, edits: &[Edit]) -> Result<()> {
+        if edits.is_empty() {
             return Ok(());
         }
         let mut command = super::command(self.checkout());
         super::output(
             command.args(["update-index", "-z", "--index-info"]),
-            records,
+            &fallback::index_info(self, edits),
         )
         .map(drop)
     }
