@@ -23,6 +23,8 @@ pub struct Answers {
     declined: BTreeMap<Declined, Vec<RepoPath>>,
     /// What a predecessor did to the index, and the caller takes.
     staged: Vec<IndexCommand>,
+    /// The files in which lines were to be taken by number, and were not.
+    pub(super) missed: Vec<RepoPath>,
     /// Files whose losses are back, or were left.
     pub(super) settled: Vec<RepoPath>,
 }
@@ -176,6 +178,10 @@ impl<'a> Asked<'a> {
         question: &mut Question,
     ) -> Result<()> {
         let has_picked = by_number::take(self, file, answers)?;
+        let has_numbers = self.request.lines_taken(&file.path).next().is_some();
+        if has_numbers && !has_picked && self.request.on_doubt(&file.path) == OnDoubt::Stop {
+            answers.missed.push(file.path.clone());
+        }
         let summary = file.weave.counts();
         let mut predecessors = self.predecessors.clone();
         predecessors.retain(|id| {

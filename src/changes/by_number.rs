@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::answers::{self, Answers, Asked};
-use super::question;
-use crate::error::Result;
+use super::{Request, question};
+use crate::error::{Error, Result};
 use crate::ledger::{Claimed, Event, ShownLines};
 use crate::path::RepoPath;
 use crate::work::FileWork;
@@ -46,6 +46,15 @@ pub(super) fn take(asked: &Asked, file: &mut FileWork, answers: &mut Answers) ->
         fits &= is_taken;
     }
     Ok(fits)
+}
+
+/// For numbers that fit nothing, in a file about which there is nothing to ask again.
+pub(super) fn missed(request: &Request, path: &RepoPath) -> Error {
+    Error::new(format!(
+        "nothing was done: a range of {} holds no line that changed while a command of yours ran",
+        request.name(path)
+    ))
+    .hint("`onetree status` says whose the changes there are; to go on without them, leave that --take out")
 }
 
 /// Whether an earlier try at this commit took these numbers.

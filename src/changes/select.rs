@@ -4,7 +4,7 @@ use super::answers::{Answers, Asked};
 use super::candidates::{self, Files};
 use super::needs::{self, borrow};
 use super::question::{Question, Reason};
-use super::{FileStatus, Request, wiped};
+use super::{FileStatus, Request, by_number, wiped};
 use crate::error::{Context, Error, Result};
 use crate::git::{Content, Head, Mode, Spilled};
 use crate::ledger::{Declined, Image, OnDisk, Position};
@@ -138,9 +138,15 @@ fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected>
 pub fn select_whole(work: &mut Work, request: &Request) -> Result<Selected> {
     wiped::look_for_losses(work, request);
     let mut selected = select(work, request)?;
+    if needs::derived::tie(work, request, &selected)? {
+        selected = select(work, request)?;
+    }
     Asked::new(work, request).apply_to_index(&mut selected.answers, &mut selected.question);
     needs::ask(work, request, &mut selected)?;
     wiped::ask(work, request, &mut selected)?;
+    if let Some(path) = (selected.answers.missed.first()).filter(|_| !selected.question.is_open()) {
+        return Err(by_number::missed(request, path));
+    }
     Ok(selected)
 }
 

@@ -11,7 +11,7 @@ use super::out::{self, BOLD, DIM};
 use crate::branch::{self, Branches};
 use crate::error::Result;
 use crate::git::Oid;
-use crate::ledger::{Event, Evidence, Image};
+use crate::ledger::{Claimed, Event, Evidence, Image};
 use crate::observe::trace;
 use crate::path::RepoPath;
 use crate::session::Owner;
@@ -72,6 +72,10 @@ impl<'a> Entry<'a> {
         let (session, action) = match event {
             Event::Write(write) if write.after.image == Image::Absent => (&write.by, "deleted"),
             Event::Write(write) => (&write.by, "wrote"),
+            Event::Claim {
+                from: Claimed::Tie(..),
+                ..
+            } => return None,
             Event::Claim { to, .. } => (to, "claimed"),
             Event::Found(_) => return None,
         };

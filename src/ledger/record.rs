@@ -259,6 +259,8 @@ pub enum Claimed {
     #[n(2)] Unsure(#[n(0)] SessionId, #[n(1)] String),
     /// The lines from one number to another that changed while that session ran a command.
     #[n(3)] UnsureLines(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize),
+    /// The same lines, which stay unsure and are only tied to the claimant too.
+    #[n(4)] Tie(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize),
 }
 
 /// A path at one moment: on disk, and under which HEAD.

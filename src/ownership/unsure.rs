@@ -69,7 +69,39 @@ impl Weave {
         session: &SessionId,
         numbers: &RangeInclusive<usize>,
     ) -> bool {
-        let (mut lines, to) = (run::lines(&self.runs), Author::from(to.clone()));
+        let to = Author::from(to.clone());
+        let lines = run::lines(&self.runs);
+        let had_any = numbered(&lines).any(|(number, change)| {
+            numbers.contains(&number) && change.is_some_and(|id| self.changes.is_by(id, &to))
+        });
+        (self.reassign(session, numbers, |_| to.clone())).is_some_and(|any| any || had_any)
+    }
+
+    /// Ties the same lines as [`Self::assign_unsure_lines`] to `also`, as if it had run that command too.
+    pub fn tie_unsure_lines(
+        &mut self,
+        also: &SessionId,
+        session: &SessionId,
+        numbers: &RangeInclusive<usize>,
+    ) {
+        self.reassign(session, numbers, |author| match author {
+            Author::Unsure(running) if running.iter().all(|(id, _)| id != also) => {
+                let same = running.iter().filter(|(id, _)| id == session);
+                let same = same.map(|(_, command)| (also.clone(), command.clone()));
+                Author::Unsure(running.iter().cloned().chain(same).collect())
+            }
+            _ => author.clone(),
+        });
+    }
+
+    /// Says whether there were any such lines. `None` if the numbers cut through a replacement.
+    fn reassign(
+        &mut self,
+        session: &SessionId,
+        numbers: &RangeInclusive<usize>,
+        heir: impl Fn(&Author) -> Author,
+    ) -> Option<bool> {
+        let mut lines = run::lines(&self.runs);
         let places = Vec::from_iter(numbered(&lines));
         let changes = |is_inside| {
             let there = places
@@ -77,22 +109,21 @@ impl Weave {
                 .filter(move |it| numbers.contains(&it.0) == is_inside);
             Ids::from_iter(there.filter_map(|it| it.1))
         };
-        let (inside, outside) = (changes(true), changes(false));
-        let had_any = inside.iter().any(|&id| self.changes.is_by(id, &to));
-        let wanted = &inside & &self.unsure_changes(|id, _| id == session);
-        let cut = &wanted & &outside;
+        let wanted = &changes(true) & &self.unsure_changes(|id, _| id == session);
+        let cut = &wanted & &changes(false);
         if lines
             .iter()
             .filter_map(|it| it.marks.removed_by())
             .any(|id| cut.contains(&id))
         {
-            return false;
+            return None;
         }
-        (&wanted - &cut)
-            .into_iter()
-            .for_each(|id| self.changes.assign(id, &to));
+        for id in &wanted - &cut {
+            self.changes.assign(id, &heir(self.changes.author(id)));
+        }
         // A part of a change comes after the rest, so it cannot be committed if it needs that.
-        let parts = BTreeMap::from_iter(cut.into_iter().map(|id| (id, self.changes.add(&to))));
+        let part = |id| (id, self.changes.add(&heir(self.changes.author(id))));
+        let parts = BTreeMap::from_iter(cut.into_iter().map(part));
         for (line, (_, change)) in lines
             .iter_mut()
             .zip(&places)
@@ -104,7 +135,7 @@ impl Weave {
         }
         self.runs = run::runs(&lines);
         self.pack();
-        had_any || !wanted.is_empty()
+        Some(!wanted.is_empty())
     }
 
     fn unsure_changes(&self, test: impl Fn(&SessionId, &str) -> bool) -> Ids {

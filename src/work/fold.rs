@@ -379,6 +379,12 @@ impl<'w> Fold<'w> {
                 (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
                 Some(to)
             }
+            crate::ledger::Claimed::Tie(session, first, last) => {
+                if let Some(id) = to.session() {
+                    (reached.weave).tie_unsure_lines(id, session, &(*first..=*last));
+                }
+                return;
+            }
             crate::ledger::Claimed::UnsureLines(session, first, last) => {
                 reached
                     .weave

@@ -6,6 +6,7 @@ pub(super) mod between;
 pub(super) mod borrow;
 mod committed;
 mod delta;
+pub(super) mod derived;
 mod entries;
 mod find;
 mod imports;

@@ -7,7 +7,7 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use excerpt::shown;
+pub(super) use excerpt::{numbers, places, shown};
 
 use super::Request;
 use crate::error::{Error, Result};

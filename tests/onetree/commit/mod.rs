@@ -1,6 +1,7 @@
 //! `onetree commit`. Wherever git has an answer, real git is the oracle.
 
 mod basics;
+mod derived;
 mod frameworks;
 mod hooks;
 mod index;
