@@ -5,6 +5,7 @@
 
 use gix::ObjectId;
 
+use super::staging::is_still_to_run;
 use super::{Request, staged_by};
 use crate::error::Result;
 use crate::git::index::Index;
@@ -30,16 +31,17 @@ pub fn index_work(work: &Work, request: &Request) -> Result<Vec<IndexWork>> {
 }
 
 /// Forgets the owner's commands of which nothing is left under `head`, so that a later difference in
-/// their paths is another's.
+/// their paths is another's. Those in a call that still runs may have yet to have their turn.
 pub fn forget_settled(work: &mut Work, owner: &Owner, head: Option<Oid>) -> Result<()> {
     let each = left_by_each(work, &Request::all_of(owner.clone()), head)?;
-    let is_open = |left: &Vec<IndexWork>| left.iter().any(|it| !it.is_in_head);
-    if each.iter().all(is_open) {
+    let commands = staged_by(work, owner).iter().zip(each);
+    let (kept, settled): (Vec<_>, Vec<_>) = commands.partition(|(command, left)| {
+        left.iter().any(|it| !it.is_in_head) || is_still_to_run(work, owner, command)
+    });
+    if settled.is_empty() {
         return Ok(());
     }
-    let commands = staged_by(work, owner).iter().zip(each);
-    let kept = commands.filter(|(_, left)| is_open(left));
-    let kept = kept.map(|(command, _)| Memo::Staged(command.clone()));
+    let kept = kept.into_iter().map(|(it, _)| Memo::Staged(it.clone()));
     let memos = [Memo::IndexSettled].into_iter().chain(kept);
     work.append(&Vec::from_iter(
         memos.map(|it| Record::Memo(owner.clone(), it)),

@@ -76,3 +76,12 @@ fn a_sub_agents_forced_file_is_its_parents() {
     a.commit("x").ok();
     assert_eq!(last_files(&world), ["a", "sample.log"]);
 }
+
+#[test]
+fn a_commit_does_not_forget_what_its_call_has_yet_to_do() {
+    let world = World::new(&[("local.ini", "default\n")]);
+    let a = world.session("A");
+    a.write("first", "A\n");
+    a.shell("onetree commit -m x && git rm -q --cached local.ini && onetree commit -m y");
+    assert_eq!(world.git(&["ls-tree", "--name-only", "HEAD"]), "first\n");
+}
