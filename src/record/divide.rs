@@ -126,8 +126,10 @@ impl Contest<'_> {
                 .flatten()
                 .any(|it| it.index == index && it.is_distinct)
         };
-        let is_believed =
-            Vec::from_iter((0..self.running.len()).map(|it| is_each_explained || has_distinct(it)));
+        let is_believed = Vec::from_iter(
+            (0..self.running.len())
+                .map(|it| is_each_explained || has_distinct(it) && self.running[it].names_file),
+        );
         let share = |(passage, source): (&Passage, &Option<Source>)| {
             let source = source.filter(|it| is_believed[it.index])?;
             Some(Share {

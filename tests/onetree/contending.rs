@@ -468,3 +468,19 @@ fn scripts_that_run_at_once_are_each_asked_about_their_own_blocks() {
     a.onetree(&["commit", "-m", "first", "--take", "."]).ok();
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_block_that_a_command_only_quotes_is_still_asked_of_the_generators_session() {
+    let world = World::new(&[("f.ts", &with(&[]))]);
+    let (a, b, block) = (world.session("A"), world.session("B"), function("first"));
+    world.script(
+        "../gen",
+        &format!("#!/bin/sh\ncat >> f.ts <<'E'\n{block}E\n"),
+    );
+    let quoting = format!("cat > notes.md <<'E'\n{block}E");
+    let calls = [Shell(&a, "../gen"), Shell(&b, &quoting)];
+    calls.iter().for_each(Shell::begin);
+    calls.iter().for_each(Shell::write);
+    calls.iter().for_each(|call| drop(call.end()));
+    a.commit("first").code(1).says("--take f.ts");
+}
