@@ -93,3 +93,11 @@ pub fn ago(age: Duration) -> String {
         minutes => format!("{} days ago", minutes / 1440),
     }
 }
+
+/// git dates a commit by the kernel's coarse clock, which can still be in the second before ours.
+const CLOCK_LAG: Duration = Duration::from_millis(100);
+
+/// Whether one of git's dates, which are whole seconds, can be from after `moment`.
+pub fn is_dated_since(seconds: i64, moment: Timestamp) -> bool {
+    Timestamp::of_stat(seconds + 1, 0) + CLOCK_LAG >= moment.on_system_clock()
+}

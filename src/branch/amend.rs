@@ -30,9 +30,7 @@ pub fn amend(
         caller,
         &work.commits().owner(head).unwrap_or(Owner::User),
     ) {
-        let commit = store(tree)?;
-        work.append(&[work.commits().amended_by(head, caller)])?;
-        return Ok((commit, commit));
+        return store(tree).map(|commit| (commit, commit));
     }
     let amended = newest_own(work, caller)?
         .context("nothing was amended: your commit has been pushed meanwhile")?;
@@ -74,6 +72,5 @@ pub fn amend(
         copies.push((onto, commit));
     }
     keep_owners(work, &copies)?;
-    work.append(&[work.commits().amended_by(amended, caller)])?;
     Ok((copies[0].0, onto))
 }

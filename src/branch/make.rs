@@ -8,6 +8,7 @@ use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch};
 use super::switch;
+use super::switch_back::switch_back;
 use crate::error::{Context, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::session::Owner;
@@ -33,8 +34,23 @@ impl Wanted<'_> {
     }
 }
 
-/// Makes the branch that the caller's commits go to, with those that have none yet.
-pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Branch> {
+/// Makes the branch that the caller's commits go to, with those that have none yet. Also says
+/// whether the checkout was on that branch, and has gone back to the shared one.
+pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<(Branch, bool)> {
+    check_no_operation(work.repo()?)?;
+    check_spelling(wanted.name)?;
+    (wanted.onto.map(|it| commit_named(work.repo()?, it))).transpose()?;
+    let shared = switch_back(work, caller, wanted.name)?;
+    let failure = shared.as_ref().map_or("nothing was changed".into(), |it| {
+        let (shared, name) = (text::plain(it), text::plain(wanted.name));
+        format!("the checkout is back on {shared}, but {name} cannot follow it yet")
+    });
+    let made = make_on_shared(work, caller, wanted)?.context(failure)?;
+    Ok((made, shared.is_some()))
+}
+
+/// The inner error is that its commits cannot be copied.
+fn make_on_shared(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Result<Branch>> {
     let Wanted {
         name,
         onto,
@@ -42,8 +58,6 @@ pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Branch> 
         earlier,
     } = *wanted;
     let repo = work.shared_repo()?;
-    check_no_operation(&repo)?;
-    check_spelling(name)?;
     let mut queue = Queue::enter(&repo)?;
     work.refresh()?;
     let mut follower = Follower::new(&repo, &queue)?;
@@ -114,11 +128,11 @@ pub fn make(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Branch> 
     }
     let local = Local::read(work, &follower.branches)?;
     follower.branches.0[at].arrived = false;
-    follower
-        .follow(work, &mut queue, &local, at, Basing::Keep)
-        .context("nothing was changed")?;
+    if let Err(error) = follower.follow(work, &mut queue, &local, at, Basing::Keep) {
+        return Ok(Err(error));
+    }
     follower.save()?;
-    Ok(follower.branches.0[at].clone())
+    Ok(Ok(follower.branches.0[at].clone()))
 }
 
 /// If `name` is the shared branch and the caller's own is closed, lets its commits be pushed there.
@@ -137,9 +151,7 @@ pub fn back_to_shared(work: &Work, caller: &Owner, name: &str) -> Result<bool> {
 /// A base that names another branch moves with it. One on the shared branch or on the branch
 /// itself cannot, since those come to hold the caller's commits.
 fn base_named(repo: &Repo, local: &Local, name: &str, revision: &str) -> Result<(Base, Oid)> {
-    let commit = repo
-        .resolve(revision)
-        .with_context(|| format!("--onto {} names no commit", text::shell_word(revision)))?;
+    let commit = commit_named(repo, revision)?;
     let is_own = |full: &String| {
         *full == format!("refs/heads/{name}")
             || local
@@ -166,4 +178,9 @@ fn base_named(repo: &Repo, local: &Local, name: &str, revision: &str) -> Result<
         None => Base::Fixed,
     };
     Ok((onto, commit))
+}
+
+fn commit_named(repo: &Repo, revision: &str) -> Result<Oid> {
+    let commit = repo.resolve(revision);
+    commit.with_context(|| format!("--onto {} names no commit", text::shell_word(revision)))
 }

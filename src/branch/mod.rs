@@ -37,7 +37,7 @@ pub use review::{Fate, Review, Tips, review, taken_off};
 pub use rewrite::{check_no_operation, keep_owners};
 pub use store::{Base, Branch, Branches, Carried};
 pub use switch::check_following;
-pub use switch_back::{switch_back, way_back};
+pub use switch_back::way_back;
 pub use take_over::{TakenOver, take_commit, take_over};
 pub use total::total;
 pub use uncommit::uncommit;

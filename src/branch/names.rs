@@ -67,6 +67,12 @@ pub fn check_free(repo: &Repo, local: &Local, name: &str, onto: Option<Oid>) -> 
         _ => format!("{name}/"),
     };
     let (wanted, word) = (fold(name), text::shell_word(name));
+    if local.head.branch_name() == Some(name.as_bytes()) {
+        return Err(Error::new(format!(
+            "the name {word} is taken: it is the shared branch, on which everybody commits"
+        ))
+        .hint("choose another name"));
+    }
     let listed = repo.git(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])?;
     let clashes =
         |other: &&str| fold(other).starts_with(&wanted) || wanted.starts_with(&fold(other));

@@ -68,6 +68,8 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
     for branch in &mut follower.branches.0 {
         branch.commits.retain(|it| !taken.contains(&it.source));
     }
+    // Or a branch that cannot follow would have the others read again as they were.
+    follower.save()?;
     Ok(Uncommitted {
         branches: follower.follow_all(work, &mut queue, Basing::Keep, |_| true)?,
         commits: taken,

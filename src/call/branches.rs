@@ -6,9 +6,8 @@ use super::Running;
 use crate::branch::{self, Branches, Local};
 use crate::error::Result;
 use crate::git::Oid;
-use crate::observe::commits::is_dated_since;
 use crate::session::Owner;
-use crate::time::Timestamp;
+use crate::time::{Timestamp, is_dated_since};
 use crate::work::Work;
 
 impl Running<'_> {

@@ -24,12 +24,6 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
             "Your commits stay on {BOLD}{name}{BOLD:#} alone, and `{push}` sends that.\n"
         ));
     }
-    if let Some(shared) = branch::switch_back(&mut context.work, &owner, name)? {
-        let shared = text::plain(shared);
-        out::say(format_args!(
-            "the checkout is back on {shared}, with all of its commits; no file changed"
-        ));
-    }
     let wanted = branch::Wanted {
         name,
         onto: args.onto.as_deref(),
@@ -37,9 +31,15 @@ pub fn run(global: &Global, args: Branch) -> Result<()> {
         earlier: args.earlier,
     };
     let made = branch::make(&mut context.work, &owner, &wanted);
-    let made = made.map_err(|error| context.as_typed(error))?;
+    let (made, went_back) = made.map_err(|error| context.as_typed(error))?;
+    if went_back {
+        let shared = text::plain(&made.shared);
+        out::say(format_args!(
+            "the checkout is back on {shared}, with all of its commits; no file changed"
+        ));
+    }
     let mut answer = format!(
-        "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits land on {} and are copied to it, and `{}` sends it.\n",
+        "{BOLD}{name}{BOLD:#} has {}, on {}. Your later commits land on the shared branch, {}, and are copied to {name}. `{}` sends it.\n",
         text::count(made.copies().count(), "commit"),
         made.base.short(),
         text::plain(&made.shared),

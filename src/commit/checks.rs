@@ -2,12 +2,10 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use gix::objs::Commit;
-
 use crate::branch;
 use crate::changes::Request;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Head, Operation, Repo};
+use crate::git::{Checkout, Head, Oid, Operation, Repo};
 use crate::session::Owner;
 use crate::text;
 use crate::work::Work;
@@ -64,7 +62,7 @@ pub(super) fn named_paths(work: &Work, request: &Request) -> Result<()> {
 
 /// The commit that the caller may amend: HEAD's, or else its newest unpushed one. What no session
 /// committed is the user's.
-pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
+pub(super) fn own_head(work: &Work, request: &Request) -> Result<Oid> {
     let instead = "make a new commit: the same command without --amend";
     let head = work
         .head()?
@@ -72,12 +70,12 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Commit> {
         .ok_or_else(|| Error::new("there is no commit to amend").hint(instead))?;
     let (maker, sessions) = (work.commits().owner(head), work.sessions());
     if branch::is_own(work, &request.owner, maker.as_ref().unwrap_or(&Owner::User)) {
-        return work.repo()?.commit(head);
+        return Ok(head);
     }
     if let Some(own) = branch::newest_own(work, &request.owner)? {
-        return work.repo()?.commit(own);
+        return Ok(own);
     }
-    if let Some(way) = branch::way_back(work, &request.owner)? {
+    if let Some(way) = branch::way_back(work, &request.owner)?.filter(|it| it.on_remote.is_some()) {
         let name = text::shell_word(&way.name);
         return Err(Error::new(format!(
             "nothing was amended: your commits on {name} are pushed, and others' lie on them.\nTo make {name} a branch of your own, which can be amended and pushed again:\n    onetree branch {name} && {}",

@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::{Note, Options, Tell, checks, empty, people, record};
 use crate::branch;
 use crate::changes;
+use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::git::{Head, Move, Oid, Queue};
 use crate::path::RepoPath;
@@ -62,6 +63,8 @@ pub(super) fn land(
         !plan.is_partial(path)
             && (request.owner == Owner::User || changes::wrote(work, &request.owner, path, blob))
     };
+    let amended = options.amend.then(|| checks::own_head(work, request));
+    let amended = amended.transpose()?;
     let displaced = queue.land(&Move {
         from: plan.head(),
         to: tip,
@@ -71,6 +74,8 @@ pub(super) fn land(
         is_draft: &is_draft,
     })?;
     displaced.into_iter().map(Note::Displaced).for_each(tell);
+    let taken_back = amended.and_then(|it| work.commits().take_back(it));
+    work.append(taken_back.as_slice()).or_log();
     let head = Head {
         commit: Some(tip),
         ..meant_for

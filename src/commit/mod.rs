@@ -94,7 +94,10 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     }
     let amended = options
         .amend
-        .then(|| checks::own_head(work, &options.request))
+        .then(|| {
+            work.repo()?
+                .commit(checks::own_head(work, &options.request)?)
+        })
         .transpose()?;
     let mut selected = changes::select_whole(work, &options.request)?;
     match options.dry_run {

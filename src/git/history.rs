@@ -72,6 +72,16 @@ impl Repo {
         false
     }
 
+    /// When a branch was made, in seconds, and from what, as it was typed. Only its reflog tells.
+    pub fn creation_of(&self, branch: &str) -> Option<(i64, String)> {
+        let (name, format) = (format!("refs/heads/{branch}"), "--format=%gd %gs");
+        let log = self.git(["log", "-g", "--date=unix", format, &name, "--"]);
+        // As `topic@{1798761600} branch: Created from HEAD`.
+        let first = log.ok()?.lines().next_back()?.to_str_lossy().into_owned();
+        let (entry, source) = first.split_once("} branch: Created from ")?;
+        Some((entry.rsplit_once('{')?.1.parse().ok()?, source.to_owned()))
+    }
+
     /// The setting `branch.BRANCH.KEY`.
     pub fn branch_setting(&self, branch: &[u8], key: &str) -> Option<BString> {
         let settings = self.gix().config_snapshot();

@@ -20,7 +20,7 @@ use crate::ledger::{CallRecord, Fact};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId, State};
-use crate::shell::Script;
+use crate::shell::{Git, Script};
 use crate::work::Work;
 use crate::work::snapshot::{self, Copies, Snapshot};
 
@@ -276,7 +276,8 @@ impl<'a> GuardContext<'a> {
         Ok(())
     }
 
-    /// The neighbours that have uncommitted work, or are live and have written.
+    /// The neighbours that have uncommitted work, or are live and have written. To switch the
+    /// checkout is to write, and the session that did must be able to take it back.
     fn at_work(&self) -> Result<Vec<Owner>> {
         let (work, mut found, mut writing) = (self.work, Vec::new(), Vec::new());
         // A command that is still running has not reported what it wrote.
@@ -294,11 +295,34 @@ impl<'a> GuardContext<'a> {
             };
             let committed = work.ledger().state().commits.iter().any(|it| it.1 == owner);
             let is_at_work = work.sessions().state(id) == State::Live
-                && (committed || work.ledger().paths().iter().any(wrote));
+                && (committed || self.has_switched(id)? || work.ledger().paths().iter().any(wrote));
             let is_writing = writing.iter().any(|call| call.session == *id);
             found.extend((is_at_work || is_writing || self.has_work(id)?).then_some(owner));
         }
         Ok(found)
+    }
+
+    /// Whether a session put the checkout on its branch, or runs a command that makes one.
+    fn has_switched(&self, id: &SessionId) -> Result<bool> {
+        let makes_branch = |git: Git| {
+            matches!(git.verb(), "checkout" | "switch")
+                && git
+                    .command
+                    .options("-b= -B= -c|--create= -C|--force-create=")
+                    .has_any("-b -B -c -C")
+        };
+        let calls = self.work.open_calls().filter(|call| call.session == *id);
+        let mut scripts = calls
+            .filter_map(|call| self.work.command_of(call))
+            .map(|(text, cwd)| Script::parse(text, &cwd));
+        let (state, branch) = (self.work.ledger().state(), &self.work.head()?.branch);
+        Ok(state.switched_from(&id.clone().into(), branch).is_some()
+            || scripts.any(|it| {
+                it.invocations()
+                    .iter()
+                    .filter_map(Git::of)
+                    .any(makes_branch)
+            }))
     }
 
     /// False if the index lacks most of HEAD's files, although they are on disk and not ignored.

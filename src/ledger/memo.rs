@@ -26,7 +26,7 @@ pub enum Memo {
     #[n(4)] IndexSettled,
     /// The last question showed these unsure lines of a file. Compaction drops this.
     #[n(5)] Shown(#[n(0)] RepoPath, #[n(1)] Vec<ShownLines>),
-    /// The commits that its latest reset, rebase or amend was meant to drop. Compaction drops this.
+    /// The commits that it has lately dropped on purpose. Compaction drops this.
     #[n(6)] TookBack(#[n(0)] Vec<Oid>),
 }
 

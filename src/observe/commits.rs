@@ -2,7 +2,6 @@
 //! its neighbours may not; and which it took back.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use bstr::ByteSlice;
 use gix::objs::Commit;
@@ -14,7 +13,7 @@ use crate::error::Result;
 use crate::git::{Checkout, Oid};
 use crate::ledger::{Memo, Record};
 use crate::shell::{Git, Script};
-use crate::time::Timestamp;
+use crate::time::is_dated_since;
 use crate::work::Work;
 
 const COMMITTING: [&str; 7] = [
@@ -26,14 +25,6 @@ const COMMITTING: [&str; 7] = [
     "am",
     "pull",
 ];
-
-/// git dates a commit by the kernel's coarse clock, which can still be in the second before ours.
-const CLOCK_LAG: Duration = Duration::from_millis(100);
-
-/// Whether one of git's dates, which are whole seconds, can be from after `moment`.
-pub fn is_dated_since(seconds: i64, moment: Timestamp) -> bool {
-    Timestamp::of_stat(seconds + 1, 0) + CLOCK_LAG >= moment.on_system_clock()
-}
 
 /// Whether a command's text has git make commits in this checkout.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,13 +63,20 @@ pub fn taken_back(
         let mut gits = invocations.filter_map(Git::of);
         gits.any(|git| git.verb() == verb && git.command.options(options).has_any(options))
     };
-    if from == to || !(ran.runs_git(&["reset", "rebase"]) || runs_with("commit", "--amend")) {
+    let rewinds = ran.runs_git(&["reset", "rebase"]);
+    if from == to || !(rewinds || runs_with("commit", "--amend")) {
         return Ok(None);
     }
-    let went = match runs_with("reset", "--hard --keep --merge") {
-        true => Vec::new(),
-        false => work.commits().head_move(from, to)?.went.clone(),
-    };
+    let (repo, moved) = (work.repo()?, work.commits().head_move(from, to)?);
+    let mut went = moved.went.clone();
+    if !rewinds {
+        // An amend replaces one commit, with one of the same author and date.
+        let author = |id: &Oid| Some(repo.commit(*id).or_log()?.author);
+        let new = moved.came.first().and_then(author);
+        went.retain(|id| moved.went.len() == 1 && new.is_some() && author(id) == new);
+    } else if runs_with("reset", "--hard --keep --merge") {
+        went.clear();
+    }
     Ok(Some(Record::Memo(ran.by.clone(), Memo::TookBack(went))))
 }
 
@@ -183,4 +181,20 @@ fn made_as_typed(
         }
     }
     Ok(Some(typed).filter(|it| may_be_elsewhere || !it.is_empty()))
+}
+
+/// The tip of a branch on which the command committed before it switched away.
+pub fn left_behind(work: &Work, ran: &Ran, heads: [Option<Oid>; 2]) -> Result<Option<Oid>> {
+    if !ran.runs_git(&["checkout", "switch"]) {
+        return Ok(None);
+    }
+    let repo = work.repo()?;
+    let Some(tip) = repo
+        .resolve("@{-1}")
+        .filter(|it| !heads.contains(&Some(*it)))
+    else {
+        return Ok(None);
+    };
+    let is_new = is_dated_since(repo.commit(tip)?.committer.time.seconds, ran.record.began);
+    Ok((is_new && !repo.is_reached(tip, heads[0].as_slice())?).then_some(tip))
 }

@@ -121,9 +121,14 @@ impl Weave {
         let is_others = |id: &&ChangeId| !self.changes.author(**id).is_same_owner(by);
         let rewritten = || events.rewritten.iter().filter(is_others);
         // A line that became a similar line of HEAD was touched up and committed, if the user did
-        // it. A session's command that does so is more likely a reset.
-        let reset =
-            rewritten().filter(|id| tombstones.contains(id) && by.owner() != Some(&Owner::User));
+        // it or its owner made the commit. Any other command that does so is more likely a reset.
+        let is_committers = |id| {
+            let committer = events.committer.as_ref().filter(|it| **it != Owner::User);
+            committer.is_some() && self.changes.author(id).owner() == committer
+        };
+        let reset = rewritten().filter(|id| {
+            tombstones.contains(id) && by.owner() != Some(&Owner::User) && !is_committers(**id)
+        });
         let taken = events.taken.iter().filter(|id| tombstones.contains(id));
         let lost = self.changes.owners(taken.chain(reset).copied());
         let gone = events.deleted.difference(&events.committed);

@@ -99,6 +99,8 @@ pub(super) struct Events {
     pub rewritten: Ids,
     pub committed: Ids,
     pub successors: Vec<Successor>,
+    /// Whose new commits came.
+    pub committer: Option<Owner>,
 }
 
 /// Once `from` has no added line left, the lines that it removed are `to`'s removal.
@@ -120,6 +122,7 @@ impl Weave {
         let same_head =
             same_text && (self.body.head, self.executable.head) == (head.body, head.executable);
         let head_pending = !same_head && !self.commit_exactly(step.head, &head_by, &mut events);
+        events.committer = (!same_head && !step.head_goes_back).then(|| head_by.clone());
         // HEAD and the disk change together in a reset or a checkout.
         if head_pending && !step.by_hand {
             step.intent = Intent::Wipe;

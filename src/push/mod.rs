@@ -66,6 +66,11 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         None => update::of_shared(work, caller, &local, &branches)?,
     };
     let mut hidden = Vec::from_iter(update.from.into_iter().chain(local.upstream_commit()));
+    if let Some(Base::Ref(base)) = own.map(|at| &branches.0[at].onto)
+        && base.starts_with("refs/remotes/")
+    {
+        hidden.extend(repo.reference(base.as_bytes())?);
+    }
     if hidden.is_empty() {
         hidden.extend(
             local

@@ -63,19 +63,23 @@ impl Commits<'_> {
         all.rfind(|(id, ..)| *id == commit).map(|(.., at)| *at)
     }
 
-    /// Whether its maker's own reset, rebase or amend has just dropped it.
+    /// Whether its maker has just dropped it on purpose.
     pub fn was_taken_back(&self, commit: Oid) -> bool {
         let memory = &self.0.ledger.state().memory;
         let of_maker = self.owner(commit).and_then(|it| memory.get(&it));
         of_maker.is_some_and(|it| it.taken_back.contains(&commit))
     }
 
-    /// The record that `by` has amended this commit. What it has just dropped besides still counts,
-    /// since its branch may have yet to follow.
-    pub fn amended_by(&self, commit: Oid, by: &Owner) -> Record {
-        let memory = self.0.ledger.state().memory.get(by);
+    /// The record that this commit has been amended. What its maker has just dropped
+    /// besides still counts, since its branch may have yet to follow.
+    pub fn take_back(&self, commit: Oid) -> Option<Record> {
+        let maker = self.owner(commit)?;
+        let memory = self.0.ledger.state().memory.get(&maker);
         let earlier = memory.map_or(&[][..], |it| &it.taken_back);
-        Record::Memo(by.clone(), Memo::TookBack([earlier, &[commit]].concat()))
+        Some(Record::Memo(
+            maker,
+            Memo::TookBack([earlier, &[commit]].concat()),
+        ))
     }
 
     /// The records that make these commits another's.

@@ -189,8 +189,10 @@ fn compare(
         [before, after].map(|it| it.snapshot.head.commit),
     );
     let scripts = Vec::from_iter(judge.rivals().map(|rival| rival.script(work)));
-    let rivals = scripts.iter().map(Option::as_ref);
-    let mut records = commits::made_by(work, ran, heads[0], heads[1], rivals)?;
+    let made = |to| commits::made_by(work, ran, heads[0], to, scripts.iter().map(Option::as_ref));
+    let left = commits::left_behind(work, ran, heads)?;
+    let mut records = left.map_or(Ok(Vec::new()), |tip| made(Some(tip)))?;
+    records.extend(made(heads[1])?);
     records.extend(commits::taken_back(work, ran, heads[0], heads[1])?);
     work.append(&records)?;
 
@@ -221,6 +223,14 @@ fn compare(
         // It was read at some moment up to then, and so may show a write that began as late as that.
         first.position = first.position.max(ran.record.opened);
         let is_quiet = log.split_at(first.position).1.is_empty();
+        // git switches only if a file that differs is clean, so it was as that commit has it.
+        if left.is_some()
+            && is_quiet
+            && matches!(last.state.image, Image::Committed(_) | Image::Absent)
+            && work.contents().blob_in(left, path)? != work.contents().blob_in(heads[1], path)?
+        {
+            first.state = FileState::committed(left);
+        }
         let (from, to) = (first.state, last.state);
         let credit = if is_quiet && work.contents().same(path, from.image, to.image)? {
             if !work.contents().differs(path, from, to)? {

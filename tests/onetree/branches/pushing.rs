@@ -260,3 +260,19 @@ fn an_amend_that_changes_the_message_and_every_line_is_pushed() {
         assert_eq!(on_remote(&world, "pets"), "Dog start");
     }
 }
+
+#[test]
+fn an_amend_does_not_excuse_what_else_its_call_dropped() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.run("onetree branch pets").ok();
+    for name in ["cat", "dog"] {
+        a.write(name, format!("{name}\n"));
+        a.commit(name).ok();
+    }
+    a.run("git commit -q --amend -m Dog && onetree push && git checkout -qB main origin/main")
+        .ok();
+    a.write("eel", "eel\n");
+    a.commit("eel").ok();
+    a.onetree(&["push"]).code(1).says("would lose");
+}

@@ -182,6 +182,7 @@ fn a_branch_that_was_made_after_a_switch_keeps_the_earlier_base() {
     let world = pushed_by_a_under_b();
     let pushed = world.session("B").run("onetree pull && onetree push").ok();
     assert!(!pushed.stdout.contains("--base") && !pushed.stderr.contains("--base"));
+    pushed.says("Pushed 1 commit of «B» to");
     assert_eq!(on_remote(&world, "stops"), "B start");
 }
 
@@ -229,4 +230,61 @@ fn a_branch_on_which_others_have_committed_to_stay_is_not_taken() {
         a.onetree(&["branch", "retries"]).code(1).says("is taken");
         assert_eq!(everything(&world), before);
     }
+}
+
+#[test]
+fn a_teams_branch_or_one_whose_remote_would_lose_a_commit_is_not_taken() {
+    let steps: [(&str, &str, &str); 4] = [
+        (
+            "git push -q origin main:retries",
+            "git switch -q retries",
+            "",
+        ),
+        (
+            "GIT_COMMITTER_DATE=2020-01-01T00:00 git branch retries",
+            "git switch -q retries",
+            "",
+        ),
+        (
+            "git commit -q --allow-empty -m mine",
+            "git switch -qc retries",
+            "",
+        ),
+        ("", "git switch -qc retries", "git reset -q --hard main"),
+    ];
+    for (before, switch, after) in steps {
+        let world = cloned(&[("list", "one\n")]);
+        world.sh(before).ok();
+        let a = world.session("A");
+        a.run(switch).ok();
+        a.write("a", "a\n");
+        a.run("onetree commit -m A && git push -qu origin retries")
+            .ok();
+        world.sh(after).ok();
+        let unchanged = everything(&world);
+        a.onetree(&["branch", "retries"]).code(1).says("is taken");
+        assert_eq!(everything(&world), unchanged, "{before}{after}");
+    }
+}
+
+#[test]
+fn a_mistake_in_the_command_leaves_the_checkout_where_it_is() {
+    let world = switched_by_a();
+    let (a, before) = (world.session("A"), everything(&world));
+    a.onetree(&["branch", "retries", "--onto", "typo"]).code(1);
+    assert_eq!(everything(&world), before);
+}
+
+#[test]
+fn only_one_session_at_a_time_switches_the_checkout() {
+    let world = cloned(&[("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let slow = json!({"command": "git switch -c first && make test"});
+    a.hook("before", slow.clone());
+    let stop = b.run("git checkout -b second").code(125);
+    assert_eq!(offered(&stop), "onetree branch second");
+    world.git(&["switch", "-qc", "first"]);
+    a.hook("after", slow);
+    b.run("git switch -c second").code(125);
+    a.run("onetree branch first").ok().says("back on main");
 }

@@ -360,3 +360,28 @@ fn a_call_that_writes_and_commits_a_file_several_times_loses_nothing() {
         assert!(world.git(&["show", "HEAD:f"]).ends_with("theirs\n"));
     }
 }
+
+#[test]
+fn work_that_its_own_call_commits_is_not_lost() {
+    let calls = [
+        "../touch-up",
+        "onetree commit -m A && git switch -q main",
+        "git commit -qam A && git switch -q main",
+        "echo more >> f && git commit -qam A && git checkout -q main",
+        "git switch -qc other && git commit -qam A && git switch -q main",
+    ];
+    for call in calls {
+        let world = World::new(&[("f", "k\n")]);
+        let a = world.session("A");
+        world.session("B").run("ls").ok();
+        world.script(
+            "../touch-up",
+            "#!/bin/sh\nperl -pi -e s/zero/one/ f; git commit -qam A\n",
+        );
+        a.run("git switch -qc side").ok();
+        a.write("f", "k\nversion = zero here\n");
+        assert!(!a.run(call).ok().stderr.contains("restore"), "{call}");
+        a.write("g", "g\n");
+        a.commit("next").ok();
+    }
+}
