@@ -18,26 +18,27 @@ pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
 }
 
 /// Puts the change from `head` to `tree` into the caller's newest commit, and any commits above that
-/// back on top. `store` makes the new version from its tree. Gives that, and the tip, which has `tree`.
+/// back on top. `store` makes the new version from its tree. Gives that, the tip, which has `tree`,
+/// and the version that it replaces.
 pub fn amend(
     work: &mut Work,
     caller: &Owner,
     (head, tree): (Oid, ObjectId),
     store: impl FnOnce(ObjectId) -> Result<Oid>,
-) -> Result<(Oid, Oid)> {
+) -> Result<(Oid, Oid, Option<Oid>)> {
     if is_own(
         work,
         caller,
         &work.commits().owner(head).unwrap_or(Owner::User),
     ) {
-        return store(tree).map(|commit| (commit, commit));
+        return store(tree).map(|commit| (commit, commit, Some(head)));
     }
     let amended = newest_own(work, caller)?
         .context("nothing was amended: your commit has been pushed meanwhile")?;
     let repo = work.shared_repo()?;
     let (replay, above) = (Replay::new(&repo), repo.line(head, &[amended])?);
     let wanted = replay.stand_in(tree)?;
-    let stop = |other: Oid, conflict: &Conflict| -> Result<(Oid, Oid)> {
+    let stop = |other: Oid, conflict: &Conflict| -> Result<_> {
         let other = describe(work, other)?;
         Err(Error::new(format!(
             "nothing was amended: in {conflict}, the change does not fit under {other}"
@@ -72,5 +73,5 @@ pub fn amend(
         copies.push((onto, commit));
     }
     keep_owners(work, &copies)?;
-    Ok((copies[0].0, onto))
+    Ok((copies[0].0, onto, Some(amended)))
 }

@@ -28,7 +28,7 @@ pub struct WayBack {
 }
 
 /// `None` unless the caller made this branch and switched to it, nobody else has put commits on it
-/// to stay, and the remote would keep all that it has of it.
+/// to stay, and the remote would lose nothing but what the caller took back.
 pub fn way_back(work: &Work, caller: &Owner) -> Result<Option<WayBack>> {
     let head = work.checkout().head()?;
     let left = work.ledger().state().switched_from(caller, &head.branch);
@@ -63,9 +63,10 @@ pub fn way_back(work: &Work, caller: &Owner) -> Result<Option<WayBack>> {
     let local = Local::read(work, &branches)?;
     let is_callers = |id| (work.commits().owner(id)).is_some_and(|it| is_own(work, caller, &it));
     let has_branch = |id| (local.commits.iter()).any(|it| it.id == id && it.branch.is_some());
+    let is_kept = |id| ahead.contains(&id) || work.commits().was_taken_back(id);
     // A remote's branch with nothing of the caller's on it may be a team's.
     let is_free = on_remote.is_some() != pushed.is_empty()
-        && (pushed.iter()).all(|id| ahead.contains(id) && is_callers(*id))
+        && (pushed.iter()).all(|id| is_kept(*id) && is_callers(*id))
         && (repo.reachable(tip, &[left_tip, base])?.into_iter())
             .all(|id| is_callers(id) || has_branch(id));
     Ok(is_free.then(|| WayBack {
@@ -80,8 +81,11 @@ pub fn way_back(work: &Work, caller: &Owner) -> Result<Option<WayBack>> {
 
 /// Whether its reflog says that the branch was made since then, and not from a remote's of that name.
 fn is_new_since(repo: &Repo, name: &str, moment: Timestamp) -> bool {
-    repo.creation_of(name).is_some_and(|(seconds, source)| {
-        is_dated_since(seconds, moment) && !source.ends_with(&format!("/{name}"))
+    let first = repo.reflog(&format!("refs/heads/{name}")).pop();
+    first.is_some_and(|it| {
+        is_dated_since(it.seconds, moment)
+            && it.reason.starts_with("branch: Created from")
+            && !it.reason.ends_with(&format!("/{name}"))
     })
 }
 
@@ -121,7 +125,7 @@ pub(super) fn switch_back(work: &mut Work, caller: &Owner, name: &str) -> Result
     follower.branches.0.push(Branch {
         tip: way.tip,
         made: true,
-        replaced: vec![way.tip],
+        replaced: Vec::from_iter(way.on_remote.into_iter().chain([way.tip])),
         pushed: way.on_remote,
         ..Branch::new(name, caller, shared, way.base)
     });

@@ -72,12 +72,9 @@ fn published(work: &Work, began: Timestamp) -> Result<Vec<Owner>> {
     let Some((tracking, tip)) = Local::read(work, &Branches::default())?.upstream else {
         return Ok(Vec::new());
     };
-    // As `origin/main@{1798761600} update by push`.
-    let (name, format) = (tracking.to_string(), "--format=%gd %gs");
-    let last = repo.git(["log", "-g", "-1", "--date=unix", format, &name, "--"])?;
-    let pushed = last.trim().strip_suffix(b"} update by push");
-    let seconds = pushed.and_then(|it| it.rsplit_once_str("{")?.1.to_str().ok()?.parse().ok());
-    if !seconds.is_some_and(|it| is_dated_since(it, began)) {
+    let name = tracking.to_string();
+    let last = repo.reflog(&name).into_iter().next();
+    if !last.is_some_and(|it| it.reason == "update by push" && is_dated_since(it.seconds, began)) {
         return Ok(Vec::new());
     }
     let before = repo

@@ -8,6 +8,7 @@ use once_cell::unsync::OnceCell;
 
 use super::unsure_loss::{self, UnsureLoss};
 use super::{Action, Call, tell};
+use crate::branch::{Branches, way_back};
 use crate::changes;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
@@ -135,14 +136,26 @@ impl<'a> Teller<'a> {
                 let who = capital(self.work.sessions().name(by));
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
-            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(format!(
-                "The branch changed under you, from {} to {}. Your next commit in this checkout would land there: check that this is what the user wants. `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree.",
-                branch(was),
-                branch(&self.work.head()?.branch),
-            )),
+            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(self.changed_branch(was)?),
             News::Switched(was) if *was != self.work.head()?.branch => self.switched(was)?,
             _ => None,
         })
+    }
+
+    fn changed_branch(&self, was: &Option<BString>) -> Result<String> {
+        let branches = Branches::read(self.work.checkout())?;
+        let has_branch = (branches.0.iter()).any(|it| it.owner == self.owner && !it.closed);
+        let advice = match has_branch {
+            true => "",
+            false => {
+                " `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree."
+            }
+        };
+        Ok(format!(
+            "The branch changed under you, from {} to {}. Your next commit in this checkout would land there: check that this is what the user wants.{advice}",
+            branch(was),
+            branch(&self.work.head()?.branch),
+        ))
     }
 
     /// The guard lets a switch run beside sessions that have only read so far.
@@ -162,7 +175,7 @@ impl<'a> Teller<'a> {
             return Ok(None);
         }
         let (names, was, now) = (text::list(names, 3), branch(was), branch(now));
-        let advice = match crate::branch::way_back(self.work, &self.owner)? {
+        let advice = match way_back(self.work, &self.owner)? {
             Some(way) => format!(
                 "run `onetree branch {}`: it puts the checkout back on {was} without changing a file, and keeps {now} as a branch of your own, which `onetree push` sends",
                 text::shell_word(&way.name)

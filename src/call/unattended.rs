@@ -7,7 +7,6 @@ use crate::ledger::{CallKey, CallRecord, Record, Watch};
 use crate::observe::{Ran, declared, revealed, scan};
 use crate::record::abandoned;
 use crate::session::{Process, Session, SessionId};
-use crate::shell::Script;
 use crate::time::Timestamp;
 use crate::work::Work;
 use crate::{limits, path, process};
@@ -46,9 +45,7 @@ fn jobs_of(work: &Work, ran: &Ran, detaches: bool) -> Vec<Process> {
     };
     // A command that says that it leaves a job has the better claim to one.
     let is_better = |call: &&CallRecord| {
-        let command = work.command_of(call);
-        call.session != ran.record.session
-            && command.is_some_and(|(text, cwd)| Script::parse(text, &cwd).detaches)
+        call.session != ran.record.session && work.script_of(call).is_some_and(|it| it.detaches)
     };
     let rivals = work
         .open_calls()

@@ -23,8 +23,8 @@ pub struct Answers {
     declined: BTreeMap<Declined, Vec<RepoPath>>,
     /// What a predecessor did to the index, and the caller takes.
     staged: Vec<IndexCommand>,
-    /// The files in which lines were to be taken by number, and were not.
-    pub(super) missed: Vec<RepoPath>,
+    /// The files in which all the numbers that were given fit.
+    pub(super) picked: Vec<RepoPath>,
     /// Files whose losses are back, or were left.
     pub(super) settled: Vec<RepoPath>,
 }
@@ -178,10 +178,7 @@ impl<'a> Asked<'a> {
         question: &mut Question,
     ) -> Result<()> {
         let has_picked = by_number::take(self, file, answers)?;
-        let has_numbers = self.request.lines_taken(&file.path).next().is_some();
-        if has_numbers && !has_picked && self.request.on_doubt(&file.path) == OnDoubt::Stop {
-            answers.missed.push(file.path.clone());
-        }
+        answers.picked.extend(has_picked.then(|| file.path.clone()));
         let summary = file.weave.counts();
         let mut predecessors = self.predecessors.clone();
         predecessors.retain(|id| {
@@ -307,7 +304,9 @@ impl<'a> Asked<'a> {
         let is_crowded = self.work.sessions().neighbours(caller).next().is_some();
         // Otherwise the answer may be meant for something else in the file.
         let is_all_there_is = !has_own && !summary.unsure.iter().any(is_open);
-        for share in &merged(&summary.unsure) {
+        // The user is asked about the command that ran.
+        let is_shown = |it: &&UnsureShare| !it.is_derived() || *caller != Owner::User;
+        for share in merged(&summary.unsure).iter().filter(is_shown) {
             let (id, what) = (&share.session, Declined::Command(share.command.clone()));
             let (is_tied, was_declined) = (self.is_tied_to(id), self.has_declined(&what, path));
             let is_taken = match answer {
@@ -319,7 +318,8 @@ impl<'a> Asked<'a> {
                 }
                 // A file may be named for the sake of the caller's own lines in it.
                 OnDoubt::Stop if has_own => {
-                    is_named && is_open(share) && !share.is_unattended() && !share.is_joint
+                    let is_alone = !share.is_joint && !share.is_derived();
+                    is_named && is_open(share) && !share.is_unattended() && is_alone
                 }
                 OnDoubt::Stop => is_named && is_tied,
                 OnDoubt::Leave => false,
@@ -334,7 +334,11 @@ impl<'a> Asked<'a> {
                 continue;
             } else {
                 let (added, removed, mut cause) = (share.added, share.removed, share.cause());
-                if share.is_joint && !share.is_revealed() && *caller != Owner::User {
+                if share.is_joint
+                    && !share.is_revealed()
+                    && !share.is_derived()
+                    && *caller != Owner::User
+                {
                     cause += ", as did another session's command";
                 }
                 let size = match file.found.image {

@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::answers::{self, Answers, Asked};
-use super::{Request, question};
+use super::{Request, Selected, question};
 use crate::error::{Error, Result};
+use crate::git::Oid;
 use crate::ledger::{Claimed, Event, ShownLines};
+use crate::ownership::OnDoubt;
 use crate::path::RepoPath;
-use crate::work::FileWork;
+use crate::work::{FileWork, Work};
 
 /// Gives the caller the lines that it takes. Says whether that answers for the file, which it does
 /// not if any of the numbers are wrong.
@@ -48,20 +50,32 @@ pub(super) fn take(asked: &Asked, file: &mut FileWork, answers: &mut Answers) ->
     Ok(fits)
 }
 
-/// For numbers that fit nothing, in a file about which there is nothing to ask again.
-pub(super) fn missed(request: &Request, path: &RepoPath) -> Error {
-    Error::new(format!(
-        "nothing was done: a range of {} holds no line that changed while a command of yours ran",
-        request.name(path)
-    ))
-    .hint("`onetree status` says whose the changes there are; to go on without them, leave that --take out")
+/// An error for numbers that fit nothing, unless the question is asked again about their file.
+pub(super) fn check(work: &Work, request: &Request, selected: &Selected) -> Result<()> {
+    let missed = request.take_lines.iter().find(|(path, numbers)| {
+        !selected.answers.picked.contains(path)
+            && !selected.question.is_about_owner_of(path)
+            && request.on_doubt(path) == OnDoubt::Stop
+            && taken_under(work, request, path, numbers).is_none()
+    });
+    missed.map_or(Ok(()), |(path, _)| {
+        Err(Error::new(format!(
+            "nothing was done: a range of {} holds no line that changed while a command of yours ran",
+            request.name(path)
+        ))
+        .hint("`onetree status` says whose the changes there are; to go on without them, leave that --take out"))
+    })
 }
 
-/// Whether an earlier try at this commit took these numbers.
-fn was_taken(asked: &Asked, path: &RepoPath, numbers: &RangeInclusive<usize>) -> Result<bool> {
-    let (work, log) = (asked.work, asked.work.live_log_of(path));
-    let taken_under = log
-        .entries
+/// HEAD when the caller last took these numbers, if it has.
+fn taken_under(
+    work: &Work,
+    request: &Request,
+    path: &RepoPath,
+    numbers: &RangeInclusive<usize>,
+) -> Option<Option<Oid>> {
+    let log = work.live_log_of(path);
+    log.entries
         .iter()
         .rev()
         .find_map(|entry| match &entry.event {
@@ -69,11 +83,16 @@ fn was_taken(asked: &Asked, path: &RepoPath, numbers: &RangeInclusive<usize>) ->
                 found: Some(found),
                 from: Claimed::UnsureLines(_, first, last),
                 to,
-            } if *to == asked.request.owner && (*first..=*last) == *numbers => Some(found.head),
+            } if *to == request.owner && (*first..=*last) == *numbers => Some(found.head),
             _ => None,
-        });
+        })
+}
+
+/// Whether an earlier try at this commit took these numbers.
+fn was_taken(asked: &Asked, path: &RepoPath, numbers: &RangeInclusive<usize>) -> Result<bool> {
+    let work = asked.work;
     let blob = |head| work.contents().blob_in(head, path);
-    taken_under.map_or(Ok(false), |then| {
+    taken_under(work, asked.request, path, numbers).map_or(Ok(false), |then| {
         Ok(blob(then)? == blob(work.head()?.commit)?)
     })
 }

@@ -1,7 +1,6 @@
 //! Reads the files that may hold a request's work, at a moment when nobody is writing them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Request;
@@ -89,14 +88,12 @@ fn paths(work: &Work, request: &Request) -> Result<Vec<RepoPath>> {
 /// A hook call may have been denied, so it counts only for files that the caller takes.
 fn unreported(work: &Work, request: &Request, asked: &Asked) -> Result<Vec<RepoPath>> {
     // The command that started onetree has just been scanned.
-    let starts_onetree = |(text, cwd): (String, PathBuf)| {
-        let script = Script::parse(text, &cwd);
-        (script.invocations().iter()).any(|it| it.program() == "onetree")
-    };
+    let starts_onetree =
+        |script: Script| (script.invocations().iter()).any(|it| it.program() == "onetree");
     let running = work.open_calls().filter(|call| {
         (asked.is_tied_to(&call.session) && !call.background)
             && (call.process.is_some() || !request.take.is_empty())
-            && work.command_of(call).is_some_and(|it| !starts_onetree(it))
+            && work.script_of(call).is_some_and(|it| !starts_onetree(it))
     });
     let running = BTreeSet::from_iter(running.map(|call| call.opened));
     if running.is_empty() {

@@ -36,6 +36,6 @@ pub use omission::Omission;
 pub use request::Request;
 pub use restore::{Missing, Restorer, history_of_removals, is_back, missing, restore, saved_copy};
 pub use scripted::is_onetree_commit;
-pub use select::{Change, Selected, Taken, select, select_whole};
+pub use select::{Change, Selected, Taken, select, select_checked, select_whole};
 pub use staging::note_staging;
 pub use status::{FileStatus, status, status_in};

@@ -10,7 +10,7 @@ use crate::git::{Content, Head, Mode, Spilled};
 use crate::ledger::{Declined, Image, OnDisk, Position};
 use crate::ownership::{Choice, OnDoubt, Selection, Stop, Version, Weave};
 use crate::path::RepoPath;
-use crate::session::Owner;
+use crate::session::{Owner, SessionId};
 use crate::work::{FileWork, Work};
 
 #[derive(Debug, Clone)]
@@ -134,19 +134,23 @@ fn select_from(work: &Work, request: &Request, files: Files) -> Result<Selected>
     Ok(selected)
 }
 
-/// [`select`] for a commit, whose question also covers what would make that incomplete.
-pub fn select_whole(work: &mut Work, request: &Request) -> Result<Selected> {
-    wiped::look_for_losses(work, request);
+/// [`select`] for what is to be built or committed. It also asks about a neighbour's generator's
+/// lines, and takes no answer that fits nothing.
+pub fn select_checked(work: &mut Work, request: &Request) -> Result<Selected> {
     let mut selected = select(work, request)?;
     if needs::derived::tie(work, request, &selected)? {
         selected = select(work, request)?;
     }
+    by_number::check(work, request, &selected).map(|()| selected)
+}
+
+/// [`select_checked`] for a commit, whose question also covers what would make that incomplete.
+pub fn select_whole(work: &mut Work, request: &Request) -> Result<Selected> {
+    wiped::look_for_losses(work, request);
+    let mut selected = select_checked(work, request)?;
     Asked::new(work, request).apply_to_index(&mut selected.answers, &mut selected.question);
     needs::ask(work, request, &mut selected)?;
     wiped::ask(work, request, &mut selected)?;
-    if let Some(path) = (selected.answers.missed.first()).filter(|_| !selected.question.is_open()) {
-        return Err(by_number::missed(request, path));
-    }
     Ok(selected)
 }
 
@@ -323,7 +327,15 @@ pub(super) fn split(
 ) -> Result<Vec<(FileWork, Choice)>> {
     let files: Vec<_> = candidates::read(work, request, |_, files| files.collect())?;
     let (mut chosen, mut question) = (Vec::new(), Question::default());
-    for file in files {
+    for mut file in files {
+        // What came while only neighbours' commands ran is guarded like their work.
+        let is_neighbours = |id: &SessionId| {
+            work.sessions()
+                .is_neighbour(&request.owner, &id.clone().into())
+        };
+        if request.owner != Owner::User {
+            file.weave.assign_unsure_among(is_neighbours);
+        }
         match choose(
             work,
             request,

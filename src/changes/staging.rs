@@ -201,11 +201,9 @@ pub fn note_staging(work: &mut Work, owner: &Owner, script: &Script) -> Result<(
 /// Whether a running call of the owner's has this command after an onetree, which may be this one.
 pub(super) fn is_still_to_run(work: &Work, owner: &Owner, command: &IndexCommand) -> bool {
     let own = (work.open_calls()).filter(|call| owner.session() == Some(&call.session));
-    own.filter_map(|call| work.command_of(call))
-        .any(|(text, cwd)| {
-            let script = Script::parse(text, &cwd);
-            let rest = (script.invocations().iter()).skip_while(|it| it.program() != "onetree");
-            rest.filter_map(|it| Staging::of(work, it))
-                .any(|it| it.commands().contains(command))
-        })
+    own.filter_map(|call| work.script_of(call)).any(|script| {
+        let rest = (script.invocations().iter()).skip_while(|it| it.program() != "onetree");
+        rest.filter_map(|it| Staging::of(work, it))
+            .any(|it| it.commands().contains(command))
+    })
 }

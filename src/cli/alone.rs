@@ -108,7 +108,7 @@ fn select(context: &mut Context, job: &Job) -> Result<Changes> {
     }
     let mut request = context.request(&[], job.doubts, "run --alone")?;
     request.then = format!(" {}", job.spelt);
-    let mut selected = changes::select(&mut context.work, &request)?;
+    let mut selected = changes::select_checked(&mut context.work, &request)?;
     selected.record_question(&mut context.work, &request)?;
     selected.question.check(&context.work, &request)?;
     if selected.changes.is_empty() {

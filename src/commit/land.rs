@@ -25,7 +25,7 @@ pub(super) fn land(
     // Outside the queue, since a large file takes long.
     let mut edits = plan.store(&repo)?;
     let mut queue = Queue::enter(&repo)?;
-    let (commit, tip) = loop {
+    let (commit, tip, amended) = loop {
         if repo.checkout().head()? != *plan.head() {
             plan.catch_up(work, request)?;
             checks::still_meant(&meant_for, plan.head(), options.amend)?;
@@ -51,7 +51,7 @@ pub(super) fn land(
         };
         let made = match head.filter(|_| options.amend) {
             Some(head) => branch::amend(work, &request.owner, (head, tree), store)?,
-            None => store(tree).map(|commit| (commit, commit))?,
+            None => store(tree).map(|commit| (commit, commit, None))?,
         };
         if queue.hold(plan.head())? {
             break made;
@@ -63,8 +63,6 @@ pub(super) fn land(
         !plan.is_partial(path)
             && (request.owner == Owner::User || changes::wrote(work, &request.owner, path, blob))
     };
-    let amended = options.amend.then(|| checks::own_head(work, request));
-    let amended = amended.transpose()?;
     let displaced = queue.land(&Move {
         from: plan.head(),
         to: tip,

@@ -11,6 +11,18 @@ use super::{Oid, Repo};
 use crate::error::{Context, Result};
 use crate::text;
 
+pub struct ReflogEntry {
+    pub commit: Oid,
+    pub seconds: i64,
+    pub reason: String,
+}
+
+impl ReflogEntry {
+    pub fn is_switch(&self) -> bool {
+        self.reason.starts_with("checkout:")
+    }
+}
+
 impl Repo {
     pub fn commit(&self, id: Oid) -> Result<Commit> {
         let found = self.gix().find_commit(id.0);
@@ -56,30 +68,41 @@ impl Repo {
         Some(name.ok()?.trim().to_str().ok()?.to_owned()).filter(|name| name.starts_with("refs/"))
     }
 
-    /// Whether HEAD's reflog says that it was at this commit lately, and has not switched to another.
-    pub fn has_stayed_on_line_of(&self, commit: Oid) -> bool {
-        let log = self.git(["log", "-g", "-256", "--format=%H %gs", "HEAD", "--"]);
-        let (log, commit) = (log.unwrap_or_default(), commit.0.to_string());
-        let mut switched_to = None;
-        for (id, reason) in log.lines().filter_map(|it| it.split_once_str(" ")) {
-            if switched_to.is_some_and(|it| it != id) {
-                return false;
-            } else if id == commit.as_bytes() {
-                return true;
-            }
-            switched_to = reason.starts_with(b"checkout:").then_some(id);
-        }
-        false
+    /// The latest moves of a ref, newest first. Empty where git keeps no record of them.
+    pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
+        let format = "--format=%H %gd %gs";
+        let log = self.git(["log", "-g", "-256", "--date=unix", format, name, "--"]);
+        // As `1a2b… topic@{1798761600} branch: Created from HEAD`.
+        let entry = |line: &[u8]| {
+            let (commit, rest) = line.split_once_str(" ")?;
+            let (selector, reason) = rest.split_once_str("} ")?;
+            Some(ReflogEntry {
+                commit: Oid::parse(commit).ok()?,
+                seconds: selector
+                    .rsplit_once_str("{")?
+                    .1
+                    .to_str()
+                    .ok()?
+                    .parse()
+                    .ok()?,
+                reason: reason.to_str_lossy().into_owned(),
+            })
+        };
+        log.unwrap_or_default().lines().filter_map(entry).collect()
     }
 
-    /// When a branch was made, in seconds, and from what, as it was typed. Only its reflog tells.
-    pub fn creation_of(&self, branch: &str) -> Option<(i64, String)> {
-        let (name, format) = (format!("refs/heads/{branch}"), "--format=%gd %gs");
-        let log = self.git(["log", "-g", "--date=unix", format, &name, "--"]);
-        // As `topic@{1798761600} branch: Created from HEAD`.
-        let first = log.ok()?.lines().next_back()?.to_str_lossy().into_owned();
-        let (entry, source) = first.split_once("} branch: Created from ")?;
-        Some((entry.rsplit_once('{')?.1.parse().ok()?, source.to_owned()))
+    /// Whether HEAD's reflog says that it was at this commit lately, and has not switched to another.
+    pub fn has_stayed_on_line_of(&self, commit: Oid) -> bool {
+        let mut switched_to = None;
+        for entry in self.reflog("HEAD") {
+            if switched_to.is_some_and(|it| it != entry.commit) {
+                return false;
+            } else if entry.commit == commit {
+                return true;
+            }
+            switched_to = entry.is_switch().then_some(entry.commit);
+        }
+        false
     }
 
     /// The setting `branch.BRANCH.KEY`.

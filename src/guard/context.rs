@@ -305,16 +305,17 @@ impl<'a> GuardContext<'a> {
     /// Whether a session put the checkout on its branch, or runs a command that makes one.
     fn has_switched(&self, id: &SessionId) -> Result<bool> {
         let makes_branch = |git: Git| {
+            let creating = "-b= -B= -c|--create= -C|--force-create= --orphan=";
             matches!(git.verb(), "checkout" | "switch")
+                && (git.command.options(creating)).has_any("-b -B -c -C --orphan")
                 && git
                     .command
-                    .options("-b= -B= -c|--create= -C|--force-create=")
-                    .has_any("-b -B -c -C")
+                    .folder()
+                    .is_some_and(|it| self.folder(it).is_some())
         };
-        let calls = self.work.open_calls().filter(|call| call.session == *id);
-        let mut scripts = calls
-            .filter_map(|call| self.work.command_of(call))
-            .map(|(text, cwd)| Script::parse(text, &cwd));
+        let calls =
+            (self.work.open_calls()).filter(|it| it.session == *id && !self.work.seems_denied(it));
+        let mut scripts = calls.filter_map(|call| self.work.script_of(call));
         let (state, branch) = (self.work.ledger().state(), &self.work.head()?.branch);
         Ok(state.switched_from(&id.clone().into(), branch).is_some()
             || scripts.any(|it| {

@@ -52,7 +52,8 @@ impl GuardContext<'_> {
     }
 
     fn holdings(&self, weave: &Weave) -> Vec<Holding> {
-        let summary = weave.summary();
+        let mut summary = weave.summary();
+        summary.unsure.retain(|it| !it.is_derived());
         let mut all = Vec::from_iter(summary.shares.into_iter().map(|it| Holding {
             owner: it.owner,
             certainty: Certainty::Sure,

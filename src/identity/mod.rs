@@ -14,7 +14,6 @@ pub use terminal::calling_program;
 
 use crate::error::Result;
 use crate::session::{Caller, Owner, SessionId};
-use crate::shell::Script;
 use crate::work::Work;
 
 pub const AMBIGUOUS: &str = "several sessions are running this same command, so say which you are";
@@ -132,10 +131,7 @@ fn by_hook_call(
         .open_calls()
         .filter(|call| call.process.is_none())
         .filter(|call| is_named(&call.session) || may_be_unnamed(&call.session))
-        .filter(|call| {
-            work.command_of(call)
-                .is_some_and(|(text, cwd)| Script::parse(text, &cwd).holds(argv))
-        })
+        .filter(|call| work.script_of(call).is_some_and(|it| it.holds(argv)))
         .map(|call| &call.session)
         .collect();
     if ids.len() > 1 {

@@ -5,6 +5,7 @@ use super::ImageId;
 
 const UNATTENDED: &str = "&";
 const REVEALED: &str = "^";
+const DERIVED: &str = "=";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Occasion<'a> {
@@ -13,6 +14,8 @@ pub struct Occasion<'a> {
     pub is_unattended: bool,
     /// The change was older, and git could not see it until this command.
     pub is_revealed: bool,
+    /// The session ran no command. The change has a name that it defines, which is the label.
+    pub is_derived: bool,
 }
 
 impl<'a> Occasion<'a> {
@@ -22,7 +25,12 @@ impl<'a> Occasion<'a> {
             label,
             is_unattended: rest.ends_with(UNATTENDED),
             is_revealed: rest.contains(REVEALED),
+            is_derived: rest == DERIVED,
         }
+    }
+
+    pub fn derived_from(name: &str) -> String {
+        format!("{name}\n{DERIVED}")
     }
 
     /// `text` is the [`fingerprint`](Self::fingerprint) of the whole command.

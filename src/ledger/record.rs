@@ -259,8 +259,8 @@ pub enum Claimed {
     #[n(2)] Unsure(#[n(0)] SessionId, #[n(1)] String),
     /// The lines from one number to another that changed while that session ran a command.
     #[n(3)] UnsureLines(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize),
-    /// The same lines, which stay unsure and are only tied to the claimant too.
-    #[n(4)] Tie(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize),
+    /// The same lines, which stay unsure and are only tied to the claimant too, for this name in them.
+    #[n(4)] Tie(#[n(0)] SessionId, #[n(1)] usize, #[n(2)] usize, #[n(3)] String),
 }
 
 /// A path at one moment: on disk, and under which HEAD.
@@ -310,6 +310,7 @@ pub struct Write {
 impl Write {
     pub fn occasion(&self) -> String {
         let occasion = Occasion {
+            is_derived: false,
             label: self.command.as_deref().unwrap_or_default(),
             is_unattended: matches!(self.means, Means::Unattended | Means::Revealed),
             is_revealed: self.means == Means::Revealed,

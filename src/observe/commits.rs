@@ -10,8 +10,10 @@ use gix::objs::commit::MessageRef;
 use super::Ran;
 use crate::debug::OrLog;
 use crate::error::Result;
+use crate::git::delta::Delta;
 use crate::git::{Checkout, Oid};
-use crate::ledger::{Memo, Record};
+use crate::ledger::{FileState, Image, Memo, Record};
+use crate::path::RepoPath;
 use crate::shell::{Git, Script};
 use crate::time::is_dated_since;
 use crate::work::Work;
@@ -72,8 +74,8 @@ pub fn taken_back(
     if !rewinds {
         // An amend replaces one commit, with one of the same author and date.
         let author = |id: &Oid| Some(repo.commit(*id).or_log()?.author);
-        let new = moved.came.first().and_then(author);
-        went.retain(|id| moved.went.len() == 1 && new.is_some() && author(id) == new);
+        let new = Vec::from_iter(moved.came.iter().filter_map(author));
+        went.retain(|id| Some(*id) == from && author(id).is_some_and(|it| new.contains(&it)));
     } else if runs_with("reset", "--hard --keep --merge") {
         went.clear();
     }
@@ -183,18 +185,35 @@ fn made_as_typed(
     Ok(Some(typed).filter(|it| may_be_elsewhere || !it.is_empty()))
 }
 
-/// The tip of a branch on which the command committed before it switched away.
+/// The last commit that was made while the command ran and before it switched branches.
 pub fn left_behind(work: &Work, ran: &Ran, heads: [Option<Oid>; 2]) -> Result<Option<Oid>> {
     if !ran.runs_git(&["checkout", "switch"]) {
         return Ok(None);
     }
-    let repo = work.repo()?;
-    let Some(tip) = repo
-        .resolve("@{-1}")
-        .filter(|it| !heads.contains(&Some(*it)))
-    else {
-        return Ok(None);
-    };
-    let is_new = is_dated_since(repo.commit(tip)?.committer.time.seconds, ran.record.began);
-    Ok((is_new && !repo.is_reached(tip, heads[0].as_slice())?).then_some(tip))
+    let log = work.repo()?.reflog("HEAD").into_iter();
+    let mut before_switch = log
+        .take_while(|it| is_dated_since(it.seconds, ran.record.began))
+        .skip_while(|it| !it.is_switch())
+        .skip(1)
+        // A reset takes a commit off its branch. A stash's leaves HEAD where it is.
+        .take_while(|it| !it.reason.starts_with("reset:") || it.reason.ends_with(" HEAD"));
+    let last = before_switch.find(|it| it.reason.starts_with("commit"));
+    Ok((last.map(|it| it.commit)).filter(|it| !heads.contains(&Some(*it))))
+}
+
+/// Whether `tip` has all of the uncommitted work that a file had in this state.
+pub fn holds_work(work: &Work, tip: Oid, path: &RepoPath, state: FileState) -> Result<bool> {
+    let (repo, contents) = (work.repo()?, work.contents());
+    if state.image.saved().is_none() && state.image != Image::Absent {
+        return Ok(false);
+    }
+    let on_disk = contents.on_disk_form(path, state.image)?;
+    let stored = on_disk.map(|it| contents.checked_in(path, &it, state.head));
+    let (stored, head) = (stored.transpose()?, repo.content(state.head, path)?);
+    let committed = repo.content(tip, path)?;
+    if stored == committed {
+        return Ok(true);
+    }
+    let [work, committed] = [stored, committed].map(|it| Delta::in_file(path, head.clone(), it));
+    Ok(work != Delta::default() && work.paths_beyond(&[committed]).is_empty())
 }

@@ -50,9 +50,7 @@ pub struct Ran<'a> {
 impl<'a> Ran<'a> {
     /// The command is read as it was at the `before`: the session's folder may have changed since.
     pub fn new(work: &Work, record: &'a CallRecord, ended: Timestamp) -> Self {
-        let script = work
-            .command_of(record)
-            .map(|(text, cwd)| Script::parse(text, &cwd));
+        let script = work.script_of(record);
         Self {
             record,
             by: record.session.clone().into(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Weave;
+use crate::ledger::Occasion;
 use crate::session::{Owner, SessionId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -180,6 +181,25 @@ impl Weave {
         if is_changed {
             self.pack();
         }
+    }
+
+    /// Makes each unsure change the work of a session that passes `test`, if all that it is tied to do.
+    pub fn assign_unsure_among(&mut self, test: impl Fn(&SessionId) -> bool) {
+        for author in &mut self.changes.authors {
+            if let Author::Unsure(running) = author {
+                let ran = running
+                    .iter()
+                    .filter(|it| !Occasion::read(&it.1).is_derived);
+                if let Some((id, _)) = ran
+                    .clone()
+                    .next()
+                    .filter(|_| ran.clone().all(|it| test(&it.0)))
+                {
+                    *author = Author::Owner(id.clone().into());
+                }
+            }
+        }
+        self.pack();
     }
 
     /// Hands work to `to`. What the two shared is then simply `to`'s.

@@ -122,10 +122,8 @@ impl Weave {
         let rewritten = || events.rewritten.iter().filter(is_others);
         // A line that became a similar line of HEAD was touched up and committed, if the user did
         // it or its owner made the commit. Any other command that does so is more likely a reset.
-        let is_committers = |id| {
-            let committer = events.committer.as_ref().filter(|it| **it != Owner::User);
-            committer.is_some() && self.changes.author(id).owner() == committer
-        };
+        let is_committers =
+            |id| (events.committer.as_ref()).is_some_and(|it| self.changes.owner(id) == Some(it));
         let reset = rewritten().filter(|id| {
             tombstones.contains(id) && by.owner() != Some(&Owner::User) && !is_committers(**id)
         });

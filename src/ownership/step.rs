@@ -35,6 +35,8 @@ pub struct Step<'a> {
     pub head_by: Option<SessionId>,
     /// Commits were taken back, and none came in their place.
     pub head_goes_back: bool,
+    /// The command that changed the disk also made the commit that HEAD is now.
+    pub has_committed: bool,
     /// Owns this step's reformatting of committed lines, in place of `by`.
     pub formatter: Option<SessionId>,
     /// A rename's source as it was before the rename, or the weave of a restored copy. Lines found
@@ -54,6 +56,7 @@ impl<'a> Step<'a> {
             intent: Intent::Unstated,
             head_by: None,
             head_goes_back: false,
+            has_committed: false,
             formatter: None,
             carried: None,
             ended: &|_| false,
@@ -99,7 +102,7 @@ pub(super) struct Events {
     pub rewritten: Ids,
     pub committed: Ids,
     pub successors: Vec<Successor>,
-    /// Whose new commits came.
+    /// Whose command both wrote and committed.
     pub committer: Option<Owner>,
 }
 
@@ -122,7 +125,7 @@ impl Weave {
         let same_head =
             same_text && (self.body.head, self.executable.head) == (head.body, head.executable);
         let head_pending = !same_head && !self.commit_exactly(step.head, &head_by, &mut events);
-        events.committer = (!same_head && !step.head_goes_back).then(|| head_by.clone());
+        events.committer = step.has_committed.then(|| head_by.clone());
         // HEAD and the disk change together in a reset or a checkout.
         if head_pending && !step.by_hand {
             step.intent = Intent::Wipe;

@@ -57,6 +57,10 @@ impl UnsureShare {
         };
         match Occasion::read(&self.command).label {
             "" => "from an edit that was not seen to begin".to_owned(),
+            name if self.is_derived() => format!(
+                "changed while another session's command ran, and has the new name `{}`",
+                crate::text::plain(name)
+            ),
             label if self.is_revealed() => format!(
                 "git could not see it before `{}`",
                 crate::text::plain(label)
@@ -67,6 +71,10 @@ impl UnsureShare {
 
     pub fn is_revealed(&self) -> bool {
         Occasion::read(&self.command).is_revealed
+    }
+
+    pub fn is_derived(&self) -> bool {
+        Occasion::read(&self.command).is_derived
     }
 
     pub fn is_unattended(&self) -> bool {
@@ -129,7 +137,10 @@ impl Weave {
                     removed,
                 }),
                 Author::Unsure(running) => {
-                    let is_joint = running.len() > 1;
+                    let ran = running
+                        .iter()
+                        .filter(|it| !Occasion::read(&it.1).is_derived);
+                    let is_joint = ran.count() > 1;
                     let share = |(session, command)| UnsureShare {
                         is_joint,
                         session,

@@ -9,6 +9,7 @@ use super::Weave;
 use super::change::{Author, ChangeId, Ids};
 use super::run::{self, Line};
 use super::version::is_stand_in;
+use crate::ledger::Occasion;
 use crate::session::{Owner, SessionId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -77,18 +78,17 @@ impl Weave {
         (self.reassign(session, numbers, |_| to.clone())).is_some_and(|any| any || had_any)
     }
 
-    /// Ties the same lines as [`Self::assign_unsure_lines`] to `also`, as if it had run that command too.
+    /// Ties the same lines as [`Self::assign_unsure_lines`] to `also`, since they have a `name` of its.
     pub fn tie_unsure_lines(
         &mut self,
-        also: &SessionId,
+        (also, name): (&SessionId, &str),
         session: &SessionId,
         numbers: &RangeInclusive<usize>,
     ) {
         self.reassign(session, numbers, |author| match author {
             Author::Unsure(running) if running.iter().all(|(id, _)| id != also) => {
-                let same = running.iter().filter(|(id, _)| id == session);
-                let same = same.map(|(_, command)| (also.clone(), command.clone()));
-                Author::Unsure(running.iter().cloned().chain(same).collect())
+                let tie = (also.clone(), Occasion::derived_from(name));
+                Author::Unsure([&running[..], &[tie]].concat())
             }
             _ => author.clone(),
         });

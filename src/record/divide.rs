@@ -115,7 +115,8 @@ impl Contest<'_> {
             let (index, is_sure) = (0, true);
             return vec![Some(Share { index, is_sure }); passages.len()];
         }
-        let sources = Vec::from_iter(passages.iter().map(|it| self.source(it)));
+        let hunks = passages.chunk_by(|a, b| a.lines.before == b.lines.before);
+        let sources = Vec::from_iter(hunks.flat_map(|it| self.sources(it)));
         let has_any = |index| sources.iter().flatten().any(|it| it.index == index);
         // One with no change of its own may have computed a line that another's text only mentions.
         let is_each_explained =
@@ -150,6 +151,17 @@ impl Contest<'_> {
             true => is_exact(),
             false => self.is_soon(index) && (!old.is_empty() || is_exact()),
         }
+    }
+
+    /// A generator copies sentences of a command's text into lines of its own, which must stay whole.
+    fn sources(&self, hunk: &[Passage]) -> Vec<Option<Source>> {
+        let mut sources = Vec::from_iter(hunk.iter().map(|it| self.source(it)));
+        if sources.contains(&None) {
+            for source in &mut sources {
+                source.take_if(|it| !self.running[it.index].names_file);
+            }
+        }
+        sources
     }
 
     /// A text also holds what its command has replaced, and a stale save then puts back.

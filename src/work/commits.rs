@@ -67,7 +67,10 @@ impl Commits<'_> {
     pub fn was_taken_back(&self, commit: Oid) -> bool {
         let memory = &self.0.ledger.state().memory;
         let of_maker = self.owner(commit).and_then(|it| memory.get(&it));
-        of_maker.is_some_and(|it| it.taken_back.contains(&commit))
+        let mut taken_back = of_maker.into_iter().flat_map(|it| &it.taken_back);
+        // Another's amend may have given it a new id before that.
+        let is_version = |new| self.0.repo()?.is_version_of(commit, new);
+        taken_back.any(|&it| it == commit || is_version(it).or_log() == Some(true))
     }
 
     /// The record that this commit has been amended. What its maker has just dropped

@@ -103,10 +103,9 @@ impl FileLog {
     /// Puts first those of `readings` that are older than every record.
     pub fn begin_with(&mut self, readings: impl Iterator<Item = Entry>) {
         if self.checkpoint.is_none() {
-            let first = self
-                .entries
-                .first()
-                .map_or(Position::LAST, |it| it.position);
+            // A write is recorded when its call ends, but tells of the file from when that began.
+            let start = |it: &Entry| it.event.write().map_or(it.position, |write| write.since);
+            let first = self.entries.first().map_or(Position::LAST, start);
             (self.entries).splice(..0, readings.filter(|it| it.position < first));
         }
     }

@@ -292,6 +292,14 @@ impl<'w> Fold<'w> {
                 it.evidence, it.command
             )),
         );
+        // A commit that is older than the file's last change was only checked out.
+        let is_new = |commit| {
+            let made = work.commits().made_at(commit);
+            made.is_some_and(|it| it.on_system_clock() >= reached.state.modified)
+        };
+        let has_committed = write
+            .is_some_and(|it| it.kind == WriteKind::Unstated && Some(&it.by) == committer.as_ref())
+            && state.head.is_some_and(is_new);
         let earlier = self.consequences.as_ref().map(|_| reached.weave.clone());
         let outcome = reached.weave.advance(Step {
             head,
@@ -299,6 +307,7 @@ impl<'w> Fold<'w> {
             by,
             head_by: committer.as_ref().and_then(Owner::session).cloned(),
             head_goes_back,
+            has_committed,
             by_hand: write.is_some_and(|write| write.means == Means::Hand),
             intent: write.map_or(Intent::Save, |write| match write.kind {
                 WriteKind::Edit => Intent::Edit,
@@ -379,9 +388,9 @@ impl<'w> Fold<'w> {
                 (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
                 Some(to)
             }
-            crate::ledger::Claimed::Tie(session, first, last) => {
+            crate::ledger::Claimed::Tie(session, first, last, name) => {
                 if let Some(id) = to.session() {
-                    (reached.weave).tie_unsure_lines(id, session, &(*first..=*last));
+                    (reached.weave).tie_unsure_lines((id, name), session, &(*first..=*last));
                 }
                 return;
             }

@@ -282,6 +282,12 @@ impl Work {
         Some((text, cwd.into_path_buf().ok()?))
     }
 
+    /// A shell call's text, read.
+    pub fn script_of(&self, call: &CallRecord) -> Option<Script> {
+        let (text, cwd) = self.command_of(call)?;
+        Some(Script::parse(text, &cwd))
+    }
+
     /// What a shell call's text says that it writes. In the background, `npm install && npm start`
     /// is long past its first part, so such a text says nothing.
     pub fn effects_of(&self, call: &CallRecord) -> Rc<Effects> {
@@ -292,10 +298,11 @@ impl Work {
     /// [`Self::effects_of`], however far the call has got.
     pub fn effects_of_text(&self, call: &CallRecord) -> Rc<Effects> {
         let read = || {
-            let script = self
-                .command_of(call)
-                .map(|(text, cwd)| Script::parse(text, &cwd));
-            Rc::new(script.map(|it| it.effects()).unwrap_or_default())
+            Rc::new(
+                self.script_of(call)
+                    .map(|it| it.effects())
+                    .unwrap_or_default(),
+            )
         };
         Rc::clone(
             self.effects
@@ -307,13 +314,13 @@ impl Work {
 
     /// A shell call's command, as other sessions are shown it.
     pub fn label_of(&self, call: &CallRecord) -> Option<String> {
-        let (text, cwd) = self.command_of(call)?;
-        Some(Script::parse(text, &cwd).label(&self.checkout.root))
+        Some(self.script_of(call)?.label(&self.checkout.root))
     }
 
     /// A shell call's command, as an unsure change is tied to it.
     pub fn occasion_of(&self, call: &CallRecord) -> String {
         let occasion = Occasion {
+            is_derived: false,
             label: &self.label_of(call).unwrap_or_default(),
             is_unattended: call.background,
             is_revealed: false,

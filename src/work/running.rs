@@ -57,7 +57,7 @@ impl Work {
     }
 
     /// A denied hook call gets no `after`, and its session goes on to other commands.
-    fn seems_denied(&self, call: &CallRecord) -> bool {
+    pub fn seems_denied(&self, call: &CallRecord) -> bool {
         let is_later = |other: &CallRecord| {
             other.session == call.session
                 && other.opened > call.opened

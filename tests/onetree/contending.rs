@@ -484,3 +484,51 @@ fn a_block_that_a_command_only_quotes_is_still_asked_of_the_generators_session()
     calls.iter().for_each(|call| drop(call.end()));
     a.commit("first").code(1).says("--take f.ts");
 }
+
+#[test]
+fn a_generators_change_is_not_the_users_while_a_later_command_runs() {
+    let world = World::new(&[("API.md", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.script("../gen", "#!/bin/sh\necho \"$1\" >> API.md\n");
+    let calls = [Shell(&a, "../gen first"), Shell(&b, "../gen second")];
+    for call in &calls {
+        call.begin();
+        call.write();
+    }
+    calls[0].end();
+    a.commit("A").code(1).says("2 + first");
+}
+
+#[test]
+fn sentences_that_a_generator_copies_from_a_command_do_not_cut_its_output() {
+    let world = World::new(&[("API.md", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let generator = "#!/bin/sh\n{ echo \"## $1\"; cat ../$1; echo '(end)'; } >> API.md\n";
+    world.script("../gen", generator);
+    let [first, second] = ["first", "second"].map(|name| {
+        let text = format!("Says what the {name} of them does, at such length as to be distinct.");
+        format!("echo '{text}' > ../{name}; ../gen {name}")
+    });
+    let calls = [Shell(&a, &first), Shell(&b, &second)];
+    calls.iter().for_each(Shell::begin);
+    calls.iter().for_each(Shell::write);
+    calls.iter().for_each(|call| drop(call.end()));
+    let stop = a.commit("A").code(1).says("API.md (+6 -0)");
+    assert!(!stop.stderr.contains("must commit first"));
+}
+
+#[test]
+fn a_call_that_has_started_onetree_still_gets_its_block() {
+    let world = World::new(&[("f.ts", &with(&[]))]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    let append = |name| format!("cat >> f.ts <<'EOF'\n{}EOF", function(name));
+    let (first, second) = (append("first"), append("second"));
+    let whole = format!("onetree status\n{second}");
+    let calls = [Shell(&a, &first), Shell(&b, &whole)];
+    for call in &calls {
+        call.begin();
+        call.write();
+    }
+    calls.iter().for_each(|call| drop(call.end()));
+    assert_eq!(world.owners(), ["f.ts: A B"]);
+}

@@ -64,8 +64,11 @@ fn new_names(work: &Work, request: &Request, selected: &Selected) -> Result<BTre
     let (repo, mut names) = (work.repo()?, BTreeSet::new());
     let mut add = |delta: Delta| {
         let offers = File::read(&delta).offers().into_iter();
-        let wide =
-            offers.filter(|(name, scope, _)| *scope == Scope::File && name.len() >= SHORTEST_NAME);
+        // What is still in question may be a neighbour's.
+        let is_sure = |name| !selected.question.may_hold(&delta.path, name);
+        let wide = offers.filter(|(name, scope, _)| {
+            is_sure(name) && *scope == Scope::File && name.len() >= SHORTEST_NAME
+        });
         names.extend(wide.map(|(name, ..)| BString::from(name)));
     };
     for delta in commit_deltas(work, request, selected)? {
@@ -97,8 +100,11 @@ fn ties(
     let Some(on_disk) = found.content.as_ref().filter(|it| is_text(it)) else {
         return Ok(Vec::new());
     };
-    let committed = work.repo()?.content(work.head()?.commit, path)?;
-    let known = BTreeSet::from_iter(committed.iter().flat_map(|it| words(&it.bytes)));
+    // A new file cannot be committed in parts before its maker has committed it.
+    let Some(committed) = work.repo()?.content(work.head()?.commit, path)? else {
+        return Ok(Vec::new());
+    };
+    let known = BTreeSet::from_iter(words(&committed.bytes));
     let is_new = |word: &[u8]| names.contains(word.as_bstr()) && !known.contains(word);
     if !words(&on_disk.bytes).any(is_new) {
         return Ok(Vec::new());
@@ -108,17 +114,22 @@ fn ties(
     let (own, others): (Vec<_>, Vec<_>) =
         (file.weave.counts().unsure.into_iter()).partition(|it| it.session == *caller);
     let own = BTreeSet::from_iter(own.iter().flat_map(lines_of).map(|it| it.number));
-    let has_name = |line: &DoubtfulLine| {
-        !line.removed && !own.contains(&line.number) && words(&line.text).any(is_new)
+    let name_in = |line: &DoubtfulLine| {
+        let is_open = !line.removed && !own.contains(&line.number);
+        let name = words(&line.text).find(|it| is_open && is_new(it))?;
+        Some(name.to_str_lossy().into_owned())
     };
     let mut records = Vec::new();
     // The numbers are those of the version that was folded.
     for share in others.iter().filter(|_| state.image == file.found.image) {
-        for place in places(&lines_of(share)).filter(|it| it.iter().any(has_name)) {
+        for place in places(&lines_of(share)) {
+            let Some(name) = place.iter().find_map(name_in) else {
+                continue;
+            };
             let (first, last) = numbers(place).into_inner();
             let event = Event::Claim {
                 found: Some(state),
-                from: Claimed::Tie(share.session.clone(), first, last),
+                from: Claimed::Tie(share.session.clone(), first, last, name),
                 to: caller.clone().into(),
             };
             records.push(claim::claim_record(path, event));

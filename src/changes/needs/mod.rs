@@ -69,7 +69,9 @@ fn ask_about_lines(work: &Work, request: &Request, selected: &mut Selected) -> R
     // Whether to take a file is easier to say if one knows that the rest is built on it.
     let is_open = |delta: &SpilledDelta| selected.question.is_about_owner_of(&delta.path);
     let (open, sure): (Vec<_>, Vec<_>) = commit.iter().cloned().partition(is_open);
-    let uses = batches::needs(&sure, &open, &head)?.into_iter();
+    let mut uses = batches::needs(&sure, &open, &head)?;
+    uses.retain(|it| it.kind == Kind::File || selected.question.may_hold(&it.source, &it.name));
+    let uses = uses.into_iter();
     for (source, user) in BTreeMap::from_iter(uses.map(|need| (need.source, need.user))) {
         selected.question.ask(&source, Reason::UsedBy(user));
     }

@@ -7,6 +7,7 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
 pub(super) use excerpt::{numbers, places, shown};
 
 use super::Request;
@@ -131,6 +132,17 @@ impl Question {
 
     pub(super) fn is_about_owner_of(&self, path: &RepoPath) -> bool {
         (self.points.iter()).any(|point| point.path == *path && point.reason.is_about_owner())
+    }
+
+    /// False only if all that is in doubt in a file is shown, and none of it has this name.
+    pub(super) fn may_hold(&self, path: &RepoPath, name: &[u8]) -> bool {
+        let mut points = self.points.iter().filter(|it| it.path == *path);
+        points.any(|point| match &point.reason {
+            Reason::Unsure { lines, .. } if !lines.is_empty() => {
+                lines.iter().any(|line| line.text.contains_str(name))
+            }
+            reason => reason.is_about_owner(),
+        })
     }
 
     /// Drops the points about files that do not pass `test`.

@@ -257,6 +257,7 @@ impl Words<'_> {
         let awaited = BTreeSet::from_iter(self.reasons().flat_map(Reason::awaited));
         let first = BTreeSet::from_iter(self.reasons().flat_map(Reason::first));
         let told = match awaited.iter().all(|owner| owner.session().is_some()) {
+            true if awaited.len() > 1 => ", and are told that you are waiting",
             true => ", and is told that you are waiting",
             false => "",
         };

@@ -9,7 +9,7 @@ use crate::debug::OrLog;
 use crate::ledger::{CallRecord, Evidence, Occasion, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Contender, Credit, Literals};
-use crate::shell::{Effects, Naming, Script, Tool};
+use crate::shell::{Effects, Naming, Tool};
 use crate::work::Work;
 use crate::{files, limits};
 
@@ -30,15 +30,11 @@ impl Command {
         }
     }
 
-    pub fn script(&self, work: &Work) -> Option<Script> {
-        (work.command_of(&self.record)).map(|(text, cwd)| Script::parse(text, &cwd))
-    }
-
     /// With the patches that it applies.
     pub fn literals(&self, work: &Work) -> &Rc<Literals> {
         self.literals.get_or_init(|| {
             let read = |file| files::read(file, limits::COMMAND_BYTES as u64).or_log();
-            let own = self.script(work).map(|it| it.literals());
+            let own = work.script_of(&self.record).map(|it| it.literals());
             let texts = own
                 .into_iter()
                 .chain(self.effects.patches().filter_map(read));

@@ -188,7 +188,7 @@ fn compare(
         Judge::new(work, ran),
         [before, after].map(|it| it.snapshot.head.commit),
     );
-    let scripts = Vec::from_iter(judge.rivals().map(|rival| rival.script(work)));
+    let scripts = Vec::from_iter(judge.rivals().map(|rival| work.script_of(&rival.record)));
     let made = |to| commits::made_by(work, ran, heads[0], to, scripts.iter().map(Option::as_ref));
     let left = commits::left_behind(work, ran, heads)?;
     let mut records = left.map_or(Ok(Vec::new()), |tip| made(Some(tip)))?;
@@ -223,11 +223,10 @@ fn compare(
         // It was read at some moment up to then, and so may show a write that began as late as that.
         first.position = first.position.max(ran.record.opened);
         let is_quiet = log.split_at(first.position).1.is_empty();
-        // git switches only if a file that differs is clean, so it was as that commit has it.
-        if left.is_some()
-            && is_quiet
+        // The switch took the file's work off the disk only once it was committed.
+        if let Some(tip) = left.filter(|_| is_quiet)
             && matches!(last.state.image, Image::Committed(_) | Image::Absent)
-            && work.contents().blob_in(left, path)? != work.contents().blob_in(heads[1], path)?
+            && commits::holds_work(work, tip, path, first.state)?
         {
             first.state = FileState::committed(left);
         }

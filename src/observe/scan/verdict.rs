@@ -1,6 +1,8 @@
 //! Whether a change that a scan found is the command's. Timing alone is no evidence: the command's
 //! text has to name the file, and something has to rule out that the user saved it meanwhile.
 
+use std::collections::BTreeSet;
+
 use super::super::{Ran, WIPING, means_of};
 use super::command::Command;
 use crate::debug::{OrLog, debug};
@@ -140,11 +142,15 @@ impl<'a> Judge<'a> {
         let source = source
             .filter(|_| !self.has_moved_on)
             .and_then(|from| work.checkout().locate(&from));
-        let contenders = match is_named {
+        let mut contenders = match is_named {
             _ if evidence.is_sure() => Vec::new(),
             true => [vec![own], claimants].concat(),
             false => self.joint_writers(work, path, after.image),
         };
+        // A call that has started onetree is on record twice, and its text must count once.
+        contenders.sort_by_key(|it| it.record.finished.is_some());
+        let mut texts = BTreeSet::new();
+        contenders.retain(|it| texts.insert((&it.record.session, it.record.command)));
         let by = Owner::from(self.ran.record.session.clone());
         let may_follow_a_wipe = naming == Some(Naming::Edit)
             && self.rivals().any(|it| it.effects.runs_others)

@@ -276,3 +276,22 @@ fn an_amend_does_not_excuse_what_else_its_call_dropped() {
     a.commit("eel").ok();
     a.onetree(&["push"]).code(1).says("would lose");
 }
+
+#[test]
+fn a_commit_that_anothers_amend_has_moved_can_still_be_taken_back() {
+    for take_back in ["uncommit", "commit --amend -m Eel"] {
+        let world = cloned(&[("list", "one\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        b.write("b", "b\n");
+        b.commit("B").ok();
+        for name in ["cat", "dog"] {
+            a.write(name, format!("{name}\n"));
+            a.commit(name).ok();
+        }
+        a.run("onetree branch pets && onetree push").ok();
+        b.onetree(&["commit", "--amend", "-m", "B2"]).ok();
+        a.write("dog", "eel\n");
+        a.run(&format!("onetree {take_back} && onetree push")).ok();
+        assert!(!on_remote(&world, "pets").contains("dog"));
+    }
+}

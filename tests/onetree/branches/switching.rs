@@ -288,3 +288,14 @@ fn only_one_session_at_a_time_switches_the_checkout() {
     b.run("git switch -c second").code(125);
     a.run("onetree branch first").ok().says("back on main");
 }
+
+#[test]
+fn the_way_back_stays_open_after_an_amend_of_what_was_pushed() {
+    let world = switched_by_a();
+    let a = world.session("A");
+    a.run("git push -qu origin retries").ok();
+    a.write("a", "amended\n");
+    a.run("onetree commit --amend -m A2").ok();
+    a.run("onetree branch retries && onetree push").ok();
+    assert_eq!(on_remote(&world, "retries"), "A2 start");
+}

@@ -53,3 +53,60 @@ fn a_range_with_nothing_to_take_is_an_error() {
         .says("a range of API.md holds no line");
     assert_eq!(world.committed("API.md"), "## alpha\n## middle\n");
 }
+
+#[test]
+fn leaving_them_answers_nothing_about_the_callers_own_run() {
+    let world = world(false);
+    let a = world.session("A");
+    a.run("onetree commit -m A --leave API.md").ok();
+    a.write("c.py", "def gamma(): pass\n");
+    a.run("../generate").ok();
+    a.commit("C").code(1).says("## gamma");
+}
+
+#[test]
+fn a_neighbours_output_stays_guarded() {
+    let world = world(false);
+    let (a, before) = (world.session("A"), world.read("API.md"));
+    a.commit("A").code(1).says("has the new name `alpha`");
+    a.run("git checkout API.md").code(125);
+    a.run("git checkout API.md").code(125);
+    a.run("onetree discard --take . .").ok();
+    assert_eq!(world.read("API.md"), before);
+    assert!(!world.exists("a.py"));
+    world.session("B").run("git checkout API.md").ok();
+}
+
+#[test]
+fn a_view_is_asked_about_them_too() {
+    let world = world(false);
+    let alone = ["run", "--alone", "--take", "API.md", "--", "cat", "API.md"];
+    let seen = world.session("A").onetree(&alone).ok();
+    assert_eq!(seen.stdout, "## alpha\n## middle\n");
+}
+
+#[test]
+fn a_neighbours_new_file_is_not_the_callers_for_a_word_in_it() {
+    let world = World::new(&[("m.py", "m = 1\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.script("../init", "#!/bin/sh\necho 'branches: [main]' > ci.yml\n");
+    a.write("a.py", "def main(): pass\n");
+    b.run("../init").ok();
+    a.commit("A").ok();
+}
+
+#[test]
+fn a_range_that_was_taken_before_a_hook_failed_is_no_error_once_it_has_moved() {
+    let world = world(false);
+    let (a, b) = (world.session("A"), world.session("B"));
+    world.script(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ntest -e ~/tried || ! touch ~/tried\n",
+    );
+    let command = "onetree commit -m A --take API.md:1";
+    a.run(command).code(1);
+    b.edit("API.md", "## omega\n", "## omega\n\nThe end.\n");
+    b.run("onetree commit -m B --take API.md:3").ok();
+    a.run(command).ok();
+    assert!(world.committed("API.md").starts_with("## alpha"));
+}

@@ -385,3 +385,30 @@ fn work_that_its_own_call_commits_is_not_lost() {
         a.commit("next").ok();
     }
 }
+
+#[test]
+fn what_a_call_wipes_beside_its_commit_is_still_lost() {
+    for wipe in ["git checkout -qf main", "git checkout -q -- f"] {
+        let world = World::new(&[("f", "k\n")]);
+        let a = world.session("A");
+        a.run("git switch -qc side && echo side >> f && git commit -qam side")
+            .ok();
+        world.save("f", "draft\nk\nside\n");
+        let call = format!("echo c > c && git add c && git commit -qm c && {wipe}");
+        a.run(&call).code(125);
+        a.run(&call).ok().says("`onetree restore` brings it back");
+        a.run("onetree restore f").ok();
+        assert!(world.read("f").starts_with("draft"));
+    }
+}
+
+#[test]
+fn a_reset_to_an_older_commit_of_the_owners_is_a_loss() {
+    let world = World::new(&[("f", "k\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.run("git switch -qc side").ok();
+    a.write("f", "k\ntimeout = 30 seconds here\n");
+    a.run("git commit -qam side && git switch -q main").ok();
+    a.write("f", "k\ntimeout = 30 seconds precious\n");
+    hidden(&b, "git reset -q --hard side").says("«A» went from f");
+}
