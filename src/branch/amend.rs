@@ -11,6 +11,13 @@ use crate::replay::{Conflict, Replay, Target};
 use crate::session::Owner;
 use crate::work::Work;
 
+pub struct Amended {
+    pub old: Oid,
+    pub new: Oid,
+    /// With others' commits back on top.
+    pub tip: Oid,
+}
+
 /// The caller's newest unpushed commit.
 pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
     let local = Local::read(work, &Branches::default())?;
@@ -18,20 +25,23 @@ pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
 }
 
 /// Puts the change from `head` to `tree` into the caller's newest commit, and any commits above that
-/// back on top. `store` makes the new version from its tree. Gives that, the tip, which has `tree`,
-/// and the version that it replaces.
+/// back on top. `store` makes the new version from its tree.
 pub fn amend(
     work: &mut Work,
     caller: &Owner,
     (head, tree): (Oid, ObjectId),
     store: impl FnOnce(ObjectId) -> Result<Oid>,
-) -> Result<(Oid, Oid, Option<Oid>)> {
+) -> Result<Amended> {
     if is_own(
         work,
         caller,
         &work.commits().owner(head).unwrap_or(Owner::User),
     ) {
-        return store(tree).map(|commit| (commit, commit, Some(head)));
+        return store(tree).map(|new| Amended {
+            old: head,
+            new,
+            tip: new,
+        });
     }
     let amended = newest_own(work, caller)?
         .context("nothing was amended: your commit has been pushed meanwhile")?;
@@ -73,5 +83,9 @@ pub fn amend(
         copies.push((onto, commit));
     }
     keep_owners(work, &copies)?;
-    Ok((copies[0].0, onto, Some(amended)))
+    Ok(Amended {
+        old: amended,
+        new: copies[0].0,
+        tip: onto,
+    })
 }

@@ -4,7 +4,6 @@ use super::follow::{Basing, Followed, Follower};
 use super::local::{Local, describe};
 use super::rewrite::{check_no_operation, keep_owners};
 use crate::config::Feature;
-use crate::debug::OrLog;
 use crate::error::{Error, Result};
 use crate::git::{Displaced, Edit, Move, Oid, Queue};
 use crate::ledger::{Evidence, IndexChange, IndexCommand, Memo, Record, WriteKind};
@@ -45,6 +44,7 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
     };
     let edits = repo.edits_between(repo.root_tree(local.head.commit)?, repo.root_tree(to)?)?;
     let (edits, staged) = without_index_only(work, local.head.commit, edits)?;
+    let sources = work.commits().with_earlier_ids(&taken, local.head.commit)?;
     keep_owners(work, &copies)?;
     if work.config().is_on(Feature::OneTree) {
         // Also for a sub-agent's commits, whose lines are the caller's from now on.
@@ -66,14 +66,8 @@ pub fn uncommit(work: &mut Work, caller: &Owner, all: bool) -> Result<Uncommitte
     let uncommitted = edits.iter().filter(|edit| edit.entry.is_none());
     repo.adopt_spellings(uncommitted.map(|edit| &edit.path))?;
     work.refresh()?;
-    // Another's amend may have given them new ids since their branch last followed.
-    let is_taken = |source| {
-        let is_gone = local.commits.iter().all(|it| it.id != source);
-        let is_version = |new| repo.is_version_of(source, new).or_log() == Some(true);
-        (taken.iter()).any(|&it| it == source || is_gone && is_version(it))
-    };
     for branch in &mut follower.branches.0 {
-        branch.commits.retain(|it| !is_taken(it.source));
+        branch.commits.retain(|it| !sources.contains(&it.source));
     }
     // Or a branch that cannot follow would have the others read again as they were.
     follower.save()?;

@@ -327,22 +327,17 @@ pub(super) fn split(
 ) -> Result<Vec<(FileWork, Choice)>> {
     let files: Vec<_> = candidates::read(work, request, |_, files| files.collect())?;
     let (mut chosen, mut question) = (Vec::new(), Question::default());
-    for mut file in files {
+    for file in files {
         // What came while only neighbours' commands ran is guarded like their work.
         let is_neighbours = |id: &SessionId| {
             work.sessions()
                 .is_neighbour(&request.owner, &id.clone().into())
         };
+        let mut weave = file.weave.clone();
         if request.owner != Owner::User {
-            file.weave.assign_unsure_among(is_neighbours);
+            weave.assign_unsure_among(is_neighbours);
         }
-        match choose(
-            work,
-            request,
-            &file.weave,
-            split,
-            request.on_doubt(&file.path),
-        ) {
+        match choose(work, request, &weave, split, request.on_doubt(&file.path)) {
             Ok(Choice::Nothing) if file.weave.is_clean() => {}
             Ok(choice) => chosen.push((file, choice)),
             Err(stop) => question.ask(&file.path, Reason::Lines(stop)),

@@ -57,7 +57,7 @@ pub enum Verb {
     Restore(Restore),
     /// Take over changes that are the user's, in doubt, or another session's
     Claim(Claim),
-    /// Take this session's newest unpushed commit off the branch, and keep its work on disk
+    /// Take this session's newest commit that is not upstream off the branch, and keep its work on disk
     Uncommit(Uncommit),
     /// Give this session's commits a branch of their own, with no switch; or list such branches
     Branch(Branch),

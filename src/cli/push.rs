@@ -21,6 +21,10 @@ pub fn run(global: &Global, args: Push) -> Result<()> {
             pushed.to
         ),
     };
+    if pushed.replaced > 0 {
+        let commits = text::count(pushed.replaced, "earlier commit");
+        answer += &format!("That overwrote {commits} there.\n");
+    }
     if let Some((name, base)) = pushed.request {
         let base = base
             .map(|base| format!(" --base {}", text::shell_word(base)))

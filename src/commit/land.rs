@@ -50,7 +50,10 @@ pub(super) fn land(
             false => outline.store(&repo, head, tree),
         };
         let made = match head.filter(|_| options.amend) {
-            Some(head) => branch::amend(work, &request.owner, (head, tree), store)?,
+            Some(head) => {
+                let it = branch::amend(work, &request.owner, (head, tree), store)?;
+                (it.new, it.tip, Some(it.old))
+            }
             None => store(tree).map(|commit| (commit, commit, None))?,
         };
         if queue.hold(plan.head())? {
@@ -72,7 +75,8 @@ pub(super) fn land(
         is_draft: &is_draft,
     })?;
     displaced.into_iter().map(Note::Displaced).for_each(tell);
-    let taken_back = amended.and_then(|it| work.commits().take_back(it));
+    let take_back = |it| work.commits().take_back(it, plan.head().commit).or_log()?;
+    let taken_back = amended.and_then(take_back);
     work.append(taken_back.as_slice()).or_log();
     let head = Head {
         commit: Some(tip),

@@ -5,7 +5,7 @@ use super::ImageId;
 
 const UNATTENDED: &str = "&";
 const REVEALED: &str = "^";
-const DERIVED: &str = "=";
+const DERIVED: &str = "\n=";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Occasion<'a> {
@@ -14,8 +14,6 @@ pub struct Occasion<'a> {
     pub is_unattended: bool,
     /// The change was older, and git could not see it until this command.
     pub is_revealed: bool,
-    /// The session ran no command. The change has a name that it defines, which is the label.
-    pub is_derived: bool,
 }
 
 impl<'a> Occasion<'a> {
@@ -25,12 +23,17 @@ impl<'a> Occasion<'a> {
             label,
             is_unattended: rest.ends_with(UNATTENDED),
             is_revealed: rest.contains(REVEALED),
-            is_derived: rest == DERIVED,
         }
     }
 
+    /// What is stored in place of a command for a session that ran none, but defines this name in
+    /// the change.
     pub fn derived_from(name: &str) -> String {
-        format!("{name}\n{DERIVED}")
+        format!("{name}{DERIVED}")
+    }
+
+    pub fn is_derived(stored: &str) -> bool {
+        stored.ends_with(DERIVED)
     }
 
     /// `text` is the [`fingerprint`](Self::fingerprint) of the whole command.

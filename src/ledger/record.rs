@@ -310,7 +310,6 @@ pub struct Write {
 impl Write {
     pub fn occasion(&self) -> String {
         let occasion = Occasion {
-            is_derived: false,
             label: self.command.as_deref().unwrap_or_default(),
             is_unattended: matches!(self.means, Means::Unattended | Means::Revealed),
             is_revealed: self.means == Means::Revealed,

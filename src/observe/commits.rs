@@ -79,6 +79,7 @@ pub fn taken_back(
     } else if runs_with("reset", "--hard --keep --merge") {
         went.clear();
     }
+    let went = work.commits().with_earlier_ids(&went, from)?;
     Ok(Some(Record::Memo(ran.by.clone(), Memo::TookBack(went))))
 }
 
@@ -185,7 +186,8 @@ fn made_as_typed(
     Ok(Some(typed).filter(|it| may_be_elsewhere || !it.is_empty()))
 }
 
-/// The last commit that was made while the command ran and before it switched branches.
+/// The last commit that was made while the command ran and before it switched branches, if a
+/// branch still has it.
 pub fn left_behind(work: &Work, ran: &Ran, heads: [Option<Oid>; 2]) -> Result<Option<Oid>> {
     if !ran.runs_git(&["checkout", "switch"]) {
         return Ok(None);
@@ -198,7 +200,18 @@ pub fn left_behind(work: &Work, ran: &Ran, heads: [Option<Oid>; 2]) -> Result<Op
         // A reset takes a commit off its branch. A stash's leaves HEAD where it is.
         .take_while(|it| !it.reason.starts_with("reset:") || it.reason.ends_with(" HEAD"));
     let last = before_switch.find(|it| it.reason.starts_with("commit"));
-    Ok((last.map(|it| it.commit)).filter(|it| !heads.contains(&Some(*it))))
+    let Some(tip) = (last.map(|it| it.commit)).filter(|it| !heads.contains(&Some(*it))) else {
+        return Ok(None);
+    };
+    let contains = format!("--contains={}", tip.0);
+    let holder = (work.repo()?).git([
+        "for-each-ref",
+        "--count=1",
+        &contains,
+        "refs/heads",
+        "refs/remotes",
+    ])?;
+    Ok((!holder.is_empty()).then_some(tip))
 }
 
 /// Whether `tip` has all of the uncommitted work that a file had in this state.

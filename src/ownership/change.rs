@@ -23,6 +23,15 @@ impl Author {
         }
     }
 
+    /// The commands that ran while an unsure change came, each with its session.
+    pub(super) fn commands(&self) -> impl Iterator<Item = &(SessionId, String)> {
+        let ties = match self {
+            Self::Unsure(ties) => &ties[..],
+            _ => &[],
+        };
+        ties.iter().filter(|it| !Occasion::is_derived(&it.1))
+    }
+
     /// All unsure changes count as one owner's.
     pub(super) fn is_same_owner(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Unsure(_), Self::Unsure(_))) || self == other
@@ -183,20 +192,14 @@ impl Weave {
         }
     }
 
-    /// Makes each unsure change the work of a session that passes `test`, if all that it is tied to do.
+    /// Makes each unsure change the work of a session that passes `test`, if all whose commands
+    /// ran do. An unattended command is too little to go by.
     pub fn assign_unsure_among(&mut self, test: impl Fn(&SessionId) -> bool) {
         for author in &mut self.changes.authors {
-            if let Author::Unsure(running) = author {
-                let ran = running
-                    .iter()
-                    .filter(|it| !Occasion::read(&it.1).is_derived);
-                if let Some((id, _)) = ran
-                    .clone()
-                    .next()
-                    .filter(|_| ran.clone().all(|it| test(&it.0)))
-                {
-                    *author = Author::Owner(id.clone().into());
-                }
+            let is_attended = |it: &&(_, String)| !Occasion::read(&it.1).is_unattended;
+            let heir = author.commands().find(is_attended).map(|it| it.0.clone());
+            if let Some(id) = heir.filter(|_| author.commands().all(|it| test(&it.0))) {
+                *author = Author::Owner(id.into());
             }
         }
         self.pack();

@@ -74,7 +74,7 @@ impl UnsureShare {
     }
 
     pub fn is_derived(&self) -> bool {
-        Occasion::read(&self.command).is_derived
+        Occasion::is_derived(&self.command)
     }
 
     pub fn is_unattended(&self) -> bool {
@@ -137,10 +137,7 @@ impl Weave {
                     removed,
                 }),
                 Author::Unsure(running) => {
-                    let ran = running
-                        .iter()
-                        .filter(|it| !Occasion::read(&it.1).is_derived);
-                    let is_joint = ran.count() > 1;
+                    let is_joint = author.commands().count() > 1;
                     let share = |(session, command)| UnsureShare {
                         is_joint,
                         session,

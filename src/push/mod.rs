@@ -27,6 +27,8 @@ pub struct Pushed {
     pub owners: Vec<Owner>,
     /// It may have moved although none went, back to an earlier commit.
     pub has_moved: bool,
+    /// How many commits the remote's branch had that it has no longer.
+    pub replaced: usize,
     /// For a session's branch, its name and any base that is not the remote's default.
     pub request: Option<(String, Option<String>)>,
 }
@@ -86,6 +88,8 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
             .unwrap_or(Owner::User)
     };
     let owners = Vec::from_iter(repo.reachable(update.to, &hidden)?.into_iter().map(owner));
+    let replaced = update.from.map(|it| repo.reachable(it, &[update.to]));
+    let replaced = replaced.transpose()?;
     if update.from != Some(update.to) {
         if verify && repo.has_hook("pre-push")? {
             run_hook(work, caller, &update, report)?;
@@ -118,6 +122,7 @@ pub fn push(work: &mut Work, caller: &Owner, verify: bool, report: Report) -> Re
         to: text::plain(format!("{}/{}", update.remote.name, update.target)),
         owners,
         has_moved: update.from != Some(update.to),
+        replaced: replaced.map_or(0, |it| it.len()),
         request,
     })
 }

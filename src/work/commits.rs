@@ -67,22 +67,41 @@ impl Commits<'_> {
     pub fn was_taken_back(&self, commit: Oid) -> bool {
         let memory = &self.0.ledger.state().memory;
         let of_maker = self.owner(commit).and_then(|it| memory.get(&it));
-        let mut taken_back = of_maker.into_iter().flat_map(|it| &it.taken_back);
-        // Another's amend may have given it a new id before that.
-        let is_version = |new| self.0.repo()?.is_version_of(commit, new);
-        taken_back.any(|&it| it == commit || is_version(it).or_log() == Some(true))
+        of_maker.is_some_and(|it| it.taken_back.contains(&commit))
     }
 
-    /// The record that this commit has been amended. What its maker has just dropped
+    /// These commits under `tip`, and the ids that they had before others' amends or pulls moved
+    /// them. A session's branch knows them by those until it next follows.
+    pub fn with_earlier_ids(&self, commits: &[Oid], tip: Option<Oid>) -> Result<Vec<Oid>> {
+        let (repo, mut all) = (self.0.repo()?, commits.to_vec());
+        for &commit in commits {
+            let made = self.owner(commit).zip(self.made_at(commit));
+            let recorded = self.0.ledger.state().commits.iter();
+            for (old, owner, at) in recorded.take_while(|it| it.0 != commit) {
+                if made
+                    .as_ref()
+                    .is_some_and(|it| (&it.0, &it.1) == (owner, at))
+                    && repo.gix().has_object(old.0)
+                    && repo.is_version_of(*old, commit)?
+                    && !repo.is_reached(*old, tip.as_slice())?
+                {
+                    all.push(*old);
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// The record that this commit under `tip` has been amended. What its maker has just dropped
     /// besides still counts, since its branch may have yet to follow.
-    pub fn take_back(&self, commit: Oid) -> Option<Record> {
-        let maker = self.owner(commit)?;
+    pub fn take_back(&self, commit: Oid, tip: Option<Oid>) -> Result<Option<Record>> {
+        let Some(maker) = self.owner(commit) else {
+            return Ok(None);
+        };
+        let mut all = self.with_earlier_ids(&[commit], tip)?;
         let memory = self.0.ledger.state().memory.get(&maker);
-        let earlier = memory.map_or(&[][..], |it| &it.taken_back);
-        Some(Record::Memo(
-            maker,
-            Memo::TookBack([earlier, &[commit]].concat()),
-        ))
+        all.extend(memory.into_iter().flat_map(|it| &it.taken_back));
+        Ok(Some(Record::Memo(maker, Memo::TookBack(all))))
     }
 
     /// The records that make these commits another's.

@@ -320,7 +320,6 @@ impl Work {
     /// A shell call's command, as an unsure change is tied to it.
     pub fn occasion_of(&self, call: &CallRecord) -> String {
         let occasion = Occasion {
-            is_derived: false,
             label: &self.label_of(call).unwrap_or_default(),
             is_unattended: call.background,
             is_revealed: false,

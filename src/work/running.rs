@@ -37,7 +37,7 @@ impl Work {
     }
 
     /// The file as a scanned call first saw it.
-    pub(super) fn state_at_start(&self, call: &CallRecord, path: &RepoPath) -> Option<FileState> {
+    pub fn state_at_start(&self, call: &CallRecord, path: &RepoPath) -> Option<FileState> {
         self.baseline_of(call)?.state(path)
     }
 

@@ -532,3 +532,31 @@ fn a_call_that_has_started_onetree_still_gets_its_block() {
     calls.iter().for_each(|call| drop(call.end()));
     assert_eq!(world.owners(), ["f.ts: A B"]);
 }
+
+#[test]
+fn a_generators_lines_are_asked_about_beside_an_open_call_that_names_the_file() {
+    // Capitals begin a call, digits write, and small letters end it. A dot is a long wait.
+    for order in [
+        "B.A1a", "B.A1a2b", "B2.A1a", "A1Ba", "A1B2a", "A1B2ab", "AB2.1a",
+    ] {
+        let world = World::new(&[("f.ts", &with(&[])), ("x", "")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        world.script(
+            "../gen",
+            "#!/bin/sh\nperl -pi -e 'print qq(generated\\n) if $. == 1' f.ts\n",
+        );
+        let append = format!("cat >> f.ts <<'EOF'\n{}EOF", function("second"));
+        let calls = [Shell(&a, "../gen"), Shell(&b, &append)];
+        for step in order.bytes() {
+            match step {
+                b'A' | b'B' => calls[usize::from(step - b'A')].begin(),
+                b'1' | b'2' => calls[usize::from(step - b'1')].write(),
+                b'.' => world.pass(Duration::from_mins(1)),
+                _ => assert!(!calls[usize::from(step - b'a')].end().contains("restore")),
+            }
+        }
+        let stop = a.commit("A").code(1);
+        assert!(stop.stderr.contains("+ generated"), "{order}: {stop:?}");
+        assert!(!stop.stderr.contains("second"), "{order}: {stop:?}");
+    }
+}

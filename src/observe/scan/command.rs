@@ -6,10 +6,13 @@ use once_cell::unsync::OnceCell;
 
 use super::super::means_of;
 use crate::debug::OrLog;
-use crate::ledger::{CallRecord, Evidence, Occasion, WriteKind};
+use crate::error::Result;
+use crate::git::lines;
+use crate::ledger::{CallRecord, Evidence, Image, Occasion, WriteKind};
 use crate::path::RepoPath;
 use crate::record::{Contender, Credit, Literals};
 use crate::shell::{Effects, Naming, Tool};
+use crate::time::Timestamp;
 use crate::work::Work;
 use crate::{files, limits};
 
@@ -42,6 +45,22 @@ impl Command {
         })
     }
 
+    /// Whether its own call will be credited with this change to a file that it names.
+    pub fn accounts_for(
+        &self,
+        work: &Work,
+        path: &RepoPath,
+        images: [Image; 2],
+        changed: Timestamp,
+    ) -> bool {
+        let tool = self.effects.tool(&work.checkout().absolute(path));
+        let (began, text) = (self.record.began.on_system_clock(), self.literals(work));
+        tool == Some(Tool::PackageManager)
+            || images.iter().any(|it| work.contents().is_gone(path, *it))
+            || changed.since(began).max(began.since(changed)) <= limits::soon()
+            || holds_change(text, &self.effects, work, path, images).or_log() == Some(true)
+    }
+
     pub fn as_contender(&self, work: &Work, path: &RepoPath) -> Contender {
         let (call, absolute) = (&self.record, work.checkout().absolute(path));
         let (by, label) = (
@@ -70,4 +89,34 @@ impl Command {
             names_file,
         }
     }
+}
+
+/// Whether `text` holds every line that came or went. For a file that is written whole, holding all
+/// of its new lines will do.
+pub fn holds_change(
+    text: &Literals,
+    effects: &Effects,
+    work: &Work,
+    path: &RepoPath,
+    [before, after]: [Image; 2],
+) -> Result<bool> {
+    let read = |image| work.contents().on_disk_form(path, image);
+    let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
+        return Ok(false);
+    };
+    let absolute = work.checkout().absolute(path);
+    if before.mode != after.mode
+        || after.bytes.len() > before.bytes.len() + text.bytes()
+        || !after.bytes.starts_with(&before.bytes) && effects.only_appends(&absolute)
+    {
+        return Ok(false);
+    }
+    let is_whole = effects.names(&absolute) == Some(Naming::Replace);
+    let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
+    let is_given = |hunk: lines::Hunk| {
+        let (old, new) = (&old[hunk.before], &new[hunk.after]);
+        text.has_lines(old, old) && text.has_lines(new, old)
+    };
+    let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
+    Ok(is_whole && text.has_lines(&new, &[]) || hunks.all(is_given))
 }

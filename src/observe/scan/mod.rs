@@ -209,7 +209,7 @@ fn compare(
         .into_iter()
         .filter(|path| ran.record.edit_of(path).is_none())
     {
-        let (Some(mut first), Some(last)) = (before.reading(path), after.reading(path)) else {
+        let (Some(mut first), Some(mut last)) = (before.reading(path), after.reading(path)) else {
             continue;
         };
         let has_events = recorded.contains(path);
@@ -243,12 +243,15 @@ fn compare(
             })
         } else if closing.is_some() {
             let changed = after.snapshot.files.get(path).map(|it| it.stamp.changed);
-            let mut credit = judge.verdict(
-                work,
-                path,
-                (from, to),
-                changed.unwrap_or(ran.ended.on_system_clock()),
-            );
+            let changed = changed.unwrap_or(ran.ended.on_system_clock());
+            let mut credit = match judge.end_of_own_part(work, path, (first, last), changed) {
+                None => judge.verdict(work, path, (from, to), changed),
+                Some(end) if work.contents().same(path, from.image, end.state.image)? => None,
+                Some(end) => {
+                    last = end;
+                    judge.verdict(work, path, (from, end.state), end.state.modified)
+                }
+            };
             // The running command that names a file which has gone may be renaming it.
             if credit.is_none() && work.contents().is_gone(path, to.image) {
                 continue;

@@ -4,16 +4,15 @@
 use std::collections::BTreeSet;
 
 use super::super::{Ran, WIPING, means_of};
-use super::command::Command;
+use super::command::{Command, holds_change};
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
-use crate::git::lines;
-use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, WriteKind};
+use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Reading, WriteKind};
 use crate::limits;
 use crate::path::RepoPath;
 use crate::record::{Credit, Literals, Origin};
 use crate::session::{Owner, SessionId};
-use crate::shell::{Effects, Naming, Tool};
+use crate::shell::{Naming, Tool};
 use crate::time::Timestamp;
 use crate::work::Work;
 
@@ -55,7 +54,40 @@ impl<'a> Judge<'a> {
             .filter(|rival| rival.record.session != self.ran.record.session)
     }
 
-    /// `None` where something else will account for the change, as a command that is still running.
+    /// Where the command's own part of a change ends, if a running command that names the file will
+    /// account for the rest. That may be at `first`.
+    pub fn end_of_own_part(
+        &self,
+        work: &Work,
+        path: &RepoPath,
+        (first, last): (Reading, Reading),
+        mut changed: Timestamp,
+    ) -> Option<Reading> {
+        let absolute = work.checkout().absolute(path);
+        let names = |it: &Command| it.effects.tool(&absolute) > Some(Tool::FolderFormatter);
+        let running = (self.rivals.iter()).filter(|it| it.record.finished.is_none() && names(it));
+        let mut running = Vec::from_iter(running.filter(|_| !names(&self.own)));
+        running.sort_by_key(|it| std::cmp::Reverse(it.record.opened));
+        let mut end = None;
+        for rival in running {
+            if !self.own.effects.runs_others {
+                return Some(first);
+            }
+            let (position, state) = (
+                rival.record.opened,
+                work.state_at_start(&rival.record, path),
+            );
+            let later = state.filter(|_| position > first.position);
+            let start = later.map_or(first, |state| Reading { position, state });
+            let images = [start, end.unwrap_or(last)].map(|it| it.state.image);
+            if rival.accounts_for(work, path, images, changed) {
+                (end, changed) = (Some(start), start.state.modified);
+            }
+        }
+        end
+    }
+
+    /// `None` where the command can hardly have made the change.
     /// `changed` is when the file last did.
     pub fn verdict(
         &self,
@@ -79,9 +111,10 @@ impl<'a> Judge<'a> {
         };
         let is_named = tool > Some(Tool::FolderFormatter);
         let claimants = self.rivals.iter().filter(|rival| {
-            rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
+            is_named
+                && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
                 && (rival.record.finished.is_none()
-                    || is_named && self.may_have_missed_its_write(work, path, &rival.record))
+                    || self.may_have_missed_its_write(work, path, &rival.record))
         });
         let claimants = Vec::from_iter(claimants);
         let sessions = Vec::from_iter(claimants.iter().map(|rival| &rival.record.session));
@@ -119,7 +152,6 @@ impl<'a> Judge<'a> {
             }
         };
         let evidence = match is_named {
-            false if !claimants.is_empty() => return None,
             true if sessions.iter().any(|id| **id != self.ran.record.session) => {
                 Evidence::Contested
             }
@@ -255,34 +287,4 @@ fn is_in_git(work: &Work, path: &RepoPath, state: FileState) -> Result<bool> {
     Ok(repo
         .gix()
         .has_object(repo.hash(gix::objs::Kind::Blob, &stored.bytes)?))
-}
-
-/// Whether `text` holds every line that came or went. For a file that is written whole, holding all
-/// of its new lines will do.
-fn holds_change(
-    text: &Literals,
-    effects: &Effects,
-    work: &Work,
-    path: &RepoPath,
-    [before, after]: [Image; 2],
-) -> Result<bool> {
-    let read = |image| work.contents().on_disk_form(path, image);
-    let (Some(before), Some(after)) = (read(before)?, read(after)?) else {
-        return Ok(false);
-    };
-    let absolute = work.checkout().absolute(path);
-    if before.mode != after.mode
-        || after.bytes.len() > before.bytes.len() + text.bytes()
-        || !after.bytes.starts_with(&before.bytes) && effects.only_appends(&absolute)
-    {
-        return Ok(false);
-    }
-    let is_whole = effects.names(&absolute) == Some(Naming::Replace);
-    let (old, new) = (lines::split(&before.bytes), lines::split(&after.bytes));
-    let is_given = |hunk: lines::Hunk| {
-        let (old, new) = (&old[hunk.before], &new[hunk.after]);
-        text.has_lines(old, old) && text.has_lines(new, old)
-    };
-    let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
-    Ok(is_whole && text.has_lines(&new, &[]) || hunks.all(is_given))
 }

@@ -256,7 +256,8 @@ fn an_amend_that_changes_the_message_and_every_line_is_pushed() {
         a.run("onetree branch pets && onetree commit -m Cat && onetree push")
             .ok();
         a.write("a", "dog\n");
-        a.run(&format!("{amend} -m Dog && onetree push")).ok();
+        let pushed = a.run(&format!("{amend} -m Dog && onetree push")).ok();
+        pushed.says("overwrote 1 earlier commit");
         assert_eq!(on_remote(&world, "pets"), "Dog start");
     }
 }
@@ -294,4 +295,18 @@ fn a_commit_that_anothers_amend_has_moved_can_still_be_taken_back() {
         a.run(&format!("onetree {take_back} && onetree push")).ok();
         assert!(!on_remote(&world, "pets").contains("dog"));
     }
+}
+
+#[test]
+fn the_result_of_an_amend_is_not_taken_back_with_it() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("cat", "cat\n");
+    a.run("onetree branch pets && onetree commit -m Cat").ok();
+    a.run("onetree commit --amend -m 'The cat' && onetree push")
+        .ok();
+    world.git(&["reset", "-q", "--hard", "origin/main"]);
+    a.write("eel", "eel\n");
+    a.commit("eel").ok();
+    a.onetree(&["push"]).code(1).says("would lose");
 }

@@ -412,3 +412,14 @@ fn a_reset_to_an_older_commit_of_the_owners_is_a_loss() {
     a.write("f", "k\ntimeout = 30 seconds precious\n");
     hidden(&b, "git reset -q --hard side").says("«A» went from f");
 }
+
+#[test]
+fn a_commit_on_a_branch_that_the_call_deletes_keeps_nothing() {
+    let world = world();
+    world.session("A").run("true").ok();
+    let call =
+        "git checkout -qb t && git commit -qam x && git checkout -q main && git branch -qD t";
+    let forced = ["run", "--force", "-c", call];
+    world.session("A").onetree(&forced).ok();
+    assert!(hears(&world.session("B")).contains("removed from f"));
+}
