@@ -26,6 +26,8 @@ pub struct Contender {
     /// Where the file was first found changed since then.
     pub first_change: Option<Position>,
     pub only_appends: bool,
+    /// Its text has all that it writes, so timing gives it nothing more.
+    pub is_spelled_out: bool,
     /// As a target. If not, it gets only whole blocks of its text, and those stay unsure.
     pub names_file: bool,
 }
@@ -111,7 +113,7 @@ struct Contest<'a> {
 
 impl Contest<'_> {
     fn shares(&self, passages: &[Passage]) -> Vec<Option<Share>> {
-        if self.running.len() == 1 && self.is_soon(0) {
+        if self.running.len() == 1 && self.is_soon(0) && !self.running[0].is_spelled_out {
             let (index, is_sure) = (0, true);
             return vec![Some(Share { index, is_sure }); passages.len()];
         }

@@ -24,6 +24,14 @@ impl Invocation {
         ))
     }
 
+    /// The file to which it appends known text.
+    pub(super) fn append(&self) -> Option<PathBuf> {
+        let (file, _) = self.output.as_ref().filter(|it| it.1 == Naming::Edit)?;
+        let is_printer = matches!(self.program(), "cat" | "echo" | "printf");
+        (self.prints()).filter(|it| is_printer && it.known().is_some() && !it.is_glob())?;
+        self.place(file)?.into_path()
+    }
+
     /// What it prints, without the last newline. A glob stands for the names that it matches.
     pub(super) fn prints(&self) -> Option<Word> {
         let path = |path: &Path| Word::literal(path.as_os_str().as_encoded_bytes());

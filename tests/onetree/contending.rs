@@ -560,3 +560,36 @@ fn a_generators_lines_are_asked_about_beside_an_open_call_that_names_the_file() 
         assert!(!stop.stderr.contains("second"), "{order}: {stop:?}");
     }
 }
+
+#[test]
+fn a_quick_append_is_not_credited_with_a_neighbours_generators_line() {
+    for a_ends_first in [false, true] {
+        let world = World::new(&[("list", "one\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        world.script("../gen", "#!/bin/sh\necho generated >> list\n");
+        let mut calls = [Shell(&b, "echo typed >> list"), Shell(&a, "../gen")];
+        calls.iter().for_each(Shell::begin);
+        calls.iter().for_each(Shell::write);
+        calls.rotate_left(a_ends_first.into());
+        calls.iter().for_each(|call| drop(call.end()));
+        a.commit("A").code(1).says("+ generated");
+        b.commit("B").code(1).says("+ generated");
+    }
+}
+
+#[test]
+fn a_generator_stays_tied_when_two_commands_that_name_the_file_contest_it() {
+    let world = World::new(&[("list", "one\n")]);
+    let [a, b, c] = ["A", "B", "C"].map(|it| world.session(it));
+    world.script("../gen", "#!/bin/sh\necho generated >> list\n");
+    let generator = Shell(&a, "../gen");
+    let (first, second) = (Shell(&b, "date >> list"), Shell(&c, "date >> list"));
+    first.begin();
+    world.pass(Duration::from_mins(1));
+    generator.begin();
+    generator.write();
+    second.begin();
+    generator.end();
+    first.end();
+    a.commit("A").code(1).says("+ generated");
+}

@@ -53,11 +53,13 @@ impl Command {
         images: [Image; 2],
         changed: Timestamp,
     ) -> bool {
-        let tool = self.effects.tool(&work.checkout().absolute(path));
+        let absolute = work.checkout().absolute(path);
+        let tool = self.effects.tool(&absolute);
         let (began, text) = (self.record.began.on_system_clock(), self.literals(work));
         tool == Some(Tool::PackageManager)
             || images.iter().any(|it| work.contents().is_gone(path, *it))
             || changed.since(began).max(began.since(changed)) <= limits::soon()
+                && !self.effects.spells_out_appends(&absolute)
             || holds_change(text, &self.effects, work, path, images).or_log() == Some(true)
     }
 
@@ -87,6 +89,7 @@ impl Command {
             first_change: log.split_at(call.opened).1.first().map(|it| it.position),
             only_appends: self.effects.only_appends(&absolute),
             names_file,
+            is_spelled_out: self.effects.spells_out_appends(&absolute),
         }
     }
 }

@@ -140,6 +140,12 @@ impl<'a> Judge<'a> {
                 };
                 self.ran.is_soon(changed) && (self.rivals().next().is_none() || is_put_back())
             }
+            // It wrote its text and no more, and another's program can have written the rest.
+            _ if own.effects.spells_out_appends(&absolute)
+                && self.rivals().any(|it| it.effects.runs_others) =>
+            {
+                is_new()
+            }
             _ => {
                 self.ran.is_soon(changed)
                     || is_new()

@@ -59,6 +59,7 @@ impl Timeline<'_> {
             let is_disputed = self.steps[end].mark == Mark::Disputed;
             self.join(start, end);
             end = start;
+            let credit = &self.with_earlier_ties(end, credit);
             match strength {
                 _ if !is_whole && !self.changes(end)? => {
                     self.steps[end].event = Event::Found(self.steps[end].after())
@@ -72,6 +73,22 @@ impl Timeline<'_> {
             }
         }
         Ok(())
+    }
+
+    /// An unsure change stays tied to all that it was tied to, while it is unsure.
+    fn with_earlier_ties<'c>(&self, step: usize, credit: &Credit<'c>) -> Credit<'c> {
+        let mut credit = credit.clone();
+        let earlier = self.steps[step].event.write();
+        if let Some(write) = earlier.filter(|_| !credit.evidence.is_sure()) {
+            let own = write.by.session().map(|id| (id.clone(), write.occasion()));
+            for tie in own.iter().chain(&write.also) {
+                if credit.by.session() != Some(&tie.0) && credit.also.iter().all(|it| it.0 != tie.0)
+                {
+                    credit.also.push(tie.clone());
+                }
+            }
+        }
+        credit
     }
 
     /// Whether another step of the window changes the file.

@@ -63,6 +63,8 @@ pub struct Effects {
     redirections: usize,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
+    /// A file for each time that it appends text which it spells out.
+    appended: Vec<PathBuf>,
     /// What its in-place editors add to a file's name for a backup.
     backup_suffixes: Vec<BString>,
     /// As in `sed … f > t && mv t f`, where what is copied is an edit.
@@ -110,6 +112,9 @@ impl Effects {
             targets,
             redirections: script.redirections.len(),
             overwritten: script.overwrites().map(|(file, _)| file).collect(),
+            appended: (script.invocations.iter())
+                .filter_map(|it| it.append())
+                .collect(),
             backup_suffixes: (script.invocations.iter())
                 .filter_map(writers::backup_suffix)
                 .collect(),
@@ -168,6 +173,13 @@ impl Effects {
         let names = |it: &Target| it.resolved().iter().any(|it| it.names(path).is_some());
         let others = &self.targets[self.redirections..];
         self.names(path) == Some(Naming::Edit) && !others.iter().any(names)
+    }
+
+    /// Whether it spells out all that it appends to `path`, and writes that in no other way.
+    pub fn spells_out_appends(&self, path: &Path) -> bool {
+        let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
+        let spelled = (self.appended.iter()).filter(|it| crate::path::follow(it) == path);
+        self.only_appends(path) && self.targets.iter().filter(names).count() == spelled.count()
     }
 
     /// Whether the script writes or removes this very path, and not only a folder above it.
