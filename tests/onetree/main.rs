@@ -21,6 +21,7 @@ mod lines;
 mod manual;
 mod notice;
 mod orders;
+mod overlapping;
 mod pull;
 mod resilience;
 mod safety_net;
