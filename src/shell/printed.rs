@@ -24,12 +24,12 @@ impl Invocation {
         ))
     }
 
-    /// The file to which it appends known text.
-    pub(super) fn append(&self) -> Option<PathBuf> {
+    /// The file to which it appends known text, and that text without its last newline.
+    pub(super) fn append(&self) -> Option<(PathBuf, BString)> {
         let (file, _) = self.output.as_ref().filter(|it| it.1 == Naming::Edit)?;
         let is_printer = matches!(self.program(), "cat" | "echo" | "printf");
-        (self.prints()).filter(|it| is_printer && it.known().is_some() && !it.is_glob())?;
-        self.place(file)?.into_path()
+        let text = self.prints().filter(|it| is_printer && !it.is_glob())?;
+        Some((self.place(file)?.into_path()?, text.known()?.into()))
     }
 
     /// What it prints, without the last newline. A glob stands for the names that it matches.

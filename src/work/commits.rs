@@ -82,7 +82,7 @@ impl Commits<'_> {
                     .as_ref()
                     .is_some_and(|it| (&it.0, &it.1) == (owner, at))
                     && repo.gix().has_object(old.0)
-                    && repo.is_version_of(*old, commit)?
+                    && Delta::of(repo, *old)?.is_mostly_in(&Delta::of(repo, commit)?)
                     && !repo.is_reached(*old, tip.as_slice())?
                 {
                     all.push(*old);

@@ -593,3 +593,40 @@ fn a_generator_stays_tied_when_two_commands_that_name_the_file_contest_it() {
     first.end();
     a.commit("A").code(1).says("+ generated");
 }
+
+#[test]
+fn a_test_run_is_not_blamed_for_what_an_open_call_removes_by_name() {
+    for removal in ["git checkout -q list", "perl -ni -e 'print if $. < 2' list"] {
+        let world = World::new(&[("list", "one\n")]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.write("a", "a\n");
+        b.edit("list", "one\n", "one\ntwo\n");
+        let (tests, edit) = (Shell(&a, "true"), Shell(&b, removal));
+        tests.begin();
+        edit.begin();
+        world.pass(Duration::from_secs(2));
+        edit.write();
+        assert!(!tests.end().contains("restore"), "{removal}");
+        edit.end();
+        a.commit("A").ok();
+    }
+}
+
+#[test]
+fn a_prompt_append_beside_a_test_run_is_its_commands() {
+    let appends = [
+        ("one\n", "printf 'mod %s;\\n' alpha beta >> list"),
+        ("one", "printf '\\ndist/\\n' >> list"),
+        ("one\n", "echo x=1 >> list && ../fix"),
+    ];
+    for (start, append) in appends {
+        let world = World::new(&[("list", start)]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        world.script("../fix", "#!/bin/sh\nperl -pi -e 's/=/ = /' list\n");
+        let calls = [Shell(&b, append), Shell(&a, "true")];
+        calls.iter().for_each(Shell::begin);
+        calls[0].write();
+        calls.iter().for_each(|call| drop(call.end()));
+        assert_eq!(world.owners(), ["list: B"], "{append}");
+    }
+}

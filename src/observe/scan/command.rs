@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use once_cell::unsync::OnceCell;
 
 use super::super::means_of;
@@ -45,7 +46,8 @@ impl Command {
         })
     }
 
-    /// Whether its own call will be credited with this change to a file that it names.
+    /// Whether this change to a file that it names is for its own call to explain. Lines that went
+    /// always are, or its removal would be reported as a loss that another command caused.
     pub fn accounts_for(
         &self,
         work: &Work,
@@ -54,13 +56,30 @@ impl Command {
         changed: Timestamp,
     ) -> bool {
         let absolute = work.checkout().absolute(path);
-        let tool = self.effects.tool(&absolute);
-        let (began, text) = (self.record.began.on_system_clock(), self.literals(work));
-        tool == Some(Tool::PackageManager)
-            || images.iter().any(|it| work.contents().is_gone(path, *it))
-            || changed.since(began).max(began.since(changed)) <= limits::soon()
-                && !self.effects.spells_out_appends(&absolute)
-            || holds_change(text, &self.effects, work, path, images).or_log() == Some(true)
+        let (effects, began) = (&self.effects, self.record.began.on_system_clock());
+        let is_spelled_out = effects.spells_out_appends(&absolute);
+        let may_remove =
+            !work.seems_denied(&self.record) && (!is_spelled_out || effects.runs_others);
+        matches!(
+            effects.tool(&absolute),
+            Some(Tool::PackageManager | Tool::Remover)
+        ) || images.iter().any(|it| work.contents().is_gone(path, *it))
+            || changed.since(began).max(began.since(changed)) <= limits::soon() && !is_spelled_out
+            || holds_change(self.literals(work), effects, work, path, images).or_log() == Some(true)
+            || may_remove && if_only_added_to(work, path, images).is_none()
+    }
+
+    /// For a change that its text does not hold: whether that text is all that it can have written.
+    /// Its other programs, such as a formatter, would have changed lines and not only added some.
+    pub fn has_only_appended(&self, work: &Work, path: &RepoPath, images: [Image; 2]) -> bool {
+        let (effects, absolute) = (&self.effects, work.checkout().absolute(path));
+        let is_intact = |after: Vec<u8>| {
+            effects
+                .appended_to(&absolute)
+                .all(|it| after.contains_str(it))
+        };
+        effects.spells_out_appends(&absolute)
+            && (!effects.runs_others || if_only_added_to(work, path, images).is_some_and(is_intact))
     }
 
     pub fn as_contender(&self, work: &Work, path: &RepoPath) -> Contender {
@@ -108,6 +127,16 @@ pub fn holds_change(
         return Ok(false);
     };
     let absolute = work.checkout().absolute(path);
+    // `printf` makes lines that its text does not have, and a file may lack its final newline.
+    if let Some(added) = after.bytes.strip_prefix(&before.bytes[..])
+        && before.mode == after.mode
+        && effects.spells_out_appends(&absolute)
+    {
+        let printed = Literals::of(&bstr::join("\n", effects.appended_to(&absolute)));
+        if printed.has_lines(&lines::split(added), &[]) {
+            return Ok(true);
+        }
+    }
     if before.mode != after.mode
         || after.bytes.len() > before.bytes.len() + text.bytes()
         || !after.bytes.starts_with(&before.bytes) && effects.only_appends(&absolute)
@@ -122,4 +151,12 @@ pub fn holds_change(
     };
     let mut hunks = lines::hunks(&before.bytes, &after.bytes).into_iter();
     Ok(is_whole && text.has_lines(&new, &[]) || hunks.all(is_given))
+}
+
+/// The file after a change that took none of its lines away.
+fn if_only_added_to(work: &Work, path: &RepoPath, images: [Image; 2]) -> Option<Vec<u8>> {
+    let [before, after] = images.map(|it| work.contents().on_disk_form(path, it).or_log()?);
+    let (before, after) = (before?.bytes, after?.bytes);
+    let hunks = lines::hunks(&before, &after);
+    hunks.iter().all(|it| it.before.is_empty()).then_some(after)
 }

@@ -141,8 +141,8 @@ impl<'a> Judge<'a> {
                 self.ran.is_soon(changed) && (self.rivals().next().is_none() || is_put_back())
             }
             // It wrote its text and no more, and another's program can have written the rest.
-            _ if own.effects.spells_out_appends(&absolute)
-                && self.rivals().any(|it| it.effects.runs_others) =>
+            _ if self.rivals().any(|it| it.effects.runs_others)
+                && own.has_only_appended(work, path, [before.image, after.image]) =>
             {
                 is_new()
             }

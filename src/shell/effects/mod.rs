@@ -63,8 +63,8 @@ pub struct Effects {
     redirections: usize,
     /// The files whose new content the script spells out.
     overwritten: Vec<PathBuf>,
-    /// A file for each time that it appends text which it spells out.
-    appended: Vec<PathBuf>,
+    /// Each text that it spells out and appends, with its file.
+    appended: Vec<(PathBuf, BString)>,
     /// What its in-place editors add to a file's name for a backup.
     backup_suffixes: Vec<BString>,
     /// As in `sed … f > t && mv t f`, where what is copied is an edit.
@@ -178,8 +178,14 @@ impl Effects {
     /// Whether it spells out all that it appends to `path`, and writes that in no other way.
     pub fn spells_out_appends(&self, path: &Path) -> bool {
         let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
-        let spelled = (self.appended.iter()).filter(|it| crate::path::follow(it) == path);
-        self.only_appends(path) && self.targets.iter().filter(names).count() == spelled.count()
+        let count = self.targets.iter().filter(names).count();
+        self.only_appends(path) && count == self.appended_to(path).count()
+    }
+
+    /// The texts that it spells out and appends to `path`.
+    pub fn appended_to(&self, path: &Path) -> impl Iterator<Item = &BString> {
+        let all = self.appended.iter();
+        (all.filter(move |it| crate::path::follow(&it.0) == path)).map(|it| &it.1)
     }
 
     /// Whether the script writes or removes this very path, and not only a folder above it.
