@@ -221,10 +221,17 @@ impl Question {
         files.into_iter().map(memo).collect()
     }
 
+    /// False where the caller may only have to wait if it takes lines that are still in question.
+    fn has_to_wait(&self, point: &Point) -> bool {
+        let may_be_settled =
+            matches!(point.reason, Reason::Lines(_)) && self.is_about_owner_of(&point.path);
+        !(point.reason.awaited().is_empty() || may_be_settled)
+    }
+
     /// Word for the sessions that the caller has to wait for, unless they have yet to hear the same.
     pub fn word_for_awaited(&self, work: &Work, caller: &Owner) -> Vec<Record> {
         let mut awaited = BTreeMap::<&SessionId, BTreeSet<&RepoPath>>::new();
-        for Point { path, reason } in &self.points {
+        for Point { path, reason } in self.points.iter().filter(|it| self.has_to_wait(it)) {
             let file = match reason {
                 Reason::Needs { source, .. } => source,
                 _ => path,

@@ -264,7 +264,11 @@ impl Words<'_> {
         let mut lines = Vec::new();
         if !awaited.is_empty() {
             let names = self.names(awaited.iter().copied());
-            lines.push(format!("{names} must commit first{told}."));
+            let mut points = self.question.points.iter();
+            lines.push(match points.any(|it| self.question.has_to_wait(it)) {
+                true => format!("{names} must commit first{told}."),
+                false => format!("If you take all of these lines, {names} must commit first."),
+            });
         } else if self.reasons().all(|reason| !reason.first().is_empty()) {
             let names = self.names(first.iter().copied());
             lines.push(format!(

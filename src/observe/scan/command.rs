@@ -1,5 +1,6 @@
 //! A writing call, with what judging a change has to know of it. Each part is read at most once.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -34,6 +35,11 @@ impl Command {
         }
     }
 
+    /// Whether the file is a target of its own, and not only in a folder that it formats.
+    pub fn names(&self, absolute: &Path) -> bool {
+        self.effects.tool(absolute) > Some(Tool::FolderFormatter)
+    }
+
     /// With the patches that it applies.
     pub fn literals(&self, work: &Work) -> &Rc<Literals> {
         self.literals.get_or_init(|| {
@@ -46,8 +52,8 @@ impl Command {
         })
     }
 
-    /// Whether this change to a file that it names is for its own call to explain. Lines that went
-    /// always are, or its removal would be reported as a loss that another command caused.
+    /// Whether this change to a file that it names is for its own call to explain. So is a removal
+    /// that it may have made, which would else be reported as a loss that another command caused.
     pub fn accounts_for(
         &self,
         work: &Work,
@@ -89,7 +95,7 @@ impl Command {
             self.label.get_or_init(|| work.label_of(call)),
         );
         let tool = self.effects.tool(&absolute);
-        let names_file = tool > Some(Tool::FolderFormatter);
+        let names_file = self.names(&absolute);
         let kind = match self.effects.names(&absolute) {
             _ if !names_file => WriteKind::Unstated,
             Some(Naming::Edit) => WriteKind::Edit,

@@ -3,6 +3,7 @@
 
 mod command;
 mod staged;
+mod switched;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -190,7 +191,7 @@ fn compare(
     );
     let scripts = Vec::from_iter(judge.rivals().map(|rival| work.script_of(&rival.record)));
     let made = |to| commits::made_by(work, ran, heads[0], to, scripts.iter().map(Option::as_ref));
-    let left = commits::left_behind(work, ran, heads)?;
+    let left = switched::left_behind(work, ran, heads)?;
     let mut records = left.map_or(Ok(Vec::new()), |tip| made(Some(tip)))?;
     records.extend(made(heads[1])?);
     records.extend(commits::taken_back(work, ran, heads[0], heads[1])?);
@@ -226,7 +227,7 @@ fn compare(
         // The switch took the file's work off the disk only once it was committed.
         if let Some(tip) = left.filter(|_| is_quiet)
             && matches!(last.state.image, Image::Committed(_) | Image::Absent)
-            && commits::holds_work(work, tip, path, first.state)?
+            && switched::holds_work(work, tip, path, first.state)?
         {
             first.state = FileState::committed(left);
         }

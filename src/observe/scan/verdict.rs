@@ -64,9 +64,9 @@ impl<'a> Judge<'a> {
         mut changed: Timestamp,
     ) -> Option<Reading> {
         let absolute = work.checkout().absolute(path);
-        let names = |it: &Command| it.effects.tool(&absolute) > Some(Tool::FolderFormatter);
-        let running = (self.rivals.iter()).filter(|it| it.record.finished.is_none() && names(it));
-        let mut running = Vec::from_iter(running.filter(|_| !names(&self.own)));
+        let running =
+            (self.rivals.iter()).filter(|it| it.record.finished.is_none() && it.names(&absolute));
+        let mut running = Vec::from_iter(running.filter(|_| !self.own.names(&absolute)));
         running.sort_by_key(|it| std::cmp::Reverse(it.record.opened));
         let mut end = None;
         for rival in running {
@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
         let is_named = tool > Some(Tool::FolderFormatter);
         let claimants = self.rivals.iter().filter(|rival| {
             is_named
-                && rival.effects.tool(&absolute) > Some(Tool::FolderFormatter)
+                && rival.names(&absolute)
                 && (rival.record.finished.is_none()
                     || self.may_have_missed_its_write(work, path, &rival.record))
         });
