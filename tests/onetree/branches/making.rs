@@ -255,3 +255,27 @@ fn the_commit_that_is_needed_is_the_one_that_brought_the_name_in() {
     let stop = world.session("A").onetree(&["branch", "pets"]).code(1);
     stop.says("(B) of «B»").says("`Counter`");
 }
+
+#[test]
+fn names_that_two_sessions_add_to_one_import_go_to_their_own_branches() {
+    for import in ["import { NAMES } from \"./x\";\n", "from x import NAMES\n"] {
+        let path = if import.contains('{') { "t.ts" } else { "t.py" };
+        let with = |names| import.replace("NAMES", names);
+        let world = cloned(&[(path, &with("old"))]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.write(path, with("first, old"));
+        a.commit("A").ok();
+        b.write(path, with("first, old, second"));
+        b.commit("B").ok();
+        b.onetree(&["branch", "second"]).ok();
+        assert_eq!(show(&world, &format!("second:{path}")), with("old, second"));
+        b.onetree(&["push"]).ok();
+        forge(
+            &world,
+            "git merge -q --squash origin/second && git commit -qm squash && git push -q",
+        );
+        b.onetree(&["pull"]).ok();
+        assert_eq!(subjects(&world, "main"), "A squash start");
+        assert_eq!(world.read(path), with("first, old, second"));
+    }
+}
