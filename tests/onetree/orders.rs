@@ -365,6 +365,20 @@ fn an_edit_is_not_blamed_for_the_wipe_that_a_script_made_beside_it() {
 }
 
 #[test]
+fn a_wiper_is_told_although_an_edit_began_after_it() {
+    use Step::{After, Before, Write};
+    let begin = [Before('C'), Before(WIPER), Write('C'), Before('A')];
+    let end = [
+        After('C'),
+        Write(WIPER),
+        After(WIPER),
+        Write('A'),
+        After('A'),
+    ];
+    play(Means::Sed, &[&begin[..], &end].concat(), "sh ../tidy.sh");
+}
+
+#[test]
 fn a_wipe_is_told_apart_from_the_edit_that_follows_it_unread() {
     use Step::{After, Before, Write};
     let begin = [&call('A')[..], &[Before(WIPER), Before('B')]].concat();

@@ -160,7 +160,7 @@ pub fn holds_change(
 }
 
 /// The file after a change that took none of its lines away.
-fn if_only_added_to(work: &Work, path: &RepoPath, images: [Image; 2]) -> Option<Vec<u8>> {
+pub fn if_only_added_to(work: &Work, path: &RepoPath, images: [Image; 2]) -> Option<Vec<u8>> {
     let [before, after] = images.map(|it| work.contents().on_disk_form(path, it).or_log()?);
     let (before, after) = (before?.bytes, after?.bytes);
     let hunks = lines::hunks(&before, &after);

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::super::{Ran, WIPING, means_of};
-use super::command::{Command, holds_change};
+use super::command::{Command, holds_change, if_only_added_to};
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::ledger::{CallRecord, Evidence, FileState, Image, Means, Occasion, Reading, WriteKind};
@@ -84,7 +84,12 @@ impl<'a> Judge<'a> {
                 (end, changed) = (Some(start), start.state.modified);
             }
         }
-        end
+        // What went from another's work has to be on record while this call can be suspected of it.
+        let may_be_loss = |end: &Reading| {
+            if_only_added_to(work, path, [end.state.image, last.state.image]).is_none()
+                && work.log_of(path).has_session_besides(&self.ran.by)
+        };
+        end.map(|end| if may_be_loss(&end) { first } else { end })
     }
 
     /// `None` where the command can hardly have made the change.
