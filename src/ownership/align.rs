@@ -94,51 +94,87 @@ pub(super) fn align(
         if region.iter().all(|line| line.marks == Marks::KEPT) {
             continue;
         }
+        let by_diff = |at: usize| found[start + at]?.checked_sub(offset);
+        let pairs = best_pairs(
+            region,
+            &target[offset..last.new.end + down],
+            &worth,
+            by_diff,
+        );
         found[start..end].fill(None);
-        for (line, new) in best_pairs(region, &target[offset..last.new.end + down], &worth) {
+        for (line, new) in pairs {
             found[start + line] = Some(offset + new);
         }
     }
     found
 }
 
+/// Among repeated lines many alignments match equally much. The best then cuts the fewest runs in
+/// two, and after that has a block begin and end where a plain diff would, for 1 a line.
+mod score {
+    pub const WORTH: u32 = 2 * TOGETHER;
+    pub const TOGETHER: u32 = 16;
+}
+
+/// What became of the line above.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Above {
+    Skipped,
+    /// It matched, but lines of the target came after it.
+    Parted,
+    Matched,
+}
+
 fn best_pairs(
     lines: &[Line<'_>],
     target: &[&[u8]],
     worth: impl Fn(&Marks) -> u32,
+    by_diff: impl Fn(usize) -> Option<usize>,
 ) -> Vec<(usize, usize)> {
     if lines.len().saturating_mul(target.len()) > MOST_CELLS {
         return matches(&Vec::from_iter(lines.iter().map(|line| line.text)), target);
     }
-    // Doubled, so that a line can earn one more for continuing where the line before it matched.
     let width = target.len() + 1;
-    let continues = |at: usize, new: usize| {
-        lines.get(at + 1).is_some_and(|next| {
-            next.marks == lines[at].marks && target.get(new + 1) == Some(&next.text)
-        })
+    // The best score from a line and a line of the target on, for each fate of the line above.
+    let mut best = vec![[0; 3]; (lines.len() + 1) * width];
+    let moves = |best: &[[u32; 3]], at: usize, new: usize, above: Above| {
+        let (line, cell) = (&lines[at], at * width + new);
+        let is_in_run = at > 0 && lines[at - 1].marks == line.marks;
+        let together = |fate| score::TOGETHER * u32::from(is_in_run && above == fate);
+        let skip_line = best[cell + width][Above::Skipped as usize] + together(Above::Skipped);
+        let skip_target = (new < target.len()).then(|| {
+            let above = above.min(Above::Parted);
+            best[cell + 1][above as usize]
+        });
+        let pair = (target.get(new) == Some(&line.text)).then(|| {
+            best[cell + width + 1][Above::Matched as usize]
+                + score::WORTH * worth(&line.marks)
+                + together(Above::Matched)
+                + u32::from(by_diff(at) == Some(new))
+        });
+        [Some(skip_line), skip_target, pair]
     };
-    let mut best = vec![0; (lines.len() + 1) * width];
-    for (at, line) in lines.iter().enumerate().rev() {
-        let worth = 2 * worth(&line.marks);
-        for (new, &text) in target.iter().enumerate().rev() {
-            let cell = at * width + new;
-            best[cell] = u32::max(best[cell + width], best[cell + 1]);
-            if line.text == text {
-                let matched = best[cell + width + 1] + worth + u32::from(continues(at, new));
-                best[cell] = best[cell].max(matched);
-            }
+    for at in (0..lines.len()).rev() {
+        for new in (0..width).rev() {
+            best[at * width + new] = [Above::Skipped, Above::Parted, Above::Matched].map(|above| {
+                moves(&best, at, new, above)
+                    .into_iter()
+                    .flatten()
+                    .max()
+                    .unwrap_or(0)
+            });
         }
     }
-    let (mut pairs, mut at, mut new) = (Vec::new(), 0, 0);
+    let (mut pairs, mut at, mut new, mut above) = (Vec::new(), 0, 0, Above::Skipped);
     while at < lines.len() && new < target.len() {
-        let cell = at * width + new;
-        if best[cell] == best[cell + width] {
-            at += 1;
-        } else if best[cell] == best[cell + 1] {
-            new += 1;
-        } else {
-            pairs.push((at, new));
-            (at, new) = (at + 1, new + 1);
+        let score = Some(best[at * width + new][above as usize]);
+        match moves(&best, at, new, above).map(|it| it == score) {
+            [true, ..] => (at, above) = (at + 1, Above::Skipped),
+            [_, true, _] => (new, above) = (new + 1, above.min(Above::Parted)),
+            _ => {
+                pairs.push((at, new));
+                (at, new, above) = (at + 1, new + 1, Above::Matched);
+            }
         }
     }
     pairs

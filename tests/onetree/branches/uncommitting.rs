@@ -185,3 +185,28 @@ fn an_amend_under_others_commits_is_not_reported_as_somebody_elses() {
         assert_eq!(world.owners(), ["list: user"]);
     }
 }
+
+#[test]
+fn an_undone_block_stays_apart_from_a_sibling_that_begins_and_ends_like_it() {
+    let text = |names: &[&str]| {
+        let block =
+            |name| format!("/**\n * {name}\n */\nfunction {name}() {{\n  {name}Of();\n}}\n\n");
+        String::from_iter(names.iter().map(block)) + "// end\n"
+    };
+    for all in [
+        ["old", "b", "a"],
+        ["old", "a", "b"],
+        ["b", "a", "old"],
+        ["a", "b", "old"],
+    ] {
+        let without = |name| text(&Vec::from_iter(all.into_iter().filter(|it| *it != name)));
+        let world = cloned(&[("s.js", &text(&["old"]))]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.write("s.js", without("b"));
+        a.commit("A").ok();
+        b.write("s.js", text(&all));
+        a.onetree(&["uncommit"]).ok();
+        b.commit("B").ok();
+        assert_eq!(world.committed("s.js"), without("a"));
+    }
+}
