@@ -77,6 +77,11 @@ impl Session<'_> {
         // until it is claimed, and tied to every command that ran meanwhile. And steps are ordered
         // only by their files, so one may use a name that a neighbour has yet to commit.
         wait_until("the questions end", || {
+            // A lock file may look as if it was made from a neighbour's manifest, until that lands.
+            if out.stderr.contains(": was made from ") {
+                out = commit.out();
+                return false;
+            }
             let is_answer =
                 |line: &&str| line.contains("onetree commit") && line.contains("--leave");
             let answer = out.stderr.lines().rfind(is_answer).map(str::to_owned);
