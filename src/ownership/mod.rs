@@ -44,7 +44,7 @@ mod whole_file;
 mod write;
 
 pub use change::{Author, Claimed};
-pub use names::{one_name_an_import, with_names_of};
+pub use names::with_merged_imports;
 pub use restore::{Moments, Restored};
 pub use select::{Choice, OnDoubt, Selection, Stop};
 pub use step::{Intent, Outcome, Step};

@@ -2,9 +2,7 @@
 
 use crate::git::delta::{Counts, count};
 use crate::git::{Content, lines};
-use crate::ownership::{
-    Choice, OnDoubt, Selection, Step, Version, Weave, one_name_an_import, with_names_of,
-};
+use crate::ownership::{Choice, OnDoubt, Selection, Step, Version, Weave, with_merged_imports};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 
@@ -58,14 +56,21 @@ fn merge_text(
     changed: &[u8],
     gap: Gap,
 ) -> Option<Vec<u8>> {
-    let by_git = lines::merge(base, there, changed);
-    let [base, changed] = &match gap {
-        Gap::NewBase if by_git.is_some() => return by_git,
-        Gap::NewBase => with_names_of(there, [&with_common_changes(base, there, changed), changed]),
-        Gap::LeftOut => [base, changed].map(<[u8]>::to_vec),
+    let by_lines = |base: &[u8], there: &[u8], changed: &[u8]| {
+        let by_git = lines::merge(base, there, changed);
+        let base = &match gap {
+            Gap::NewBase if by_git.is_some() => return by_git,
+            Gap::NewBase => with_common_changes(base, there, changed),
+            Gap::LeftOut => base.to_vec(),
+        };
+        let adds_up = |merged: &Vec<u8>| adds_up(base, there, changed, merged, gap);
+        (by_git.filter(adds_up)).or_else(|| split_off(path, base, there, changed).filter(adds_up))
     };
-    let adds_up = |merged: &Vec<u8>| adds_up(base, there, changed, merged, gap);
-    (by_git.filter(adds_up)).or_else(|| split_off(path, base, there, changed).filter(adds_up))
+    by_lines(base, there, changed).or_else(|| {
+        let [base, there, changed] =
+            with_merged_imports([base, there, changed], gap == Gap::NewBase);
+        by_lines(&base, &there, &changed)
+    })
 }
 
 /// Splits the file as a commit would, had another session turned `there` into `base` and the
@@ -118,11 +123,10 @@ fn with_common_changes(base: &[u8], one: &[u8], other: &[u8]) -> Vec<u8> {
 /// Whether `merged` has every line as often as the two sides together call for. A change that
 /// removes a line which is not there fails this, however quietly it merged.
 fn adds_up(base: &[u8], there: &[u8], changed: &[u8], merged: &[u8], gap: Gap) -> bool {
-    let [base, texts @ ..] = [base, there, changed, merged].map(one_name_an_import);
-    let all = texts.each_ref().map(|text| {
+    let all = [there, changed, merged].map(|text| {
         let mut counts = Counts::default();
         count(&mut counts, text, 1);
-        count(&mut counts, &base, -1);
+        count(&mut counts, base, -1);
         counts
     });
     let mut lines = all.iter().flat_map(Counts::keys);

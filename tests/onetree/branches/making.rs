@@ -279,3 +279,34 @@ fn names_that_two_sessions_add_to_one_import_go_to_their_own_branches() {
         assert_eq!(world.read(path), with("first, old, second"));
     }
 }
+
+#[test]
+fn an_import_that_one_session_wraps_ties_no_branches_together() {
+    let [first, second, third] = ["first", "second", "third"].map(|it| it.repeat(5));
+    let line = |names: &[&str]| format!("import {{ {} }} from \"./x\";\n", names.join(", "));
+    let wrapped =
+        |names: &[&str]| format!("import {{\n  {},\n}} from \"./x\";\n", names.join(",\n  "));
+    let world = cloned(&[("t.ts", &line(&["old"]))]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    a.write("t.ts", line(&[&first, "old"]));
+    a.commit("A").ok();
+    b.write("t.ts", wrapped(&[&first, "old", &second]));
+    b.commit("B").ok();
+    let all = wrapped(&[&first, "old", &second, &third]);
+    a.write("t.ts", &all);
+    a.commit("more").ok();
+    for (session, name) in [(&a, "first"), (&b, "second")] {
+        session.onetree(&["branch", name]).ok();
+    }
+    assert_eq!(show(&world, "first:t.ts"), line(&[&first, "old", &third]));
+    assert_eq!(show(&world, "second:t.ts"), line(&["old", &second]));
+    b.onetree(&["push"]).ok();
+    forge(
+        &world,
+        "git merge -q --squash origin/second && git commit -qm squash && git push -q",
+    );
+    b.onetree(&["pull"]).ok();
+    assert_eq!(subjects(&world, "main"), "more A squash start");
+    assert_eq!(world.read("t.ts"), all);
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
