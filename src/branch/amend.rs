@@ -18,8 +18,13 @@ pub struct Amended {
     pub tip: Oid,
 }
 
-/// The caller's newest unpushed commit.
-pub fn newest_own(work: &Work, caller: &Owner) -> Result<Option<Oid>> {
+/// The commit that the caller may amend: `head`, or else its newest unpushed one. What no session
+/// committed is the user's.
+pub fn amendable(work: &Work, caller: &Owner, head: Oid) -> Result<Option<Oid>> {
+    let maker = work.commits().owner(head).unwrap_or(Owner::User);
+    if is_own(work, caller, &maker) {
+        return Ok(Some(head));
+    }
     let local = Local::read(work, &Branches::default())?;
     Ok(local.own(work, caller).last().map(|it| it.id))
 }
@@ -32,19 +37,15 @@ pub fn amend(
     (head, tree): (Oid, ObjectId),
     store: impl FnOnce(ObjectId) -> Result<Oid>,
 ) -> Result<Amended> {
-    if is_own(
-        work,
-        caller,
-        &work.commits().owner(head).unwrap_or(Owner::User),
-    ) {
+    let amended = amendable(work, caller, head)?
+        .context("nothing was amended: your commit has been pushed meanwhile")?;
+    if amended == head {
         return store(tree).map(|new| Amended {
             old: head,
             new,
             tip: new,
         });
     }
-    let amended = newest_own(work, caller)?
-        .context("nothing was amended: your commit has been pushed meanwhile")?;
     let repo = work.shared_repo()?;
     let (replay, above) = (Replay::new(&repo), repo.line(head, &[amended])?);
     let wanted = replay.stand_in(tree)?;

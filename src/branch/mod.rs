@@ -24,7 +24,7 @@ mod total;
 mod uncommit;
 
 pub use absorbed::{TakenOut, taken_out};
-pub use amend::{amend, newest_own};
+pub use amend::{amend, amendable};
 pub use arrival::Incoming;
 pub use earlier::Earlier;
 pub use follow::{Basing, Followed, Follower, catch_up, note_plain_pushes, note_pushed};

@@ -2,11 +2,12 @@
 
 use std::os::unix::ffi::OsStrExt;
 
+use gix::objs::Commit;
+
 use crate::branch;
 use crate::changes::Request;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Head, Oid, Operation, Repo};
-use crate::session::Owner;
+use crate::git::{Checkout, Head, Operation, Repo};
 use crate::text;
 use crate::work::Work;
 
@@ -60,20 +61,15 @@ pub(super) fn named_paths(work: &Work, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// The commit that the caller may amend: HEAD's, or else its newest unpushed one. What no session
-/// committed is the user's.
-pub(super) fn own_head(work: &Work, request: &Request) -> Result<Oid> {
+/// The commit that the caller may amend, or why there is none.
+pub(super) fn amendable(work: &Work, request: &Request) -> Result<Commit> {
     let instead = "make a new commit: the same command without --amend";
     let head = work
         .head()?
         .commit
         .ok_or_else(|| Error::new("there is no commit to amend").hint(instead))?;
-    let (maker, sessions) = (work.commits().owner(head), work.sessions());
-    if branch::is_own(work, &request.owner, maker.as_ref().unwrap_or(&Owner::User)) {
-        return Ok(head);
-    }
-    if let Some(own) = branch::newest_own(work, &request.owner)? {
-        return Ok(own);
+    if let Some(own) = branch::amendable(work, &request.owner, head)? {
+        return work.repo()?.commit(own);
     }
     if let Some(way) = branch::way_back(work, &request.owner)?.filter(|it| it.on_remote.is_some()) {
         let name = text::shell_word(&way.name);
@@ -82,8 +78,9 @@ pub(super) fn own_head(work: &Work, request: &Request) -> Result<Oid> {
             request.command("")
         )));
     }
+    let maker = work.commits().owner(head);
     let made = maker.map_or("is not known to be yours".to_owned(), |maker| {
-        format!("was made by {}", sessions.name(&maker))
+        format!("was made by {}", work.sessions().name(&maker))
     });
     Err(Error::new(format!(
         "nothing was amended: you have no unpushed commit, and the last one, {}, {made}",

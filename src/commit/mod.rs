@@ -94,10 +94,7 @@ pub fn commit(work: &mut Work, options: &Options, tell: Tell) -> Result<Outcome>
     }
     let amended = options
         .amend
-        .then(|| {
-            work.repo()?
-                .commit(checks::own_head(work, &options.request)?)
-        })
+        .then(|| checks::amendable(work, &options.request))
         .transpose()?;
     let mut selected = changes::select_whole(work, &options.request)?;
     match options.dry_run {

@@ -25,11 +25,24 @@ pub struct Contender {
     pub began: Timestamp,
     /// Where the file was first found changed since then.
     pub first_change: Option<Position>,
-    pub only_appends: bool,
-    /// Its text has all that it writes, so timing gives it nothing more.
-    pub is_spelled_out: bool,
-    /// As a target. If not, it gets only whole blocks of its text, and those stay unsure.
-    pub names_file: bool,
+    pub writing: Writing,
+}
+
+/// What a command's text says of how it writes a file, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writing {
+    /// The file is no target. It gets only whole blocks of its text, and those stay unsure.
+    Unnamed,
+    Named,
+    OnlyAppends,
+    /// Its text has all that it appends, so timing gives it nothing more.
+    SpelledOut,
+}
+
+impl Contender {
+    fn names_file(&self) -> bool {
+        self.writing != Writing::Unnamed
+    }
 }
 
 /// The contender that gets a passage.
@@ -113,7 +126,10 @@ struct Contest<'a> {
 
 impl Contest<'_> {
     fn shares(&self, passages: &[Passage]) -> Vec<Option<Share>> {
-        if self.running.len() == 1 && self.is_soon(0) && !self.running[0].is_spelled_out {
+        if self.running.len() == 1
+            && self.is_soon(0)
+            && self.running[0].writing != Writing::SpelledOut
+        {
             let (index, is_sure) = (0, true);
             return vec![Some(Share { index, is_sure }); passages.len()];
         }
@@ -131,7 +147,7 @@ impl Contest<'_> {
         };
         let is_believed = Vec::from_iter(
             (0..self.running.len())
-                .map(|it| is_each_explained || has_distinct(it) && self.running[it].names_file),
+                .map(|it| is_each_explained || has_distinct(it) && self.running[it].names_file()),
         );
         let share = |(passage, source): (&Passage, &Option<Source>)| {
             let source = source.filter(|it| is_believed[it.index])?;
@@ -149,7 +165,7 @@ impl Contest<'_> {
         let new = &self.new[passage.lines.after.clone()];
         let is_exact = || self.running[index].text.has_lines(new, old);
         match is_distinct {
-            _ if !self.running[index].names_file => false,
+            _ if !self.running[index].names_file() => false,
             true => is_exact(),
             false => self.is_soon(index) && (!old.is_empty() || is_exact()),
         }
@@ -160,7 +176,7 @@ impl Contest<'_> {
         let mut sources = Vec::from_iter(hunk.iter().map(|it| self.source(it)));
         if sources.contains(&None) {
             for source in &mut sources {
-                source.take_if(|it| !self.running[it.index].names_file);
+                source.take_if(|it| !self.running[it.index].names_file());
             }
         }
         sources
@@ -168,10 +184,11 @@ impl Contest<'_> {
 
     /// A text also holds what its command has replaced, and a stale save then puts back.
     fn source(&self, passage: &Passage) -> Option<Source> {
-        let can_replace =
-            |index| !self.may_have_written(index) && !self.running[index].only_appends;
+        let can_replace = |index| {
+            !self.may_have_written(index) && self.running[index].writing < Writing::OnlyAppends
+        };
         let source =
-            (passage.source).filter(|it| it.is_distinct || self.running[it.index].names_file);
+            (passage.source).filter(|it| it.is_distinct || self.running[it.index].names_file());
         source.filter(|it| passage.lines.before.is_empty() || can_replace(it.index))
     }
 

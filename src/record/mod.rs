@@ -28,7 +28,7 @@ use std::rc::Rc;
 
 use bare_text::BareText;
 pub use described::{Described, Replacement};
-pub use divide::Contender;
+pub use divide::{Contender, Writing};
 pub use literals::Literals;
 pub use place_edit::Edit;
 use timeline::Timeline;

@@ -1,18 +1,18 @@
 //! Folds a file's events into its weave. An event whose image is lost is passed over, which makes
 //! its lines the user's.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::writers::Writers;
 use super::{Entry, FileLog, Work};
 use crate::debug::{OrLog, debug};
 use crate::error::Result;
 use crate::git::{Mode, Oid};
 use crate::ledger::{
-    CallRecord, Checkpoint, Event, Evidence, FileState, Image, ImageId, Means, OnDisk, Position,
-    Write, WriteKind, Writer,
+    CallRecord, Checkpoint, Claimed, Event, Evidence, FileState, Image, ImageId, Means, OnDisk,
+    Position, Write, WriteKind, Writer,
 };
-use crate::ownership::{Author, Claimed, Intent, Outcome, Step, Version, Weave};
+use crate::ownership::{self, Author, Intent, Outcome, Step, Version, Weave};
 use crate::path::RepoPath;
 use crate::session::{Owner, SessionId};
 use crate::time::Timestamp;
@@ -40,7 +40,7 @@ pub struct Fold<'w> {
     work: &'w Work,
     path: &'w RepoPath,
     reached: Option<Reached>,
-    writers: BTreeMap<SessionId, Writer>,
+    writers: Writers,
     tool: Option<(SessionId, Timestamp)>,
     /// Of the last event.
     position: Position,
@@ -74,7 +74,7 @@ impl<'w> Fold<'w> {
             work,
             path,
             reached: None,
-            writers: BTreeMap::new(),
+            writers: Writers::default(),
             tool: None,
             position: Position::default(),
             at: Timestamp::default(),
@@ -89,12 +89,7 @@ impl<'w> Fold<'w> {
                 weave,
                 state: checkpoint.state,
             });
-            fold.writers.extend(
-                checkpoint
-                    .writers
-                    .iter()
-                    .map(|writer| (writer.id.clone(), writer.clone())),
-            );
+            fold.writers = Writers::of(&checkpoint.writers);
             (fold.position, fold.at) = (checkpoint.position, checkpoint.at);
             fold.tool.clone_from(&checkpoint.tool);
         }
@@ -257,7 +252,7 @@ impl<'w> Fold<'w> {
         self.load_head(state.head)?;
         let head = &self.head.1;
         if let Version::Text { bytes, .. } = disk {
-            let cost = bytes.len() + self.writers.len().pow(2) * BYTES_PER_PAIR_OF_WRITERS;
+            let cost = bytes.len() + self.writers.count().pow(2) * BYTES_PER_PAIR_OF_WRITERS;
             self.bytes += cost;
             // Even a fold from a checkpoint may take two steps.
             work.longest_fold
@@ -357,44 +352,39 @@ impl<'w> Fold<'w> {
 
     fn note(&mut self, write: &Write) {
         let Some(id) = write.by.session() else { return };
-        let writer = self.writers.entry(id.clone()).or_insert(Writer {
-            id: id.clone(),
-            written: None,
-            probably: false,
-        });
-        if write.raises_notices() {
-            (writer.written, writer.probably) = (Some(self.at), !write.evidence.is_sure());
-        }
+        self.writers.note(id, write, self.at);
         if write.evidence.is_sure() || write.evidence == Evidence::Unannounced {
             self.tool = write.tool.then(|| (id.clone(), self.at));
         }
     }
 
-    fn claim(&mut self, from: &crate::ledger::Claimed, to: &Owner) {
+    fn claim(&mut self, from: &Claimed, to: &Owner) {
         let Some(reached) = &mut self.reached else {
             return;
         };
         let giver = match from {
-            crate::ledger::Claimed::Everything => {
-                reached.weave.claim(Claimed::Everything, to.clone());
+            Claimed::Everything => {
+                reached
+                    .weave
+                    .claim(ownership::Claimed::Everything, to.clone());
                 None
             }
-            crate::ledger::Claimed::Of(owner) => {
-                let owners = Claimed::Owners(std::slice::from_ref(owner));
+            Claimed::Of(owner) => {
+                let owners = ownership::Claimed::Owners(std::slice::from_ref(owner));
                 reached.weave.claim(owners, to.clone());
                 Some(owner)
             }
-            crate::ledger::Claimed::Unsure(session, command) => {
+            Claimed::Unsure(session, command) => {
                 (reached.weave).assign_unsure(to, |id, ran| id == session && ran == command);
                 Some(to)
             }
-            crate::ledger::Claimed::Tie(session, first, last, name) => {
+            Claimed::Tie(session, first, last, name) => {
                 if let Some(id) = to.session() {
                     (reached.weave).tie_unsure_lines((id, name), session, &(*first..=*last));
                 }
                 return;
             }
-            crate::ledger::Claimed::UnsureLines(session, first, last) => {
+            Claimed::UnsureLines(session, first, last) => {
                 reached
                     .weave
                     .assign_unsure_lines(to, session, &(*first..=*last));
@@ -402,25 +392,7 @@ impl<'w> Fold<'w> {
             }
         };
         if let Some(id) = to.session() {
-            // The lines are as old as they were. The user's have no time of their own.
-            let involved = |writer: &&Writer| {
-                writer.id == *id || giver.is_none_or(|giver| giver.session() == Some(&writer.id))
-            };
-            let written = self
-                .writers
-                .values()
-                .filter(involved)
-                .filter_map(|writer| writer.written)
-                .max()
-                .or(Some(self.at));
-            self.writers.insert(
-                id.clone(),
-                Writer {
-                    id: id.clone(),
-                    written,
-                    probably: false,
-                },
-            );
+            self.writers.note_claim(id, giver, self.at);
         }
     }
 
@@ -447,45 +419,9 @@ impl<'w> Fold<'w> {
         self.weave()?.counts().sole()?.session().cloned()
     }
 
-    /// The sessions that still have something in the file.
     fn writers(&self) -> Vec<Writer> {
-        let Some(summary) = self.weave().map(Weave::counts) else {
-            return Vec::new();
-        };
-        let owners = summary
-            .shares
-            .iter()
-            .filter_map(|share| share.owner.session());
-        let mut writers: Vec<Writer> = owners
-            .map(|id| {
-                // Lines that a rename carried here came with no write of their owner's.
-                let written = self
-                    .writers
-                    .get(id)
-                    .and_then(|writer| writer.written)
-                    .unwrap_or(self.at);
-                Writer {
-                    id: id.clone(),
-                    written: Some(written),
-                    probably: false,
-                }
-            })
-            .collect();
-        for id in summary.unsure.iter().map(|share| &share.session) {
-            if writers.iter().all(|writer| writer.id != *id) {
-                let probably = self
-                    .writers
-                    .get(id)
-                    .filter(|writer| writer.probably)
-                    .cloned();
-                writers.push(probably.unwrap_or(Writer {
-                    id: id.clone(),
-                    written: None,
-                    probably: false,
-                }));
-            }
-        }
-        writers
+        let with_work = |weave: &Weave| self.writers.with_work(&weave.counts(), self.at);
+        self.weave().map(with_work).unwrap_or_default()
     }
 
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {

@@ -11,6 +11,7 @@ mod guard_notes;
 mod ignored;
 mod running;
 pub mod snapshot;
+mod writers;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};

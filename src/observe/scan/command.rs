@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::git::lines;
 use crate::ledger::{CallRecord, Evidence, Image, Occasion, WriteKind};
 use crate::path::RepoPath;
-use crate::record::{Contender, Credit, Literals};
+use crate::record::{Contender, Credit, Literals, Writing};
 use crate::shell::{Effects, Naming, Tool};
 use crate::time::Timestamp;
 use crate::work::Work;
@@ -95,9 +95,14 @@ impl Command {
             self.label.get_or_init(|| work.label_of(call)),
         );
         let tool = self.effects.tool(&absolute);
-        let names_file = self.names(&absolute);
+        let writing = match self.names(&absolute) {
+            false => Writing::Unnamed,
+            true if self.effects.spells_out_appends(&absolute) => Writing::SpelledOut,
+            true if self.effects.only_appends(&absolute) => Writing::OnlyAppends,
+            true => Writing::Named,
+        };
         let kind = match self.effects.names(&absolute) {
-            _ if !names_file => WriteKind::Unstated,
+            _ if writing == Writing::Unnamed => WriteKind::Unstated,
             Some(Naming::Edit) => WriteKind::Edit,
             _ => WriteKind::Replace,
         };
@@ -112,9 +117,7 @@ impl Command {
             opened: call.opened,
             began: call.began.on_system_clock(),
             first_change: log.split_at(call.opened).1.first().map(|it| it.position),
-            only_appends: self.effects.only_appends(&absolute),
-            names_file,
-            is_spelled_out: self.effects.spells_out_appends(&absolute),
+            writing,
         }
     }
 }

@@ -64,15 +64,16 @@ impl<'a> Judge<'a> {
         mut changed: Timestamp,
     ) -> Option<Reading> {
         let absolute = work.checkout().absolute(path);
-        let running =
-            (self.rivals.iter()).filter(|it| it.record.finished.is_none() && it.names(&absolute));
-        let mut running = Vec::from_iter(running.filter(|_| !self.own.names(&absolute)));
+        let is_running = |it: &&Command| it.record.finished.is_none() && it.names(&absolute);
+        let mut running = Vec::from_iter(self.rivals.iter().filter(is_running));
+        if running.is_empty() || self.own.names(&absolute) {
+            return None;
+        } else if !self.own.effects.runs_others {
+            return Some(first);
+        }
         running.sort_by_key(|it| std::cmp::Reverse(it.record.opened));
         let mut end = None;
         for rival in running {
-            if !self.own.effects.runs_others {
-                return Some(first);
-            }
             let (position, state) = (
                 rival.record.opened,
                 work.state_at_start(&rival.record, path),
@@ -115,13 +116,10 @@ impl<'a> Judge<'a> {
             ),
         };
         let is_named = tool > Some(Tool::FolderFormatter);
-        let claimants = self.rivals.iter().filter(|rival| {
-            is_named
-                && rival.names(&absolute)
-                && (rival.record.finished.is_none()
-                    || self.may_have_missed_its_write(work, path, &rival.record))
-        });
-        let claimants = Vec::from_iter(claimants);
+        let claimants = match is_named {
+            true => self.claimants(work, path),
+            false => Vec::new(),
+        };
         let sessions = Vec::from_iter(claimants.iter().map(|rival| &rival.record.session));
         let is_gone = work.contents().is_gone(path, after.image);
         let is_given_by = |text: &Literals| {
@@ -185,10 +183,14 @@ impl<'a> Judge<'a> {
         let source = source
             .filter(|_| !self.has_moved_on)
             .and_then(|from| work.checkout().locate(&from));
+        let running = match evidence.is_sure() {
+            true => Vec::new(),
+            false => self.still_running(work, path, after.image),
+        };
         let mut contenders = match is_named {
             _ if evidence.is_sure() => Vec::new(),
             true => [vec![own], claimants].concat(),
-            false => self.joint_writers(work, path, after.image),
+            false => self.joint_writers(&running),
         };
         // A call that has started onetree is on record twice, and its text must count once.
         contenders.sort_by_key(|it| it.record.finished.is_some());
@@ -209,11 +211,7 @@ impl<'a> Judge<'a> {
                 Means::Program if self.ran.is_unattended() => Means::Unattended,
                 means => means,
             },
-            also: if evidence.is_sure() {
-                Vec::new()
-            } else {
-                self.also_running(work, path, after.image)
-            },
+            also: ties(work, &running),
             text: self.ran.record.command.map(Occasion::fingerprint),
             ..self.ran.credit(evidence, kind)
         })
@@ -232,6 +230,17 @@ impl<'a> Judge<'a> {
         !self.has_moved_on
             && (naming.is_some() || self.own.effects.runs_others)
             && (!before.has_content() || !is_wipe && is_likely())
+    }
+
+    /// The other calls that name the file, and have yet to account for their part in it.
+    fn claimants(&self, work: &Work, path: &RepoPath) -> Vec<&Command> {
+        let absolute = work.checkout().absolute(path);
+        let claims = |rival: &&Command| {
+            rival.names(&absolute)
+                && (rival.record.finished.is_none()
+                    || self.may_have_missed_its_write(work, path, &rival.record))
+        };
+        self.rivals.iter().filter(claims).collect()
     }
 
     /// A call that has finished has recorded its part, unless that was wiped before it looked. Then
@@ -258,8 +267,8 @@ impl<'a> Judge<'a> {
 
     /// The commands that would share an unsure change of a file that none names. An unattended one
     /// has had time to write anything, whatever its text holds.
-    fn joint_writers(&self, work: &Work, path: &RepoPath, now: Image) -> Vec<&Command> {
-        let mut all = self.still_running(work, path, now);
+    fn joint_writers<'c>(&'c self, running: &[&'c Command]) -> Vec<&'c Command> {
+        let mut all = running.to_vec();
         all.retain(|it| !it.record.background);
         if all.is_empty() || self.ran.is_unattended() {
             return Vec::new();
@@ -275,14 +284,19 @@ impl<'a> Judge<'a> {
         path: &RepoPath,
         now: Image,
     ) -> Vec<(SessionId, String)> {
-        let mut running: Vec<(SessionId, String)> = Vec::new();
-        for Command { record, .. } in self.still_running(work, path, now) {
-            if running.iter().all(|(id, _)| *id != record.session) {
-                running.push((record.session.clone(), work.occasion_of(record)));
-            }
-        }
-        running
+        ties(work, &self.still_running(work, path, now))
     }
+}
+
+/// Each session with the first of its commands.
+fn ties(work: &Work, commands: &[&Command]) -> Vec<(SessionId, String)> {
+    let mut ties: Vec<(SessionId, String)> = Vec::new();
+    for Command { record, .. } in commands {
+        if ties.iter().all(|(id, _)| *id != record.session) {
+            ties.push((record.session.clone(), work.occasion_of(record)));
+        }
+    }
+    ties
 }
 
 /// Whether git has stored this very content.

@@ -170,16 +170,14 @@ impl Effects {
 
     /// Whether nothing but `>>` writes `path`. Ask as for [`Self::names`].
     pub fn only_appends(&self, path: &Path) -> bool {
-        let names = |it: &Target| it.resolved().iter().any(|it| it.names(path).is_some());
         let others = &self.targets[self.redirections..];
-        self.names(path) == Some(Naming::Edit) && !others.iter().any(names)
+        self.names(path) == Some(Naming::Edit) && count_naming(others, path) == 0
     }
 
     /// Whether it spells out all that it appends to `path`, and writes that in no other way.
     pub fn spells_out_appends(&self, path: &Path) -> bool {
-        let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
-        let count = self.targets.iter().filter(names).count();
-        self.only_appends(path) && count == self.appended_to(path).count()
+        self.only_appends(path)
+            && count_naming(&self.targets, path) == self.appended_to(path).count()
     }
 
     /// The texts that it spells out and appends to `path`.
@@ -219,4 +217,9 @@ impl Effects {
         self.resolved
             .get_or_init(|| self.targets.iter().flat_map(Target::resolved).collect())
     }
+}
+
+fn count_naming(targets: &[Target], path: &Path) -> usize {
+    let names = |it: &&Target| it.resolved().iter().any(|it| it.names(path).is_some());
+    targets.iter().filter(names).count()
 }
