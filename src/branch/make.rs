@@ -7,8 +7,8 @@ use super::names::{check_free, check_spelling, taken};
 use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch};
-use super::switch;
 use super::switch_back::switch_back;
+use super::{switch, switched};
 use crate::error::{Context, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::session::Owner;
@@ -97,7 +97,10 @@ fn make_on_shared(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Re
             let base = base.context("there is no commit yet to make a branch on")?;
             let (onto, base) = match given.clone() {
                 Some(given) => given,
-                None => (switch::check_base(work, caller, &local, name, base)?, base),
+                None => (
+                    switched::check_base(work, caller, &local, name, base)?,
+                    base,
+                ),
             };
             follower.branches.0.push(Branch {
                 onto,

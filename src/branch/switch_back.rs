@@ -80,7 +80,7 @@ pub fn way_back(work: &Work, caller: &Owner) -> Result<Option<WayBack>> {
 }
 
 /// Whether its reflog says that the branch was made since then, and not from a remote's of that name.
-fn is_new_since(repo: &Repo, name: &str, moment: Timestamp) -> bool {
+pub(super) fn is_new_since(repo: &Repo, name: &str, moment: Timestamp) -> bool {
     let first = repo.reflog(&format!("refs/heads/{name}")).pop();
     first.is_some_and(|it| {
         is_dated_since(it.seconds, moment)

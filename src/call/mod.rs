@@ -11,6 +11,7 @@ mod guarding;
 mod lifecycle;
 mod news;
 mod site;
+mod switches;
 mod tell;
 mod traced;
 mod types;

@@ -3,45 +3,18 @@
 
 use std::collections::BTreeSet;
 
-use bstr::BString;
 use once_cell::unsync::OnceCell;
 
 use super::unsure_loss::{self, UnsureLoss};
-use super::{Action, Call, tell};
-use crate::branch::{Branches, way_back};
+use super::{Action, Call, switches, tell};
 use crate::changes;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
-use crate::session::{Owner, Session, SessionId, State};
+use crate::session::{Owner, SessionId};
 use crate::shell::Script;
 use crate::text;
 use crate::work::Work;
-
-/// Keeps track of the branch that the session is on, and leaves word if it has changed.
-pub fn check_branch(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
-    let told = work.ledger().state().told.get(id);
-    let known = told.and_then(|told| told.branch.clone());
-    let branch = work.head()?.branch.clone();
-    if known.as_ref() == Some(&branch) {
-        return Ok(());
-    }
-    let news = if own_doing {
-        News::Switched
-    } else {
-        News::Branch
-    };
-    // To go back is what the session was advised to do.
-    let is_back =
-        own_doing && told.is_some_and(|told| told.switched_from.as_ref() == Some(&branch));
-    let word = known
-        .filter(|_| !is_back)
-        .map(|was| Record::News(id.clone(), news(was)));
-    work.append(&Vec::from_iter(
-        word.into_iter()
-            .chain([Record::OnBranch(id.clone(), branch)]),
-    ))
-}
 
 /// What the session has to hear at the end of this call.
 pub fn lines(work: &mut Work, call: &Call) -> Result<Vec<String>> {
@@ -136,57 +109,12 @@ impl<'a> Teller<'a> {
                 let who = capital(self.work.sessions().name(by));
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
-            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(self.changed_branch(was)?),
-            News::Switched(was) if *was != self.work.head()?.branch => self.switched(was)?,
+            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(switches::changed(self.work, &self.owner, was)?),
+            News::Switched(was) if *was != self.work.head()?.branch => switches::made(self.work, &self.owner, was)?,
+            News::Joined(id) if *id == self.call.caller.id => switches::on_arrival(self.work, &self.owner)?,
+            News::Joined(id) => switches::joined_by(self.work, &self.owner, id)?,
             _ => None,
         })
-    }
-
-    fn changed_branch(&self, was: &Option<BString>) -> Result<String> {
-        let branches = Branches::read(self.work.checkout())?;
-        let has_branch = (branches.0.iter()).any(|it| it.owner == self.owner && !it.closed);
-        let advice = match has_branch {
-            true => "",
-            false => {
-                " `onetree branch NAME` also puts your commits on a branch of their own, with no switch and no worktree."
-            }
-        };
-        Ok(format!(
-            "The branch changed under you, from {} to {}. Your next commit in this checkout would land there: check that this is what the user wants.{advice}",
-            branch(was),
-            branch(&self.work.head()?.branch),
-        ))
-    }
-
-    /// The guard lets a switch run beside sessions that have only read so far.
-    fn switched(&self, was: &Option<BString>) -> Result<Option<String>> {
-        let (sessions, now) = (self.work.sessions(), &self.work.head()?.branch);
-        let is_unrelated =
-            |it: &&Session| it.parent.is_none() && sessions.state(&it.id) == State::Live;
-        // After a switch back, they are where they were.
-        let told = &self.work.ledger().state().told;
-        let knows = |it: &Session| told.get(&it.id).and_then(|it| it.branch.as_ref()) == Some(now);
-        let others = sessions
-            .neighbours(&self.owner)
-            .filter(is_unrelated)
-            .filter(|it| !knows(it));
-        let names = Vec::from_iter(others.map(|it| sessions.name(&it.id.clone().into())));
-        if was.is_none() || now.is_none() || names.is_empty() {
-            return Ok(None);
-        }
-        let (names, was, now) = (text::list(names, 3), branch(was), branch(now));
-        let advice = match way_back(self.work, &self.owner)? {
-            Some(way) => format!(
-                "run `onetree branch {}`: it puts the checkout back on {was} without changing a file, and keeps {now} as a branch of your own, which `onetree push` sends",
-                text::shell_word(&way.name)
-            ),
-            None => format!(
-                "switch back to {was}: `onetree branch NAME` puts your commits on a branch of their own, with no switch"
-            ),
-        };
-        Ok(Some(format!(
-            "This checkout is shared with {names}, whose commits would now land on {now} too. Unless the user wants that, {advice}."
-        )))
     }
 
     fn removals(&self) -> Result<&Vec<(RepoPath, Removal)>> {
@@ -316,12 +244,6 @@ impl<'a> Teller<'a> {
             .map(|path| text::plain(path.seen_from(&folder)));
         (!paths.is_empty()).then(|| text::list(names, self.work.config().notice.max_files))
     }
-}
-
-fn branch(name: &Option<BString>) -> String {
-    name.as_ref().map_or("a detached HEAD".to_owned(), |name| {
-        text::plain(name.strip_prefix(b"refs/heads/").unwrap_or(name))
-    })
 }
 
 fn capital(mut name: String) -> String {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::context::GuardContext;
 use super::{commands, destination};
-use crate::branch::{self, Branch, Branches, Local, Remote};
+use crate::branch::{self, Branch, Branches, Local, Remote, Switch};
 use crate::changes::Typed;
 use crate::debug::OrLog;
 use crate::error::Result;
@@ -31,6 +31,8 @@ struct Translation<'a> {
     folder: RepoPath,
     /// The branch that the script makes, or pushes to in place of the shared one.
     name: Option<String>,
+    /// Its base, if the script goes back to where the checkout was before a neighbour switched it.
+    onto: Option<String>,
     /// HEAD would be on that branch by now.
     is_on_it: bool,
     commands: Vec<String>,
@@ -67,6 +69,7 @@ pub fn offer(
         typed: context.typed(script, cwd),
         folder: folder.clone().unwrap_or_default(),
         name: None,
+        onto: None,
         is_on_it: false,
         commands: Vec::new(),
         pushes: false,
@@ -79,7 +82,7 @@ pub fn offer(
         let is_passed_over = invocation.only_reads() && !Translation::names_branch(invocation);
         is_whole &= is_passed_over || it.take(at, invocation).is_some();
     }
-    is_whole &= !it.has_stashed;
+    is_whole &= !it.has_stashed && (it.onto.is_none() || it.name.is_some());
     if !is_whole && in_part.is_none()
         || it.pushes_elsewhere && in_part == Some(Part::Push)
         || work.repo()?.operation_in_progress().is_some()
@@ -97,10 +100,10 @@ pub fn offer(
     {
         it.name = Some(branch::free_name(work, context.caller)?);
     }
-    let making = it
-        .name
-        .as_ref()
-        .map(|name| format!("onetree branch {}", shell_word(name)));
+    let making = it.name.as_ref().map(|name| match &it.onto {
+        Some(base) => branch::command_onto(name, base),
+        None => format!("onetree branch {}", shell_word(name)),
+    });
     let (purpose, commands) = match (making, it.name.or(own)) {
         (Some(making), _) if !is_whole || it.commands.is_empty() => (BRANCH, vec![making]),
         (None, _) if !it.pushes || !is_whole && in_part == Some(Part::Branch) => return Ok(None),
@@ -166,7 +169,7 @@ impl<'a> Translation<'a> {
                 };
                 (std::mem::replace(&mut self.has_stashed, !pops) == pops).then_some(())
             }
-            "pull" => {
+            "pull" if self.onto.is_none() => {
                 let (repo, head) = self.repo_and_head()?;
                 destination::pulls_upstream(repo, head, &git)
                     .then(|| self.commands.push("onetree pull".into()))
@@ -255,6 +258,7 @@ impl<'a> Translation<'a> {
             (None, [name]) if is_back(name) => false,
             (None, [name]) if self.name.as_deref() == Some(name.as_str()) => true,
             (None, [name]) if self.is_own(name) => self.branch(name, None).map(|()| true)?,
+            (None, [name]) if self.name.is_none() => self.go_back(name).map(|()| false)?,
             _ => return None,
         };
         Some(())
@@ -268,6 +272,16 @@ impl<'a> Translation<'a> {
         branches.is_ok_and(|all| all.0.iter().any(is_it))
     }
 
+    /// `None` unless `to` is the branch that a neighbour has switched from, or that one's upstream.
+    fn go_back(&mut self, to: &Word) -> Option<()> {
+        let (repo, _) = self.repo_and_head()?;
+        let switch = Switch::to_new_branch(self.context.work, self.context.caller).or_log()??;
+        let (base, tip) = switch.earlier_base(repo).or_log()??;
+        let commit = Some(repo.resolve(to.as_str())?);
+        (commit == Some(tip) || commit == repo.reference(&switch.left).or_log()?)
+            .then(|| self.onto = Some(base.to_string()))
+    }
+
     /// A branch that starts anywhere else has other files, which takes a worktree.
     fn branch(&mut self, name: &Word, start: Option<&Word>) -> Option<()> {
         let (repo, head) = self.repo_and_head()?;
@@ -276,8 +290,9 @@ impl<'a> Translation<'a> {
         name.known()
             .filter(|_| is_first && head.commit.is_some() && head.branch.is_some())?;
         if let Some(start) = start {
-            let start = Some(repo.resolve(start.as_str())?);
-            (start == head.commit || start == repo.resolve("@{upstream}")).then_some(())?;
+            let commit = Some(repo.resolve(start.as_str())?);
+            let is_here = commit == head.commit || commit == repo.resolve("@{upstream}");
+            self.go_back(start).or(is_here.then_some(()))?;
         }
         let exists = repo
             .reference(format!("refs/heads/{}", name.as_str()).as_bytes())

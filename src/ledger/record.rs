@@ -194,6 +194,8 @@ pub enum News {
     #[n(3)] Removed(#[n(0)] Vec<RepoPath>, #[n(1)] Cause),
     /// The session changed the branch from this one.
     #[n(4)] Switched(#[cbor(n(0), with = "branch")] Option<BString>),
+    /// That session has begun on a branch which another made and switched to. Both get this.
+    #[n(5)] Joined(#[n(0)] SessionId),
     /// That owner cannot commit until the session has committed its work in these files.
     #[n(20)] Awaited(#[n(0)] Vec<RepoPath>, #[n(1)] Owner),
     /// An edit by the first owner deleted lines of the second's, who can still commit them.

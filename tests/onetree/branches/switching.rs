@@ -28,7 +28,6 @@ fn a_base_that_holds_the_switchers_commits_is_a_choice() {
             world.pass(Duration::from_secs(2 * 86_400));
             world.session("A").run("true").ok();
         }
-        // It begins after the switch, and so is never told of it.
         let c = world.session("C");
         world.pass(Duration::from_secs(5));
         c.run("true").ok();
@@ -298,4 +297,63 @@ fn the_way_back_stays_open_after_an_amend_of_what_was_pushed() {
     a.run("onetree commit --amend -m A2").ok();
     a.run("onetree branch retries && onetree push").ok();
     assert_eq!(on_remote(&world, "retries"), "A2 start");
+}
+
+/// A takes a branch with plain git while it is alone.
+fn switched_before_others_began() -> World {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.run("git switch -qc retries").ok().silent();
+    a.write("a", "a\n");
+    a.commit("A").ok();
+    world
+}
+
+#[test]
+fn a_session_that_begins_on_a_neighbours_branch_and_that_neighbour_are_told_once() {
+    let world = switched_before_others_began();
+    let (a, b) = (world.session("A"), world.session("B"));
+    b.run("true")
+        .says("shared with «A», which made retries")
+        .says("`onetree branch NAME --onto origin/main`");
+    b.run("true").ok().silent();
+    b.onetree(&["branch", "stops", "--onto", "origin/main"])
+        .ok();
+    b.write("b", "b\n");
+    b.commit("B").ok();
+    a.run("true")
+        .says("shared with «B»")
+        .says("run `onetree branch retries`");
+    a.run("true").ok().silent();
+    a.onetree(&["branch", "retries"]).ok();
+    assert_eq!(subjects(&world, "retries"), "A start");
+    assert_eq!(subjects(&world, "stops"), "B start");
+}
+
+#[test]
+fn nobody_is_told_of_a_switch_to_an_older_branch_or_by_a_session_that_has_ended() {
+    let world = switched_before_others_began();
+    world.session("A").onetree(&["session", "end"]).ok();
+    world.session("B").run("true").ok().silent();
+
+    let world = cloned(&[("list", "one\n")]);
+    let script = "GIT_COMMITTER_DATE=2020-01-01T00:00 git branch develop && git switch -q develop";
+    world.session("A").run(script).ok();
+    world.session("B").run("true").ok().silent();
+}
+
+#[test]
+fn a_branch_from_where_the_checkout_was_needs_no_worktree() {
+    let world = switched_before_others_began();
+    let b = world.session("B");
+    for script in [
+        "git switch -c stops origin/main",
+        "git checkout main && git pull && git checkout -b stops",
+    ] {
+        let offer = offered(&b.run(script));
+        assert_eq!(offer, "onetree branch stops --onto origin/main");
+    }
+    // This is meant for main, which `onetree push` would not send.
+    let offer = offered(&b.run("git checkout main && git push"));
+    assert!(offer.starts_with("git worktree add"), "{offer}");
 }
