@@ -117,12 +117,23 @@ mod score {
 }
 
 /// What became of the line above.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Above {
     Skipped,
+    Matched,
     /// It matched, but lines of the target came after it.
     Parted,
-    Matched,
+}
+
+impl Above {
+    const ALL: [Self; 3] = [Self::Skipped, Self::Matched, Self::Parted];
+
+    fn after_target_line(self) -> Self {
+        match self {
+            Self::Matched => Self::Parted,
+            other => other,
+        }
+    }
 }
 
 fn best_pairs(
@@ -134,43 +145,47 @@ fn best_pairs(
     if lines.len().saturating_mul(target.len()) > MOST_CELLS {
         return matches(&Vec::from_iter(lines.iter().map(|line| line.text)), target);
     }
-    let width = target.len() + 1;
-    // The best score from a line and a line of the target on, for each fate of the line above.
+    // The best score from a line and a line of the target on, for each `Above`. The last column
+    // is past the target's end, and stays 0.
+    let width = target.len() + 2;
     let mut best = vec![[0; 3]; (lines.len() + 1) * width];
-    let moves = |best: &[[u32; 3]], at: usize, new: usize, above: Above| {
-        let (line, cell) = (&lines[at], at * width + new);
-        let is_in_run = at > 0 && lines[at - 1].marks == line.marks;
-        let together = |fate| score::TOGETHER * u32::from(is_in_run && above == fate);
-        let skip_line = best[cell + width][Above::Skipped as usize] + together(Above::Skipped);
-        let skip_target = (new < target.len()).then(|| {
-            let above = above.min(Above::Parted);
-            best[cell + 1][above as usize]
-        });
-        let pair = (target.get(new) == Some(&line.text)).then(|| {
-            best[cell + width + 1][Above::Matched as usize]
-                + score::WORTH * worth(&line.marks)
-                + together(Above::Matched)
+    let together =
+        Vec::from_iter((0..lines.len()).map(|at| {
+            score::TOGETHER * u32::from(at > 0 && lines[at - 1].marks == lines[at].marks)
+        }));
+    let pair = |best: &[[u32; 3]], at: usize, new: usize| {
+        (target.get(new) == Some(&lines[at].text)).then(|| {
+            best[(at + 1) * width + new + 1][Above::Matched as usize]
+                + score::WORTH * worth(&lines[at].marks)
                 + u32::from(by_diff(at) == Some(new))
+        })
+    };
+    // The scores for skipping the line, for skipping the target's, and for pairing them.
+    let moves = |best: &[[u32; 3]], at: usize, new: usize, above: Above, pair: Option<u32>| {
+        let (cell, bonus) = (at * width + new, |fate| {
+            together[at] * u32::from(above == fate)
         });
-        [Some(skip_line), skip_target, pair]
+        [
+            best[cell + width][Above::Skipped as usize] + bonus(Above::Skipped),
+            best[cell + 1][above.after_target_line() as usize],
+            pair.map_or(0, |score| score + bonus(Above::Matched)),
+        ]
     };
     for at in (0..lines.len()).rev() {
-        for new in (0..width).rev() {
-            best[at * width + new] = [Above::Skipped, Above::Parted, Above::Matched].map(|above| {
-                moves(&best, at, new, above)
-                    .into_iter()
-                    .flatten()
-                    .max()
-                    .unwrap_or(0)
-            });
+        for new in (0..=target.len()).rev() {
+            let pair = pair(&best, at, new);
+            for above in Above::ALL {
+                let [a, b, c] = moves(&best, at, new, above, pair);
+                best[at * width + new][above as usize] = a.max(b).max(c);
+            }
         }
     }
     let (mut pairs, mut at, mut new, mut above) = (Vec::new(), 0, 0, Above::Skipped);
     while at < lines.len() && new < target.len() {
-        let score = Some(best[at * width + new][above as usize]);
-        match moves(&best, at, new, above).map(|it| it == score) {
+        let score = best[at * width + new][above as usize];
+        match moves(&best, at, new, above, pair(&best, at, new)).map(|it| it == score) {
             [true, ..] => (at, above) = (at + 1, Above::Skipped),
-            [_, true, _] => (new, above) = (new + 1, above.min(Above::Parted)),
+            [_, true, _] => (new, above) = (new + 1, above.after_target_line()),
             _ => {
                 pairs.push((at, new));
                 (at, new, above) = (at + 1, new + 1, Above::Matched);

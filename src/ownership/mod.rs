@@ -14,6 +14,7 @@ mod format;
 mod group;
 mod head;
 mod hunk;
+mod import;
 mod join;
 mod kind;
 mod literals;

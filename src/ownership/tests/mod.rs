@@ -3,6 +3,7 @@
 mod chaos;
 mod format;
 mod head;
+mod imports;
 mod lines;
 mod restore;
 mod touching;
