@@ -66,7 +66,7 @@ pub(super) fn shown<'a>(
 }
 
 /// For each line, the line of `target` that it is. Near the places where `view` differs from
-/// `target`, the matched lines have the greatest total `worth`.
+/// `target`, the matched lines have the greatest total `worth`. One that is worth 0 never matches.
 pub(super) fn align(
     lines: &[Line<'_>],
     view: fn(&Marks) -> bool,
@@ -153,10 +153,11 @@ fn best_pairs(
         Vec::from_iter((0..lines.len()).map(|at| {
             score::TOGETHER * u32::from(at > 0 && lines[at - 1].marks == lines[at].marks)
         }));
+    let worths = Vec::from_iter(lines.iter().map(|it| worth(&it.marks)));
     let pair = |best: &[[u32; 3]], at: usize, new: usize| {
-        (target.get(new) == Some(&lines[at].text)).then(|| {
+        (worths[at] > 0 && target.get(new) == Some(&lines[at].text)).then(|| {
             best[(at + 1) * width + new + 1][Above::Matched as usize]
-                + score::WORTH * worth(&lines[at].marks)
+                + score::WORTH * worths[at]
                 + u32::from(by_diff(at) == Some(new))
         })
     };

@@ -158,6 +158,8 @@ impl Weave {
         let is_movers = |id| self.changes.is_by(id, by);
         let found = align(&lines, Marks::in_head, &target, |marks| {
             match (marks.adder, marks.remover) {
+                // An undo commits nobody's work, so it only has to keep blocks whole.
+                _ if is_undo => worth::UNCHANGED * u32::from(marks.in_head()),
                 _ if marks.is_lost() => worth::TOMBSTONE,
                 (None, None) => worth::UNCHANGED,
                 (None, Some(id)) if is_movers(id) => worth::REMOVED_BY_MOVER,

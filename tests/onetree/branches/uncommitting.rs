@@ -210,3 +210,27 @@ fn an_undone_block_stays_apart_from_a_sibling_that_begins_and_ends_like_it() {
         assert_eq!(world.committed("s.js"), without("a"));
     }
 }
+
+#[test]
+fn an_undone_removal_takes_no_lines_of_a_like_entry_in_its_place() {
+    let text = |names: &[&str]| {
+        let entry = |name| format!("[[bin]]\nname = '{name}'\ntest = false\n\n");
+        String::from_iter(names.iter().map(entry))
+    };
+    for has_committed in [false, true] {
+        let world = cloned(&[("bins.toml", &text(&["gone", "kept"]))]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.write("bins.toml", text(&["kept", "a"]));
+        a.commit("A").ok();
+        b.write("bins.toml", text(&["b", "kept", "a"]));
+        if has_committed {
+            b.commit("B").ok();
+        }
+        a.onetree(&["uncommit"]).ok();
+        if has_committed {
+            b.onetree(&["uncommit"]).ok();
+        }
+        a.commit("again").ok();
+        assert_eq!(world.committed("bins.toml"), text(&["kept", "a"]));
+    }
+}
