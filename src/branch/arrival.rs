@@ -134,6 +134,20 @@ impl<'r> Incoming<'r> {
         Ok(false)
     }
 
+    /// A squash of a branch holds the commits under it too, if its base was not merged first. Counts
+    /// all that one up to `tip` holds as if they had come one by one.
+    pub fn add_squashed(&mut self, name: &str, tip: Oid) -> Result<()> {
+        let line = self.repo.line(tip, &[self.upstream])?.into_iter();
+        let line = (line.map(|id| Known::read(self.repo, id))).collect::<Result<Vec<_>>>()?;
+        let arrived = self.arrived(name, &line, false)?;
+        for commit in line {
+            if arrived.contains(&commit.id) && !self.holds(&commit)? {
+                self.commits.push(commit);
+            }
+        }
+        Ok(())
+    }
+
     /// Merged, or rebased with any conflict resolved.
     fn holds(&self, own: &Known) -> Result<bool> {
         let repo = self.repo;

@@ -121,6 +121,7 @@ fn make_on_shared(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Re
             .push(std::mem::replace(&mut branch.base, base));
         // What the new base holds is no longer the branch's own.
         branch.onto = onto;
+        follower.branches.break_circle(at);
         if Local::read(work, &follower.branches)?
             .on(at)
             .next()

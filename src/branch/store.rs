@@ -208,6 +208,22 @@ impl Branches {
         holder.map(|it| it.owner.clone())
     }
 
+    /// Where bases lead from this branch back to it, the last of them stops moving. They would
+    /// otherwise be put on top of each other at every pull.
+    pub(super) fn break_circle(&mut self, start: usize) {
+        let (closing, mut at) = (Base::Ref(self.0[start].reference()), start);
+        for _ in 0..self.0.len() {
+            let is_base = |it: &Branch| self.0[at].onto == Base::Ref(it.reference());
+            let Some(base) = self.0.iter().position(is_base) else {
+                return;
+            };
+            if self.0[base].onto == closing {
+                self.0[base].onto = Base::Fixed;
+            }
+            at = base;
+        }
+    }
+
     pub fn named(&self, name: &str) -> Option<usize> {
         self.0.iter().position(|it| it.name == name)
     }

@@ -47,6 +47,36 @@ pub struct Part {
     pub problem: Option<Error>,
 }
 
+/// The commits that the upstream has gained, with those that came in a squash of one session's branch
+/// on top of another's commits.
+pub fn incoming<'r>(
+    work: &Work,
+    Follower { replay, branches }: &Follower<'r>,
+    on_remote: &OnRemote,
+    (upstream, tip): (Oid, Oid),
+) -> Result<Incoming<'r>> {
+    let (repo, mut incoming) = (replay.repo, Incoming::since(replay.repo, upstream, tip)?);
+    if branches.0.iter().all(|it| it.onto == Base::Upstream) {
+        return Ok(incoming);
+    }
+    let local = Local::read(work, branches)?;
+    for (_, branch) in branches.unfinished(&local.head) {
+        if branch.onto != Base::Upstream
+            && base_on_remote(repo, &local, branches, branch)?.is_none()
+        {
+            let pushed = tip_on(on_remote, branch).or(branch.on_remote(repo, &local.head)?);
+            if let Some(pushed) = pushed.filter(|it| repo.gix().has_object(it.0)) {
+                incoming.add_squashed(&branch.name, pushed)?;
+            }
+        }
+    }
+    Ok(incoming)
+}
+
+fn tip_on(on_remote: &OnRemote, branch: &Branch) -> Option<Oid> {
+    on_remote.iter().find(|(name, _)| *name == branch.name)?.1
+}
+
 pub fn review(
     work: &Work,
     Follower { replay, branches }: &Follower,
@@ -55,10 +85,7 @@ pub fn review(
 ) -> Result<Vec<Part>> {
     let (repo, local, mut parts) = (work.repo()?, Local::read(work, branches)?, Vec::new());
     for (at, branch) in branches.unfinished(&local.head) {
-        let remote = on_remote
-            .iter()
-            .find(|(name, _)| *name == branch.name)
-            .and_then(|it| it.1);
+        let remote = tip_on(on_remote, branch);
         let last_seen = branch
             .on_remote(repo, &local.head)?
             .filter(|it| remote.is_none() && repo.gix().has_object(it.0));

@@ -2,7 +2,7 @@
 
 use super::upstream::Upstream;
 use super::{Pulled, branches, conflict, rebase};
-use crate::branch::{Fate, Follower, Incoming};
+use crate::branch::{Fate, Follower};
 use crate::error::Result;
 use crate::git::{Head, Oid};
 use crate::path::RepoPath;
@@ -45,7 +45,8 @@ pub fn work_out(
     else {
         return Ok((pulled, target));
     };
-    let incoming = Incoming::since(repo, upstream.commit, local)?;
+    let fresh = || branches::incoming(work, follower, on_remote, (upstream.commit, local));
+    let incoming = fresh()?;
     target.parts = branches::review(work, follower, on_remote, &incoming)?;
     let mut incoming = Some(incoming);
     // What stands in the way of one branch's changes does not keep the upstream out.
@@ -54,7 +55,6 @@ pub fn work_out(
         if pulled.incoming == 0 && fates.iter().all(|it| matches!(it.1, Fate::AmendedSince(_))) {
             break;
         }
-        let fresh = || Incoming::since(repo, upstream.commit, local);
         let mut incoming = incoming.take().map_or_else(fresh, Ok)?;
         let rebased = rebase::rebase(
             replay,

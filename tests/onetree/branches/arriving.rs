@@ -105,3 +105,55 @@ fn a_plain_pull_that_fails_after_a_squash_points_to_onetree_pull() {
         .says("`onetree pull`");
     a.onetree(&["pull"]).ok().says("pets is upstream");
 }
+
+/// B has rewritten a line of A's commit, and built its branch on that as it was told to.
+fn stacked(is_on_branch: bool) -> World {
+    let world = cloned(&[("list", "one\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    replace(&world, &a, "list", "one", "by A");
+    a.commit("A").ok();
+    if is_on_branch {
+        a.onetree(&["branch", "lower"]).ok();
+    }
+    replace(&world, &b, "list", "by A", "by B");
+    b.commit("B").ok();
+    b.run(&offered(&b.onetree(&["branch", "upper"]).code(1)))
+        .ok();
+    b.onetree(&["push"]).ok();
+    world
+}
+
+#[test]
+fn a_squash_of_a_branch_brings_the_commits_under_it_too() {
+    for is_on_branch in [false, true] {
+        let world = stacked(is_on_branch);
+        let a = world.session("A");
+        a.write("later", "later\n");
+        a.commit("later").ok();
+        forge(
+            &world,
+            "git merge -q --squash origin/upper && git commit -qm squash && git push -q",
+        );
+        a.onetree(&["pull"]).ok().says("upper is upstream");
+        assert_eq!(subjects(&world, "main"), "later squash start");
+        assert_eq!(world.read("list"), "by B\n");
+    }
+}
+
+#[test]
+fn branches_that_need_each_other_end_in_one_order() {
+    let world = stacked(true);
+    let (a, b) = (world.session("A"), world.session("B"));
+    replace(&world, &a, "list", "by B", "by A again");
+    a.commit("again").says("--onto upper");
+    a.onetree(&["branch", "lower", "--onto", "upper"]).ok();
+    b.write("more", "more\n");
+    b.commit("more").ok();
+    for _ in 0..2 {
+        a.onetree(&["pull"]).ok();
+        assert_eq!(subjects(&world, "upper"), "more B A start");
+        assert_eq!(subjects(&world, "lower"), "again more B A start");
+    }
+    let pushed = b.onetree(&["push"]).ok();
+    assert!(!pushed.stdout.contains("--base"), "{pushed:?}");
+}
