@@ -36,6 +36,7 @@ pub(super) struct Editor<'a, 's> {
     old: Vec<&'a [u8]>,
     new: &'s [&'a [u8]],
     around: [&'a [u8]; 2],
+    blanks_above: usize,
     /// For each old line its marks from now on; `None` leaves no trace of it.
     fates: Vec<Option<Marks>>,
     /// For each new line the change that adds it; `None` for an unchanged one.
@@ -57,6 +58,7 @@ impl<'a, 's> Editor<'a, 's> {
             new_adders: vec![None; window.lines.len()],
             new: &window.lines,
             around: window.around,
+            blanks_above: window.blanks_above,
             changes,
             kind,
             step,
@@ -140,6 +142,7 @@ impl<'a, 's> Editor<'a, 's> {
             old: &self.old,
             new: self.new,
             whose: &whose,
+            blanks_above: self.blanks_above,
         };
         let ambiguities = slider.place(hunks);
         let pairs = hunks.iter().cloned().zip(ambiguities);

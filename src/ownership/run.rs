@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::{BString, ByteSlice};
 
 use super::change::ChangeId;
-use super::shape;
+use super::{shape, token};
 
 /// Unchanged lines kept around a change, within which it may turn out to lie.
 const CONTEXT_LINES: usize = 48;
@@ -170,6 +170,8 @@ pub(super) struct Window<'t> {
     pub lines: Vec<&'t [u8]>,
     /// What both have above and below.
     pub around: [&'t [u8]; 2],
+    /// How many blank lines begin the added lines, if any, within which it begins.
+    pub blanks_above: usize,
 }
 
 /// Cuts runs at both ends of the window.
@@ -215,7 +217,12 @@ pub(super) fn window<'t>(
         0 => runs.len(),
         rest => cut(runs, view, total - rest),
     };
+    let above = runs[..first].iter().rposition(|it| it.marks.is_kept());
+    let added = runs[above.map_or(0, |at| at + 1)..]
+        .iter()
+        .filter(|it| view(&it.marks));
     Window {
+        blanks_above: token::leading_blanks(added.flat_map(|it| it.text.lines())),
         runs: first..last,
         lines: target[start..end].lines_with_terminator().collect(),
         around: [&target[..start], &target[end..]],

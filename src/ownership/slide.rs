@@ -5,6 +5,7 @@
 
 use super::align::Hunk;
 use super::change::{ChangeId, Ids};
+use super::token;
 
 /// How many places are tried in each direction.
 const MOST_PLACES: isize = 32;
@@ -30,6 +31,8 @@ pub(super) struct Slider<'a> {
     pub old: &'a [&'a [u8]],
     pub new: &'a [&'a [u8]],
     pub whose: &'a [Whose],
+    /// How many blank lines begin the added lines that reach into `old` from above.
+    pub blanks_above: usize,
 }
 
 impl Slider<'_> {
@@ -87,7 +90,7 @@ impl Slider<'_> {
     fn insertion<'p>(&self, places: &'p [Hunk]) -> (&'p Hunk, Ids) {
         let mut outside = places.iter().filter(|place| !self.tears(place.old.start));
         let Some(best) = outside.next() else {
-            return (&places[0], Ids::new());
+            return (self.inside(places), Ids::new());
         };
         let mut ambiguous = Ids::new();
         for place in outside {
@@ -107,6 +110,17 @@ impl Slider<'_> {
             }
         }
         (best, ambiguous)
+    }
+
+    /// For an insertion within another's lines. Blank lines part it from what is around those, once they
+    /// are left out, only if it has them at the same end as they do.
+    fn inside<'p>(&self, places: &'p [Hunk]) -> &'p Hunk {
+        let blanks = |lines: &[&[u8]]| token::leading_blanks(lines.iter().copied());
+        let above = &self.whose[..places[0].old.start];
+        let before = above.iter().rposition(|it| it.other().is_none());
+        let leading = before.map_or(self.blanks_above, |at| blanks(&self.old[at + 1..]));
+        let is_alike = |place: &&Hunk| blanks(&self.new[place.new.clone()]) == leading;
+        places.iter().find(is_alike).unwrap_or(&places[0])
     }
 
     fn deletion<'p>(&self, places: &'p [Hunk]) -> (&'p Hunk, Ids) {

@@ -111,6 +111,10 @@ pub(super) fn is_blank(text: &[u8]) -> bool {
         .all(|&byte| byte.is_ascii_whitespace() || byte == 0)
 }
 
+pub(super) fn leading_blanks<'a>(lines: impl Iterator<Item = &'a [u8]>) -> usize {
+    lines.take_while(|it| is_blank(it)).count()
+}
+
 /// How many more round or square brackets, and braces, some lines open than they close.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Depth(isize, isize);

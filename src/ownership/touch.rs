@@ -167,8 +167,14 @@ impl<'a> Passage<'a> {
             let level = widths.min().unwrap_or(0);
             let sides = [&self.old, &self.new];
             let code = sides.map(|lines| lines.iter().filter(|it| shape::is_code(it)));
-            let subjects = code.clone().map(|lines| {
-                let outer = lines.filter(|it| shape::width(it) == level && token::has_words(it));
+            let subjects = sides.map(|lines| {
+                // Sections repeat each other's fences and labels.
+                let headings = lines.iter().filter(|it| shape::is_heading(it, kind));
+                if kind == Kind::Markdown && lines.first() == headings.clone().next() {
+                    return headings.map(|line| token::key(line, kind)).collect();
+                }
+                let outer = lines.iter().filter(|it| shape::is_code(it));
+                let outer = outer.filter(|it| shape::width(it) == level && token::has_words(it));
                 let outer = outer.filter(|it| !matches!(shape::lead(it), Some(b'#' | b'@')));
                 outer.map(|line| token::subject(line, kind)).collect()
             });
