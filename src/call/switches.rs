@@ -85,15 +85,20 @@ pub fn made(work: &Work, caller: &Owner, was: &Option<BString>) -> Result<Option
     shared(work, caller, was, &others).map(Some)
 }
 
-/// For the session that switched before `other` began. It is told only while it can go back.
+/// For the session that switched before `other` began.
 pub fn joined_by(work: &Work, caller: &Owner, other: &SessionId) -> Result<Option<String>> {
-    let was = (work.ledger().state()).switched_from(caller, &work.head()?.branch);
-    match was {
-        Some(was) if way_back(work, caller)?.is_some() => {
-            shared(work, caller, was, &[other]).map(Some)
-        }
-        _ => Ok(None),
-    }
+    let now = &work.head()?.branch;
+    let Some(was) = work.ledger().state().switched_from(caller, now) else {
+        return Ok(None);
+    };
+    Ok(Some(match way_back(work, caller)? {
+        Some(_) => shared(work, caller, was, &[other])?,
+        None => format!(
+            "This checkout is shared with {}, whose commits land on {} too. `onetree status` lists them.",
+            work.sessions().name(&other.clone().into()),
+            name(now)
+        ),
+    }))
 }
 
 fn shared(

@@ -357,3 +357,12 @@ fn a_branch_from_where_the_checkout_was_needs_no_worktree() {
     let offer = offered(&b.run("git checkout main && git push"));
     assert!(offer.starts_with("git worktree add"), "{offer}");
 }
+
+#[test]
+fn who_switched_is_told_of_a_newcomer_that_has_committed_already() {
+    let world = switched_before_others_began();
+    let b = world.session("B");
+    b.write("b", "b\n");
+    b.commit("B").ok();
+    (world.session("A").run("true")).says("«B», whose commits land on retries too");
+}
