@@ -134,8 +134,8 @@ impl<'r> Incoming<'r> {
         Ok(false)
     }
 
-    /// A squash of a branch holds the commits under it too, if its base was not merged first. Counts
-    /// all that one up to `tip` holds as if they had come one by one.
+    /// A squash of a branch holds the commits under it too, if its base was not merged first. Adds
+    /// each squashed commit under `tip`, as if it had arrived by itself.
     pub fn add_squashed(&mut self, name: &str, tip: Oid) -> Result<()> {
         let line = self.repo.line(tip, &[self.upstream])?.into_iter();
         let line = (line.map(|id| Known::read(self.repo, id))).collect::<Result<Vec<_>>>()?;

@@ -38,6 +38,7 @@ impl Copier<'_> {
             if commit.branch == Some(self.at) {
                 let copy = match self.copy(
                     commit,
+                    base,
                     Target {
                         onto,
                         left_out: &left_out,
@@ -96,7 +97,7 @@ impl Copier<'_> {
     }
 
     /// `None` if the target has the change already.
-    fn copy(&self, commit: &Unpushed, target: Target) -> Result<Result<Option<Oid>>> {
+    fn copy(&self, commit: &Unpushed, base: Oid, target: Target) -> Result<Result<Option<Oid>>> {
         let (repo, source, Target { onto, left_out }) = (self.replay.repo, commit.id, target);
         let mut earlier = Vec::new();
         for it in &self.branch().commits {
@@ -105,6 +106,9 @@ impl Copier<'_> {
                 Some(copy) if it.source == source => return Ok(Ok(Some(copy))),
                 copy => earlier.extend(copy),
             }
+        }
+        if self.has_copy(base, source)? {
+            return Ok(Ok(None));
         }
         let tree = self.replay.tree(source, target)?;
         for &copy in earlier.iter().rev() {
@@ -135,6 +139,20 @@ impl Copier<'_> {
             ))));
         }
         Ok(Ok(Some(self.replay.flat_copy(source, onto, tree)?)))
+    }
+
+    /// Whether the base is built on an earlier copy of this branch's own commit.
+    fn has_copy(&self, base: Oid, source: Oid) -> Result<bool> {
+        let (branch, upstream) = (self.branch(), self.local.upstream_commit());
+        let Some(upstream) = upstream.filter(|_| branch.onto != Base::Upstream) else {
+            return Ok(false);
+        };
+        for commit in self.replay.repo.line(base, &[upstream])? {
+            if self.is_copy(commit, source, None)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// `tree` is what a new copy of `source` would have, unless that conflicts.

@@ -91,7 +91,8 @@ pub fn review(
     for tip in all {
         it.look_at(tip, tips)?;
     }
-    // What is still undecided may have been amended, and pushed again, after it was merged.
+    // What is still undecided may have come under another branch, or have been amended and pushed
+    // again after it was merged.
     for source in sources {
         for old in incoming
             .commits
@@ -99,7 +100,13 @@ pub fn review(
             .filter(|it| it.has_heading_of(source))
         {
             if old.delta(repo)?.is_mostly_in(source.delta(repo)?) {
-                it.review.arrives(source.id, Fate::AmendedSince(old.id));
+                let is_same =
+                    source.is_copy_of(repo, old)? && !old.differs_from(repo, source.id)?;
+                let fate = match is_same {
+                    true => Fate::Arrived,
+                    false => Fate::AmendedSince(old.id),
+                };
+                it.review.arrives(source.id, fate);
             }
         }
     }
@@ -126,10 +133,12 @@ impl<'a> Reviewer<'a> {
             } else {
                 let is_own = repo.is_reached(commit.id, &own_tips)?;
                 self.review.has_arrived |= is_own;
-                let later = unmatched.iter().position(|it| {
-                    it.commit.author == commit.commit.author
-                        && (is_own || it.has_heading_of(commit))
-                });
+                let mut later = None;
+                for (at, source) in unmatched.iter().enumerate().rev() {
+                    if self.may_stand_for(source, commit, is_own)? {
+                        later = Some(at);
+                    }
+                }
                 if let Some(later) = later.map(|at| unmatched.remove(at)) {
                     let fate = if is_own {
                         Fate::AmendedSince(commit.id)
@@ -148,6 +157,17 @@ impl<'a> Reviewer<'a> {
         let kept = repo.reachable(flat, &branch.bases())?;
         earlier.retain(|it| !kept.contains(&it.id));
         self.take_over(theirs, unmatched, &earlier)
+    }
+
+    /// Whether `source` can be another version of a commit that has arrived. An amend keeps the author
+    /// and the date, but so do two commits that were made in one second.
+    fn may_stand_for(&self, source: &Known, arrived: &Known, is_own: bool) -> Result<bool> {
+        let (repo, mut carried) = (self.replay.repo, self.branch.commits.iter());
+        let original =
+            carried.find(|it| it.copy == Some(arrived.id) && repo.gix().has_object(it.source.0));
+        Ok(source.commit.author == arrived.commit.author
+            && (is_own || source.has_heading_of(arrived))
+            && !repo.is_reached(original.map_or(arrived.id, |it| it.source), &[source.id])?)
     }
 
     /// Decides on others' commits, given the sources that the line lacks and the `earlier` commits

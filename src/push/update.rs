@@ -129,6 +129,7 @@ fn dropped(repo: &Repo, branch: &branch::Branch, remote: Option<Oid>) -> Result<
         }
         if !is_replaced
             && repo.is_reached(old, remote.as_slice())?
+            && !repo.is_reached(old, &[branch.tip])?
             && !Delta::of(repo, old)?.is_mostly_in(&sum)
         {
             return Ok(Some(old));

@@ -110,10 +110,14 @@ fn a_plain_pull_that_fails_after_a_squash_points_to_onetree_pull() {
 fn stacked(is_on_branch: bool) -> World {
     let world = cloned(&[("list", "one\n")]);
     let (a, b) = (world.session("A"), world.session("B"));
+    if is_on_branch {
+        // The branches then hold copies, and not the shared branch's own commits.
+        world.git(&["commit", "-q", "--allow-empty", "-m", "user"]);
+    }
     replace(&world, &a, "list", "one", "by A");
     a.commit("A").ok();
     if is_on_branch {
-        a.onetree(&["branch", "lower"]).ok();
+        a.run("onetree branch lower && onetree push").ok();
     }
     replace(&world, &b, "list", "by A", "by B");
     b.commit("B").ok();
@@ -135,7 +139,10 @@ fn a_squash_of_a_branch_brings_the_commits_under_it_too() {
             "git merge -q --squash origin/upper && git commit -qm squash && git push -q",
         );
         a.onetree(&["pull"]).ok().says("upper is upstream");
-        assert_eq!(subjects(&world, "main"), "later squash start");
+        assert_eq!(
+            subjects(&world, "main").replace("user ", ""),
+            "later squash start"
+        );
         assert_eq!(world.read("list"), "by B\n");
     }
 }
@@ -156,4 +163,69 @@ fn branches_that_need_each_other_end_in_one_order() {
     }
     let pushed = b.onetree(&["push"]).ok();
     assert!(!pushed.stdout.contains("--base"), "{pushed:?}");
+    forge(
+        &world,
+        "git merge -q --no-ff --no-edit origin/upper && git push -q",
+    );
+    a.run("onetree pull && onetree push").ok();
+    assert_eq!(show(&world, "origin/lower:list"), "by A again\n");
+}
+
+#[test]
+fn a_merged_commit_is_no_earlier_version_of_one_that_was_made_in_the_same_second() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("cat", "cat\n");
+    a.write("dog", "dog\n");
+    a.run(
+        "export GIT_AUTHOR_DATE=2026-01-01T00:00:00; onetree commit -m cat cat && onetree branch pets \
+         && onetree push && onetree commit -m dog dog",
+    )
+    .ok();
+    forge(
+        &world,
+        "git merge -q --no-ff --no-edit origin/pets && git push -q",
+    );
+    a.onetree(&["pull"]).ok();
+    assert_eq!(world.read("cat"), "cat\n");
+    assert_eq!(
+        world.git(&["diff", "--name-status", "origin/main"]),
+        "A\tdog\n"
+    );
+}
+
+#[test]
+fn blocks_that_sessions_put_between_each_others_keep_their_blank_lines_through_a_merge() {
+    let long = |name: &str| format!("def {name}():\n{}", format!("    {name}()\n").repeat(60));
+    let section = |name: &str| format!("## {name}\n\n```js\n{name}();\n```\n");
+    let kinds: [(&str, &str, &dyn Fn(&str) -> String); 2] =
+        [("m.py", "\n\n", &long), ("m.md", "\n", &section)];
+    for (path, gap, block) in kinds {
+        let text = |names: &[&str]| Vec::from_iter(names.iter().map(|it| block(it))).join(gap);
+        let world = cloned(&[(path, &text(&["old"]))]);
+        let (a, b) = (world.session("A"), world.session("B"));
+        a.write(path, text(&["old", "one", "two"]));
+        a.commit("A").ok();
+        b.write(path, text(&["old", "one", "between", "two"]));
+        b.commit("B").ok();
+        b.run("onetree branch between && onetree push").ok();
+        assert_eq!(
+            show(&world, &format!("between:{path}")),
+            text(&["old", "between"])
+        );
+        forge(
+            &world,
+            "git merge -q --squash origin/between && git commit -qm squash && git push -q",
+        );
+        b.onetree(&["pull"]).ok();
+        let orders = [
+            ["old", "between", "one", "two"],
+            ["old", "one", "two", "between"],
+        ];
+        assert!(
+            orders.map(|it| text(&it)).contains(&world.read(path)),
+            "{}",
+            world.read(path)
+        );
+    }
 }
