@@ -165,9 +165,30 @@ impl<'a> Reviewer<'a> {
         let (repo, mut carried) = (self.replay.repo, self.branch.commits.iter());
         let original =
             carried.find(|it| it.copy == Some(arrived.id) && repo.gix().has_object(it.source.0));
-        Ok(source.commit.author == arrived.commit.author
-            && (is_own || source.has_heading_of(arrived))
-            && !repo.is_reached(original.map_or(arrived.id, |it| it.source), &[source.id])?)
+        let original = original.map_or(arrived.id, |it| it.source);
+        if source.commit.author != arrived.commit.author
+            || repo.is_reached(original, &[source.id])?
+        {
+            return Ok(false);
+        }
+        Ok(source.has_heading_of(arrived)
+            || is_own
+                && (repo.is_version_of(arrived.id, source.id)? || !self.shares_date(arrived)?))
+    }
+
+    /// Whether the branch ever had a commit with the same author and date on top of this one.
+    fn shares_date(&self, commit: &Known) -> Result<bool> {
+        let repo = self.replay.repo;
+        for tip in self.branch.own_tips() {
+            if repo.gix().has_object(tip.0) && repo.is_reached(commit.id, &[tip])? {
+                for above in repo.line(tip, &[commit.id])? {
+                    if repo.commit(above)?.author == commit.commit.author {
+                        return Ok(true);
+                    }
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Decides on others' commits, given the sources that the line lacks and the `earlier` commits

@@ -229,3 +229,30 @@ fn blocks_that_sessions_put_between_each_others_keep_their_blank_lines_through_a
         );
     }
 }
+
+#[test]
+fn a_commit_that_arrives_twice_is_not_undone_by_one_from_the_same_second() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    let commit = |name: &str| {
+        a.write(name, name);
+        a.run(&format!(
+            "GIT_AUTHOR_DATE=2026-01-01T00:00:00 onetree commit -m {name}"
+        ))
+        .ok();
+    };
+    let squash = "git merge -q --squash origin/pets && git commit -qm 'Merge pets' && git push -q";
+    commit("cat");
+    a.run("onetree branch pets && onetree push").ok();
+    forge(&world, squash);
+    commit("dog");
+    a.onetree(&["push"]).ok();
+    commit("eel");
+    a.onetree(&["pull"]).ok();
+    forge(&world, &format!("{squash} && git push -q origin :pets"));
+    a.onetree(&["pull"]).ok();
+    assert_eq!(
+        world.git(&["diff", "--name-status", "origin/main"]),
+        "A\teel\n"
+    );
+}
