@@ -8,7 +8,7 @@ use super::remote::Remote;
 use super::rewrite::check_no_operation;
 use super::store::{Base, Branch};
 use super::switch_back::switch_back;
-use super::{switch, switched};
+use super::{others_switch, switch};
 use crate::error::{Context, Result};
 use crate::git::{Oid, Queue, Repo};
 use crate::session::Owner;
@@ -98,7 +98,7 @@ fn make_on_shared(work: &mut Work, caller: &Owner, wanted: &Wanted) -> Result<Re
             let (onto, base) = match given.clone() {
                 Some(given) => given,
                 None => (
-                    switched::check_base(work, caller, &local, name, base)?,
+                    others_switch::check_base(work, caller, &local, name, base)?,
                     base,
                 ),
             };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::site::{self, Plan, Site};
 use super::traced::Observer;
-use super::{Action, Answer, Call, lifecycle, switches, unattended};
+use super::{Action, Answer, Call, branch_news, lifecycle, unattended};
 use crate::changes;
 use crate::debug::{OrLog, debug};
 use crate::error::{Error, Result};
@@ -184,7 +184,7 @@ impl<'a> Running<'a> {
             && matches!(&call.action, Action::Shell(text) if text.contains("onetree"));
         if self.may_write {
             work.ledger().check_writable()?;
-            switches::check(work, &call.caller.id, false)?;
+            branch_news::check(work, &call.caller.id, false)?;
             pending::before(work)?;
         }
         let declared = declared::before(work, &site.targets)?;

@@ -1,7 +1,7 @@
 //! The scanned command that this process is part of, as in `sed -i … f && onetree commit`. A scan
 //! records at a command's end, which is too late for a commit, so this records the part so far.
 
-use super::{Action, Answer, Call, switches, tell, unattended};
+use super::{Action, Answer, Call, branch_news, tell, unattended};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::Watch;
@@ -40,7 +40,7 @@ pub fn catch_up(
     };
     let ran = Ran::new(work, &record, Timestamp::now());
     let written = scan::after(work, &ran, baseline, Some(&record))?;
-    switches::check(work, &caller.id, ran.may_have_switched())?;
+    branch_news::check(work, &caller.id, ran.may_have_switched())?;
     let call = Call {
         caller: caller.clone(),
         cwd,

@@ -1,7 +1,7 @@
 //! A call's `after`.
 
 use super::site::Site;
-use super::{Action, Done, Running, lifecycle, news, switches, tell, unattended, wrapped};
+use super::{Action, Done, Running, branch_news, lifecycle, news, tell, unattended, wrapped};
 use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{CallRecord, ImageId, Watch};
@@ -106,7 +106,7 @@ impl Running<'_> {
     /// For a call that had no `before`, or whose `before` had nothing to record.
     fn observe_unannounced(&self, site: &mut Site, done: Done) -> Result<Vec<RepoPath>> {
         let (work, caller) = (&mut site.work, &self.call.caller);
-        switches::check(work, &caller.id, false)?;
+        branch_news::check(work, &caller.id, false)?;
         // Two files of settings may send the same `after`. Without an id, only its files tell an
         // edit from the last, so the change has to be the one that was expected of that.
         let mut calls = work.ledger().state().calls.iter().rev();
@@ -173,7 +173,7 @@ impl Running<'_> {
             }
         };
         revealed::after(work, record, &record.hidden)?;
-        switches::check(work, &record.session, switched)?;
+        branch_news::check(work, &record.session, switched)?;
         if self.may_write {
             pending::after(work, &ran)?;
         }

@@ -4,6 +4,7 @@
 //! error from either is onetree's own, and no reason to stop the call.
 
 mod begin;
+mod branch_news;
 mod branches;
 mod enclosing;
 mod finish;
@@ -11,7 +12,6 @@ mod guarding;
 mod lifecycle;
 mod news;
 mod site;
-mod switches;
 mod tell;
 mod traced;
 mod types;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use once_cell::unsync::OnceCell;
 
 use super::unsure_loss::{self, UnsureLoss};
-use super::{Action, Call, switches, tell};
+use super::{Action, Call, branch_news, tell};
 use crate::changes;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
@@ -109,10 +109,10 @@ impl<'a> Teller<'a> {
                 let who = capital(self.work.sessions().name(by));
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
-            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(switches::changed(self.work, &self.owner, was)?),
-            News::Switched(was) if *was != self.work.head()?.branch => switches::made(self.work, &self.owner, was)?,
-            News::Joined(id) if *id == self.call.caller.id => switches::on_arrival(self.work, &self.owner)?,
-            News::Joined(id) => switches::joined_by(self.work, &self.owner, id)?,
+            News::Branch(was) if !self.alone && *was != self.work.head()?.branch => Some(branch_news::after_anothers_switch(self.work, &self.owner, was)?),
+            News::Switched(was) if *was != self.work.head()?.branch => branch_news::after_own_switch(self.work, &self.owner, was)?,
+            News::Joined(id) if *id == self.call.caller.id => branch_news::on_arrival(self.work, &self.owner)?,
+            News::Joined(id) => branch_news::joined_by(self.work, &self.owner, id)?,
             _ => None,
         })
     }

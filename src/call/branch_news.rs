@@ -39,7 +39,7 @@ pub fn check(work: &mut Work, id: &SessionId, own_doing: bool) -> Result<()> {
 }
 
 /// For a session under which the branch changed.
-pub fn changed(work: &Work, caller: &Owner, was: &Option<BString>) -> Result<String> {
+pub fn after_anothers_switch(work: &Work, caller: &Owner, was: &Option<BString>) -> Result<String> {
     let advice = match has_branch(work, caller)? {
         true => "",
         false => {
@@ -71,7 +71,11 @@ pub fn on_arrival(work: &Work, caller: &Owner) -> Result<Option<String>> {
 }
 
 /// For the session that switched. The guard lets it do so beside sessions that have only read.
-pub fn made(work: &Work, caller: &Owner, was: &Option<BString>) -> Result<Option<String>> {
+pub fn after_own_switch(
+    work: &Work,
+    caller: &Owner,
+    was: &Option<BString>,
+) -> Result<Option<String>> {
     let (sessions, now) = (work.sessions(), &work.head()?.branch);
     let is_unrelated = |it: &&Session| it.parent.is_none() && sessions.state(&it.id) == State::Live;
     // After a switch back, they are where they were.
@@ -82,7 +86,7 @@ pub fn made(work: &Work, caller: &Owner, was: &Option<BString>) -> Result<Option
     if was.is_none() || now.is_none() || others.is_empty() {
         return Ok(None);
     }
-    shared(work, caller, was, &others).map(Some)
+    advice_to_go_back(work, caller, was, &others).map(Some)
 }
 
 /// For the session that switched before `other` began.
@@ -92,7 +96,7 @@ pub fn joined_by(work: &Work, caller: &Owner, other: &SessionId) -> Result<Optio
         return Ok(None);
     };
     Ok(Some(match way_back(work, caller)? {
-        Some(_) => shared(work, caller, was, &[other])?,
+        Some(_) => advice_to_go_back(work, caller, was, &[other])?,
         None => format!(
             "This checkout is shared with {}, whose commits land on {} too. `onetree status` lists them.",
             work.sessions().name(&other.clone().into()),
@@ -101,7 +105,7 @@ pub fn joined_by(work: &Work, caller: &Owner, other: &SessionId) -> Result<Optio
     }))
 }
 
-fn shared(
+fn advice_to_go_back(
     work: &Work,
     caller: &Owner,
     was: &Option<BString>,
