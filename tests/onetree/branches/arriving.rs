@@ -198,9 +198,10 @@ fn a_merged_commit_is_no_earlier_version_of_one_that_was_made_in_the_same_second
 fn blocks_that_sessions_put_between_each_others_keep_their_blank_lines_through_a_merge() {
     let long = |name: &str| format!("def {name}():\n{}", format!("    {name}()\n").repeat(60));
     let section = |name: &str| format!("## {name}\n\n```js\n{name}();\n```\n");
-    let kinds: [(&str, &str, &dyn Fn(&str) -> String); 2] =
-        [("m.py", "\n\n", &long), ("m.md", "\n", &section)];
-    for (path, gap, block) in kinds {
+    for (path, gap, block) in [
+        ("m.py", "\n\n", long as fn(&str) -> _),
+        ("m.md", "\n", section),
+    ] {
         let text = |names: &[&str]| Vec::from_iter(names.iter().map(|it| block(it))).join(gap);
         let world = cloned(&[(path, &text(&["old"]))]);
         let (a, b) = (world.session("A"), world.session("B"));
