@@ -170,7 +170,7 @@ pub(super) struct Window<'t> {
     pub lines: Vec<&'t [u8]>,
     /// What both have above and below.
     pub around: [&'t [u8]; 2],
-    /// How many blank lines begin the added lines, if any, within which it begins.
+    /// The leading blank lines of the added block that the window starts in.
     pub blanks_above: usize,
 }
 

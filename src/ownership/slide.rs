@@ -31,7 +31,7 @@ pub(super) struct Slider<'a> {
     pub old: &'a [&'a [u8]],
     pub new: &'a [&'a [u8]],
     pub whose: &'a [Whose],
-    /// How many blank lines begin the added lines that reach into `old` from above.
+    /// The leading blank lines of the added block that `old` starts in.
     pub blanks_above: usize,
 }
 

@@ -167,17 +167,7 @@ impl<'a> Passage<'a> {
             let level = widths.min().unwrap_or(0);
             let sides = [&self.old, &self.new];
             let code = sides.map(|lines| lines.iter().filter(|it| shape::is_code(it)));
-            let subjects = sides.map(|lines| {
-                // Sections repeat each other's fences and labels.
-                let headings = lines.iter().filter(|it| shape::is_heading(it, kind));
-                if kind == Kind::Markdown && lines.first() == headings.clone().next() {
-                    return headings.map(|line| token::key(line, kind)).collect();
-                }
-                let outer = lines.iter().filter(|it| shape::is_code(it));
-                let outer = outer.filter(|it| shape::width(it) == level && token::has_words(it));
-                let outer = outer.filter(|it| !matches!(shape::lead(it), Some(b'#' | b'@')));
-                outer.map(|line| token::subject(line, kind)).collect()
-            });
+            let subjects = sides.map(|lines| subjects(lines, level, kind));
             let cuts_text = shape::cuts_text(&self.old) != shape::cuts_text(&self.new);
             Traits {
                 level,
@@ -250,6 +240,28 @@ impl<'a> Passage<'a> {
             && lower.sides().all(begins)
             && !self.rivals(lower, kind)
     }
+}
+
+/// Markdown sections repeat each other's fences and subheadings, so only their titles count.
+fn subjects(lines: &[&[u8]], level: usize, kind: Kind) -> foldhash::HashSet<u64> {
+    let rank = |line: &[u8]| line.iter().take_while(|it| **it == b'#').count();
+    let top = lines.first().map_or(0, |it| rank(it));
+    if kind == Kind::Markdown && top > 0 {
+        let prose = lines
+            .split(|it| it.starts_with(b"```"))
+            .step_by(2)
+            .flatten();
+        let titles = prose.filter(|it| (1..=top).contains(&rank(it)));
+        return titles.map(|line| token::key(line, kind)).collect();
+    }
+    let is_outer = |line: &&&[u8]| {
+        shape::is_code(line)
+            && shape::width(line) == level
+            && token::has_words(line)
+            && !matches!(shape::lead(line), Some(b'#' | b'@'))
+    };
+    let outer = lines.iter().filter(is_outer);
+    outer.map(|line| token::subject(line, kind)).collect()
 }
 
 fn shape_of(lines: &[&[u8]], kind: Kind) -> Option<Shape> {
