@@ -8,6 +8,7 @@ use once_cell::unsync::OnceCell;
 use super::unsure_loss::{self, UnsureLoss};
 use super::{Action, Call, branch_news, tell};
 use crate::changes;
+use crate::debug::OrLog;
 use crate::error::Result;
 use crate::ledger::{Attempt, Cause, News, Record, Removal};
 use crate::path::RepoPath;
@@ -105,7 +106,7 @@ impl<'a> Teller<'a> {
                 format!("{who} committed your uncommitted lines in {files}. They are in HEAD now: do not write or commit them again.")
             }),
             News::Deleted(paths, by, of) if !self.alone => self.deleted(paths, by, of)?,
-            News::Awaited(paths, by) => self.files(paths.iter()).map(|files| {
+            News::Awaited(paths, by) => self.files(paths.iter().filter(|it| self.has_work_in(it))).map(|files| {
                 let who = capital(self.work.sessions().name(by));
                 format!("{who} is waiting for you: its commit needs your uncommitted work in {files}. Commit that as soon as it is ready.")
             }),
@@ -115,6 +116,16 @@ impl<'a> Teller<'a> {
             News::Joined(id) => branch_news::joined_by(self.work, &self.owner, id)?,
             _ => None,
         })
+    }
+
+    /// This very call may have committed it. Unsure lines count, and so does a file that cannot be read.
+    fn has_work_in(&self, path: &RepoPath) -> bool {
+        let Some(file) = self.work.owners().file(path).or_log() else {
+            return true;
+        };
+        let (summary, id) = (file.weave.counts(), &self.call.caller.id);
+        summary.shares.iter().any(|it| it.owner == self.owner)
+            || summary.unsure.iter().any(|it| it.session == *id)
     }
 
     fn removals(&self) -> Result<&Vec<(RepoPath, Removal)>> {

@@ -190,6 +190,18 @@ fn providers(
             owners.push(owner.clone());
         }
     }
+    if owners.is_empty()
+        && let Err(stop) = borrow::part_of(&file, std::slice::from_ref(caller), OnDoubt::Stop)
+        && let Ok(part) = borrow::part_of(
+            &file,
+            &[&stop.first[..], std::slice::from_ref(caller)].concat(),
+            OnDoubt::Leave,
+        )
+        && borrow::text_of(work, &file, part)?.is_some_and(|it| provides(&it))
+    {
+        // It is among lines that the caller shares with these.
+        owners = stop.first;
+    }
     if owners.is_empty() {
         // The line lies within another's work, so it is not in any one owner's part.
         owners.extend(all.into_iter().filter(|owner| owner != caller));

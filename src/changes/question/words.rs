@@ -272,7 +272,8 @@ impl Words<'_> {
         } else if self.reasons().all(|reason| !reason.first().is_empty()) {
             let names = self.names(first.iter().copied());
             lines.push(format!(
-                "It is also settled once {names} has committed first."
+                "It is also settled once {names} {} committed first.",
+                has(first.len())
             ));
         }
         let shared = self.reasons().flat_map(|reason| match reason {
@@ -339,8 +340,9 @@ impl Words<'_> {
             let when = match awaited.is_empty() {
                 true => String::new(),
                 false => format!(
-                    ", once {} has committed",
-                    self.names(awaited.iter().copied())
+                    ", once {} {} committed",
+                    self.names(awaited.iter().copied()),
+                    has(awaited.len())
                 ),
             };
             let flags = self.request.operands("--take ", &self.collapsed(&take))
@@ -411,4 +413,8 @@ impl Group<'_> {
             _ => None,
         })
     }
+}
+
+fn has(owners: usize) -> &'static str {
+    if owners == 1 { "has" } else { "have" }
 }
