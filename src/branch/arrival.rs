@@ -140,23 +140,30 @@ impl<'r> Incoming<'r> {
         let line = self.repo.line(tip, &[self.upstream])?.into_iter();
         let line = (line.map(|id| Known::read(self.repo, id))).collect::<Result<Vec<_>>>()?;
         let arrived = self.arrived(name, &line, false)?;
+        let (mut used, mut squashed) = (Vec::new(), Vec::new());
         for commit in line {
-            if arrived.contains(&commit.id) && !self.holds(&commit)? {
-                self.commits.push(commit);
+            if arrived.contains(&commit.id) && !self.holds(&commit, &mut used)? {
+                squashed.push(commit);
             }
         }
+        self.commits.extend(squashed);
         Ok(())
     }
 
-    /// Merged, or rebased with any conflict resolved.
-    fn holds(&self, own: &Known) -> Result<bool> {
+    /// Merged, or rebased with any conflict resolved. Each of these commits stands for one only, and
+    /// is then `used`: a later one with the same change has made it again, after a revert.
+    fn holds(&self, own: &Known, used: &mut Vec<Oid>) -> Result<bool> {
         let repo = self.repo;
-        for other in self.commits.iter().filter(|it| it.has_heading_of(own)) {
+        for other in &self.commits {
+            if !other.has_heading_of(own) || used.contains(&other.id) {
+                continue;
+            }
             // A commit from before `own` was made is an earlier version, and no copy of it.
             let is_later = other.commit.committer.time.seconds >= own.commit.committer.time.seconds;
             if own.is_copy_of(repo, other)?
                 || is_later && own.delta(repo)?.is_mostly_in(other.delta(repo)?)
             {
+                used.push(other.id);
                 return Ok(true);
             }
         }
@@ -167,8 +174,9 @@ impl<'r> Incoming<'r> {
     /// and no longer does, so it may have gained commits there that were never seen here.
     pub(super) fn arrived(&self, name: &str, line: &[Known], is_deleted: bool) -> Result<Vec<Oid>> {
         let (repo, mut arrived, mut rest) = (self.repo, Vec::new(), Vec::new());
+        let mut used = Vec::new();
         for commit in line {
-            match self.holds(commit)? {
+            match self.holds(commit, &mut used)? {
                 true => arrived.push(commit.id),
                 false => rest.push(commit),
             }

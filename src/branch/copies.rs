@@ -147,12 +147,28 @@ impl Copier<'_> {
         let Some(upstream) = upstream.filter(|_| branch.onto != Base::Upstream) else {
             return Ok(false);
         };
-        for commit in self.replay.repo.line(base, &[upstream])? {
-            if self.is_copy(commit, source, None)? {
-                return Ok(true);
+        let repo = self.replay.repo;
+        for commit in repo.line(base, &[upstream])? {
+            let Some(parent) = repo.parent(commit)? else {
+                continue;
+            };
+            // A later commit with the same change makes it again, after a revert.
+            if self.is_copy(commit, source, None)? && self.first_copied_as(commit)? == Some(source)
+            {
+                let tree = self.replay.tree(source, parent.into())?.ok();
+                return self.is_copy(commit, source, tree.as_ref());
             }
         }
         Ok(false)
+    }
+
+    fn first_copied_as(&self, copy: Oid) -> Result<Option<Oid>> {
+        for commit in &self.local.commits {
+            if self.is_copy(copy, commit.id, None)? {
+                return Ok(Some(commit.id));
+            }
+        }
+        Ok(None)
     }
 
     /// `tree` is what a new copy of `source` would have, unless that conflicts.

@@ -93,12 +93,8 @@ pub fn review(
     }
     // What is still undecided may have come under another branch, or have been amended and pushed
     // again after it was merged.
-    for source in sources {
-        for old in incoming
-            .commits
-            .iter()
-            .filter(|it| it.has_heading_of(source))
-        {
+    for old in &incoming.commits {
+        for source in sources.iter().filter(|it| it.has_heading_of(old)) {
             if old.delta(repo)?.is_mostly_in(source.delta(repo)?) {
                 let is_same =
                     source.is_copy_of(repo, old)? && !old.differs_from(repo, source.id)?;
@@ -107,6 +103,8 @@ pub fn review(
                     false => Fate::AmendedSince(old.id),
                 };
                 it.review.arrives(source.id, fate);
+                // A later one has made the change again, after a revert.
+                break;
             }
         }
     }
@@ -133,12 +131,7 @@ impl<'a> Reviewer<'a> {
             } else {
                 let is_own = repo.is_reached(commit.id, &own_tips)?;
                 self.review.has_arrived |= is_own;
-                let mut later = None;
-                for (at, source) in unmatched.iter().enumerate().rev() {
-                    if self.may_stand_for(source, commit, is_own)? {
-                        later = Some(at);
-                    }
-                }
+                let later = self.later_version(commit, &unmatched, is_own)?;
                 if let Some(later) = later.map(|at| unmatched.remove(at)) {
                     let fate = if is_own {
                         Fate::AmendedSince(commit.id)
@@ -159,36 +152,42 @@ impl<'a> Reviewer<'a> {
         self.take_over(theirs, unmatched, &earlier)
     }
 
-    /// Whether `source` can be another version of a commit that has arrived. An amend keeps the author
-    /// and the date, but so do two commits that were made in one second.
-    fn may_stand_for(&self, source: &Known, arrived: &Known, is_own: bool) -> Result<bool> {
-        let (repo, mut carried) = (self.replay.repo, self.branch.commits.iter());
-        let original =
-            carried.find(|it| it.copy == Some(arrived.id) && repo.gix().has_object(it.source.0));
-        let original = original.map_or(arrived.id, |it| it.source);
-        if source.commit.author != arrived.commit.author
-            || repo.is_reached(original, &[source.id])?
-        {
-            return Ok(false);
-        }
-        Ok(source.has_heading_of(arrived)
-            || is_own
-                && (repo.is_version_of(arrived.id, source.id)? || !self.shares_date(arrived)?))
-    }
-
-    /// Whether the branch ever had a commit with the same author and date on top of this one.
-    fn shares_date(&self, commit: &Known) -> Result<bool> {
-        let repo = self.replay.repo;
-        for tip in self.branch.own_tips() {
-            if repo.gix().has_object(tip.0) && repo.is_reached(commit.id, &[tip])? {
-                for above in repo.line(tip, &[commit.id])? {
-                    if repo.commit(above)?.author == commit.commit.author {
-                        return Ok(true);
-                    }
-                }
+    /// The place among `sources` of the first that can be another version of a commit that has arrived.
+    /// An amend keeps the author and the date, but so do two commits that were made in one second.
+    fn later_version(
+        &self,
+        arrived: &Known,
+        sources: &[&Known],
+        is_own: bool,
+    ) -> Result<Option<usize>> {
+        for (at, source) in sources.iter().enumerate() {
+            if source.commit.author == arrived.commit.author
+                && (is_own || source.has_heading_of(arrived))
+                && !self.is_under(arrived, source)?
+                && !self.is_built_on_change(source, arrived)?
+            {
+                return Ok(Some(at));
             }
         }
-        Ok(false)
+        Ok(None)
+    }
+
+    /// Whether a commit of the branch, or the one that it is a copy of, is an ancestor of `source`.
+    fn is_under(&self, commit: &Known, source: &Known) -> Result<bool> {
+        let (repo, mut carried) = (self.replay.repo, self.branch.commits.iter());
+        let original =
+            carried.find(|it| it.copy == Some(commit.id) && repo.gix().has_object(it.source.0));
+        let original = original.map_or(commit.id, |it| it.source);
+        Ok(original != source.id && repo.is_reached(original, &[source.id])?)
+    }
+
+    /// Whether the parent of `source` has the change of `commit`, as after an earlier squash of that.
+    fn is_built_on_change(&self, source: &Known, commit: &Known) -> Result<bool> {
+        let Some(parent) = self.replay.repo.parent(source.id)? else {
+            return Ok(false);
+        };
+        let tree = self.replay.tree(commit.id, parent.into())?.ok();
+        Ok(tree == Some(self.replay.repo.root_tree(parent)?))
     }
 
     /// Decides on others' commits, given the sources that the line lacks and the `earlier` commits
@@ -297,7 +296,9 @@ impl<'a> Reviewer<'a> {
                 let copies = Vec::from_iter(copies.filter_map(|it| it.copy));
                 let copy = copies.first().copied().unwrap_or(source.id);
                 if copies.contains(&commit.id)
-                    || source.is_copy_of(repo, commit)? && !commit.differs_from(repo, copy)?
+                    || source.is_copy_of(repo, commit)?
+                        && !commit.differs_from(repo, copy)?
+                        && !self.is_under(commit, source)?
                 {
                     found = Some(at);
                     break;

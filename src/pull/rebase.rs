@@ -51,9 +51,8 @@ pub fn rebase(
                 Some(change) if fate.is_none() => (commit, change),
                 _ => continue,
             },
-            _ if fate == Some(Fate::Arrived)
-                || fate.is_none() && incoming.take_twin(replay, commit)? =>
-            {
+            // One that has arrived uses up its twin, which a later repeat must not get.
+            None | Some(Fate::Arrived) if incoming.take_twin(replay, commit)? || fate.is_some() => {
                 rebased.dropped += 1;
                 continue;
             }

@@ -197,7 +197,7 @@ fn a_merged_commit_is_no_earlier_version_of_one_that_was_made_in_the_same_second
 #[test]
 fn blocks_that_sessions_put_between_each_others_keep_their_blank_lines_through_a_merge() {
     let long = |name: &str| format!("def {name}():\n{}", format!("    {name}()\n").repeat(60));
-    let section = |name: &str| format!("## {name}\n\n```js\n{name}();\n```\n");
+    let section = |name: &str| format!("## {name}\n\n### Usage\n\n```sh\n# run it\n{name}\n```\n");
     for (path, gap, block) in [
         ("m.py", "\n\n", long as fn(&str) -> _),
         ("m.md", "\n", section),
@@ -255,5 +255,64 @@ fn a_commit_that_arrives_twice_is_not_undone_by_one_from_the_same_second() {
     assert_eq!(
         world.git(&["diff", "--name-status", "origin/main"]),
         "A\teel\n"
+    );
+}
+
+#[test]
+fn a_commit_that_is_made_again_after_a_revert_has_not_arrived() {
+    let merges = [
+        "git merge -q --no-ff --no-edit origin/pets",
+        "git merge -q --squash origin/pets && git commit -qm squash",
+        "git commit -q --allow-empty -m other && git cherry-pick origin/pets",
+    ];
+    for merge in merges {
+        let world = cloned(&[("list", "one\n")]);
+        let a = world.session("A");
+        a.write("cat", "cat\n");
+        a.run("onetree commit -m cat && onetree branch pets && onetree push")
+            .ok();
+        a.run("git revert --no-edit HEAD && git cherry-pick HEAD~")
+            .ok();
+        forge(&world, &format!("{merge} && git push -q"));
+        a.onetree(&["pull"]).ok();
+        assert_eq!(world.read("cat"), "cat\n", "{merge}");
+    }
+}
+
+#[test]
+fn a_commit_that_is_made_again_reaches_a_branch_whose_base_has_it_and_its_revert() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("cat", "cat\n");
+    a.run("onetree commit -m cat && git revert --no-edit HEAD")
+        .ok();
+    a.run("onetree branch lower && onetree branch upper --onto lower")
+        .ok();
+    a.run("git cherry-pick HEAD~").ok();
+    assert_eq!(show(&world, "upper:cat"), "cat\n");
+}
+
+#[test]
+fn an_amend_of_message_and_lines_finds_its_earlier_version_among_commits_of_one_second() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("list", "one\nlimit\n");
+    a.write("eel", "eel\n");
+    a.run(
+        "export GIT_AUTHOR_DATE=2026-01-01T00:00:00; onetree commit -m limit list \
+         && onetree commit -m eel eel && onetree branch pets && onetree push && onetree uncommit",
+    )
+    .ok();
+    a.write("list", "most\none\n");
+    a.run("onetree commit --amend -m most list && onetree commit -m eel")
+        .ok();
+    forge(
+        &world,
+        "git merge -q --no-ff --no-edit origin/pets && git push -q",
+    );
+    a.onetree(&["pull"]).ok();
+    assert_eq!(
+        [world.read("list"), world.read("eel")],
+        ["most\none\n", "eel\n"]
     );
 }
