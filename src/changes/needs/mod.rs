@@ -104,9 +104,11 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
     }
     // A name can be shared by chance, but hardly the path of a file.
     let may_be_chance = |owner| need.kind != Kind::File && came_later(work, request, need, owner);
-    if owners.iter().all(may_be_chance) {
-        return Ok(false);
-    }
+    let owners = match sharers(work, request, &need.source, has_line)? {
+        Some(sharers) if !owners.is_empty() => sharers,
+        _ if owners.iter().all(may_be_chance) => return Ok(false),
+        _ => owners,
+    };
     let (name, file) = (text::plain(&need.name), request.name(&need.source));
     let what = match need.kind {
         Kind::Import => format!("the import of `{name}`"),
@@ -190,18 +192,6 @@ fn providers(
             owners.push(owner.clone());
         }
     }
-    if owners.is_empty()
-        && let Err(stop) = borrow::part_of(&file, std::slice::from_ref(caller), OnDoubt::Stop)
-        && let Ok(part) = borrow::part_of(
-            &file,
-            &[&stop.first[..], std::slice::from_ref(caller)].concat(),
-            OnDoubt::Leave,
-        )
-        && borrow::text_of(work, &file, part)?.is_some_and(|it| provides(&it))
-    {
-        // It is among lines that the caller shares with these.
-        owners = stop.first;
-    }
     if owners.is_empty() {
         // The line lies within another's work, so it is not in any one owner's part.
         owners.extend(all.into_iter().filter(|owner| owner != caller));
@@ -214,6 +204,25 @@ fn providers(
         true => vec![caller.clone()],
         false => owners,
     })
+}
+
+/// Those who have to commit before the caller's lines in `source` can be, if that `provides` it.
+fn sharers(
+    work: &Work,
+    request: &Request,
+    source: &RepoPath,
+    provides: impl Fn(&Content) -> bool,
+) -> Result<Option<Vec<Owner>>> {
+    let (file, caller) = (settled(work, request, source)?, [request.owner.clone()]);
+    let first = match borrow::part_of(&file, &caller, OnDoubt::Stop) {
+        Err(stop) if !stop.first.is_empty() => stop.first,
+        _ => return Ok(None),
+    };
+    let Ok(part) = borrow::part_of(&file, &[&first[..], &caller].concat(), OnDoubt::Leave) else {
+        return Ok(None);
+    };
+    let text = borrow::text_of(work, &file, part)?;
+    Ok(text.is_some_and(|it| provides(&it)).then_some(first))
 }
 
 /// Whether the owner's work in the source all came after the caller's last change to its file, which

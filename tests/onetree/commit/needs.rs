@@ -188,12 +188,13 @@ fn a_name_among_shared_lines_waits_only_for_those_who_share_them() {
     let world = World::new(&[("__init__.py", start), ("use.py", "")]);
     let [a, b, c] = ["A", "B", "C"].map(|it| world.session(it));
     c.write("__init__.py", start.replace("= 1", "= 2"));
+    b.write("use.py", "from . import three\n\nthree()\n");
     let wrapped = |names| format!("from .a import (\n{names})\n\nLIMIT = 2\n");
     a.write("__init__.py", wrapped("    one,\n    two,\n"));
     b.write("__init__.py", wrapped("    one,\n    three,\n    two,\n"));
-    b.write("use.py", "from . import three\n\nthree()\n");
     b.commit("B").code(1).says("«A» must commit first");
-    // What it is waited for with is committed in the very call that would tell it.
+    (b.onetree(&["commit", "-m", "B", "use.py"]).code(1)).says("needs `three`");
+    // The call that would tell A has already committed what B waits for.
     let committed = a.run("onetree commit -m A").ok();
     assert!(!committed.stderr.contains("is waiting"), "{committed:?}");
     b.commit("B").ok();
