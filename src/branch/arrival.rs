@@ -139,7 +139,7 @@ impl<'r> Incoming<'r> {
     pub fn add_squashed(&mut self, name: &str, tip: Oid) -> Result<()> {
         let line = self.repo.line(tip, &[self.upstream])?.into_iter();
         let line = (line.map(|id| Known::read(self.repo, id))).collect::<Result<Vec<_>>>()?;
-        let arrived = self.arrived(name, &line, false)?;
+        let arrived = self.arrived(name, &line, Vec::new(), false)?;
         let (mut used, mut squashed) = (Vec::new(), Vec::new());
         for commit in line {
             if arrived.contains(&commit.id) && !self.holds(&commit, &mut used)? {
@@ -170,11 +170,25 @@ impl<'r> Incoming<'r> {
         repo.is_reached(own.id, &[self.upstream])
     }
 
+    /// Those of these commits that stand for one under a branch's base.
+    pub(super) fn used_under(&self, base: Oid) -> Result<Vec<Oid>> {
+        let mut used = Vec::new();
+        for id in self.repo.line(base, &[self.upstream])? {
+            self.holds(&Known::read(self.repo, id)?, &mut used)?;
+        }
+        Ok(used)
+    }
+
     /// Those of a branch's commits that have arrived. With `is_deleted`, the remote had the branch
     /// and no longer does, so it may have gained commits there that were never seen here.
-    pub(super) fn arrived(&self, name: &str, line: &[Known], is_deleted: bool) -> Result<Vec<Oid>> {
+    pub(super) fn arrived(
+        &self,
+        name: &str,
+        line: &[Known],
+        mut used: Vec<Oid>,
+        is_deleted: bool,
+    ) -> Result<Vec<Oid>> {
         let (repo, mut arrived, mut rest) = (self.repo, Vec::new(), Vec::new());
-        let mut used = Vec::new();
         for commit in line {
             match self.holds(commit, &mut used)? {
                 true => arrived.push(commit.id),
@@ -189,7 +203,10 @@ impl<'r> Incoming<'r> {
                 continue;
             }
             for other in self.commits.iter().filter(|it| it.touches_all(&sum)) {
-                if sum.is_same_change(other.delta(repo)?) && !other.lacks(repo, &rest[..=at])? {
+                if !used.contains(&other.id)
+                    && sum.is_same_change(other.delta(repo)?)
+                    && !other.lacks(repo, &rest[..=at])?
+                {
                     squashed = at + 1;
                 }
             }

@@ -61,6 +61,8 @@ struct Reviewer<'a> {
     incoming: &'a Incoming<'a>,
     branch: &'a Branch,
     sources: &'a [Known],
+    /// The incoming commits that stand for those under the branch's base.
+    used: Vec<Oid>,
     review: Review,
 }
 
@@ -83,6 +85,7 @@ pub fn review(
         incoming,
         branch,
         sources,
+        used: incoming.used_under(branch.base)?,
         review: Review::default(),
     };
     let all = [tips.remote, tips.moved, tips.last_seen, Some(branch.tip)];
@@ -91,23 +94,7 @@ pub fn review(
     for tip in all {
         it.look_at(tip, tips)?;
     }
-    // What is still undecided may have come under another branch, or have been amended and pushed
-    // again after it was merged.
-    for old in &incoming.commits {
-        for source in sources.iter().filter(|it| it.has_heading_of(old)) {
-            if old.delta(repo)?.is_mostly_in(source.delta(repo)?) {
-                let is_same =
-                    source.is_copy_of(repo, old)? && !old.differs_from(repo, source.id)?;
-                let fate = match is_same {
-                    true => Fate::Arrived,
-                    false => Fate::AmendedSince(old.id),
-                };
-                it.review.arrives(source.id, fate);
-                // A later one has made the change again, after a revert.
-                break;
-            }
-        }
-    }
+    it.pair_the_rest()?;
     Ok(it.review)
 }
 
@@ -117,7 +104,12 @@ impl<'a> Reviewer<'a> {
         let (own_tips, accounted) = (branch.own_tips(), branch.accounted_for());
         let flat = merges::flatten(self.replay, tip, self.incoming.upstream, &accounted)?;
         let line = self.line(flat)?;
-        let arrived = (self.incoming).arrived(&branch.name, &line, Some(tip) == tips.last_seen)?;
+        let arrived = (self.incoming).arrived(
+            &branch.name,
+            &line,
+            self.used.clone(),
+            Some(tip) == tips.last_seen,
+        )?;
         let (matches, mut unmatched) = self.matches(&line)?;
         let mut theirs = Vec::new();
         for (commit, source) in matches {
@@ -131,7 +123,7 @@ impl<'a> Reviewer<'a> {
             } else {
                 let is_own = repo.is_reached(commit.id, &own_tips)?;
                 self.review.has_arrived |= is_own;
-                let later = self.later_version(commit, &unmatched, is_own)?;
+                let later = self.later_version(commit, &unmatched, &line, is_own)?;
                 if let Some(later) = later.map(|at| unmatched.remove(at)) {
                     let fate = if is_own {
                         Fate::AmendedSince(commit.id)
@@ -152,17 +144,41 @@ impl<'a> Reviewer<'a> {
         self.take_over(theirs, unmatched, &earlier)
     }
 
+    /// What is still undecided may have come under another branch, or have been amended and pushed
+    /// again after it was merged. Commits are paired in order, since a revert lets one come twice.
+    fn pair_the_rest(&mut self) -> Result<()> {
+        let (repo, mut sources) = (self.replay.repo, Vec::from_iter(self.sources));
+        for old in (self.incoming.commits.iter()).filter(|it| !self.used.contains(&it.id)) {
+            for (at, source) in sources.iter().enumerate() {
+                if source.has_heading_of(old) && old.delta(repo)?.is_mostly_in(source.delta(repo)?)
+                {
+                    let is_same =
+                        source.is_copy_of(repo, old)? && !old.differs_from(repo, source.id)?;
+                    let fate = match is_same {
+                        true => Fate::Arrived,
+                        false => Fate::AmendedSince(old.id),
+                    };
+                    self.review.arrives(sources.remove(at).id, fate);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The place among `sources` of the first that can be another version of a commit that has arrived.
     /// An amend keeps the author and the date, but so do two commits that were made in one second.
     fn later_version(
         &self,
         arrived: &Known,
         sources: &[&Known],
+        line: &[Known],
         is_own: bool,
     ) -> Result<Option<usize>> {
         for (at, source) in sources.iter().enumerate() {
+            let is_reworded = || !line.iter().any(|it| it.has_heading_of(source));
             if source.commit.author == arrived.commit.author
-                && (is_own || source.has_heading_of(arrived))
+                && (source.has_heading_of(arrived) || is_own && is_reworded())
                 && !self.is_under(arrived, source)?
                 && !self.is_built_on_change(source, arrived)?
             {

@@ -265,12 +265,15 @@ fn a_commit_that_is_made_again_after_a_revert_has_not_arrived() {
         "git merge -q --squash origin/pets && git commit -qm squash",
         "git commit -q --allow-empty -m other && git cherry-pick origin/pets",
     ];
-    for merge in merges {
+    for (merge, is_stacked) in merges.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let world = cloned(&[("list", "one\n")]);
         let a = world.session("A");
         a.write("cat", "cat\n");
         a.run("onetree commit -m cat && onetree branch pets && onetree push")
             .ok();
+        if is_stacked {
+            a.onetree(&["branch", "upper", "--onto", "pets"]).ok();
+        }
         a.run("git revert --no-edit HEAD && git cherry-pick HEAD~")
             .ok();
         forge(&world, &format!("{merge} && git push -q"));
@@ -314,5 +317,25 @@ fn an_amend_of_message_and_lines_finds_its_earlier_version_among_commits_of_one_
     assert_eq!(
         [world.read("list"), world.read("eel")],
         ["most\none\n", "eel\n"]
+    );
+}
+
+#[test]
+fn a_second_revert_is_not_taken_for_the_first() {
+    let world = cloned(&[("list", "one\n")]);
+    let a = world.session("A");
+    a.write("cat", "cat\n");
+    a.run("onetree commit -m cat && git revert --no-edit HEAD && git cherry-pick HEAD~")
+        .ok();
+    a.run("onetree branch pets && onetree push").ok();
+    a.run("git rm -q cat && onetree commit -m gone").ok();
+    forge(
+        &world,
+        "git commit -q --allow-empty -m other && git cherry-pick ..origin/pets && git push -q",
+    );
+    a.onetree(&["pull"]).ok();
+    assert_eq!(
+        world.git(&["diff", "--name-status", "origin/main"]),
+        "D\tcat\n"
     );
 }
