@@ -104,15 +104,19 @@ fn meet(work: &Work, request: &Request, selected: &mut Selected, need: &Need) ->
     }
     // A name can be shared by chance, but hardly the path of a file.
     let may_be_chance = |owner| need.kind != Kind::File && came_later(work, request, need, owner);
-    let owners = match sharers(work, request, &need.source, has_line)? {
-        Some(sharers) if !owners.is_empty() => sharers,
+    let (owners, is_shared) = match sharers(work, request, &need.source, has_line)? {
+        Some(sharers) if !owners.is_empty() => (sharers, true),
         _ if owners.iter().all(may_be_chance) => return Ok(false),
-        _ => owners,
+        _ => (owners, false),
     };
     let (name, file) = (text::plain(&need.name), request.name(&need.source));
     let what = match need.kind {
         Kind::Import => format!("the import of `{name}`"),
         Kind::Package => format!("the dependency `{name}` in {file}"),
+        // The name itself may be the caller's.
+        Kind::Definition if is_shared => {
+            format!("`{name}` in {file}, and so the change under yours there")
+        }
         Kind::Definition => format!("`{name}` in {file}"),
         Kind::File => format!("the new file {file}"),
     };

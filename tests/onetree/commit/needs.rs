@@ -193,7 +193,8 @@ fn a_name_among_shared_lines_waits_only_for_those_who_share_them() {
     a.write("__init__.py", wrapped("    one,\n    two,\n"));
     b.write("__init__.py", wrapped("    one,\n    three,\n    two,\n"));
     b.commit("B").code(1).says("«A» must commit first");
-    (b.onetree(&["commit", "-m", "B", "use.py"]).code(1)).says("needs `three`");
+    (b.onetree(&["commit", "-m", "B", "use.py"]).code(1))
+        .says("needs `three` in __init__.py, and so the change under yours there");
     // The call that would tell A has already committed what B waits for.
     let committed = a.run("onetree commit -m A").ok();
     assert!(!committed.stderr.contains("is waiting"), "{committed:?}");
