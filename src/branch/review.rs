@@ -168,6 +168,7 @@ impl<'a> Reviewer<'a> {
 
     /// The place among `sources` of the first that can be another version of a commit that has arrived.
     /// An amend keeps the author and the date, but so do two commits that were made in one second.
+    /// Work that was uncommitted and committed again is known by its lines alone.
     fn later_version(
         &self,
         arrived: &Known,
@@ -175,10 +176,17 @@ impl<'a> Reviewer<'a> {
         line: &[Known],
         is_own: bool,
     ) -> Result<Option<usize>> {
+        let repo = self.replay.repo;
         for (at, source) in sources.iter().enumerate() {
             let is_reworded = || !line.iter().any(|it| it.has_heading_of(source));
-            if source.commit.author == arrived.commit.author
-                && (source.has_heading_of(arrived) || is_own && is_reworded())
+            let is_amended = source.commit.author == arrived.commit.author
+                && (source.has_heading_of(arrived) || is_own && is_reworded());
+            let is_recommitted = || -> Result<bool> {
+                Ok(is_own
+                    && is_reworded()
+                    && arrived.delta(repo)?.is_mostly_in(source.delta(repo)?))
+            };
+            if (is_amended || is_recommitted()?)
                 && !self.is_under(arrived, source)?
                 && !self.is_built_on_change(source, arrived)?
             {

@@ -339,3 +339,25 @@ fn a_second_revert_is_not_taken_for_the_first() {
         "D\tcat\n"
     );
 }
+
+#[test]
+fn work_that_was_committed_again_since_the_push_arrives_once() {
+    let world = cloned(&[("list", "one\ntwo\n")]);
+    let (a, b) = (world.session("A"), world.session("B"));
+    replace(&world, &a, "list", "one\n", "one\nby A\n");
+    a.commit("A").ok();
+    replace(&world, &b, "list", "one\n", "one\nby B\n");
+    b.run("GIT_AUTHOR_DATE=2026-01-01T00:00:00 onetree commit -m B")
+        .ok();
+    b.run("onetree branch pets && onetree push && onetree uncommit")
+        .ok();
+    b.write("more", "\n");
+    b.commit("again").ok();
+    forge(
+        &world,
+        "git merge -q --no-ff --no-edit origin/pets && git push -q",
+    );
+    a.onetree(&["pull"]).ok();
+    assert_eq!(world.read("list").matches("by B").count(), 1);
+    assert_eq!(world.committed("more"), "\n");
+}
